@@ -1,0 +1,110 @@
+"""Runs a generator in a process of its own, so that a crash, a hang or a lack of memory ends only that process."""
+
+import ctypes
+import importlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import traceback
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any
+
+from hwassets.base.errors import HwassetsError
+
+_PR_SET_PDEATHSIG = 1
+
+
+class ChildFailed(HwassetsError):
+    def __init__(self, cause: str, killed: bool = False) -> None:
+        super().__init__(cause)
+        self.killed = killed
+        """By SIGKILL from outside, which is how the kernel answers a lack of memory."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    prefix: Sequence[str] = ()
+    """Arguments before the interpreter, such as numactl's or a container's."""
+    python: str | None = None
+    folder: Path | None = None
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+def run_child(
+    target: str, arguments: tuple[Any, ...], time_limit_s: float | None, launch: Launch | None = None
+) -> Generator[Any, None, None]:
+    """What `module:function` yields there. Each item has the time limit. Our own errors come through as they are."""
+    launch, (ours, theirs) = launch or Launch(), Pipe()
+    # -P: a file in the working folder must not stand in for a library.
+    command = [*launch.prefix, launch.python or sys.executable, "-P", "-m", __name__]
+    with ours, tempfile.TemporaryFile() as log:
+        with theirs:
+            process = subprocess.Popen(
+                command,
+                stdin=theirs.fileno(),  # a launcher may close any other descriptor
+                stdout=log,
+                stderr=log,
+                cwd=launch.folder,
+                process_group=0,
+                env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **os.environ, **launch.environment},  # as host.gpu_names counts
+            )
+        try:
+            ours.send((target, arguments))
+            while ours.poll(time_limit_s):
+                kind, value = ours.recv()
+                if kind == "end":
+                    return
+                if kind == "error":
+                    raise value
+                if kind == "item":
+                    yield value
+            raise ChildFailed(f"it was stopped at the time limit of {time_limit_s:g} s")
+        except (EOFError, ConnectionError):
+            status = process.wait()
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 300))
+            fate = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+            said = log.read().decode(errors="replace").strip()
+            raise ChildFailed(f"its process {fate}{f': {said}' if said else ''}", status == -signal.SIGKILL) from None
+        finally:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+def die_with_parent() -> None:
+    with suppress(OSError, AttributeError):  # it is Linux's
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _serve() -> None:
+    connection = Connection(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    die_with_parent()  # an orphan would run on without the host lock
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    connection.send(("start", None))  # fails if the parent died before that
+    target, arguments = connection.recv()
+    module, _, function = target.partition(":")
+    try:
+        for item in getattr(importlib.import_module(module), function)(*arguments):
+            connection.send(("item", item))
+    except HwassetsError as error:
+        connection.send(("error", error))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if "-packages/" not in frame.filename and "/hwassets/" not in frame.filename]
+        where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        connection.send(("error", ChildFailed(f"{type(error).__name__}: {error!s:.500}{where}")))
+    else:
+        connection.send(("end", None))
+
+
+if __name__ == "__main__":
+    # Through its real name, so that the errors that it pickles name a class that the parent has.
+    importlib.import_module("hwassets.base.children")._serve()

@@ -1,0 +1,134 @@
+"""A source's bytes, with gzip taken off, and the same as clean text."""
+
+import gzip
+import hashlib
+import re
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from hwassets.base import limits, text
+from hwassets.base.errors import Refusal
+
+_BLOCK_BYTES = 4 * limits.MIB
+_ORIGIN_MARK = re.compile(r"^# *origin: *(synthetic|estimated|proxy)\b", re.MULTILINE)
+
+
+class Content:
+    """A file or folder to read. `name` is the path that the user knows; `path` may be the store's copy."""
+
+    HEAD_BYTES = 64 * limits.KIB
+
+    def __init__(self, path: Path, name: str | None = None) -> None:
+        self.path = path
+        self.name = str(path) if name is None else name
+        self.cut_short = False
+
+    @cached_property
+    def gzipped(self) -> bool:
+        with self.path.open("rb") as file:
+            return file.read(3) == b"\x1f\x8b\x08"
+
+    @cached_property
+    def head(self) -> bytes:
+        return next(self.blocks(self.HEAD_BYTES), b"")
+
+    @cached_property
+    def text_head(self) -> str:
+        return b"".join(text.whole_lines(text.to_utf8([self.head]))).decode(errors="replace")
+
+    @cached_property
+    def is_text(self) -> bool:
+        return text.looks_like_text(self.head)
+
+    @cached_property
+    def declared_origin(self) -> str | None:
+        """A line `# origin: synthetic` near the top keeps made-up data marked wherever the file goes."""
+        mark = _ORIGIN_MARK.search(self.text_head) if "origin:" in self.text_head else None
+        return mark[1] if mark else None
+
+    def blocks(self, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
+        if self.gzipped:
+            yield from self._inflated(size)
+            return
+        if self.path.stat().st_size > limits.MAX_CONTENT_BYTES:
+            raise Refusal(f"it is larger than the limit of {limits.MAX_CONTENT_BYTES // limits.GIB} GiB")
+        with self.path.open("rb") as file:
+            while block := file.read(size):
+                yield block
+
+    def text_blocks(self) -> Iterator[bytes]:
+        """UTF-8 in blocks of whole lines, with plain newlines and no colour codes."""
+        return text.whole_lines(text.to_utf8(self.blocks()))
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered lines, each with its newline if it had one."""
+        number = 0
+        for block in self.text_blocks():
+            for line in block.splitlines(keepends=True):
+                number += 1
+                yield number, line.decode(errors="replace")
+
+    @contextmanager
+    def unpacked(self) -> Iterator[Path]:
+        """A path to the content, for a library that needs to seek or to open it itself."""
+        if self.path.is_dir() or not self.gzipped:
+            yield self.path
+            return
+        with tempfile.NamedTemporaryFile() as file:
+            file.writelines(self.blocks())
+            file.flush()
+            yield Path(file.name)
+
+    def digest(self) -> tuple[str, int]:
+        """The SHA-256 and length of the bytes."""
+        digest, length = hashlib.sha256(), 0
+        for block in self.blocks():
+            digest.update(block)
+            length += len(block)
+        return digest.hexdigest(), length
+
+    def prefix_digests(self, lengths: Iterable[int]) -> dict[int, str]:
+        """The SHA-256 of the first n bytes, for each n that the content reaches, in one pass."""
+        wanted = sorted(set(lengths), reverse=True)
+        digest, done, found = hashlib.sha256(), 0, {}
+        for block in self.blocks() if wanted else ():
+            while wanted and wanted[-1] <= done + len(block):
+                length = wanted.pop()
+                digest.update(block[: length - done])
+                block, done = block[length - done :], length
+                found[length] = digest.hexdigest()
+            if not wanted:
+                break
+            digest.update(block)
+            done += len(block)
+        return found
+
+    def _inflated(self, size: int) -> Iterator[bytes]:
+        total, block = 0, bytearray()
+        with self.path.open("rb") as raw, gzip.GzipFile(fileobj=raw) as file:
+            try:
+                # read1, since read drops what it has gathered when the stream ends early.
+                while piece := file.read1(size - len(block)):
+                    total += len(piece)
+                    check_expansion(raw.tell(), total)
+                    block += piece
+                    if len(block) == size:
+                        yield bytes(block)
+                        block.clear()
+            except EOFError:
+                self.cut_short = True
+            except (gzip.BadGzipFile, zlib.error) as error:
+                raise Refusal(f"its gzip stream is damaged ({error})") from error
+        if block:
+            yield bytes(block)
+
+
+def check_expansion(packed: int, unpacked: int) -> None:
+    if unpacked > limits.MAX_CONTENT_BYTES:
+        raise Refusal(f"it decompresses to more than the limit of {limits.MAX_CONTENT_BYTES // limits.GIB} GiB")
+    if unpacked > max(limits.EXPANSION_GRACE_BYTES, packed * limits.MAX_EXPANSION):
+        raise Refusal(f"it decompresses to more than the limit of {limits.MAX_EXPANSION} times its size")

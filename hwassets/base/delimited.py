@@ -1,0 +1,199 @@
+"""CSV as programs write it and as spreadsheets save it again."""
+
+import csv
+import itertools
+import re
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hwassets.base import text
+from hwassets.base.content import Content
+from hwassets.base.errors import BadRecord, Refusal, excerpt
+from hwassets.base.readers import Notes
+from hwassets.base.values import to_bool, to_count, to_float
+
+T = TypeVar("T")
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 30
+_SAMPLE_LINES = 1000
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u00a0\u202f\u2019])\d{3}(?:\1\d{3})*(?:([.,])\d+)?")
+_SUMMARY = re.compile(
+    r"(?:grand |sub)?totals?:?|sum(?:me)?:?|(?:average|avg|mean|geomean|median|min|max|gesamt):?", re.I
+)
+_CELL_LINES = 10
+_DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    delimiter: str
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    """Cells by column key. An absent column and an empty cell both give None."""
+
+    line: int
+    cells: dict[str, str]
+    decimal_mark: str | None
+
+    def text(self, column: str) -> str | None:
+        cell = self.cells.get(_key(column), "")
+        return None if cell.lower() in _MISSING else cell
+
+    def number(self, column: str) -> float | None:
+        cell = self.text(column)
+        return None if cell is None else to_float(self._plain(cell, column), column)
+
+    def count(self, column: str) -> int | None:
+        cell = self.text(column)
+        return None if cell is None else to_count(self._plain(cell, column), column)
+
+    def flag(self, column: str) -> bool | None:
+        cell = self.text(column)
+        return None if cell is None else to_bool(cell, column)
+
+    def _plain(self, cell: str, column: str) -> str:
+        mark = _proven_mark(cell) or self.decimal_mark
+        if grouped := _GROUPED.fullmatch(cell):
+            if mark is None and grouped[1] in ".,":
+                raise BadRecord(
+                    f"{column} is {excerpt(cell)}, and nothing in the file shows whether {grouped[1]!r} marks "
+                    "decimals or thousands; save it without thousands separators, with commas between the cells"
+                )
+            if grouped[1] != mark:
+                cell = cell.replace(grouped[1], "")
+        return cell.replace(",", ".")
+
+
+def find_header(content: Content, columns: Collection[str]) -> Header | None:
+    """The first line near the top that has all these columns, whatever its delimiter, case and spacing."""
+    if not content.is_text:
+        return None
+    wanted = {_key(column) for column in columns}
+    longest = max(wanted, key=len)
+    top = content.text_head.split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    for number, line in enumerate(top if longest in _key("\n".join(top)) else (), 1):
+        if longest in _key(line):
+            for delimiter in _DELIMITERS:
+                keys = tuple(map(_key, _split(line, delimiter) or ()))
+                if wanted.issubset(keys):
+                    return Header(number, delimiter, keys)
+    return None
+
+
+def missing_column(content: Content, columns: Collection[str]) -> str | None:
+    """The one column that keeps a header from having them all."""
+    return next((column for column in columns if find_header(content, set(columns) - {column})), None)
+
+
+def read_rows(content: Content, columns: Collection[str], notes: Notes, parse: Callable[[Row], T]) -> Iterator[T]:
+    """`parse` of each row under the header. A row that is damaged, or that `parse` rejects, becomes a problem."""
+    header = find_header(content, columns)
+    if header is None:
+        raise Refusal(f"it has no header with the columns {', '.join(columns)}")
+    _check_unique(header.keys)
+    lines = _join_quoted(itertools.islice(content.lines(), header.line, None), header)
+    sample = list(itertools.islice(lines, _SAMPLE_LINES))
+    sample_cells = [_split(line, header.delimiter) or [] for _, line in sample]
+    mark = _decimal_mark(sample_cells, header.delimiter)
+    keys, wanted = header.keys, {_key(column) for column in columns}
+    for number, line in itertools.chain(sample, lines):
+        try:
+            cells = _cells(line, header.delimiter)
+            if not any(cells) or line.startswith(("#", "```")):
+                continue
+            if _SUMMARY.fullmatch(label := next(filter(None, cells))):
+                notes.warn(f"line {number} is a spreadsheet's summary, {excerpt(label)}, and is left out")
+                continue
+            if not cells[-1][:1].isdigit() and wanted.issubset(map(_key, cells)):  # files joined with cat
+                keys = _check_unique(tuple(map(_key, cells)))
+                continue
+            _check_length(cells, keys)
+            if not line.endswith("\n"):
+                _check_last_cell(cells, sample_cells[:-1])
+            yield parse(Row(number, dict(zip(keys, cells, strict=False)), mark))
+        except BadRecord as error:
+            notes.problem(number, str(error))
+
+
+def _key(column: str) -> str:
+    return column.lower().replace("_", "").replace(" ", "").replace("\u00a0", "")
+
+
+def _join_quoted(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple[int, str]]:
+    """Joins the lines of a cell with line breaks, but only into a whole row: a stray quote must cost one row."""
+    ahead: deque[tuple[int, str]] = deque()
+    while first := ahead.popleft() if ahead else next(lines, None):
+        number, line = first
+        if line.count('"') % 2:
+            ahead.extend(itertools.islice(lines, _CELL_LINES - len(ahead)))
+            last = next((index for index, (_, other) in enumerate(ahead) if other.count('"') % 2), None)
+            rest = [other for _, other in itertools.islice(ahead, 0 if last is None else last + 1)]
+            whole = len(_split("".join([line, *rest]), header.delimiter) or ()) == len(header.keys)
+            if whole and sum(part.count(header.delimiter) for part in (line, *rest)) < 2 * (len(header.keys) - 1):
+                line += "".join(ahead.popleft()[1] for _ in rest)
+        yield number, line
+
+
+def _split(line: str, delimiter: str) -> list[str] | None:
+    try:
+        cells = (
+            next(csv.reader([line.rstrip()], delimiter=delimiter, skipinitialspace=True))
+            if '"' in line
+            else line.split(delimiter)
+        )
+    except csv.Error:
+        return None
+    return [cell.strip() for cell in cells]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if text.is_unreadable(line):
+        raise BadRecord(text.UNREADABLE_LINE)
+    cells = _split(line, delimiter)
+    if cells is None:
+        raise BadRecord(f"a quoted cell is longer than the limit of {csv.field_size_limit():,} characters")
+    return cells
+
+
+def _check_unique(keys: tuple[str, ...]) -> tuple[str, ...]:
+    if twice := sorted({key for key in keys if key and keys.count(key) > 1}):
+        raise Refusal(f"its header has the column {excerpt(twice[0])} twice")
+    return keys
+
+
+def _check_length(cells: list[str], keys: tuple[str, ...]) -> None:
+    named = max(index for index, key in enumerate(keys, 1) if key)
+    if len(cells) < named or any(cells[len(keys) :]):
+        raise BadRecord(f"the row has {len(cells)} cells and the header has {named}")
+
+
+def _check_last_cell(cells: list[str], earlier: list[list[str]]) -> None:
+    """A file that ends without a newline may end inside a number: 41 for 417.92."""
+    above = [row[-1] for row in earlier if len(row) == len(cells)]
+    if above and all(_DECIMAL.fullmatch(cell) for cell in above) and not _DECIMAL.fullmatch(cells[-1]):
+        raise BadRecord(f"the file ends inside the last cell, {excerpt(cells[-1])}")
+
+
+def _proven_mark(cell: str) -> str | None:
+    """The decimal mark of a number that can be read in only one way."""
+    if grouped := _GROUPED.fullmatch(cell):
+        if grouped[2]:
+            return grouped[2]
+        return {".": ",", ",": "."}.get(grouped[1]) if cell.count(grouped[1]) > 1 else None
+    decimal = _DECIMAL.fullmatch(cell)
+    return decimal[1] if decimal else None
+
+
+def _decimal_mark(rows: list[list[str]], delimiter: str) -> str | None:
+    marks = {mark for cells in rows for cell in cells if (mark := _proven_mark(cell))}
+    if not marks and delimiter == ",":
+        return "."
+    return marks.pop() if len(marks) == 1 else None

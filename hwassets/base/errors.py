@@ -1,0 +1,31 @@
+"""Errors whose message is written for the user. Anything else that escapes is a bug."""
+
+
+class HwassetsError(Exception):
+    """Something that the user can mend. The command line prints the message, with no traceback."""
+
+    exit_code = 1
+
+
+class UsageError(HwassetsError):
+    """A wrong argument or setting."""
+
+    exit_code = 2
+
+
+class Refusal(HwassetsError):
+    """A whole file cannot be read. The message gives the cause; the caller adds the file's name."""
+
+
+class Unavailable(HwassetsError):
+    """This host or these settings cannot give the result. That is an answer, recorded with its reason, not a fault."""
+
+
+class BadRecord(ValueError):
+    """One record of a file is damaged. The reader notes it and goes on."""
+
+
+def excerpt(value: object, length: int = 60) -> str:
+    """A user's value, quoted and short enough for a message."""
+    text = str(value)
+    return repr(text if len(text) <= length else text[:length] + "...")

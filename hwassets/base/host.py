@@ -1,0 +1,114 @@
+"""This machine: its processors, this process's memory, and the lock that keeps measurements apart."""
+
+import fcntl
+import os
+import platform
+import re
+import resource
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+LOCK_VARIABLE = "HWASSETS_HOST_LOCK"
+_LOCK = "/tmp/hwassets-host.lock"  # not under $TMPDIR, which differs between users and jobs
+
+
+@contextmanager
+def host_lock(exclusive: bool, on_wait: Callable[[str], None] = lambda _: None) -> Iterator[None]:
+    """Exclusive to measure, shared for any other heavy work. It spans all labs and users of the host."""
+    path = os.environ.get(LOCK_VARIABLE) or _LOCK
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL))
+        Path(path).chmod(0o644)
+    with Path(path).open("rb") as file:
+        kind = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
+        try:
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            on_wait(f"waiting for {'other work' if exclusive else 'a measurement'} on this host to end")
+            fcntl.flock(file, kind)
+        yield
+
+
+def sysfs() -> Path:
+    return Path(os.environ.get("HWASSETS_SYSFS") or "/sys")
+
+
+def read_sys(path: Path) -> str:
+    """Empty if it cannot be read."""
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+@cache
+def cpu_name() -> str:
+    with suppress(OSError):
+        if found := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            return found[1]
+    return platform.machine()
+
+
+@cache
+def gpu_names() -> tuple[str, ...]:
+    """The NVIDIA GPUs that CUDA_VISIBLE_DEVICES leaves, in the order of their PCI buses."""
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+        handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
+        names = {str(index): pynvml.nvmlDeviceGetName(handle) for index, handle in enumerate(handles)}
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(names)).split(",")
+        names |= {pynvml.nvmlDeviceGetUUID(handle): pynvml.nvmlDeviceGetName(handle) for handle in handles}
+    except pynvml.NVMLError:
+        return ()
+    return tuple(names[key.strip()] for key in visible if key.strip() in names)
+
+
+def hardware_name(device: str) -> str | None:
+    """What `cpu`, `cuda` or `cuda:N` is here; None if the host lacks it."""
+    if device == "cpu":
+        return cpu_name()
+    return next(iter(gpu_names()[int(device.partition(":")[2] or 0) :]), None)
+
+
+def own_gpu_memory_mib() -> float | None:
+    """None where the driver does not show this process, as in most containers."""
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+        users = [user for handle in handles for user in pynvml.nvmlDeviceGetComputeRunningProcesses(handle)]
+    except pynvml.NVMLError:
+        return None
+    return sum(user.usedGpuMemory or 0 for user in users if user.pid == os.getpid()) / 2**20 or None
+
+
+def resident_mib() -> float | None:
+    return _status_mib("VmRSS")
+
+
+def peak_resident_mib() -> float | None:
+    return _status_mib("VmHWM")
+
+
+def reset_peak_resident() -> None:
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
+def limit_memory(extra_mib: int | None) -> None:
+    """Lets this process allocate only so much more."""
+    if extra_mib:
+        limit = int(((_status_mib("VmData") or 0) + extra_mib) * 2**20)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+
+
+def _status_mib(key: str) -> float | None:
+    with suppress(OSError):
+        if found := re.search(rf"^{key}:\s*(\d+) kB", Path("/proc/self/status").read_text(), re.MULTILINE):
+            return int(found[1]) / 1024
+    return None

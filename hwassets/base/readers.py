@@ -1,0 +1,127 @@
+"""The protocol between the lab and the domains: what a file format's reader is, and what a domain registers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hwassets.base.content import Content
+from hwassets.base.errors import Refusal
+from hwassets.base.limits import MAX_PROBLEMS
+from hwassets.base.tables import Table
+
+
+@dataclass(frozen=True)
+class Problem:
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.line is None else f"line {self.line}: {self.message}"
+
+
+@dataclass
+class Notes:
+    """What a reader has to say beside its rows. A problem means lost data; a warning does not."""
+
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def problem(self, line: int | None, message: str) -> None:
+        if len(self.problems) == MAX_PROBLEMS:
+            raise Refusal(f"it has over {MAX_PROBLEMS:,} damaged records; the first: {self.problems[0]}")
+        self.problems.append(Problem(line, message))
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+
+Batch = tuple[Table, pa.Table]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Files that only mean something together."""
+
+    root: Path
+    """What names it: their folder, or the one of them that leads to the others."""
+    members: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One file format."""
+
+    kind: str
+    version: int
+    """Raise it when the same bytes would give other rows: every lab then reads those sources again."""
+    tables: tuple[Table, ...]
+    recognise: Callable[[Content], bool]
+    """By content, never by name. May raise Refusal to name a format that it knows and does not read."""
+    read: Callable[[Content, Notes], Iterable[Batch]]
+    """Every batch of one table has the same columns. Those that it leaves out are NULL, or the lab's to fill."""
+    bundles: Callable[[Path], Iterable[Bundle]] | None = None
+    """For a format of several files: those of a folder's. Its content is then a folder that holds the members."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    """An asset whose rows come from sources, partitioned by the device and config of those rows."""
+
+    asset: str
+    tables: tuple[Table, ...]
+    by_config: bool = True
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The readers, feeds and tables of one domain, or of several added together."""
+
+    readers: tuple[Reader, ...] = ()
+    feeds: tuple[Feed, ...] = ()
+    tables: tuple[Table, ...] = ()
+    explainers: tuple[Callable[[Content], str | None], ...] = ()
+    """Each may say what a file is that no reader recognises."""
+    clutter: tuple[Callable[[Path], Iterable[Path]], ...] = ()
+    """Each lists what a tool leaves in a folder beside its results, such as plots. A search passes over it."""
+    sections: tuple[tuple[str, Any, str], ...] = ()
+    """The name, model and commented example of each section of hwassets.toml."""
+
+    def __add__(self, other: "Catalog") -> "Catalog":
+        return Catalog(**{name: tuple(dict.fromkeys(own + vars(other)[name])) for name, own in vars(self).items()})
+
+
+def choose_reader(content: Content, catalog: Catalog) -> Reader:
+    """The first reader that recognises the content. Raises Refusal with the likeliest cause if none does."""
+    folder = content.path.is_dir()
+    if not folder:
+        if content.head.startswith(b"version https://git-lfs."):
+            raise Refusal("it is a Git LFS pointer, not the file itself; run `git lfs pull` and try again")
+        if len(content.head) < content.HEAD_BYTES and not content.text_head.strip():
+            raise Refusal("it is empty")
+    for reader in catalog.readers:
+        if (reader.bundles is not None) == folder and reader.recognise(content):
+            return reader
+    for explain in () if folder else catalog.explainers:
+        if cause := explain(content):
+            raise Refusal(cause)
+    raise Refusal("its format is not one that hwassets reads")
+
+
+def read_batches(reader: Reader, content: Content, notes: Notes) -> Iterator[Batch]:
+    """The reader's rows. Damage that leaves none at all is a refusal."""
+    rows = 0
+    for table, batch in reader.read(content, notes):
+        rows += 0 if table.aside else batch.num_rows
+        if batch.num_rows:
+            yield table, batch
+    if content.cut_short:
+        notes.problem(None, "the gzip stream is cut short")
+    notes.problems.sort(key=lambda problem: (problem.line is None, problem.line))
+    if rows == 0 and notes.problems:
+        raise Refusal(f"no record in it is whole; {notes.problems[0]}")
+    if rows == 0:
+        notes.warn("it holds no results")

@@ -1,0 +1,93 @@
+"""A table is declared once. Its Arrow schema, DuckDB table, Dagster metadata and docs all come from here."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+import pyarrow as pa
+
+from hwassets.base.keys import fingerprint
+
+
+class Type(Enum):
+    """A column's type. The value is its name in DuckDB."""
+
+    TEXT = "VARCHAR"
+    INT = "BIGINT"
+    FLOAT = "DOUBLE"
+    BOOL = "BOOLEAN"
+    TIME = "TIMESTAMP"
+    TEXT_MAP = "MAP(VARCHAR, VARCHAR)"
+    FLOAT_MAP = "MAP(VARCHAR, DOUBLE)"
+
+
+_ARROW = {
+    Type.TEXT: pa.string(),
+    Type.INT: pa.int64(),
+    Type.FLOAT: pa.float64(),
+    Type.BOOL: pa.bool_(),
+    Type.TIME: pa.timestamp("us"),
+    Type.TEXT_MAP: pa.map_(pa.string(), pa.string()),
+    Type.FLOAT_MAP: pa.map_(pa.string(), pa.float64()),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Type
+    meaning: str
+    unit: str = ""
+    from_device: bool = False
+    """Where a row leaves it NULL, publishing takes the column of the same name in `devices`."""
+
+    @property
+    def comment(self) -> str:
+        return f"{self.meaning} [{self.unit}]" if self.unit else self.meaning
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    description: str
+    columns: tuple[Column, ...]
+    per_device: bool = False
+    """The rows describe hardware, so they apply to each device that has a copy of their source."""
+    aside: bool = False
+    """The rows are remarks on their source, and do not count among its results."""
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(column.name, _ARROW[column.type]) for column in self.columns])
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def version(self) -> str:
+        return fingerprint(repr(self))
+
+    def from_rows(self, rows: Iterable[Mapping[str, object]]) -> pa.Table:
+        """Rows as an Arrow table. A missing key is NULL; an undeclared key is a bug."""
+        rows = list(rows)
+        if undeclared := {key for row in rows for key in row}.difference(self.names):
+            raise KeyError(f"{self.name} has no column {sorted(undeclared)}")
+        return pa.Table.from_pylist(rows, schema=self.schema)
+
+
+ORIGINS = ("measured", "imported", "estimated", "proxy", "synthetic")
+UNKNOWN_DEVICE = "unknown"
+
+DEVICE = Column("device", Type.TEXT, "The device that the row is about; a row of `devices`.")
+CONFIG = Column("config", Type.TEXT, "The configuration; with `device`, the row's partition.")
+RUN_ID = Column("run_id", Type.TEXT, "The sweep that the row belongs to: the name given with --run, else its source.")
+MEASURED_AT = Column(
+    "measured_at", Type.TIME, "--measured-at, else the record's own time, else the file's modification time.", "UTC"
+)
+ORIGIN = Column("origin", Type.TEXT, "Where the figures come from: measured, imported, estimated, proxy or synthetic.")
+LABELS = Column("labels", Type.TEXT_MAP, "What --label said about the source, such as a commit or a driver version.")
+SOURCE_ID = Column("source_id", Type.TEXT, "The source that the row was read from; a row of `sources`.")
+SOURCE_LINE = Column("source_line", Type.INT, "The line of the source where the record starts; its row in Parquet.")
+MATERIALIZATION_ID = Column("materialization_id", Type.TEXT, "A build of an asset; a row of `materializations`.")

@@ -1,0 +1,77 @@
+"""Strict conversion of a record's values. What is not plainly the wanted type is a BadRecord, never a guess."""
+
+import json
+import math
+import re
+from datetime import UTC, datetime
+
+from hwassets.base.errors import BadRecord, excerpt
+from hwassets.base.limits import MAX_NAME_LENGTH
+
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:inf(?:inity)?|nan)", re.I | re.ASCII)
+_TRUE = {"true", "1", "1.0", "yes", "wahr", "vrai", "verdadero", "vero"}  # spreadsheets translate these
+_FALSE = {"false", "0", "0.0", "no", "falsch", "faux", "falso"}
+_GARBLED = re.compile("[\x00-\x08\x0b-\x1f\ufffd\ud800-\udfff]")
+
+
+def to_float(value: object, what: str) -> float:
+    """A number. `inf` and `nan` pass, as C++ and Python print them."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        raise BadRecord(f"{what} is {'missing' if value is None else f'{excerpt(value)}, not a number'}")
+    if isinstance(value, float):
+        return value
+    if not _NUMBER.fullmatch(str(value)):
+        raise BadRecord(f"{what} is {excerpt(value)}, not a number")
+    return float(str(value))
+
+
+def finite_or_none(value: float | None) -> float | None:
+    return float(value) if value is not None and abs(float(value)) < 1e308 else None
+
+
+def number_or_none(value: object) -> float | None:
+    """For a figure that a record can do without."""
+    try:
+        return finite_or_none(to_float(value, ""))
+    except BadRecord:
+        return None
+
+
+def to_count(value: object, what: str) -> int:
+    number = to_float(value, what)
+    if not (math.isfinite(number) and number.is_integer() and 0 <= number < 2**53):
+        raise BadRecord(f"{what} is {excerpt(value)}, not a whole number from 0 to 2^53")
+    return int(number)
+
+
+def to_bool(value: object, what: str) -> bool:
+    word = str(value).lower()
+    if word not in _TRUE and word not in _FALSE:
+        raise BadRecord(f"{what} is {excerpt(value)}, neither true nor false")
+    return word in _TRUE
+
+
+def to_text(value: object) -> str:
+    """Any value, as text that can be stored. JSON can hold half of a surrogate pair."""
+    return (value if isinstance(value, str) else json.dumps(value)).encode(errors="replace").decode()
+
+
+def to_name(value: object, what: str) -> str:
+    if not isinstance(value, str) or not value:
+        raise BadRecord(f"{what} is {'missing' if value in (None, '') else f'{excerpt(value)}, not text'}")
+    if len(value) > MAX_NAME_LENGTH:
+        raise BadRecord(f"{what} is longer than the limit of {MAX_NAME_LENGTH:,} characters")
+    if _GARBLED.search(value):
+        raise BadRecord(f"{what} holds a byte that is not text: {excerpt(value)}")
+    return value
+
+
+def to_time(value: object, what: str) -> datetime:
+    """An ISO 8601 time, in UTC and without a zone, as the warehouse keeps it. One that names no zone is UTC."""
+    try:
+        time = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+        return time if time.tzinfo is None else time.astimezone(UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError):
+        raise BadRecord(
+            f"{what} is {excerpt(value)}, not a time such as 2026-03-19 or 2026-03-19T23:24+01:00"
+        ) from None
