@@ -1,0 +1,43 @@
+"""Runs rocminfo on this host."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from hwassets.base.content import Content
+from hwassets.base.errors import HwassetsError, Refusal
+from hwassets.base.readers import Notes
+from hwassets.cktile.rocminfo import gpu_profiles
+
+_TIMEOUT_SECONDS = 30
+
+
+def run_rocminfo(command: Sequence[str]) -> bytes:
+    try:
+        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS)
+    except OSError as error:
+        raise HwassetsError(f"{command[0]} cannot be run here ({error.strerror}); it comes with ROCm") from error
+    except subprocess.TimeoutExpired as error:
+        raise HwassetsError(f"{command[0]} gave no answer in {_TIMEOUT_SECONDS} s") from error
+    if result.returncode:
+        said = (result.stderr or result.stdout).decode(errors="replace").strip()[-300:]
+        raise HwassetsError(f"{command[0]} failed with status {result.returncode}: {said}")
+    return result.stdout
+
+
+def local_profile(arch: str | None) -> dict[str, object]:
+    """The profile of this host's one kind of GPU, or of its one kind of this architecture."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "rocminfo.txt"
+        output.write_bytes(run_rocminfo(["rocminfo"]))
+        try:
+            profiles = gpu_profiles(Content(output), Notes())
+        except Refusal as error:
+            raise HwassetsError(f"rocminfo's output cannot be used: {error}") from error
+    fitting = [profile for profile in profiles if arch in (None, profile["hw_gfx_name"])]
+    if len(fitting) != 1:
+        found = ", ".join(str(profile["hw_gfx_name"]) for profile in profiles) or "no readable GPU"
+        wanted = f"not one {arch}; convert on the host that measured" if arch else "so choose one with --arch"
+        raise HwassetsError(f"this host has {found}, {wanted}")
+    return fitting[0]

@@ -1,0 +1,129 @@
+"""A GEMM result as every reader hands it over, and the `problem` object that several formats share."""
+
+import math
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from hwassets.base.errors import BadRecord, excerpt
+from hwassets.base.values import to_bool, to_count, to_float, to_name
+
+NOT_PRINTED = math.nan
+FAILED_VERIFICATION = "failed verification"
+
+_DTYPE_ALIASES = {
+    "pk_int4_t": "int4",
+    "torch.float16": "fp16",
+    "torch.bfloat16": "bf16",
+    "torch.float32": "fp32",
+    "torch.int8": "int8",
+    "torch.float8_e4m3fn": "fp8",
+    "torch.float8_e4m3fnuz": "fp8",
+    "torch.float8_e5m2": "bf8",
+    "torch.float8_e5m2fnuz": "bf8",
+}
+_LAYOUT_LETTERS = {"rowmajor": "r", "row": "r", "r": "r", "columnmajor": "c", "colmajor": "c", "col": "c", "c": "c"}
+
+
+class Context(NamedTuple):
+    """Everything that a file says about a result, but for its kernel and its three figures."""
+
+    m: int | None = None
+    n: int | None = None
+    k: int | None = None
+    split_k: int | None = None
+    op_type: str | None = None
+    """The operation where the kernel's name has none."""
+    dtype: str | None = None
+    dtype_b: str | None = None
+    dtype_c: str | None = None
+    layout: str | None = None
+    sparse: bool | None = None
+    arch: str | None = None
+    device: str | None = None
+    gpu_index: int | None = None
+    rocm_version: str | None = None
+    library: str | None = None
+    variant: str | None = None
+    error_ratio: float | None = None
+    invalid_reason: str | None = None
+    caveat: str | None = None
+    measured_at: datetime | None = None
+    origin: str | None = None
+
+    def over(self, fallback: "Context") -> "Context":
+        return Context._make(other if own is None else own for own, other in zip(self, fallback, strict=True))
+
+
+class Record(NamedTuple):
+    line: int
+    kernel_name: str | None
+    context: Context
+    latency_ms: float = NOT_PRINTED
+    tflops: float = NOT_PRINTED
+    bandwidth_gb_s: float = NOT_PRINTED
+
+
+def figure(value: object, what: str) -> float:
+    """A printed figure. NaN is taken to mean `not printed`, so a printed `nan` joins `inf` as `not finite`."""
+    if value is None:
+        return NOT_PRINTED
+    number = to_float(value, what)
+    return math.inf if math.isnan(number) else number
+
+
+def optional_name(value: object, what: str) -> str | None:
+    return None if value is None or value == "" else to_name(value, what)
+
+
+def dtype_name(value: object, what: str) -> str | None:
+    name = optional_name(value, what)
+    return name and _DTYPE_ALIASES.get(name.lower(), name.lower())
+
+
+def layout_name(value: object, what: str) -> str:
+    letters = str(value).strip().lower()
+    if not 3 <= len(letters) <= 4 or letters.strip("rc"):
+        raise BadRecord(f"{what} is {excerpt(value)}, not three or four of the letters r and c")
+    return letters
+
+
+def shape_of(fields: Mapping[str, object], keys: str = "mnk") -> Context:
+    m, n, k = (to_count(fields.get(key), key) for key in keys)
+    return Context(m, n, k)
+
+
+def problem_context(fields: Mapping[str, object]) -> Context:
+    """From the keys of a record's `problem`, with stream-K's two keys from beside it."""
+
+    def count(key: str) -> int | None:
+        return None if fields.get(key) is None else to_count(fields[key], key)
+
+    modes = [to_name(fields[key], key) for key in ("dp_persistent", "reduction_strategy") if fields.get(key)]
+    sparse = fields.get("structured_sparsity")
+    op_type = "gemm_streamk" if modes else "grouped_gemm" if "group_count" in fields else None
+    if groups := count("group_count"):
+        modes.append(f"group_count={groups}")
+    return Context(
+        count("m"),
+        count("n"),
+        count("k"),
+        count("split_k") if "split_k" in fields else count("kbatch"),
+        op_type="gemm_multi_d" if "dtype_d0" in fields else op_type,
+        dtype=dtype_name(fields.get("dtype_a"), "dtype_a"),
+        dtype_b=dtype_name(fields.get("dtype_b"), "dtype_b"),
+        dtype_c=dtype_name(fields.get("dtype_c"), "dtype_c"),
+        layout=_layout(fields),
+        sparse=None if sparse is None else to_bool(sparse, "structured_sparsity"),
+        variant=" ".join(modes) or None,
+    )
+
+
+def _layout(fields: Mapping[str, object]) -> str | None:
+    words = [fields.get("layout_a"), fields.get("layout_b"), fields.get("layout_c", fields.get("layout_e"))]
+    if not all(words):
+        return None
+    for word in words:
+        if str(word).strip().lower() not in _LAYOUT_LETTERS:
+            raise BadRecord(f"a layout is {excerpt(word)}, neither RowMajor nor ColumnMajor")
+    return "".join(_LAYOUT_LETTERS[str(word).strip().lower()] for word in words)
