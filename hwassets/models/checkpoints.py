@@ -1,0 +1,59 @@
+"""Catalogues any checkpoint file."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePath
+
+from hwassets.base.content import Content
+from hwassets.base.readers import Batch, Notes, Reader
+from hwassets.base.values import to_text
+from hwassets.models.naming import model_name
+from hwassets.models.state_dicts import format_of, read_state_dict
+from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS
+
+_ARCHITECTURES = {
+    "nn0_id.0.weight": "MLPF v3",
+    "nn0_id.0.0.weight": "MLPF v2",
+    "classification_query": "MLPF with a shared backbone",
+}
+
+Row = dict[str, object]
+
+
+def checkpoint_rows(content: Content, name: str, shared: Mapping[str, object]) -> tuple[Row, list[Row]]:
+    with content.unpacked() as path:
+        found = read_state_dict(path, format_of(content.head))
+    keys = {key.removeprefix("module.").removeprefix("_orig_mod.") for key in found.tensors}
+    sizes = {key: math.prod(tensor.shape) for key, tensor in found.tensors.items()}
+    tensors: list[Row] = [
+        {"name": name, "tensor": key, "dtype": t.dtype, "shape": str(list(t.shape)), "n_values": sizes[key], **shared}
+        for key, t in found.tensors.items()
+    ]
+    architecture = next((known for key, known in _ARCHITECTURES.items() if key in keys), None)
+    counts = {"n_tensors": len(sizes), "n_values": sum(sizes.values()), "step": found.step}
+    note = f"the tensors under {to_text(', '.join(found.left_out)):.200} are not counted" if found.left_out else None
+    return {
+        "name": name,
+        "format": found.format,
+        "architecture": architecture,
+        "note": note,
+        **counts,
+        **shared,
+    }, tensors
+
+
+def _read(content: Content, notes: Notes) -> Iterator[Batch]:
+    # The checkpoints of one training run share a config, or each would be a partition.
+    path = PurePath(content.name.removesuffix(".gz"))
+    config = model_name(str(path.with_stem(re.sub(r"[-_](?:epoch|step)?[\d=][\w=.-]*$", "", path.stem) or path.stem)))
+    row, tensors = checkpoint_rows(content, path.name, {"config": config})
+    note = "to export it, ingest its whole experiment folder: the number of heads is only in the configuration"
+    row |= {"exportable": False, "note": note if row["architecture"] == "MLPF v3" else row["note"]}
+    yield CHECKPOINTS, CHECKPOINTS.from_rows([row])
+    yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
+
+
+CHECKPOINT = Reader(
+    "checkpoint", 1, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
+)

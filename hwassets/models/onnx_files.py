@@ -1,0 +1,74 @@
+"""Catalogues any ONNX file, with its external data."""
+
+import mmap
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from hwassets.base.children import ChildFailed, run_child
+from hwassets.base.content import Content
+from hwassets.base.errors import Refusal
+from hwassets.base.readers import Batch, Bundle, Notes, Reader
+from hwassets.models.naming import model_name
+from hwassets.models.tables import ONNX_MODELS, ONNX_OPERATORS
+
+_START = re.compile(rb'\x08[\x01-\x40][\x12\x1a"(2:B]')  # the IR version, then the tag of a later field
+_TIME_LIMIT_S = 120
+_TABLES = (ONNX_MODELS, ONNX_OPERATORS)
+
+
+def model_file(source: Path) -> Path:
+    """The .onnx file of a source that may be a folder."""
+    return next(source.glob("*.onnx")) if source.is_dir() else source
+
+
+def model_batches(
+    described: tuple[dict[str, object], list[dict[str, object]]], shared: Mapping[str, object]
+) -> list[Batch]:
+    row, operators = described
+    return [
+        (ONNX_MODELS, ONNX_MODELS.from_rows([{**row, **shared}])),
+        (
+            ONNX_OPERATORS,
+            ONNX_OPERATORS.from_rows({"origin": row.get("origin"), **operator, **shared} for operator in operators),
+        ),
+    ]
+
+
+def _read(content: Content, notes: Notes) -> Iterator[Batch]:
+    name = model_name(content.name)
+    with content.unpacked() as path:
+        try:
+            [described] = run_child(
+                "hwassets.models.onnx_graphs:describe", (model_file(path), path.is_file()), _TIME_LIMIT_S
+            )
+        except ChildFailed as error:
+            raise Refusal(f"it is an ONNX model that the onnx library cannot read: {error}") from error
+    yield from model_batches(described, {"name": name, "config": name})
+
+
+@lru_cache(maxsize=4096)
+def _external_data(path: Path, size: int, changed_ns: int) -> tuple[str, ...]:
+    """Cached, since the sensor asks every few seconds."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if data.find(b"\n\x08location") < 0:
+            return ()
+    from hwassets.models.onnx_graphs import external_files, parse
+
+    return tuple(external_files(parse(path)))
+
+
+def _bundles(folder: Path) -> Iterator[Bundle]:
+    for path in folder.glob("*.onnx"):
+        try:
+            found = path.stat()
+            locations = _external_data(path, found.st_size, found.st_ctime_ns) if path.is_file() else ()
+        except (Refusal, OSError, ValueError):
+            continue  # read alone, it is refused with the cause
+        if present := [folder / location for location in locations if (folder / location).is_file()]:
+            yield Bundle(path, tuple(dict.fromkeys([path, *present])))
+
+
+ONNX = Reader("onnx", 1, _TABLES, lambda content: _START.match(content.head) is not None, _read)
+ONNX_WITH_DATA = Reader("onnx_with_data", 1, _TABLES, lambda content: any(content.path.glob("*.onnx")), _read, _bundles)

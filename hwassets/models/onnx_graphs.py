@@ -1,0 +1,157 @@
+"""An ONNX model's interface, operators, parameters and MACs. Runs in a child, as shape inference can crash."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import TensorProto
+
+from hwassets.base.errors import Refusal
+
+_INDICES = {TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL, TensorProto.STRING}
+_KEPT_VALUES = 1024  # shape inference needs the values of small tensors only
+_WEIGHT_INPUT = {"Conv": 1, "ConvInteger": 1, "QLinearConv": 3, "ConvTranspose": 1}
+_PRODUCTS = {"Gemm", "MatMul", "MatMulInteger", "QLinearMatMul"}
+_UNCOUNTED = {"LSTM", "GRU", "RNN", "Attention", "Einsum", "DeformConv", "If", "Loop", "Scan"}
+
+Shapes = dict[str, list[int]]
+
+
+def parse(path: Path) -> onnx.ModelProto:
+    try:
+        model = onnx.ModelProto.FromString(path.read_bytes())
+    except DecodeError as error:
+        raise Refusal("it is a cut or damaged ONNX model") from error
+    if not model.HasField("graph") or not model.opset_import:
+        raise Refusal("it is a cut or damaged ONNX model: it lacks its graph or its operator sets")
+    return model
+
+
+def all_graphs(graph: Any) -> Iterator[Any]:
+    yield graph
+    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+        for inner in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+            yield from all_graphs(inner)
+
+
+def all_tensors(model: onnx.ModelProto) -> Iterator[TensorProto]:
+    for graph in (inner for outer in (model.graph, *model.functions) for inner in all_graphs(outer)):
+        yield from getattr(graph, "initializer", ())
+        for sparse in getattr(graph, "sparse_initializer", ()):
+            yield from (sparse.values, sparse.indices)
+        for attribute in (attribute for node in graph.node for attribute in node.attribute):
+            yield from [attribute.t] if attribute.HasField("t") else attribute.tensors
+
+
+def external_files(model: onnx.ModelProto) -> dict[str, int]:
+    """Each file that holds weights, and the bytes that it must have."""
+    needed: dict[str, int] = {}
+    for tensor in all_tensors(model):
+        if tensor.data_location == TensorProto.EXTERNAL:
+            said = {entry.key: entry.value for entry in tensor.external_data}
+            location = said.get("location", "")
+            if not location or PurePosixPath(location).is_absolute() or ".." in location.replace("\\", "/").split("/"):
+                raise Refusal(f"its external data {location!r} is outside its folder")
+            extent = [said.get(key, "0") for key in ("offset", "length")]
+            if not all(part.isdecimal() for part in extent):
+                raise Refusal(f"the place of its external data in {location!r} is not a number")
+            needed[location] = max(needed.get(location, 0), sum(map(int, extent)))
+    return needed
+
+
+def describe(path: Path, alone: bool) -> Iterator[tuple[dict[str, object], list[dict[str, object]]]]:
+    """Yields the model's row and its operators' rows. A file that is `alone` has no folder to find data in."""
+    model = parse(path)
+    external = external_files(model)
+    for location, size in external.items():
+        if alone or not (path.parent / location).is_file():
+            raise Refusal(f"its external data {location!r} is missing; put it beside the model")
+        if (path.parent / location).stat().st_size < size:
+            raise Refusal(f"its external data {location!r} is cut short")
+    graph, weights = model.graph, {tensor.name for tensor in model.graph.initializer}
+    counts = Counter((node.domain or "ai.onnx", node.op_type) for inner in all_graphs(graph) for node in inner.node)
+    row: dict[str, object] = {
+        "n_nodes": len(graph.node),
+        "opset": next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), None),
+        "ir_version": model.ir_version,
+        "producer": f"{model.producer_name} {model.producer_version}".strip() or None,
+        "inputs": {value.name: _type_text(value) for value in graph.input if value.name not in weights},
+        "outputs": {value.name: _type_text(value) for value in graph.output},
+        "n_parameters": _parameters(model),
+        "external_data": bool(external),
+    }
+    if any((entry.key, entry.value) == ("origin", "synthetic") for entry in model.metadata_props):
+        row["origin"] = "synthetic"
+    row["macs"], row["macs_note"] = _macs(model)
+    yield row, [{"domain": domain, "op_type": op, "n_nodes": count} for (domain, op), count in sorted(counts.items())]
+
+
+def _type_text(value: onnx.ValueInfoProto) -> str:
+    if not value.type.HasField("tensor_type"):
+        return str(value.type.WhichOneof("value"))
+    tensor = value.type.tensor_type
+    name = TensorProto.DataType.Name(tensor.elem_type).lower()
+    sizes = (str(dim.dim_value) if dim.HasField("dim_value") else dim.dim_param or "?" for dim in tensor.shape.dim)
+    shape = f"[{', '.join(sizes)}]" if tensor.HasField("shape") else ""
+    return {"float": "float32", "double": "float64"}.get(name, name) + shape
+
+
+def _parameters(model: onnx.ModelProto) -> int:
+    constants = {tensor.name: tensor for inner in all_graphs(model.graph) for tensor in inner.initializer}
+    count = sum(math.prod(tensor.dims) for tensor in constants.values() if tensor.data_type not in _INDICES)
+    for node in model.graph.node:
+        value = next((attribute.t for attribute in node.attribute if attribute.name == "value"), None)
+        if value is not None and value.data_type in _INDICES:
+            continue
+        if node.op_type == "Constant" and value is not None and value.dims:  # a scalar is arithmetic, not a weight
+            count += math.prod(value.dims)
+        shape = constants.get(node.input[0]) if node.op_type == "ConstantOfShape" and node.input else None
+        if shape is not None and shape.data_location != TensorProto.EXTERNAL:  # a model shipped without its weights
+            count += math.prod(onnx.numpy_helper.to_array(shape).tolist())
+    return count
+
+
+def _macs(model: onnx.ModelProto) -> tuple[int | None, str | None]:
+    nodes = model.graph.node
+    if odd := next((n for n in nodes if n.op_type in _UNCOUNTED or n.domain not in ("", "ai.onnx")), None):
+        return None, f"the work of {odd.op_type} is not counted"
+    batched = [
+        value.type.tensor_type.shape.dim[0]
+        for value in model.graph.input
+        if value.type.tensor_type.shape.dim and value.type.tensor_type.shape.dim[0].dim_value < 1  # some write -1
+    ]
+    for dim in batched:
+        dim.dim_value = 1
+    for tensor in all_tensors(model):
+        if math.prod(tensor.dims) > _KEPT_VALUES:
+            tensor.ClearField("raw_data")
+    try:
+        graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    except onnx.shape_inference.InferenceError as error:
+        return None, f"its shapes cannot be inferred: {error!s:.200}"
+    shapes: Shapes = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+    for value in (*graph.input, *graph.value_info, *graph.output):
+        tensor_type = value.type.tensor_type
+        if tensor_type.HasField("shape") and all(
+            dim.HasField("dim_value") and dim.dim_value >= 0 for dim in tensor_type.shape.dim
+        ):
+            shapes[value.name] = [dim.dim_value for dim in tensor_type.shape.dim]
+    try:
+        total = sum(_node_macs(node, shapes) for node in graph.node)
+    except LookupError:
+        return None, "it depends on the size of a dynamic axis"
+    return total, "for a first axis of 1" if batched else None
+
+
+def _node_macs(node: onnx.NodeProto, shapes: Shapes) -> int:
+    if node.op_type in _WEIGHT_INPUT:
+        positions = shapes[node.input[0] if node.op_type == "ConvTranspose" else node.output[0]]
+        return math.prod(positions) * math.prod(shapes[node.input[_WEIGHT_INPUT[node.op_type]]][1:])
+    if node.op_type in _PRODUCTS:
+        transposed = any(attribute.name == "transA" and attribute.i for attribute in node.attribute)
+        return math.prod(shapes[node.output[0]]) * shapes[node.input[0]][0 if transposed else -1]
+    return 0

@@ -1,0 +1,188 @@
+"""Lists the tensors of a PyTorch or safetensors file, without PyTorch and without running its pickle."""
+
+import json
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from hwassets.base import limits
+from hwassets.base.content import check_expansion
+from hwassets.base.errors import Refusal
+from hwassets.models.inert_pickle import Inert, load_inert
+
+_LEGACY_MAGIC = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
+_STATE_KEYS = ("model_state_dict", "state_dict", "model", "module", "net", "model_state")
+_TRAINING_STATE = re.compile(r"optim|schedul|(?<![a-z])(?:sched|rng)(?![a-z])|extra_state")
+_MAX_INDEX_BYTES = 100 * limits.MIB
+_MAX_OBJECTS = 2_000_000
+_STORAGES = {"Float": "float32", "Double": "float64", "Half": "float16", "BFloat16": "bfloat16", "Bool": "bool"}
+_STORAGES |= {"Long": "int64", "Int": "int32", "Short": "int16", "Char": "int8", "Byte": "uint8"}
+_STORAGES |= {"ComplexFloat": "complex64", "ComplexDouble": "complex128"}
+_SAFETENSORS_KINDS = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex"}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    dtype: str
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class StateDict:
+    format: str
+    tensors: dict[str, Tensor]
+    step: int | None = None
+    left_out: tuple[str, ...] = ()
+    """The keys beside the model's that hold tensors too."""
+
+
+@dataclass(frozen=True)
+class _Storage:
+    dtype: str
+    key: str
+    bytes: int
+
+
+def format_of(head: bytes) -> str | None:
+    if head.startswith(b"PK\3\4") and re.search(rb"/(data\.pkl|data/\d|version|\.format_version)", head[:400]):
+        return "pytorch"
+    if head.startswith(b"\x80") and _LEGACY_MAGIC in head[:32]:
+        return "pytorch-legacy"
+    return "safetensors" if head[8:9] == b"{" and head[4:8] == b"\0" * 4 and b'"' in head[9:64] else None
+
+
+def read_state_dict(path: Path, form: str | None) -> StateDict:
+    readers = {"pytorch": _zipped, "pytorch-legacy": _legacy, "safetensors": _safetensors}
+    if form not in readers:
+        raise Refusal("it is not a PyTorch or safetensors file")
+    try:
+        with path.open("rb") as file:
+            found = readers[form](file, path.stat().st_size)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, OverflowError) as error:
+        raise Refusal(f"it is a damaged {form} file ({error!r:.100})") from error
+    if not found.tensors:
+        raise Refusal("it holds no state dict; a frozen or packed module keeps its weights where they are not read")
+    if sum(math.prod(tensor.shape) for tensor in found.tensors.values()) >= 2**62:
+        raise Refusal("its shapes promise more values than any file holds")
+    return found
+
+
+def _bits(dtype: str) -> int:
+    return int(width[0]) if (width := re.search(r"\d+", dtype)) else 8
+
+
+def _load(file: IO[bytes], storages: dict[str, _Storage]) -> Any:
+    def storage(reference: Any) -> Any:
+        if reference[0] != "storage":
+            return reference[1]  # the legacy format's classes, beside their source
+        kind = reference[1].qualified_name.rpartition(".")[2].removesuffix("Storage")
+        dtype = _STORAGES.get(kind, kind.lower())
+        return storages.setdefault(reference[2], _Storage(dtype, reference[2], int(reference[4]) * _bits(dtype) // 8))
+
+    return load_inert(file, storage)
+
+
+def _zipped(file: IO[bytes], size: int) -> StateDict:
+    storages: dict[str, _Storage] = {}
+    try:
+        with zipfile.ZipFile(file) as archive:
+            sizes = {member.filename.partition("/")[2]: member for member in archive.infolist()}
+            check_expansion(size, sum(member.file_size for member in archive.infolist()))
+            if "data.pkl" not in sizes or sizes["data.pkl"].file_size > _MAX_INDEX_BYTES:
+                raise Refusal("it is a zip archive with no usable data.pkl, so not a checkpoint")
+            if any(member.CRC for member in archive.infolist()) and (damaged := archive.testzip()):
+                raise Refusal(f"it is damaged: the checksum of {damaged} is wrong")
+            with archive.open(sizes["data.pkl"]) as index:
+                saved = _load(index, storages)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError) as error:
+        raise Refusal(f"it is a cut or damaged PyTorch checkpoint ({error})") from error
+    for storage in storages.values():
+        if f"data/{storage.key}" not in sizes or sizes[f"data/{storage.key}"].file_size < storage.bytes:
+            raise Refusal("it is damaged: a tensor's data is missing")
+    return _describe("torchscript" if "constants.pkl" in sizes else "pytorch", saved)
+
+
+def _legacy(file: IO[bytes], size: int) -> StateDict:
+    storages: dict[str, _Storage] = {}
+    _magic, _protocol, _system, saved, keys = (_load(file, storages) for _ in range(5))
+    if file.tell() + sum(8 + storages[key].bytes for key in keys) > size:
+        raise Refusal("it is a PyTorch checkpoint that is cut short")
+    return _describe("pytorch-legacy", saved)
+
+
+def _safetensors(file: IO[bytes], size: int) -> StateDict:
+    length = int.from_bytes(file.read(8), "little")
+    if length > min(_MAX_INDEX_BYTES, size - 8):
+        raise Refusal("it is a safetensors file that is cut inside its header")
+    tensors = {}
+    for name, entry in json.loads(file.read(length)).items():
+        if name != "__metadata__":
+            dtype = re.sub(r"^(BF|[FIUC])(?=\d)", lambda kind: _SAFETENSORS_KINDS[kind[0]], entry["dtype"]).lower()
+            tensors[name], (start, end) = _tensor(dtype, entry["shape"]), entry["data_offsets"]
+            if 8 + length + end > size:
+                raise Refusal(f"it is a safetensors file that is cut short, inside {name}")
+            if 8 * (end - start) != math.prod(entry["shape"]) * _bits(dtype):
+                raise Refusal(f"it is damaged: the shape of {name} does not fit its data")
+    return StateDict("safetensors", tensors)
+
+
+def _tensor(dtype: str, shape: Any) -> Tensor:
+    if not all(isinstance(size, int) and size >= 0 for size in shape):
+        raise ValueError("a shape is not made of whole numbers")
+    return Tensor(dtype, tuple(shape))
+
+
+def _describe(form: str, saved: Any) -> StateDict:
+    top = saved if isinstance(saved, dict) else {}
+    extra = top.get("extra_state")
+    steps = [(extra if isinstance(extra, dict) else {}).get("step"), top.get("step"), top.get("global_step")]
+    step = next((step for step in steps if isinstance(step, int) and 0 <= step < 2**62), None)
+    rest = {key: value for key, value in top.items() if _as_tensor(value) or not _TRAINING_STATE.search(str(key))}
+    for key in _STATE_KEYS:
+        if key in top and _as_tensor(top[key]) is None and (tensors := _tensors(top[key])):
+            return StateDict(form, tensors, step, tuple(str(k) for k in rest if k != key and _tensors(rest[k])))
+    return StateDict(form, _tensors(rest if top else saved), step)
+
+
+def _tensors(holder: Any) -> dict[str, Tensor]:
+    return dict(_flatten(holder, "", [_MAX_OBJECTS], 0))
+
+
+def _as_tensor(value: Any) -> Tensor | None:
+    name = value.qualified_name if isinstance(value, Inert) else ""
+    if "._rebuild_parameter" in name:
+        return _as_tensor(value.arguments[0])
+    if "._rebuild_from_type" in name:
+        return _as_tensor(value.arguments[0](*value.arguments[2]))
+    if "._rebuild_tensor" in name or "._rebuild_qtensor" in name:
+        stated = value.arguments[6].qualified_name.removeprefix("torch.") if name.endswith("_v3") else None
+        return _tensor(stated or value.arguments[0].dtype, value.arguments[2])
+    if name.startswith("torch._utils._rebuild_"):  # to pass over it would make n_values wrong
+        raise Refusal(f"it holds a kind of tensor that hwassets does not read ({name})")
+    return None
+
+
+def _flatten(value: Any, key: str, budget: list[int], depth: int) -> Iterator[tuple[str, Tensor]]:
+    budget[0] -= 1
+    if budget[0] < 0 or depth > limits.MAX_NESTING:
+        raise Refusal(f"it is nested deeper than the limit of {limits.MAX_NESTING} levels, or holds too many objects")
+    if tensor := _as_tensor(value):
+        yield key or "tensor", tensor
+        return
+    if isinstance(value, Inert):
+        value = value.state
+        if isinstance(value, dict) and "_modules" in value:  # a whole module: what its state_dict() would hold
+            hidden = value.get("_non_persistent_buffers_set") or ()
+            hidden = hidden.arguments[0] if isinstance(hidden, Inert) else hidden
+            buffers = {name: buffer for name, buffer in value["_buffers"].items() if name not in hidden}
+            value = value["_parameters"] | buffers | value["_modules"]
+    if isinstance(value, dict) and "param_groups" in value:  # an optimiser, under any name
+        return
+    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list | tuple) else ()
+    for name, child in children:
+        yield from _flatten(child, f"{key}.{name}" if key else str(name), budget, depth + 1)

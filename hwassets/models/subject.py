@@ -1,0 +1,86 @@
+"""What a factory gives hwassets to export and validate, and how a factory is named."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hwassets.base.errors import HwassetsError
+from hwassets.base.paths import expand
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Event:
+    size: int
+    """What the run time is plotted against, such as a sequence's length."""
+    inputs: "Mapping[str, torch.Tensor]"
+    """By their names in the ONNX file, in the order of the model's arguments."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Subject:
+    model: "torch.nn.Module"
+    """It returns a tensor, or a tuple of them."""
+    events: Sequence[Event]
+    outputs: Sequence[str] = ("output",)
+    dynamic_axes: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
+    """As torch.onnx.export takes them."""
+    example: "Mapping[str, torch.Tensor] | None" = None
+    """The inputs to trace with; by default, the first event's."""
+    padded_axis: int | None = None
+    """The outputs' axis that runs on past an event's size. The excess is left out of the errors."""
+    use_kernel: Callable[[str], None] | None = None
+    """Switches the model's attention to math, flash, fused or fused_half. With it, the FLASH variants run too."""
+
+
+@dataclass(frozen=True)
+class Factory:
+    name: str
+    """`path/to/file.py:function` or `package.module:function`."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    folder: Path = Path()
+    """Where relative paths start."""
+
+    @property
+    def file(self) -> Path | None:
+        where = self.name.rpartition(":")[0]
+        if where.endswith(".py"):
+            return self.folder / expand(where)
+        try:
+            spec = importlib.util.find_spec(where)
+        except (ImportError, ValueError):
+            return None
+        return Path(spec.origin) if spec and spec.origin else None
+
+    def load(self) -> Subject:
+        """Runs the user's code, so call it in a child process. Seeded, so that every process gets the same model."""
+        import random
+
+        import numpy as np
+        import torch
+
+        where, _, function = self.name.rpartition(":")
+        if self.file is None or not self.file.is_file():
+            raise HwassetsError(f"the factory {self.name} names a file or module that does not exist")
+        if where.endswith(".py"):
+            sys.path.insert(0, str(self.file.parent))
+            spec = importlib.util.spec_from_file_location("hwassets_factory", self.file)
+            assert spec
+            assert spec.loader
+            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+        else:
+            module = importlib.import_module(where)
+        for seed in (random.seed, np.random.seed, torch.manual_seed):
+            seed(0)
+        subject = getattr(module, function)(**self.arguments)
+        if not isinstance(subject, Subject):
+            raise HwassetsError(f"{self.name} returns {type(subject).__name__}, not a hwassets.models.Subject")
+        subject.model.eval()
+        return subject

@@ -1,0 +1,155 @@
+"""The tables of checkpoints, ONNX files and their measurements."""
+
+from hwassets.base.tables import (
+    CONFIG,
+    DEVICE,
+    LABELS,
+    MATERIALIZATION_ID,
+    MEASURED_AT,
+    ORIGIN,
+    RUN_ID,
+    SOURCE_ID,
+    Column,
+    Table,
+    Type,
+)
+
+_FROM = (CONFIG, ORIGIN, SOURCE_ID, MATERIALIZATION_ID)
+_CHECKPOINT = Column("name", Type.TEXT, "The checkpoint's file, within its experiment if it has one.")
+_MODEL = Column("name", Type.TEXT, "The model: its file's stem, after its folder's name if the stem says nothing.")
+_SETUP = (
+    Column("runs_on", Type.TEXT, "cpu or cuda; NULL if an imported file does not say."),
+    Column("hardware", Type.TEXT, "The name of the CPU or GPU that ran it."),
+    Column("threads", Type.INT, "The threads that the runtime was given."),
+)
+_MEMORY = (
+    Column("peak_memory_mib", Type.FLOAT, "The highest resident memory of a process that ran only this.", "MiB"),
+    Column("idle_memory_mib", Type.FLOAT, "That process's memory before it loaded the model: its libraries.", "MiB"),
+    Column("gpu_memory_mib", Type.FLOAT, "PyTorch's peak allocation, or what the driver gave ONNX Runtime.", "MiB"),
+)
+
+CHECKPOINTS = Table(
+    "checkpoints",
+    "One row per checkpoint file, imported or trained here.",
+    (
+        _CHECKPOINT,
+        Column("format", Type.TEXT, "pytorch, pytorch-legacy, torchscript or safetensors."),
+        Column("architecture", Type.TEXT, "The network, where its tensors' names reveal it."),
+        Column("step", Type.INT, "The training step, where the file states it."),
+        Column("n_tensors", Type.INT, "Tensors in the state dict."),
+        Column("n_values", Type.INT, "Values in the state dict: parameters, frozen ones and buffers."),
+        Column("exportable", Type.BOOL, "Whether it can be exported and validated as a config."),
+        Column("note", Type.TEXT, "Why it cannot."),
+        *_FROM,
+    ),
+)
+CHECKPOINT_TENSORS = Table(
+    "checkpoint_tensors",
+    "One row per tensor in a checkpoint's state dict.",
+    (
+        _CHECKPOINT,
+        Column("tensor", Type.TEXT, "Its key."),
+        Column("dtype", Type.TEXT, "Its element type, by PyTorch's name."),
+        Column("shape", Type.TEXT, "Its shape, such as [48, 16]."),
+        Column("n_values", Type.INT, "Its elements."),
+        *_FROM,
+    ),
+)
+TRAINING_HISTORY = Table(
+    "training_history",
+    "One row per figure recorded in a training run. Step 0 of one made here is the untrained model.",
+    (
+        Column("step", Type.INT, "The step; NULL in a history by epochs."),
+        Column("epoch", Type.INT, "The epoch; NULL in a history by steps."),
+        Column(
+            "split", Type.TEXT, "train or valid. Our train is the mean since the last row; upstream's is one batch."
+        ),
+        Column("metric", Type.TEXT, "Total is the loss; TensorFlow-era files call it loss."),
+        Column("value", Type.FLOAT, "NULL if it was not finite."),
+        *_FROM,
+    ),
+)
+ONNX_MODELS = Table(
+    "onnx_models",
+    "One row per ONNX model, imported or exported here.",
+    (
+        _MODEL,
+        Column("n_nodes", Type.INT, "Nodes in the main graph."),
+        Column("opset", Type.INT, "The version of the standard operator set."),
+        Column("ir_version", Type.INT, "The version of the file format."),
+        Column("producer", Type.TEXT, "The program that wrote it."),
+        Column("inputs", Type.TEXT_MAP, "Type and shape by name, such as float32[batch, 3]. Weights are left out."),
+        Column("outputs", Type.TEXT_MAP, "Type and shape by name."),
+        Column("n_parameters", Type.INT, "Values in its floating-point and 8-bit or smaller constants."),
+        Column("macs", Type.INT, "Multiply-accumulates of its convolutions and matrix products; NULL if unknown."),
+        Column("macs_note", Type.TEXT, "Why macs is NULL, or what it assumes."),
+        Column("external_data", Type.BOOL, "Whether weights are in other files."),
+        *_FROM,
+    ),
+)
+ONNX_OPERATORS = Table(
+    "onnx_operators",
+    "One row per ONNX model and operator.",
+    (
+        _MODEL,
+        Column("domain", Type.TEXT, "The operator set; ai.onnx is the standard one."),
+        Column("op_type", Type.TEXT, "The operator."),
+        Column("n_nodes", Type.INT, "Its nodes, those in subgraphs too."),
+        *_FROM,
+    ),
+)
+ONNX_VALIDATION = Table(
+    "onnx_validation",
+    "One row per validation run, variant and event; one with no event for a variant that could not run.",
+    (
+        DEVICE,
+        CONFIG,
+        Column("variant", Type.TEXT, "Runtime, attention kernel and precision, such as ONNX_MATH_FP32."),
+        Column("event", Type.INT, "The event's number."),
+        Column("size", Type.INT, "Its elements, before padding."),
+        Column("status", Type.TEXT, "ok, oom, failed, or unavailable: it would not have run as named."),
+        Column("reason", Type.TEXT, "Why it is not ok; or a caveat, if it is."),
+        Column("runtime_ms", Type.FLOAT, "The median time after warm-up, with copies to and from a GPU.", "ms"),
+        Column("runtime_min_ms", Type.FLOAT, "The shortest of those times.", "ms"),
+        Column("runtime_max_ms", Type.FLOAT, "The longest of those times.", "ms"),
+        Column("repeats", Type.INT, "How many times it was timed."),
+        Column("mae", Type.FLOAT, "Mean absolute difference from PT_MATH_FP32, over all outputs of real elements."),
+        Column("max_error", Type.FLOAT, "The largest such difference."),
+        Column("n_nonfinite", Type.INT, "Output values that are inf or nan here or in the baseline."),
+        Column("tolerance", Type.FLOAT, "The mae that an event may have."),
+        *_MEMORY,
+        Column("reported_memory_mib", Type.FLOAT, "An imported file's memory_max, which is no peak on a CPU.", "MiB"),
+        Column("train_loss", Type.FLOAT, "The checkpoint's last training loss."),
+        Column("valid_loss", Type.FLOAT, "The checkpoint's last validation loss."),
+        *_SETUP,
+        RUN_ID,
+        MEASURED_AT,
+        LABELS,
+        *_FROM[1:],
+    ),
+)
+ONNX_BENCHMARKS = Table(
+    "onnx_benchmarks",
+    "One row per benchmark of an imported ONNX model in ONNX Runtime, on made-up inputs.",
+    (
+        DEVICE,
+        CONFIG,
+        _MODEL,
+        Column("inputs", Type.TEXT_MAP, "Type and shape by name, as it was run."),
+        *(
+            Column(f"latency_p{p}_ms", Type.FLOAT, f"The {p}th percentile of a call's time.", "ms")
+            for p in (50, 90, 99)
+        ),
+        Column("latency_mean_ms", Type.FLOAT, "The mean time of a call.", "ms"),
+        Column("latency_min_ms", Type.FLOAT, "The shortest.", "ms"),
+        Column("repeats", Type.INT, "Timed calls, after warm-up."),
+        Column("load_ms", Type.FLOAT, "The time to load and optimise the model.", "ms"),
+        *_MEMORY,
+        *_SETUP,
+        Column("model_source_id", Type.TEXT, "The model's source; a row of `onnx_models`."),
+        RUN_ID,
+        MEASURED_AT,
+        ORIGIN,
+        MATERIALIZATION_ID,
+    ),
+)
