@@ -1,0 +1,70 @@
+"""Power meters. Each module finds one kind on this host; `detection` chooses among them."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from hwassets.spmv.energy import Trace
+
+_INTERVAL_S = 0.04
+
+
+@dataclass(frozen=True)
+class Sensor:
+    domain: str
+    name: str
+    read: Callable[[], float]
+    """Joules if it counts, else watts. May raise OSError or ValueError."""
+    counts: bool
+    range_j: float = 0
+    """Where a counter wraps; 0 if that is unknown."""
+    averages_s: float = 0
+
+
+@dataclass(frozen=True)
+class Meter:
+    name: str
+    sensors: tuple[Sensor, ...]
+    """The first one's domain is the one that is reported."""
+    is_gpu: bool = False
+    gpu_address: str | None = None
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{sensor.domain} ({sensor.name})" for sensor in self.sensors)
+
+    @contextmanager
+    def recording(self, cpus: set[int]) -> Iterator[list[Trace]]:
+        """The traces fill from a thread on these CPUs, until the block ends."""
+        traces = [Trace(sensor.domain, sensor.name, sensor.counts, sensor.averages_s) for sensor in self.sensors]
+        stop = threading.Event()
+
+        def pinned() -> None:
+            os.sched_setaffinity(0, cpus)  # of this thread alone
+            self.sample(traces, stop)
+
+        thread = threading.Thread(target=pinned)
+        thread.start()
+        try:
+            yield traces
+        finally:
+            stop.set()
+            thread.join()
+
+    def sample(self, traces: list[Trace], stop: threading.Event) -> None:
+        wrapped = [0.0] * len(traces)
+        while not stop.wait(_INTERVAL_S):
+            for index, (sensor, trace) in enumerate(zip(self.sensors, traces, strict=True)):
+                try:
+                    value = sensor.read() + wrapped[index]
+                except (OSError, ValueError):
+                    continue  # a long gap makes the result NULL
+                if sensor.counts and trace.values and value < trace.values[-1]:
+                    if not sensor.range_j:
+                        trace.fault = "its counter went back, and its range is unknown"
+                    wrapped[index], value = wrapped[index] + sensor.range_j, value + sensor.range_j
+                trace.times.append(time.monotonic())
+                trace.values.append(value)

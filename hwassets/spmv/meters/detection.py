@@ -1,0 +1,46 @@
+"""What this host can meter, and with what."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hwassets.base.errors import Unavailable
+from hwassets.spmv.meters import Meter, hwmon, nvml, rapl
+from hwassets.spmv.meters.command import command_meter
+
+
+def detect() -> tuple[list[Meter], dict[str, str]]:
+    """The meters, and why each other kind is not among them."""
+    meters, lacking = [], {}
+    for name, find in (("rapl", rapl.find), ("hwmon", hwmon.find), ("nvml", nvml.find)):
+        try:
+            meters += find()
+        except Unavailable as error:
+            lacking[name] = str(error)
+    return meters, lacking
+
+
+def describe_meters(command: Sequence[str] = ()) -> list[str]:
+    meters, lacking = detect()
+    found = [(meter.name, meter.summary) for meter in meters] + ([("command", " ".join(command))] if command else [])
+    return [f"meter {name}: {text}" for name, text in (*found, *lacking.items())]
+
+
+def meters_for(runs_on: str, command: Sequence[str] = (), folder: Path | None = None) -> list[Meter]:
+    """A command outranks what is detected. A CPU's meter never stands in for a GPU's, nor the other way round."""
+    if command:
+        return [command_meter(command, folder)]
+    meters, lacking = detect()
+    if fitting := [meter for meter in meters if meter.is_gpu == (runs_on != "cpu")]:
+        return fitting
+    kinds = ("rapl", "hwmon") if runs_on == "cpu" else ("nvml", "hwmon")
+    causes = "; ".join(f"{kind}: {lacking.get(kind, 'absent')}" for kind in kinds)
+    raise Unavailable(f"this host has no meter for {runs_on} ({causes})")
+
+
+def choose_meter(meters: list[Meter], gpu_address: str | None) -> Meter:
+    if not meters[0].is_gpu or (gpu_address is None and len(meters) == 1):
+        return meters[0]
+    for meter in meters:
+        if meter.gpu_address == gpu_address:
+            return meter
+    raise Unavailable("no meter is known to be this GPU's")

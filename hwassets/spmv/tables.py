@@ -1,0 +1,128 @@
+"""The tables of matrices and of their measurements."""
+
+from hwassets.base.tables import (
+    CONFIG,
+    DEVICE,
+    LABELS,
+    MATERIALIZATION_ID,
+    MEASURED_AT,
+    ORIGIN,
+    RUN_ID,
+    SOURCE_ID,
+    SOURCE_LINE,
+    Column,
+    Table,
+    Type,
+)
+
+_FROM = (ORIGIN, SOURCE_ID, MATERIALIZATION_ID)
+_NAME = Column("name", Type.TEXT, "The matrix: its file's stem, or its size, density and random seed.")
+_SIZES = (
+    Column("n_rows", Type.INT, "The matrix's rows."),
+    Column("n_cols", Type.INT, "Its columns."),
+    Column("stored", Type.INT, "Its entries after mirroring, with explicit zeros: a kernel's work."),
+)
+_METER = Column("meter", Type.TEXT, "rapl, hwmon, nvml, command, or upstream for its power.sh.")
+_DOMAIN = Column("domain", Type.TEXT, "What the meter covers, such as package or gpu. Domains are not comparable.")
+
+MATRICES = Table(
+    "matrices",
+    "One row per sparse matrix, imported or synthetic.",
+    (
+        _NAME,
+        *_SIZES,
+        Column("nonzero", Type.INT, "Entries that are not 0: the SuiteSparse collection's count."),
+        Column("listed", Type.INT, "Entries as the file lists them."),
+        Column("field", Type.TEXT, "real, integer, complex or pattern."),
+        Column("symmetry", Type.TEXT, "general, symmetric, skew-symmetric or hermitian, as the file declares it."),
+        Column("row_length_min", Type.INT, "Stored entries in the shortest row."),
+        Column("row_length_mean", Type.FLOAT, "Stored entries in a row, on average."),
+        Column("row_length_max", Type.INT, "Stored entries in the longest row."),
+        Column("row_length_sd", Type.FLOAT, "Their standard deviation over all rows."),
+        Column("norm", Type.FLOAT, "The 2-norm of its product with a vector of ones: a checksum."),
+        Column("collection_name", Type.TEXT, "Group/Name in the SuiteSparse collection, where the file states it."),
+        CONFIG,
+        *_FROM,
+    ),
+)
+MATRIX_BLOCKS = Table(
+    "matrix_blocks",
+    "One row per block that has entries, in a grid of at most 100 by 100 over a matrix: its sparsity picture.",
+    (
+        _NAME,
+        Column("block_row", Type.INT, "The block's row, from 0."),
+        Column("block_col", Type.INT, "The block's column, from 0."),
+        Column("stored", Type.INT, "Its entries."),
+        CONFIG,
+        *_FROM,
+    ),
+)
+SPMV_RECORDS = Table(
+    "spmv_records",
+    "One row per SpMV measurement. Its time and energy are those of one loop: of the repeats, the median in time.",
+    (
+        DEVICE,
+        CONFIG,
+        Column("matrix", Type.TEXT, "The matrix's name."),
+        Column("format", Type.TEXT, "The storage format, such as csr."),
+        Column("backend", Type.TEXT, "scipy or torch; NULL if the record does not say."),
+        Column("dtype", Type.TEXT, "The type of the values."),
+        Column("threads", Type.INT, "The threads that the library was given."),
+        *_SIZES,
+        Column("iterations", Type.INT, "Products in the loop."),
+        Column("time_s", Type.FLOAT, "The loop's time.", "s"),
+        Column("energy_j", Type.FLOAT, "The loop's energy; NULL with energy_reason.", "J"),
+        Column("power_w", Type.FLOAT, "The mean power over the loop.", "W"),
+        Column("idle_w", Type.FLOAT, "The mean power of the idle windows before and after it.", "W"),
+        Column("dynamic_energy_j", Type.FLOAT, "The loop's energy above idle.", "J"),
+        Column("dynamic_energy_uncertainty_j", Type.FLOAT, "From idle drift, sampling steps and the repeats.", "J"),
+        _METER,
+        _DOMAIN,
+        Column("energy_reason", Type.TEXT, "Why energy_j is NULL."),
+        Column("other_energy_j", Type.FLOAT_MAP, "The meter's other domains, such as dram. None is added.", "J"),
+        Column("time_per_spmv_ms", Type.FLOAT, "The time of one product.", "ms"),
+        Column("energy_per_spmv_mj", Type.FLOAT, "The energy of one product.", "mJ"),
+        Column("gflops", Type.FLOAT, "At 2 operations an entry; 8 for a matrix known to be complex.", "GFLOP/s"),
+        Column("effective_gb_s", Type.FLOAT, "The matrix's arrays and both vectors, moved once a product.", "GB/s"),
+        Column("nj_per_entry", Type.FLOAT, "Energy for one stored entry.", "nJ"),
+        Column("dynamic_nj_per_entry", Type.FLOAT, "The same above idle.", "nJ"),
+        Column("gflops_per_w", Type.FLOAT, "Throughput for each watt.", "GFLOP/s/W"),
+        Column("dynamic_gflops_per_w", Type.FLOAT, "The same above idle; NULL within its uncertainty.", "GFLOP/s/W"),
+        Column("bytes_per_spmv", Type.INT, "What effective_gb_s counts.", "bytes"),
+        Column("fits_in_cache", Type.BOOL, "Whether that fits the CPU's last cache, and so may beat memory's speed."),
+        Column("repeats", Type.INT, "How many loops were run."),
+        Column("time_spread", Type.FLOAT, "The standard deviation of their times, as a share of the mean."),
+        Column("energy_spread", Type.FLOAT, "The same for their energies."),
+        Column("max_error", Type.FLOAT, "A row's largest error against float64, as a share of its sum of magnitudes."),
+        Column("hardware", Type.TEXT, "The name of the CPU or GPU."),
+        Column("affinity", Type.TEXT, "The CPUs that the work was pinned to."),
+        Column("sampler_affinity", Type.TEXT, "The CPUs that read the meter."),
+        Column("other_busy_cores", Type.FLOAT, "How many CPUs all other processes kept busy during the loop."),
+        Column("matrix_origin", Type.TEXT, "synthetic for a made-up matrix, on which the figures are still real."),
+        Column("repaired", Type.BOOL, "Whether it is a record of upstream's whose faults were taken out."),
+        Column("original", Type.FLOAT_MAP, "A record of upstream's figures as it gave them, by its keys."),
+        Column("extra", Type.TEXT_MAP, "The record's other keys."),
+        Column("caveat", Type.TEXT, "What may make its figures wrong."),
+        RUN_ID,
+        MEASURED_AT,
+        LABELS,
+        *_FROM,
+        SOURCE_LINE,
+    ),
+)
+POWER_SAMPLES = Table(
+    "power_samples",
+    "One row per reading of a power sensor during an SpMV measurement.",
+    (
+        DEVICE,
+        CONFIG,
+        _METER,
+        _DOMAIN,
+        Column("sensor", Type.TEXT, "The sensor, such as package-1. Those of one domain add up."),
+        Column("t_s", Type.FLOAT, "The time since the measurement's first idle window began.", "s"),
+        Column("phase", Type.TEXT, "idle, work or rest."),
+        Column("power_w", Type.FLOAT, "The reading of a power sensor.", "W"),
+        Column("counter_j", Type.FLOAT, "The reading of an energy counter since its first, with wraps undone.", "J"),
+        *_FROM,
+    ),
+)

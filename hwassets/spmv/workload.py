@@ -1,0 +1,112 @@
+"""The child process of a measurement: it pins itself, calibrates, and runs idle, work, idle."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from hwassets.base import host
+from hwassets.base.content import Content
+from hwassets.base.errors import HwassetsError
+from hwassets.base.readers import Notes
+from hwassets.spmv import placement
+from hwassets.spmv.energy import Loop, Window
+from hwassets.spmv.kernels import Kernel, prepare
+from hwassets.spmv.matrices import Synthetic
+from hwassets.spmv.matrix_files import load_matrix
+
+
+@dataclass(frozen=True)
+class Work:
+    matrix: Path | Synthetic
+    format: str
+    backend: str
+    dtype: str
+    threads: int | None
+    """None for every core of one NUMA node."""
+    runs_on: str
+
+
+@dataclass(frozen=True)
+class Protocol:
+    iterations: int = 1
+    min_time_s: float = 5
+    baseline_time_s: float = 3
+    baseline_delay_s: float = 3
+    repeats: int = 3
+
+
+@dataclass(frozen=True)
+class Ready:
+    columns: dict[str, Any]
+    cpus: list[int]
+    gpu_address: str | None
+
+
+def run(work: Work, protocol: Protocol) -> Iterator[Ready | int | tuple[Loop, float]]:
+    """Yields Ready, the number of iterations, then each loop with the CPUs that others kept busy."""
+    # Here, not in the parent, so that it chooses among the CPUs that a launch prefix left it.
+    cpus, nodes = placement.choose_cpus(work.threads, os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cpus)
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(len(cpus)))  # read when torch loads
+    os.environ |= {"OMP_PROC_BIND": "true", "OMP_PLACES": ",".join(f"{{{cpu}}}" for cpu in cpus)}
+    matrix = work.matrix.make() if isinstance(work.matrix, Synthetic) else load_matrix(Content(work.matrix), Notes())
+    if not len(matrix.values):
+        raise HwassetsError("the matrix has no entries")
+    kernel, columns = prepare(matrix, work.format, work.backend, work.dtype, work.runs_on, len(cpus))
+    cache = None if kernel.gpu_name else placement.cache_bytes(cpus[0])
+    columns |= {
+        "n_rows": matrix.shape[0],
+        "n_cols": matrix.shape[1],
+        "stored": len(matrix.values),
+        "threads": len(cpus),
+    }
+    columns |= {"hardware": kernel.gpu_name or host.cpu_name(), "affinity": placement.cpu_list(cpus)}
+    columns["fits_in_cache"] = cache and columns["bytes_per_spmv"] <= cache
+    columns["caveats"] = [f"its threads span {nodes} NUMA nodes"] if nodes > 1 else []
+    del matrix
+    yield Ready(columns, cpus, kernel.gpu_address)
+    yield (count := calibrate(kernel, protocol.iterations, protocol.min_time_s))
+    after = _idle(protocol)
+    for _ in range(protocol.repeats):
+        busy = _others_cpu_s()
+        window = timed_loop(kernel, count)
+        busy = max(0, _others_cpu_s() - busy) / (window[1] - window[0])
+        before, after = after, _idle(protocol)
+        yield Loop(before, window, after), busy
+
+
+def timed_loop(kernel: Kernel, count: int) -> Window:
+    """On the clock that all processes of the host share."""
+    multiply = kernel.multiply
+    kernel.finish()
+    start = time.monotonic()
+    for _ in range(count):
+        multiply()
+    kernel.finish()
+    return start, time.monotonic()
+
+
+def calibrate(kernel: Kernel, count: int, seconds: float) -> int:
+    while True:
+        start, end = timed_loop(kernel, count)
+        if end - start >= seconds:
+            return count
+        count = math.ceil(count * min(100, 1.05 * seconds / max(end - start, 1e-9)))  # rounded down, it can stall
+
+
+def _idle(protocol: Protocol) -> Window:
+    time.sleep(protocol.baseline_delay_s)
+    start = time.monotonic()
+    time.sleep(protocol.baseline_time_s)
+    return start, time.monotonic()
+
+
+def _others_cpu_s() -> float:
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system - time.process_time()
