@@ -1,0 +1,1 @@
+"""Processing-in-memory programs: reading, verifying, estimating, compiling and simulating them."""

@@ -1,0 +1,55 @@
+"""An artifact's latency, energy and period on a target."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hwassets.pim import isa, periodic_reports
+from hwassets.pim.artifacts import Artifact
+from hwassets.pim.costs import check_fit, core_costs, static_power_mw
+from hwassets.pim.period import Period, period_of
+from hwassets.pim.targets import Target
+from hwassets.pim.timeline import Timeline, run_pass
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Estimate:
+    figures: dict[str, Any]
+    period: Period
+    timeline: Timeline
+
+    def periodic_report(self, artifact: Artifact) -> dict[str, Any]:
+        period = self.period
+        return {
+            "diagnostic_only": True,
+            "status": "estimated",
+            "recurrence_lower_ns": period.lower_ns,
+            "recurrence_upper_ns": period.upper_ns,
+            "critical_cycle_delay_ns": period.delay_ns,
+            "critical_cycle_distance": period.distance,
+            "critical_cycle": period.cycle,
+        } | periodic_reports.structure(artifact)
+
+
+def estimate(artifact: Artifact, target: Target) -> Estimate:
+    """Raises Unavailable if it does not fit the target, or deadlocks."""
+    check_fit(artifact, target)
+    costs = [core_costs(artifact, core, target) for core in range(len(artifact.programs))]
+    line = run_pass(costs)
+    latency, period = max(line.finish_ns), period_of(line)
+    energy = static_power_mw(artifact, target) * latency + sum(core.dynamic_pj for core in costs)
+    caveats = list(target.caveats)
+    if any(
+        value for key, value in target.matrix.items() if key.endswith("_dynamic_power") and key != "adc_dynamic_power"
+    ):
+        caveats.append("of the matrix unit's dynamic power, only the crossbars' and the ADCs' is counted")
+    for ops in (
+        program["op"][(program["op"] >= isa.SETBW) & (program["op"] < isa.LD)] for program in artifact.programs
+    ):
+        if len(ops) and ops[0] != isa.SETBW:
+            caveats.append("8-bit elements are assumed before a core's first setbw")
+    figures = {"latency_ns": latency, "energy_pj": energy, "power_mw": energy / latency if latency else None}
+    limit = "dependencies" if period.cycle else "global memory"
+    about = {"period_ns": period.lower_ns, "period_limit": limit, "element_bits": artifact.element_bits}
+    return Estimate(figures | about | {"caveat": "; ".join(dict.fromkeys(caveats)) or None}, period, line)

@@ -1,0 +1,109 @@
+"""One pass in time order: global memory serves one request at a time, in order of arrival."""
+
+import heapq
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+from hwassets.base.errors import Unavailable
+from hwassets.pim import isa
+from hwassets.pim.costs import CoreCosts, Step
+
+
+@dataclass(slots=True)
+class Node:
+    """A moment that follows from earlier ones alone, as if global memory never queued."""
+
+    core: int
+    pc: int
+    causes: list[tuple[int, float]]
+    """Earlier nodes, each with its delay. The first nodes are the cores' starts."""
+
+
+@dataclass
+class Timeline:
+    finish_ns: list[float]
+    blocked: list[list[tuple[float, float]]]
+    nodes: list[Node]
+    ends: list[tuple[int, float]]
+    """Each core's last node, and the time from there to its end."""
+    memory_ns: float = 0
+
+
+@dataclass
+class _Pass:
+    costs: list[CoreCosts]
+    line: Timeline
+    taken: list[int]
+    queue: list[tuple[float, int, int]] = field(default_factory=list)
+    """A time, a core, and -1 for its next step, or the node of a sync whose token lands."""
+    parked: dict[int, tuple[float, Step]] = field(default_factory=dict)
+    tokens: defaultdict[int, deque[tuple[int, float]]] = field(default_factory=lambda: defaultdict(deque))
+    flying: dict[int, Step] = field(default_factory=dict)
+    memory_free: float = 0
+
+    def go_on(self, core: int, time: float, node: int, delay: float) -> None:
+        """The core ended a step at this time, so long after the node."""
+        costs = self.costs[core]
+        more = self.taken[core] < len(costs.steps)
+        own = costs.steps[self.taken[core]].before if more else costs.tail
+        self.line.ends[core], self.line.finish_ns[core] = (node, delay + own), time + own
+        if more:
+            heapq.heappush(self.queue, (time + own, core, -1))
+
+    def node(self, core: int, step: Step, causes: list[tuple[int, float]]) -> int:
+        self.line.nodes.append(Node(core, step.pc, [self.line.ends[core], *causes]))
+        return len(self.line.nodes) - 1
+
+    def step(self, time: float, core: int) -> None:
+        step = self.costs[core].steps[self.taken[core]]
+        self.taken[core] += 1
+        if step.op in (isa.LD, isa.ST):
+            start = max(time, self.memory_free)
+            self.memory_free, self.line.memory_ns = start + step.during, self.line.memory_ns + step.during
+            self.line.blocked[core].append((time, start))
+            node, delay = self.line.ends[core]
+            self.go_on(core, self.memory_free + step.after, node, delay + step.during + step.after)
+        elif step.op == isa.SYNC:
+            self.flying[node := self.node(core, step, [])] = step
+            heapq.heappush(self.queue, (time + step.during, step.peer, node))
+            self.go_on(core, time, node, 0)
+        else:
+            self.parked[core] = (time, step)
+            self.release(time, core)
+
+    def release(self, time: float, core: int) -> None:
+        step = self.parked[core][1]
+        other = self.parked.get(step.peer, (0, step))[1]
+        if step.op == isa.WAIT and len(self.tokens[step.counter]) >= step.tokens:
+            node = self.node(core, step, [self.tokens[step.counter].popleft() for _ in range(step.tokens)])
+            self.line.blocked[core].append((self.parked.pop(core)[0], time))
+            self.go_on(core, time, node, 0)
+        elif {step.op, other.op} == {isa.SEND, isa.RECV} and other.peer == core:
+            node, handshake = self.node(core, step, [self.line.ends[step.peer]]), step.during + other.during
+            for side, own in ((core, step), (step.peer, other)):
+                self.line.blocked[side].append((self.parked.pop(side)[0], time))
+                self.go_on(side, time + handshake + own.after, node, handshake + own.after)
+
+
+def run_pass(costs: list[CoreCosts]) -> Timeline:
+    cores = range(len(costs))
+    line = Timeline(
+        [0.0 for _ in cores], [[] for _ in cores], [Node(core, 0, []) for core in cores], [(core, 0) for core in cores]
+    )
+    state = _Pass(costs, line, [0 for _ in cores])
+    for core in cores:
+        state.go_on(core, 0, core, 0)
+    while state.queue:
+        time, core, sync = heapq.heappop(state.queue)
+        if sync < 0:
+            state.step(time, core)
+            continue
+        token = state.flying.pop(sync)
+        state.tokens[token.counter].append((sync, token.during))
+        if core in state.parked:
+            state.release(time, core)
+    if state.parked:
+        raise Unavailable(
+            f"it deadlocks: core {min(state.parked)} never gets past pc {state.parked[min(state.parked)][1].pc}"
+        )
+    return line
