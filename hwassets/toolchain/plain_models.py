@@ -1,0 +1,56 @@
+"""Rewrites a model into the form that ONNX Runtime's quantiser takes rightly. What it computes stays the same."""
+
+from pathlib import Path
+from typing import Any
+
+import onnx
+import onnx.inliner
+from onnx.numpy_helper import from_array, to_array
+from onnx.reference import ReferenceEvaluator
+
+from hwassets.base.errors import Unavailable
+
+_PER_CHANNEL_OPSET = 13
+
+
+def load_plain(path: Path) -> onnx.ModelProto:
+    model = onnx.load(path, format="protobuf")
+    model = onnx.inliner.inline_local_functions(model) if model.functions else model
+    if any("Quantize" in node.op_type or node.op_type.startswith("QLinear") for node in model.graph.node):
+        raise Unavailable("it is quantised already; give the float32 model")
+    types = [tensor.data_type for tensor in model.graph.initializer]
+    if onnx.TensorProto.FLOAT16 in (*types, *(value.type.tensor_type.elem_type for value in model.graph.input)):
+        raise Unavailable("it is in float16; give the float32 model")
+    if any(entry.domain in ("", "ai.onnx") and entry.version < _PER_CHANNEL_OPSET for entry in model.opset_import):
+        model = onnx.version_converter.convert_version(model, _PER_CHANNEL_OPSET)
+    _fold_constants(model)
+    _fold_betas(model.graph)
+    return model
+
+
+def _fold_constants(model: onnx.ModelProto) -> None:
+    """The quantiser takes a weight that is not an initializer for data, and gives it the data's width."""
+    graph, opsets = model.graph, {entry.domain: entry.version for entry in model.opset_import}
+    known, outputs = {tensor.name: tensor for tensor in graph.initializer}, {value.name for value in graph.output}
+    for node in list(graph.node):
+        varies = "Random" in node.op_type or any(attribute.HasField("g") for attribute in node.attribute)
+        if varies or node.domain or outputs.intersection(node.output) or set(node.input) - {"", *known}:
+            continue
+        feed = {name: to_array(known[name]) for name in node.input if name}
+        values: Any = ReferenceEvaluator(node, opsets=opsets).run(None, feed)
+        if all(hasattr(value, "dtype") for value in values):
+            known |= (made := {name: from_array(value, name) for name, value in zip(node.output, values, strict=False)})
+            graph.initializer.extend(made.values())
+            graph.node.remove(node)
+    model.ir_version = max(model.ir_version, 4)  # before it, every initializer had to be an input
+
+
+def _fold_betas(graph: onnx.GraphProto) -> None:
+    """The quantiser drops a Gemm's beta."""
+    known = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        for beta in (a for a in node.attribute if node.op_type == "Gemm" and a.name == "beta" and a.f != 1):
+            if len(node.input) > 2 and node.input[2] in known:
+                bias, node.input[2] = to_array(known[node.input[2]]), f"{node.output[0]}/scaled bias"
+                graph.initializer.append(from_array((bias * beta.f).astype(bias.dtype), node.input[2]))
+                beta.f = 1
