@@ -1,0 +1,245 @@
+"""Takes files into the lab. The slow work is done first, unlocked; one short commit then decides what each file is."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec.structs import replace
+
+from hwassets.base.content import Content
+from hwassets.base.errors import Refusal
+from hwassets.base.keys import ID_LENGTH, fingerprint
+from hwassets.base.readers import Notes, Problem
+from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.lab import entries, growth
+from hwassets.lab.entries import Assertions
+from hwassets.lab.inbox import Candidate
+from hwassets.lab.lab import Lab, Transaction, stored_files
+from hwassets.lab.reading import Reading, copy_source, identify, is_outdated, read_source, refusal, summarise_problems
+from hwassets.lab.state import Source, State
+from hwassets.lab.store import Staging, remove
+
+Status = Literal["ok", "partial", "refused", "known", "forgotten"]
+
+
+@dataclass
+class Outcome:
+    """What became of one file. `known` means that its content was there already."""
+
+    path: str
+    status: Status
+    source_id: str
+    kind: str | None = None
+    devices: list[str] = field(default_factory=list)
+    rows: int = 0
+    message: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def remarks(self) -> list[str]:
+        damage = [summarise_problems(self.problems)] if self.problems else []
+        return [*([self.message] if self.message else []), *damage, *self.warnings]
+
+
+@dataclass
+class _Arrival:
+    candidate: Candidate
+    source_id: str
+    sha256: str | None = None
+    size: int | None = None
+    content: Content | None = None
+    reading: Reading | None = None
+    buried: bool = False
+    repairs: bool = False
+
+
+def ingest(
+    lab: Lab,
+    candidates: Sequence[Candidate],
+    asserted: Assertions | None = None,
+    progress: Callable[[Sequence[Candidate]], Iterable[Candidate]] = iter,
+) -> list[Outcome]:
+    """Commits the files, and whatever a newer reader makes of stored sources. Does not publish."""
+    outdated = [source for source in lab.state().standing_sources() if is_outdated(source, lab.catalog)]
+    outcomes = reread(lab, outdated) if outdated else []
+    with lab.store.staging() as staging:
+        state = lab.state()
+        read: dict[str, Reading] = {}
+        arrivals = [_prepare(lab, state, staging, candidate, read) for candidate in progress(candidates)]
+        with lab.commit(staging) as transaction:
+            for arrival in arrivals:
+                outcomes.append(_decide(lab, transaction, arrival, asserted or Assertions()))
+    return outcomes
+
+
+def reread(lab: Lab, sources: Sequence[Source]) -> list[Outcome]:
+    """Reads these sources again from their stored copies."""
+    with lab.store.staging() as staging:
+        readings = []
+        for source in sources:
+            copy = source.reading.copy
+            if copy and lab.store.is_intact(copy):
+                content = Content(lab.store.path(copy), source.added.path)
+                readings.append(read_source(content, source.source_id, copy, lab.catalog, staging))
+            else:
+                readings.append(Reading(_without_copy(lab, source), Notes(warnings=[_COPY_LOST])))
+        with lab.commit(staging) as transaction:
+            for reading in readings:
+                transaction.add(reading.entry)
+            known = transaction.state.sources
+            return [_outcome(known[r.entry.source_id], known[r.entry.source_id].added.path, r.notes) for r in readings]
+
+
+_COPY_LOST = "its copy in the store is missing or damaged; ingest the file again"
+
+
+def _without_copy(lab: Lab, source: Source) -> entries.SourceRead:
+    if source.reading.tables and all(lab.store.is_intact(file.file) for file in source.reading.tables):
+        return replace(source.reading, copy=None)
+    return refusal(source.source_id, _COPY_LOST, lab.catalog, kind=source.reading.kind)
+
+
+def _prepare(lab: Lab, state: State, staging: Staging, candidate: Candidate, read: dict[str, Reading]) -> _Arrival:
+    scratch = staging.scratch()
+    try:
+        copy_source(candidate, scratch)
+    except Refusal as error:
+        source_id = fingerprint("unreadable", candidate.name, str(error))
+        return _Arrival(candidate, source_id, reading=Reading(refusal(source_id, str(error), lab.catalog), Notes()))
+    content = Content(scratch, candidate.name)
+    sha256, size = identify(content)
+    arrival = _Arrival(candidate, sha256[:ID_LENGTH], sha256, size, content)
+    known = state.sources.get(arrival.source_id)
+    if not candidate.named:
+        arrival.buried = known.forgotten if known else growth.continues_forgotten(state, candidate.name, content, size)
+    if arrival.buried:
+        remove(scratch)
+    elif known and not known.forgotten and not _needs_repair(lab, state, known, content):
+        if known.reading.copy and lab.store.has(known.reading.copy):  # a large folder is not held twice
+            remove(scratch)
+            arrival.content = Content(lab.store.path(known.reading.copy))
+    else:
+        if arrival.source_id not in read:
+            suffix = ".gz" if scratch.is_file() and content.gzipped else ""
+            copy = staging.stage(scratch, "sources", suffix, name=sha256)
+            read[arrival.source_id] = read_source(content, arrival.source_id, copy, lab.catalog, staging)
+        arrival.reading, arrival.repairs = read[arrival.source_id], known is not None
+    return arrival
+
+
+def _needs_repair(lab: Lab, state: State, known: Source, content: Content) -> bool:
+    """Whether the lab has less of this source than the file at hand."""
+    reading = known.reading
+    if state.successor(known):
+        return False
+    lost = reading.copy is None or not all(map(lab.store.has, stored_files(reading)))
+    return lost or (reading.cut_short and not content.cut_short)
+
+
+def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Assertions) -> Outcome:
+    state, candidate, reading = transaction.state, arrival.candidate, arrival.reading
+    source = state.sources.get(arrival.source_id)
+    if arrival.buried or (source and source.forgotten and reading is None):
+        message = "it was forgotten; name the file itself in `hwassets ingest` to bring it back"
+        return Outcome(candidate.name, "forgotten", arrival.source_id, message=message)
+    last = state.sightings.get(candidate.name, [None])[-1]
+    changed = last is None or last.source_id != arrival.source_id or bool(source and source.forgotten)
+    shorter: list[Source] = []
+    longer: list[Source] = []
+    if changed and arrival.content and arrival.size is not None:
+        shorter, longer = growth.relatives(lab.store, state, candidate.name, arrival.content, arrival.size)
+    device = asserted.device or candidate.device
+    is_new = source is None or source.forgotten
+    if is_new:
+        placed = candidate.device or growth.device_of_start(state, candidate.name, arrival.content, arrival.size)
+        _add(transaction, arrival, asserted, placed, growth.heir_to(state, shorter, candidate.name))
+    source = state.sources[arrival.source_id]
+    if reading and (is_new or arrival.repairs):
+        transaction.add(reading.entry)
+    if changed or (last and device and last.device != device):
+        transaction.add(
+            entries.SourceSeen(
+                source_id=source.source_id, path=candidate.name, modified_at=candidate.modified_at, device=device
+            )
+        )
+    for member in map(lab.paths.name_of, candidate.members):  # it may have arrived first, and been refused alone
+        alone = state.sightings.get(member, [None])[-1]
+        if alone and state.sources[alone.source_id].reading.status == "refused" and member != candidate.name:
+            transaction.add(
+                entries.SourceSeen(source_id=source.source_id, path=member, modified_at=candidate.modified_at)
+            )
+    for old, new in [(other, source) for other in shorter] + [(source, other) for other in longer]:
+        transaction.add(entries.SourceGrew(source_id=old.source_id, into=new.source_id))
+    if reading and (is_new or arrival.repairs) and not longer:
+        return _new_outcome(source, candidate, reading.notes, device, shorter)
+    return _known_outcome(lab, state, source, candidate, asserted)
+
+
+def _add(
+    transaction: Transaction, arrival: _Arrival, asserted: Assertions, device: str | None, earlier: Source | None
+) -> None:
+    candidate = arrival.candidate
+    transaction.add(
+        entries.SourceAdded(
+            source_id=arrival.source_id,
+            sha256=arrival.sha256,
+            bytes=arrival.size,
+            path=candidate.name,
+            modified_at=candidate.modified_at,
+            folder_device=device,
+            open_list=growth.open_list(arrival.content, arrival.size or 0) if arrival.content else None,
+            asserted=asserted.over(earlier.added.asserted) if earlier else asserted,
+        )
+    )
+    if earlier and (correction := growth.surviving_correction(earlier, asserted)) != Assertions():
+        transaction.add(entries.Relabelled(source_id=arrival.source_id, correction=correction))
+
+
+def _outcome(source: Source, path: str, notes: Notes) -> Outcome:
+    reading = source.reading
+    status: Status = "refused" if reading.status == "refused" else "partial" if reading.status == "partial" else "ok"
+    message = reading.message if status == "refused" else None
+    found = (reading.kind, source.devices, source.rows, message, list(notes.warnings), notes.problems)
+    return Outcome(path, status, source.source_id, *found)
+
+
+def _new_outcome(
+    source: Source, candidate: Candidate, notes: Notes, device: str | None, shorter: list[Source]
+) -> Outcome:
+    outcome = _outcome(source, candidate.name, notes)
+    if outcome.status == "refused":
+        return outcome
+    if any(other.rows for other in shorter):
+        outcome.message = "it grew; these rows replace those of the shorter version"
+    if source.rows and source.devices == [UNKNOWN_DEVICE]:
+        outcome.warnings.append(
+            f"nothing names its device, so it is `unknown`; `hwassets relabel {source.source_id} --device D` sets it"
+        )
+    if device and len(source.named_devices) > 1:
+        outcome.warnings.append(f"it names several devices itself, which are kept in place of {device!r}")
+    return outcome
+
+
+def _known_outcome(lab: Lab, state: State, source: Source, candidate: Candidate, asserted: Assertions) -> Outcome:
+    outcome = _outcome(source, candidate.name, Notes())
+    if outcome.status == "refused":
+        return outcome
+    outcome.status, outcome.rows = "known", 0
+    longer = state.successor(source)
+    outcome.message = f"already in the lab as {f'the start of {longer.added.path}' if longer else source.added.path}"
+    relabel = f"`hwassets relabel {(longer or source).source_id}`"
+    device = asserted.device or candidate.device
+    per_device = {table.name for table in lab.catalog.tables if table.per_device}
+    if device and len(source.named_devices) < 2 and not source.deviceless:
+        if any(file.table in per_device for file in source.reading.tables):
+            outcome.devices = sorted({*source.devices, *source.placements})
+        elif device not in (*source.devices, source.added.asserted.device or source.added.folder_device):
+            outcome.warnings.append(
+                f"the same content is in the lab under device {source.devices[0]!r}, and stays there rather than "
+                f"under {device!r}; {relabel} moves it"
+            )
+    rest = replace(asserted, device=None)
+    if all(rest.over(said) != said for said in (source.assertions, source.added.asserted)):
+        outcome.warnings.append(f"it keeps its run, time, origin and labels; {relabel} changes them")
+    return outcome

@@ -1,0 +1,127 @@
+"""A lab: its folder, its settings, its state, and the one way to change that state."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from hwassets.base.errors import UsageError
+from hwassets.base.readers import Catalog
+from hwassets.lab import entries
+from hwassets.lab.durable import file_lock, write_whole
+from hwassets.lab.feeds import feed_changes
+from hwassets.lab.manifest import Manifest
+from hwassets.lab.paths import LabPaths
+from hwassets.lab.settings import Settings, load_settings, settings_template
+from hwassets.lab.snapshots import published_commits
+from hwassets.lab.state import State
+from hwassets.lab.store import Staging, Store
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+Connector = Callable[[Path, dict[str, str]], AbstractContextManager["DuckDBPyConnection"]]
+
+
+def _connect(path: Path, config: dict[str, str]) -> AbstractContextManager["DuckDBPyConnection"]:
+    import duckdb
+
+    return duckdb.connect(path, config={**config})
+
+
+class Transaction:
+    """Entries take effect on `state` at once, and for everyone else when the commit ends."""
+
+    def __init__(self, state: State, store: Store, staging: Staging | None) -> None:
+        self.state = state
+        self.at = entries.now()
+        self.entries: list[entries.Entry] = []
+        self.wanted_cells: list[tuple[str, entries.Cell]] = []
+        """Cells of feeds to materialize even if no source has rows in them."""
+        self._store, self._staging = store, staging
+
+    def add(self, entry: entries.Entry) -> None:
+        if self._staging:
+            for stored in stored_files(entry):
+                self._store.adopt(self._staging, stored)
+        self.entries.append(entry)
+        self.state.apply(entry, self.at)
+
+
+class Lab:
+    """Not for sharing between threads: make one each."""
+
+    def __init__(
+        self, root: Path | str | None, catalog: Catalog, connect: Connector = _connect, run_id: str | None = None
+    ) -> None:
+        self.paths = LabPaths(root)
+        self.catalog = catalog
+        self.connect = connect
+        self.run_id = run_id
+        """The Dagster run that the work belongs to."""
+        self.store = Store(self.paths.store)
+        self.manifest = Manifest(self.paths.store)
+        self.manifest.check_format()
+        self._state = State()
+
+    def create(self) -> "Lab":
+        """Makes whatever is missing of the lab's folder."""
+        if self.paths.root.exists() and not self.paths.root.is_dir():
+            raise UsageError(f"{self.paths.root} is a file; a lab is a folder")
+        self.settings()
+        for folder in (self.paths.inbox, self.paths.sql / "marts", self.paths.sql / "queries", self.paths.cache):
+            folder.mkdir(parents=True, exist_ok=True)
+        if not self.paths.settings.exists():
+            write_whole(self.paths.settings, settings_template(self.catalog).encode())
+        self.manifest.create()
+        return self
+
+    def settings(self) -> Settings:
+        return load_settings(self.paths.settings, self.catalog)
+
+    def state(self) -> State:
+        """The state after every commit so far. The same object is brought up to date by the next call."""
+        state = self._state
+        for commit in self.manifest.after(state.head, 0 if state.head else published_commits(self.paths)):
+            for entry in commit.entries:
+                state.apply(entry, commit.at)
+            state.head, state.head_id = state.head + 1, commit.commit_id
+        return state
+
+    def lock(self, name: str) -> FileLock:
+        """Take `announce` before `publish`, and `publish` before `commit`."""
+        return file_lock(self.paths.store / "locks" / f"{name}.lock")
+
+    @contextmanager
+    def commit(self, staging: Staging | None = None) -> Iterator[Transaction]:
+        """All of the entries or none, together with the materializations of the cells that they change."""
+        if staging:
+            staging.flush()
+        with self.lock("commit"):
+            transaction = Transaction(self.state(), self.store, staging)
+            try:
+                yield transaction
+                state = transaction.state
+                for entry in feed_changes(
+                    state, self.catalog, self.store, self.settings(), transaction.wanted_cells, self.run_id
+                ):
+                    transaction.add(entry)
+                if transaction.entries:
+                    commit = entries.Commit(commit_id=uuid.uuid4().hex, at=transaction.at, entries=transaction.entries)
+                    self.store.sync_names()
+                    self.manifest.append(state.head + 1, commit)
+                    state.head, state.head_id = state.head + 1, commit.commit_id
+            except BaseException:
+                self._state = State()
+                raise
+
+
+def stored_files(entry: entries.Entry) -> list[entries.Stored]:
+    if isinstance(entry, entries.SourceRead):
+        return [file.file for file in entry.tables] + ([entry.copy] if entry.copy else [])
+    if isinstance(entry, entries.Materialized):
+        return [file.file for file in entry.tables] + list(entry.artifacts.values())
+    return []

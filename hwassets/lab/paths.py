@@ -1,0 +1,44 @@
+"""Where things are in a lab, and where the files that ship with the package are. Cheap to import."""
+
+import os
+from pathlib import Path
+
+from hwassets.base.errors import UsageError
+from hwassets.base.paths import expand
+
+LAB_VARIABLE = "HWASSETS_LAB"
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+"""Holds sql/, dagster.yaml and workspace.yaml: inside the wheel, or the root of a checkout."""
+
+
+class LabPaths:
+    def __init__(self, root: Path | str | None = None) -> None:
+        self.root = expand(root or os.environ.get(LAB_VARIABLE) or "lab").resolve()
+        self.settings = self.root / "hwassets.toml"
+        self.inbox = self.root / "inbox"
+        self.store = self.root / "store"
+        self.warehouse = self.root / "warehouse.duckdb"
+        self.snapshots = self.root / "snapshots"
+        self.exports = self.root / "exports"
+        self.sql = self.root / "sql"
+        self.reports = self.root / "reports"
+        self.dagster = self.root / "dagster"
+        self.cache = self.root / "cache"
+        self.master = self.cache / "master.duckdb"
+        self.training = self.cache / "training"
+        self.own_names = {path.name for path in vars(self).values() if path.parent == self.root} - {self.inbox.name}
+        """What a search for sources passes over in the lab's own folder."""
+
+    def require(self) -> "LabPaths":
+        if not self.store.is_dir():
+            raise UsageError(
+                f"there is no lab at {self.root}; name one with --lab or {LAB_VARIABLE}, or run `hwassets init`"
+            )
+        return self
+
+    def name_of(self, path: Path) -> str:
+        """How a file is recorded: relative if it is inside the lab, so that the lab can move, and always valid text."""
+        shown = path.relative_to(self.root) if path.is_relative_to(self.root) else path
+        return os.fsencode(shown).decode(errors="backslashreplace")

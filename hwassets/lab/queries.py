@@ -1,0 +1,71 @@
+"""Opens the warehouse for reading, and runs a user's query on it. Cheap to import."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import duckdb
+
+from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.lab import snapshots
+from hwassets.lab.paths import LabPaths
+from hwassets.lab.sql_files import SqlFile, sql_files
+
+# A read-only connection still lets these write other files.
+_WRITERS = {"COPY", "COPY_DATABASE", "EXPORT", "ATTACH"}
+
+
+def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckdb.DuckDBPyConnection:
+    """A read-only connection to the current snapshot.
+
+    If that is gone, held by a client that may write, or was written to, a new one is published first: the answer
+    must be the store's.
+    """
+    paths.require()
+    cause = ""
+    for attempt in range(3):
+        if attempt:
+            publish_afresh()
+        current = snapshots.current_snapshot(paths)
+        if current and not snapshots.was_written_to(current):
+            try:
+                config = {"autoinstall_known_extensions": "false"}
+                return duckdb.connect(current / snapshots.DATABASE, read_only=True, config={**config})
+            except (duckdb.IOException, duckdb.ConnectionException) as error:
+                cause = f": {error}"
+    raise HwassetsError(f"{paths.warehouse} cannot be opened{cause}")
+
+
+def named_queries(paths: LabPaths) -> dict[str, SqlFile]:
+    """A lab's own query replaces a shipped one of the same name."""
+    return {file.name: file for file in sql_files("queries", paths)}
+
+
+@contextmanager
+def run_query(
+    database: duckdb.DuckDBPyConnection, paths: LabPaths, query: str, given: Mapping[str, str] | None = None
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Runs SQL or a named query. A parameter that is not given is NULL. Errors become UsageError."""
+    query = query.strip()
+    if query and len(query.split()) == 1 and "(" not in query:
+        named = named_queries(paths)
+        if query not in named:
+            raise UsageError(f"{query!r} is neither SQL nor a named query; those are {', '.join(named)}")
+        query = named[query].text
+    try:
+        statements = database.extract_statements(query)
+        if not statements:
+            raise UsageError("the query is empty")
+        if any(statement.type.name in _WRITERS for statement in statements):
+            raise UsageError("hwassets sql is read-only; to export a result, use -o FILE")
+        names = sorted(statements[-1].named_parameters)
+        if wrong := [name for name in given or () if name not in names]:
+            raise UsageError(f"the query has no parameter {wrong[0]!r}; it has {', '.join(names) or 'none'}")
+        yield database.execute(query, dict.fromkeys(names) | dict(given or {}))
+    except duckdb.Error as error:
+        hint = "; hwassets sql is read-only" if "read-only" in str(error) else ""
+        if (absent := re.search(r"Table with name (\w+) does not", str(error))) and (
+            paths.sql / "marts" / f"{absent[1]}.sql"
+        ).exists():
+            hint = "\nThat mart is broken or not yet published; `hwassets status` says which"
+        raise UsageError(f"{error}{hint}") from error

@@ -1,0 +1,91 @@
+"""Reads and validates hwassets.toml."""
+
+import tomllib
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, PositiveFloat, create_model
+
+from hwassets.base.errors import UsageError
+from hwassets.base.readers import Catalog
+from hwassets.base.settings import DEVICE_PATTERN, S, Section, checked
+from hwassets.base.text import to_utf8
+
+Name = Annotated[str, Field(min_length=1)]
+
+
+class DeviceSettings(Section):
+    kind: Name | None = None
+    arch: Annotated[Name, AfterValidator(str.lower)] | None = None
+    runs_on: str | None = Field(default=None, pattern=DEVICE_PATTERN)
+    peak_tflops: dict[Annotated[str, Field(pattern=r"^(fp|bf|tf|int)\d+$")], PositiveFloat] = Field(
+        default_factory=dict
+    )
+    memory_bandwidth_gb_s: PositiveFloat | None = None
+    rocminfo: bool = False
+
+
+class WatchedFolder(Section):
+    path: Name
+    device: Name | None = None
+    include: list[str] = Field(default=["*"], min_length=1)
+
+
+class SensorSettings(Section):
+    quiet_seconds: float = Field(default=2.0, ge=0)
+
+
+class Tools(Section):
+    rocminfo: list[str] = Field(default=["rocminfo"], min_length=1)
+
+
+def _without_password(url: str) -> str:
+    if urlsplit(url).password or "password" in urlsplit(url).query:
+        raise ValueError("leave the password out; it comes from $PGPASSWORD or $HWASSETS_REDIS_PASSWORD")
+    return url
+
+
+class ClusterSettings(Section):
+    postgres: Annotated[str, Field(pattern="^postgresql://"), AfterValidator(_without_password)]
+    redis: Annotated[str, Field(pattern="^rediss?://"), AfterValidator(_without_password)]
+
+
+class Settings(Section):
+    devices: dict[Name, DeviceSettings] = Field(default_factory=dict)
+    watch: list[WatchedFolder] = Field(default_factory=list)
+    sensor: SensorSettings = SensorSettings()
+    tools: Tools = Tools()
+    cluster: ClusterSettings | None = None
+
+    def section(self, model: type[S]) -> S:
+        """A domain's own section."""
+        return next(value for _, value in self if isinstance(value, model))
+
+
+@cache
+def _with_sections(catalog: Catalog) -> type[Settings]:
+    fields: dict[str, Any] = {name: (model, model()) for name, model, _ in catalog.sections}
+    return create_model("Settings", __base__=Settings, **fields)
+
+
+def settings_template(catalog: Catalog) -> str:
+    return Path(__file__).with_name("hwassets.toml").read_text() + "".join(text for _, _, text in catalog.sections)
+
+
+def load_settings(path: Path, catalog: Catalog) -> Settings:
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        data = b""
+    return _parsed(path, data, catalog)
+
+
+@lru_cache(maxsize=4)
+def _parsed(path: Path, data: bytes, catalog: Catalog) -> Settings:
+    try:
+        values = tomllib.loads(b"".join(to_utf8([data])).decode())
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from error
+    return checked(_with_sections(catalog), values, str(path))

@@ -1,0 +1,173 @@
+"""What the manifest's entries add up to."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.lab import entries
+from hwassets.lab.entries import Assertions, Cell, Materialized, SourceAdded, SourceRead, SourceSeen
+
+
+@dataclass
+class Source:
+    added: SourceAdded
+    ingested_at: datetime
+    reading: SourceRead = field(init=False)
+    corrected: Assertions = field(default_factory=Assertions)
+    placements: dict[str, datetime] = field(default_factory=dict)
+    """When each device got its copy."""
+    grew_into: list[str] = field(default_factory=list)
+    grew_from: list[str] = field(default_factory=list)
+    forgotten: bool = False
+
+    @property
+    def source_id(self) -> str:
+        return self.added.source_id
+
+    @property
+    def assertions(self) -> Assertions:
+        return self.corrected.over(self.added.asserted).over(Assertions(device=self.added.folder_device))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.assertions.set_labels
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.reading.tables if not file.aside)
+
+    @property
+    def named_devices(self) -> list[str]:
+        """The devices that the file itself names."""
+        return sorted({cell.device for file in self.reading.tables for cell, _ in file.cells if cell.device})
+
+    @property
+    def devices(self) -> list[str]:
+        named, asserted = self.named_devices, self.assertions.device
+        if asserted and len(named) < 2:
+            return [asserted]
+        return named or ([] if self.rows and self.deviceless else [UNKNOWN_DEVICE])
+
+    @property
+    def deviceless(self) -> bool:
+        return all(file.deviceless for file in self.reading.tables)
+
+
+class State:
+    def __init__(self) -> None:
+        self.head = 0
+        self.head_id = ""
+        self.sources: dict[str, Source] = {}
+        self.sightings: dict[str, list[SourceSeen]] = {}
+        """What each path has held, oldest first."""
+        self.materializations: dict[str, Materialized] = {}
+        self.current: dict[tuple[str, Cell], Materialized] = {}
+        self.retracted: set[str] = set()
+
+    def apply(self, entry: entries.Entry, at: datetime) -> None:
+        match entry:
+            case entries.SourceAdded():
+                self.sources[entry.source_id] = Source(entry, at)
+            case entries.SourceRead():
+                self.sources[entry.source_id].reading = entry
+            case entries.SourceSeen():
+                self._see(entry)
+            case entries.SourceGrew():
+                self.sources[entry.source_id].grew_into.append(entry.into)
+                self.sources[entry.into].grew_from.append(entry.source_id)
+            case entries.Relabelled():
+                source = self.sources[entry.source_id]
+                source.corrected = entry.correction.over(source.corrected)
+                if entry.correction.device:
+                    source.placements = {entry.correction.device: source.added.modified_at}
+            case entries.Forgotten():
+                self._forget(entry.target)
+            case entries.Materialized():
+                self.materializations[entry.materialization_id] = entry
+                self.current[entry.asset, entry.cell] = entry
+
+    def successor(self, source: Source) -> Source | None:
+        """The longer version of a log, whose rows replace its own."""
+        longer = (self.sources[source_id] for source_id in source.grew_into)
+        return next((other for other in longer if other.reading.status != "refused" and not other.forgotten), None)
+
+    def live_sources(self) -> list[Source]:
+        """Those whose rows are in the warehouse."""
+        return [source for source in self.standing_sources() if source.reading.status != "refused"]
+
+    def standing_sources(self) -> list[Source]:
+        """The live ones, and the refused ones that some path still held when last seen."""
+        held = {seen[-1].source_id for seen in self.sightings.values()}
+        return [
+            source
+            for source in self.sources.values()
+            if not source.forgotten
+            and (source.source_id in held if source.reading.status == "refused" else not self.successor(source))
+        ]
+
+    def shorter_versions(self, source: Source) -> list[Source]:
+        found, waiting = {}, list(source.grew_from)
+        while waiting:
+            if (key := waiting.pop()) not in found:
+                found[key] = self.sources[key]
+                waiting += found[key].grew_from
+        return list(found.values())
+
+    def seen_at(self, path: str) -> list[SourceSeen]:
+        """x.log.gz continues x.log."""
+        plain = self.sightings.get(path.removesuffix(".gz"), []) if path.endswith(".gz") else []
+        return plain + self.sightings.get(path, [])
+
+    def versions_at(self, path: str) -> list[Source]:
+        return [self.sources[key] for key in dict.fromkeys(seen.source_id for seen in self.seen_at(path))]
+
+    def live_materializations(self) -> list[Materialized]:
+        """The current one of each cell, and every measurement."""
+        return [
+            built
+            for key, built in self.materializations.items()
+            if key not in self.retracted and (built.accumulates or self.current.get((built.asset, built.cell)) is built)
+        ]
+
+    def cells(self, asset: str) -> dict[Cell, Materialized]:
+        return {cell: built for (name, cell), built in self.current.items() if name == asset}
+
+    def sources_of(self, built: Materialized) -> set[str]:
+        chain = [built]
+        while chain[-1].extends:
+            chain.append(self.materializations[chain[-1].extends])
+        sources: set[str] = set()
+        for link in reversed(chain):
+            sources.difference_update(link.dropped)
+            sources.update(link.sources)
+        return sources
+
+    def built_on(self, targets: set[str]) -> list[Materialized]:
+        """Every materialization that rests on one of these sources or materializations, oldest first."""
+        held: dict[str | None, set[str]] = {}
+        found: dict[str, Materialized] = {}
+        for key, built in self.materializations.items():
+            held[key] = held.get(built.extends, set()).difference(built.dropped) | targets.intersection(built.sources)
+            if held[key] or any(other in targets or other in found for other in built.inputs):
+                found[key] = built
+        return list(found.values())
+
+    def _see(self, seen: SourceSeen) -> None:
+        self.sightings.setdefault(seen.path, []).append(seen)
+        source = self.sources[seen.source_id]
+        corrected = source.corrected.device and seen.path == source.added.path
+        if device := source.corrected.device if corrected else seen.device:
+            source.placements[device] = seen.modified_at
+
+    def _forget(self, target: str) -> None:
+        if target in self.sources:
+            self.sources[target].forgotten = True
+            return
+        self.retracted.add(target)
+        built = self.materializations[target]
+        key = built.asset, built.cell
+        if self.current.get(key) is built:
+            del self.current[key]
+            for earlier in self.live_materializations():
+                if (earlier.asset, earlier.cell) == key:
+                    self.current[key] = earlier

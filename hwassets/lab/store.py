@@ -1,0 +1,180 @@
+"""The store's immutable files, named by their content, and the private folders where they are written first."""
+
+import hashlib
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from filelock import Timeout
+
+from hwassets.base.errors import HwassetsError
+from hwassets.base.parquet import ParquetSink
+from hwassets.base.readers import Batch
+from hwassets.base.tables import Table
+from hwassets.lab.durable import file_lock, sync
+from hwassets.lab.entries import Cell, Stored, TableFile
+
+AREAS = ("sources", "tables", "artifacts")
+_CHECKED: dict[str, pa.Schema] = {}  # spares a thousand small files the same check
+
+
+def files_of(path: Path) -> list[Path]:
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+
+
+def size_of(path: Path) -> int:
+    return sum(file.stat().st_size for file in files_of(path))
+
+
+def sha256_of(path: Path) -> str:
+    """A folder's covers the names and contents of its files."""
+    if path.is_dir():
+        listing = (bytes(file.relative_to(path)) + b"\0" + sha256_of(file).encode() + b"\n" for file in files_of(path))
+        return hashlib.sha256(b"folder\n" + b"".join(listing)).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+class Staging:
+    """One writer's files. They are invisible until a commit moves them into the store."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.staged: dict[str, Path] = {}
+
+    def scratch(self) -> Path:
+        return self.folder / uuid.uuid4().hex
+
+    def stage(self, path: Path, area: str, suffix: str = "", name: str | None = None) -> Stored:
+        sha256 = sha256_of(path)
+        stored = Stored(path=f"{area}/{name or sha256}{suffix}", sha256=sha256, bytes=size_of(path))
+        for file in files_of(path):
+            file.chmod(0o444)
+        self.staged[stored.path] = path
+        return stored
+
+    def flush(self) -> None:
+        """Syncs from many threads, so that the file system can flush the files together."""
+        parts = [part for path in self.staged.values() for part in (path, *path.rglob("*"))]
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(sync, parts))
+
+    def stage_tables(self, batches: Iterable[Batch]) -> list[TableFile]:
+        sinks: dict[str, ParquetSink] = {}
+        cells: dict[str, Counter[Cell]] = {}
+        lines: dict[str, int] = {}
+        tables: dict[str, Table] = {}
+        try:
+            for table, batch in batches:
+                if batch.num_rows:
+                    if table.name not in sinks:
+                        _check_columns(table, batch.schema)
+                        sinks[table.name], cells[table.name] = ParquetSink(self.scratch()), Counter()
+                    sinks[table.name].write(batch)
+                    cells[table.name].update(_count_cells(batch))
+                    tables[table.name] = table
+                    if batch.schema.get_field_index("source_line") >= 0:
+                        lines[table.name] = max(lines.get(table.name, 0), pc.max(batch["source_line"]).as_py() or 0)
+        finally:
+            for sink in sinks.values():
+                sink.close()
+        return [
+            TableFile(
+                table=name,
+                file=self.stage(sink.path, "tables", ".parquet"),
+                cells=list(cells[name].items()),
+                last_line=lines.get(name),
+                deviceless="device" not in tables[name].names,
+                aside=tables[name].aside,
+            )
+            for name, sink in sinks.items()
+        ]
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._staging = root / "staging"
+
+    def path(self, stored: Stored) -> Path:
+        return self.root / stored.path
+
+    def has(self, stored: Stored) -> bool:
+        path = self.path(stored)
+        return path.exists() and size_of(path) == stored.bytes
+
+    def is_intact(self, stored: Stored) -> bool:
+        return self.has(stored) and sha256_of(self.path(stored)) == stored.sha256
+
+    def verified(self, stored: Stored) -> Path:
+        if not self.is_intact(stored):
+            raise HwassetsError(f"{self.path(stored)} is missing or damaged; run `hwassets rebuild` to make it again")
+        return self.path(stored)
+
+    @contextmanager
+    def staging(self) -> Iterator[Staging]:
+        folder = self._staging / uuid.uuid4().hex
+        with file_lock(folder.with_suffix(".lock")):  # tells `abandoned` that the writer lives
+            try:
+                folder.mkdir()
+                yield Staging(folder)
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.with_suffix(".lock").unlink(missing_ok=True)
+
+    def adopt(self, staging: Staging, stored: Stored) -> None:
+        """Moves a staged file into place. The caller holds the commit lock, which keeps `gc` away."""
+        if source := staging.staged.pop(stored.path, None):
+            target = self.path(stored)
+            target.parent.mkdir(exist_ok=True)
+            if not (target.is_dir() and self.is_intact(stored)):
+                if target.is_dir():
+                    remove(target)
+                source.replace(target)
+
+    def sync_names(self) -> None:
+        for folder in (*(self.root / area for area in AREAS), self.root):
+            if folder.is_dir():
+                sync(folder)
+
+    def abandoned(self) -> Iterator[Path]:
+        """What writers that died left behind."""
+        for folder in self._staging.glob("*/"):
+            try:
+                with file_lock(folder.with_suffix(".lock")).acquire(timeout=0):
+                    yield folder
+                    yield folder.with_suffix(".lock")
+            except Timeout:
+                continue
+
+
+def _check_columns(table: Table, schema: pa.Schema) -> None:
+    if table.name in _CHECKED and schema.equals(_CHECKED[table.name]):
+        return
+    for column in schema:
+        found = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if column.name not in table.names or found != table.schema.field(column.name).type:
+            raise TypeError(f"{table.name} declares no column {column.name} of type {found}")
+    _CHECKED[table.name] = schema
+
+
+def _count_cells(batch: pa.Table) -> dict[Cell, int]:
+    keys = [name for name in Cell._fields if batch.schema.get_field_index(name) >= 0]
+    values = [batch[name].unique().to_pylist() if name in keys else [None] for name in Cell._fields]
+    if all(len(distinct) == 1 for distinct in values):
+        return {Cell(values[0][0], values[1][0]): batch.num_rows}
+    counts = batch.select(keys).unify_dictionaries().group_by(keys, use_threads=False).aggregate([([], "count_all")])
+    return {Cell(row.get("device"), row.get("config")): row["count_all"] for row in counts.to_pylist()}

@@ -1,0 +1,39 @@
+-- One row per subject and metric: each side's latest value, NULL if that failed. A side is a device, run, file or label.
+WITH sides AS (
+    SELECT side, m.*
+    FROM measurements AS m, (
+        VALUES ('a', $a_device, $a_run, $a_source, $a_key, $a_value), ('b', $b_device, $b_run, $b_source, $b_key, $b_value)
+    ) AS chosen (side, its_device, its_run, its_source, its_key, its_value)
+    WHERE is_watched
+        AND (device = its_device OR run_id = its_run OR source_id = its_source OR labels[its_key::VARCHAR] = its_value)
+),
+-- Sides that share a device are compared device by device.
+pairing AS (
+    SELECT bool_or(n = 2) AS by_device FROM (SELECT count(DISTINCT side) AS n FROM sides GROUP BY device)
+),
+points AS (
+    SELECT
+        side, domain, config, subject, metric, unit, better, device, origin, CASE WHEN by_device THEN device END AS place,
+        if(max_by(value > 0 IS NOT true, (measured_at, source_line)), NULL, median(value)) AS value,
+        max(measured_at) AS "at", min(source_id) AS source_id
+    FROM sides, pairing
+    GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id,
+        CASE WHEN run_id = source_id THEN measured_at END
+),
+latest AS (
+    SELECT p.*
+    FROM points AS p
+    LEFT JOIN sources AS s USING (source_id)
+    QUALIFY row_number() OVER (
+        PARTITION BY side, domain, config, subject, metric, p.device ORDER BY "at" DESC, s.ingested_at DESC, s.path DESC
+    ) = 1
+)
+SELECT
+    domain, config, subject, metric, unit,
+    a.device AS device_a, b.device AS device_b, a.value AS a, b.value AS b,
+    if(better = 'lower', a.value / b.value, b.value / a.value) AS b_better_by,
+    if(a.origin = b.origin, a.origin, concat_ws(' and ', a.origin, b.origin)) AS origin
+FROM (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'a') AS a
+FULL JOIN (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'b') AS b
+    USING (domain, config, subject, metric, unit, better, place)
+ORDER BY abs(ln(b_better_by)) DESC NULLS LAST, domain, config, subject

@@ -1,0 +1,14 @@
+-- The architecture that a file names is that of its device. If not, the file is under the wrong device.
+--
+-- asset: gemm_latest
+-- severity: error
+SELECT d.device, d.arch AS device_arch, named.arch AS file_arch, s.path, source_id
+FROM (
+    SELECT DISTINCT device, arch, source_id FROM gemm_runs
+    UNION
+    SELECT device, hw_gfx_name, source_id FROM devices
+) AS named
+JOIN sources AS s USING (source_id)
+JOIN devices AS d ON d.device = named.device
+WHERE named.arch <> d.arch
+ORDER BY ALL

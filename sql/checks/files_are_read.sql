@@ -1,0 +1,9 @@
+-- Every file was read whole.
+--
+-- asset: sources
+-- severity: warning
+SELECT p.path, s.status, s.message
+FROM source_paths AS p
+JOIN sources AS s USING (source_id)
+WHERE s.status IN ('refused', 'partial')
+ORDER BY s.status DESC, p.path

@@ -1,0 +1,9 @@
+-- No run that is the latest for its series is worse than chance explains.
+--
+-- asset: regression_runs
+-- severity: error
+SELECT device, domain, coalesce(s.path, r.run_id) AS run, n_judged, n_regressed, n_broken
+FROM regression_runs AS r
+LEFT JOIN (SELECT source_id, path FROM sources) AS s ON s.source_id = r.run_id
+WHERE fails
+ORDER BY measured_at DESC

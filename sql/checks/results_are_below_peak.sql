@@ -1,0 +1,10 @@
+-- No dense result exceeds its device's peak. If one does, the device, its profile or the timing is wrong.
+--
+-- asset: gemm_best
+-- severity: error
+SELECT r.device, r.config, round(max(r.refined_tflops), 2) AS tflops, round(p.peak_tflops, 2) AS peak_tflops
+FROM gemm_runs AS r
+JOIN gemm_peaks AS p USING (device, dtype)
+WHERE r.refined_tflops > p.peak_tflops AND NOT contains(r.config, '_sparse')
+GROUP BY r.device, r.config, p.peak_tflops
+ORDER BY ALL

@@ -1,0 +1,6 @@
+-- One row per variant and event of the latest validation of each device and config.
+SELECT *
+FROM onnx_validation
+QUALIFY dense_rank() OVER (
+    PARTITION BY device, config, runs_on ORDER BY measured_at DESC, coalesce(materialization_id, source_id)
+) = 1

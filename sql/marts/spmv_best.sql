@@ -1,0 +1,24 @@
+-- One row per device, matrix, dtype and criterion: the best format, backend and threads. Energy is ranked only within
+-- one meter and domain.
+--
+-- criterion: time or energy.
+-- n_candidates: The configs that were ranked.
+-- margin: How much more the second best takes, as a share. A margin under the spreads decides nothing.
+WITH candidates AS (
+    SELECT 'time' AS criterion, NULL AS ranked_meter, NULL AS ranked_domain, time_per_spmv_ms AS cost, *
+    FROM spmv_latest
+    QUALIFY row_number() OVER (PARTITION BY device, config ORDER BY measured_at DESC, source_line DESC) = 1
+    UNION ALL
+    SELECT 'energy', meter, domain, energy_per_spmv_mj, *
+    FROM spmv_latest
+    WHERE energy_j IS NOT NULL
+)
+SELECT
+    device, matrix, dtype, criterion, format, backend, threads, time_per_spmv_ms, energy_per_spmv_mj, meter, domain,
+    count(*) OVER rivals AS n_candidates,
+    lead(cost) OVER (rivals ORDER BY cost, config) / cost - 1 AS margin,
+    time_spread, energy_spread, gflops, nj_per_entry, stored, config, caveat, origin, matrix_origin, measured_at,
+    source_id, source_line, materialization_id
+FROM candidates
+WINDOW rivals AS (PARTITION BY device, matrix, stored, dtype, criterion, ranked_meter, ranked_domain)
+QUALIFY row_number() OVER (rivals ORDER BY cost, config) = 1

@@ -1,0 +1,14 @@
+-- The fastest kernel for each device, config and shape.
+--
+-- device: Only this device.
+-- config: Only this config.
+-- shape: Only this shape, as MxNxK.
+SELECT
+    device, config, m, n, k,
+    round(refined_tflops, 2) AS tflops,
+    round(100 * peak_fraction, 1) AS percent_of_peak,
+    origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source
+FROM gemm_best
+WHERE ($device IS NULL OR device = $device) AND ($config IS NULL OR config = $config)
+    AND ($shape IS NULL OR concat(m, 'x', n, 'x', k) = $shape)
+ORDER BY device, config, m, n, k

@@ -1,0 +1,12 @@
+-- The fastest way to run each config on each device, among those that match PyTorch.
+--
+-- device: Only this device.
+SELECT
+    device, config, variant,
+    round(mean_runtime_ms, 2) AS mean_ms,
+    printf('%.1e', mae) AS mae,
+    round(valid_loss, 3) AS valid_loss,
+    origin, coalesce(source_id, materialization_id) AS source
+FROM onnx_parity
+WHERE is_fastest AND ($device IS NULL OR device = $device)
+ORDER BY device, config

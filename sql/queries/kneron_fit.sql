@@ -1,0 +1,12 @@
+-- For each model and Kneron platform: the operators that fall outside its NPU, and the bit widths to start from.
+--
+-- model: Only this model.
+SELECT
+    model, platform, verdict, outside_operators,
+    CASE WHEN reaches_target THEN setting WHEN NOT reaches_target THEN 'none' END AS narrowest,
+    round(snr_db, 1) AS proxy_snr_db,
+    f.origin, f.materialization_id AS source
+FROM toolchain_fit AS f
+LEFT JOIN toolchain_advice USING (model, platform)
+WHERE $model IS NULL OR model = $model
+ORDER BY f.model_source_id IS NULL, model, platform
