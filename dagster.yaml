@@ -1,0 +1,37 @@
+# hwassets keeps a lab's copy of this file up to date. Remove this line from the copy to keep your own edits.
+
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+
+python_logs:
+  python_log_level: INFO
+
+run_coordinator:
+  module: dagster.core.run_coordinator
+  class: QueuedRunCoordinator
+  config:
+    dequeue_interval_seconds: 1
+
+# The host lock keeps measurements apart. This spares the running one the start-up of those that wait.
+concurrency:
+  pools:
+    granularity: run
+    default_limit: 1
+
+# Fails a run whose process never started. defs/instance.py does the same for one that died.
+run_monitoring:
+  enabled: true
+  start_timeout_seconds: 180
+  poll_interval_seconds: 30
+
+# Assets write to the run's log. Capturing stdout as well would start two more processes for each run.
+compute_logs:
+  module: dagster.core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 1

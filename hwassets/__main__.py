@@ -1,0 +1,3 @@
+from hwassets.cli.main import main
+
+main()

@@ -1,0 +1,112 @@
+"""The commands that show a lab: status and lineage."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hwassets.cli import options
+from hwassets.cli.printing import counted, for_devices, say, say_table
+
+if TYPE_CHECKING:
+    from hwassets.lab.entries import Materialized
+    from hwassets.lab.lineage import Node
+    from hwassets.lab.settings import ClusterSettings
+    from hwassets.lab.state import Source
+
+_LISTED = 20
+
+
+@click.command()
+@options.lab
+def status(lab: Path | None) -> None:
+    """Show the devices, and whatever needs attention."""
+    from hwassets.defs.graph import all_steps
+    from hwassets.lab.health import device_summary, troubles
+
+    opened = options.open_lab(lab)
+    say(f"Lab {opened.paths.root}: {counted(len(opened.state().live_sources()), 'source')}")
+    if devices := device_summary(opened):
+        say("\nDevices")
+        say_table(list(devices[0]), (["-" if v is None else v for v in row.values()] for row in devices), "  ")
+    steps = all_steps(opened.catalog)
+    say("\nThis host")
+    for line in dict.fromkeys(line for step in steps for line in step.about_host(opened)):
+        say(f"  {line}")
+    if cluster := opened.settings().cluster:
+        measured = {cell.device for step in steps if step.measures for cell in step.default_cells(opened)}
+        say("\nWorkers\n" + "\n".join(f"  {line}" for line in _workers(cluster, sorted(filter(None, measured)))))
+    stale = [
+        f"{step.asset} [{cell}]: {reason}"
+        for step in steps
+        for cell, reason in step.stale(opened, step.default_cells(opened)).items()
+    ]
+    sections = {"Out of date; `hwassets materialize` builds them": stale} | troubles(opened)
+    for title, lines in sections.items():
+        if lines:
+            say(f"\n{title}")
+            more = [f"and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
+            say("\n".join(f"  {line}" for line in lines[:_LISTED] + more))
+    if not any(sections.values()):
+        say("\nEverything is up to date.")
+
+
+def _workers(cluster: "ClusterSettings", devices: list[str]) -> list[str]:
+    from hwassets.base.errors import HwassetsError
+    from hwassets.defs.instance_config import require_extra
+
+    require_extra()
+    from hwassets.defs.cluster.workers import live_workers
+
+    try:
+        workers = live_workers(cluster.redis)
+    except HwassetsError as error:
+        return [str(error)]
+    lacking = [device for device in devices if device not in {worker.device for worker in workers}]
+    lines = [f"{worker.device} is served by {worker.name}" for worker in workers]
+    return lines + [f"{device} has no worker; run `hwassets worker` for it on its host" for device in lacking] or [
+        "none"
+    ]
+
+
+@click.command()
+@click.argument("target", metavar="X")
+@options.partitions
+@options.lab
+def lineage(target: str, device: str | None, config: str | None, lab: Path | None) -> None:
+    """Show what a partition or a source was built from, and what is built on it.
+
+    X is an asset, table or mart, ASSET/DEVICE/CONFIG, a source's path or id, or a run's name.
+    """
+    from hwassets.lab.lineage import above, below, find_subjects, views_over
+
+    opened = options.open_lab(lab)
+    state = opened.state()
+    for index, item in enumerate(find_subjects(opened, state, target, device, config)):
+        say(("\n" if index else "") + describe(item))
+        for title, nodes in (("built from", above(state, item)), ("built on it", below(state, item))):
+            if nodes:
+                say(f"  {title}:")
+                say("\n".join(_tree(nodes, "  ")))
+        if views := views_over(opened, item):
+            say(f"  read by the views: {', '.join(views)}")
+
+
+def describe(item: "Source | Materialized") -> str:
+    from hwassets.lab.state import Source
+
+    if isinstance(item, Source):
+        facts = f"{item.reading.status}, {counted(item.rows, 'row')}{for_devices(item.devices)}"
+        return f"source {item.source_id} {item.added.path} ({facts})"
+    libraries = ", ".join(f"{name} {version}" for name, version in item.libraries.items())
+    where = f"by the worker {item.worker}" if item.worker else f"on {item.host}"
+    facts = f"{counted(item.rows, 'row')}, {item.at:%Y-%m-%d %H:%M} UTC {where}; {libraries}"
+    return f"{item.asset} [{item.cell}] {item.materialization_id} ({facts})"
+
+
+def _tree(nodes: "list[Node]", indent: str) -> Iterator[str]:
+    for node in nodes:
+        last = node is nodes[-1]
+        yield f"{indent}{'└─' if last else '├─'} {describe(node.item)}"
+        yield from _tree(node.children, indent + ("   " if last else "│  "))

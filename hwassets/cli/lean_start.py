@@ -1,0 +1,20 @@
+"""Spares a short-lived process the start-up costs of libraries that it will not use."""
+
+import gc
+import os
+import sys
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("this command runs without pandas", name=name)
+
+
+def start_lean() -> None:
+    """Call it before NumPy and pyarrow load, and only in a process of its own."""
+    sys.meta_path.insert(0, _NoPandas())  # pyarrow imports it on first use if it can: a fifth of a conversion's time
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # a second allocator would hold 55 MiB more
+    gc.set_threshold(100_000)

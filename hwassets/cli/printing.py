@@ -1,0 +1,66 @@
+"""Results go to stdout and everything else to stderr. Users' text never reaches the terminal as control codes."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def tell(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def for_devices(devices: Sequence[str]) -> str:
+    return f" for {', '.join(devices)}" if devices else ""
+
+
+def table_lines(names: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    """Aligned columns, with numbers to the right. Nothing is cut."""
+    rows = list(rows)
+    cells = [[printable(text).replace("\n", "\\n") for text in row] for row in (names, *(map(_shown, r) for r in rows))]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    numeric = [all(_is_number(row[index]) for row in rows) for index in range(len(names))]
+    cells.insert(1, ["-" * width for width in widths])
+    return [
+        "  ".join(
+            t.rjust(w) if right else t.ljust(w) for t, w, right in zip(row, widths, numeric, strict=True)
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def say_table(names: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    say("\n".join(indent + line for line in table_lines(names, rows)))
+
+
+def say_result(result: "DuckDBPyConnection", indent: str = "") -> None:
+    say_table([column[0] for column in result.description], result.fetchall(), indent)
+
+
+def _is_number(value: object) -> bool:
+    return value is None or (hasattr(value, "__float__") and not isinstance(value, bool))
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return repr(float(f"{value:.12g}"))  # drops the noise of binary fractions
+    return "NULL" if value is None else str(value)

@@ -1,0 +1,99 @@
+"""Writes a query's result as a table, CSV, JSON or Parquet."""
+
+import csv
+import json
+import math
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TextIO
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.cli.printing import table_lines
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def write_result(result: DuckDBPyConnection, form: str, output: Path | None) -> None:
+    if output is None:
+        _write_text(result, form, sys.stdout)
+        return
+    output.parent.mkdir(parents=True, exist_ok=True)
+    # A query can fail halfway, and must not leave half a file. /dev/stdout and its like cannot be replaced.
+    special = output.is_symlink() or (output.exists() and not output.is_file())
+    scratch = output if special else output.with_name(f".{output.name}.{os.getpid()}.tmp")
+    try:
+        if form == "parquet":
+            _write_parquet(result, scratch)
+        else:
+            with scratch.open("w", encoding="utf-8", newline="") as file:
+                _write_text(result, form, file)
+        if not special:
+            scratch.replace(output)
+    finally:
+        if not special:
+            scratch.unlink(missing_ok=True)
+
+
+def _write_parquet(result: DuckDBPyConnection, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Arrow output on a DB-API result")  # it costs one copy of each batch
+        batches: Any = result.to_arrow_reader()
+    with path.open("wb") as file, pq.ParquetWriter(file, batches.schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> None:
+    names, rows = _unique([column[0] for column in result.description]), _rows(result)
+    if form == "csv":
+        writer = csv.writer(out, lineterminator="\n")
+        writer.writerow(map(_csv_cell, names))
+        writer.writerows(map(_csv_cell, row) for row in rows)
+    elif form == "json":
+        opening = "["
+        for row in rows:
+            out.write(f"{opening}{json.dumps(_json_value(dict(zip(names, row, strict=True))))}")
+            opening = ",\n"
+        out.write("[]\n" if opening == "[" else "]\n")
+    else:
+        out.write("\n".join(table_lines(names, rows)) + "\n")
+
+
+def _rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(10_000):
+        yield from rows
+
+
+def _unique(names: list[str]) -> list[str]:
+    """JSON would lose a column whose name comes twice."""
+    return [f"{name}:{earlier}" if (earlier := names[:i].count(name)) else name for i, name in enumerate(names)]
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, dict | list):
+        return json.dumps(_json_value(value))
+    # A spreadsheet would run it as a formula.
+    if isinstance(value, str) and (value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)):
+        value = f"'{value}"
+    return value.replace("\r\n", "\n").replace("\r", "\n") if isinstance(value, str) else value
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, dict):
+        return {str(key): _json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json_value(item) for item in value]
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else str(value)  # JSON has no inf or nan
+    if value is None or isinstance(value, str | int):
+        return value
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

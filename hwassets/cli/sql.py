@@ -1,0 +1,52 @@
+"""The sql command. It loads DuckDB and little else."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from hwassets.base.errors import UsageError
+from hwassets.cli import options
+from hwassets.cli.printing import say, say_table
+
+
+@click.command(context_settings={"ignore_unknown_options": True})  # a query may start with a -- comment
+@click.argument("query", required=False, metavar="[QUERY-or-NAME]")
+@click.option(
+    "--format", "format_", type=click.Choice(["table", "csv", "json"]), help="By default by -o's ending, else table."
+)
+@click.option("--output", "-o", type=options.PATH, metavar="FILE", help="Write a file; x.parquet gives Parquet.")
+@click.option("--param", "-p", multiple=True, metavar="K=V", help="A value for the query's $K; repeat it.")
+@options.lab
+def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: Path | None, lab: Path | None) -> None:
+    """Query the warehouse, read-only.
+
+    Give SQL, the name of a query, or - for stdin. With no query, lists the named ones.
+    """
+    from hwassets import connect
+    from hwassets.cli.results import write_result
+    from hwassets.lab.paths import LabPaths
+    from hwassets.lab.queries import named_queries, run_query
+
+    paths = LabPaths(options.lab_root(lab))
+    if query is None:
+        say_table(
+            ("name", "parameters", "answers"),
+            ((file.name, " ".join(file.fields), file.description) for file in named_queries(paths).values()),
+        )
+        say('\nRun one with `hwassets sql NAME -p K=V`. For the tables, try `hwassets sql "show tables"`.')
+        return
+    ending = output.suffix.lower().removeprefix(".") if output else None
+    if ending == "parquet" and format_:
+        raise UsageError(f"{output} would not be Parquet with --format {format_}; drop one of them")
+    if ending not in (None, "", "txt", "csv", "json", "parquet") and not format_:
+        raise UsageError(f"hwassets does not write .{ending} files; use .csv, .json or .parquet, or give --format")
+    if output and (output.resolve().is_relative_to(paths.store) or output.resolve() == paths.warehouse.resolve()):
+        raise UsageError(f"{output} is part of the lab's own data; write the result elsewhere")
+
+    if wrong := [text for text in param if "=" not in text]:
+        raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
+    given = {key: value for key, _, value in (text.partition("=") for text in param)}
+    text = sys.stdin.read() if query == "-" else query
+    with connect(paths.root) as database, run_query(database, paths, text, given) as result:
+        write_result(result, format_ or (ending if ending in ("csv", "json", "parquet") else "table"), output)

@@ -1,0 +1,94 @@
+"""The commands that correct and maintain a lab."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hwassets.cli import options
+from hwassets.cli.printing import counted, say
+
+if TYPE_CHECKING:
+    from hwassets.lab.corrections import Change
+    from hwassets.lab.lab import Lab
+
+
+@click.command()
+@click.argument("target", metavar="X")
+@options.assertions
+@options.lab
+def relabel(
+    target: str,
+    device: str | None,
+    run: str | None,
+    measured_at: str | None,
+    origin: str | None,
+    label: tuple[str, ...],
+    lab: Path | None,
+) -> None:
+    """Correct what was said about a source.
+
+    X is a source's path or id, or a run's name. The correction survives a rescan, growth and a rebuild.
+    """
+    from hwassets.lab import corrections
+
+    correction, opened = options.checked_assertions(device, run, measured_at, origin, label), options.open_lab(lab)
+    _conclude(opened, "relabelled", corrections.relabel(opened, target, correction))
+
+
+@click.command()
+@click.argument("target", metavar="X")
+@options.lab
+def forget(target: str, lab: Path | None) -> None:
+    """Drop a source or a measurement, and what derives from it.
+
+    X is a source's path or id, a run's name, or a materialization's id. The sensor will not take it again.
+    """
+    from hwassets.lab import corrections
+
+    opened = options.open_lab(lab)
+    _conclude(opened, "forgot", corrections.forget(opened, target))
+
+
+@click.command()
+@options.lab
+def rebuild(lab: Path | None) -> None:
+    """Check the store against its hashes, and make the warehouse from it again."""
+    from hwassets.cli.console import Console
+    from hwassets.defs.launcher import Launcher
+    from hwassets.lab import upkeep
+
+    console, opened = Console(), options.open_lab(lab)
+    rebuilt = upkeep.rebuild(opened)
+    console.ingested(rebuilt.reread)
+    for built in rebuilt.dropped:
+        console.warning(
+            f"{built.asset} [{built.cell}] was damaged in the store; `hwassets materialize` builds it again"
+        )
+    with Launcher(opened, console) as launcher:
+        launcher.announce()
+    say(f"rebuilt {opened.paths.warehouse} from {counted(len(opened.state().live_sources()), 'source')}")
+    console.finish()
+
+
+@click.command()
+@options.lab
+def gc(lab: Path | None) -> None:
+    """Free the stored files and snapshots that nothing refers to."""
+    from hwassets.lab.upkeep import collect_garbage
+
+    count, freed = collect_garbage(options.open_lab(lab))
+    say(f"removed {counted(count, 'item')} and freed {freed / 2**20:,.1f} MiB")
+
+
+def _conclude(lab: "Lab", verb: str, change: "Change") -> None:
+    from hwassets.cli.console import Console
+    from hwassets.cli.inspection import describe
+    from hwassets.defs.launcher import Launcher
+
+    with Launcher(lab, Console()) as launcher:
+        launcher.announce()
+    for target in change.targets:
+        say(f"{verb} {describe(target)}")
+    for built in change.dropped:
+        say(f"dropped {built.asset} [{built.cell}], which was built on it")

@@ -1,0 +1,1 @@
+"""Assets of MLPF and of any other model."""
