@@ -1,0 +1,46 @@
+"""Times whole processes, and prints what the benchmarks find."""
+
+import os
+import platform
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+SHARED_TOOLS = Path(__file__).resolve().parents[2] / "shared" / "tools"
+HWASSETS = Path(sys.executable).with_name("hwassets")
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall_s: float
+    cpu_s: float
+    peak_mib: float
+
+    def __str__(self) -> str:
+        return f"{self.cpu_s:6.2f} CPU-s {self.wall_s:6.2f} s {self.peak_mib:5.0f} MiB"
+
+
+def cost_of(*command: object) -> Cost:
+    started = time.perf_counter()
+    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise SystemExit(f"{command} exited with {process.returncode}")
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def typical(costs: list[Cost]) -> Cost:
+    """The median times and the highest memory."""
+    return Cost(median(c.wall_s for c in costs), median(c.cpu_s for c in costs), max(c.peak_mib for c in costs))
+
+
+def print_machine() -> None:
+    lines = Path("/proc/cpuinfo").read_text().splitlines() if Path("/proc/cpuinfo").exists() else []
+    model = next(
+        (line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine()
+    )
+    print(f"{model}, {os.cpu_count()} cores, Python {platform.python_version()}")

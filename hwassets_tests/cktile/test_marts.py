@@ -1,0 +1,62 @@
+import pytest
+
+from hwassets_tests.ck_files import kernel, log, record, rocminfo
+
+BIG, SMALL = (4000, 5000, 5000), (1000, 1000, 1000)  # 200 and 2 GFLOP
+
+
+def test_the_latest_result_wins_even_if_slower_or_invalid(bench):
+    new = bench.drop("gpu/new.log", record(64, BIG, 0.8) + record(96, BIG, printed=("0.00", "inf", "inf")))
+    old = bench.drop("gpu/old.log", record(64, BIG, 0.2) + record(96, BIG, 0.1) + record(128, BIG, 0.5))
+    bench.cli("ingest", new, "--measured-at", "2026-02-01")
+    bench.cli("ingest", old, "--measured-at", "2026-01-01")
+    assert bench.rows("SELECT kernel_name, measured_tflops, n_kernels FROM gemm_best") == [(kernel(128), 400.0, 2)]
+
+
+def test_the_share_of_peak_needs_the_devices_own_figures(bench):
+    for index, device in enumerate(("profiled", "stated", "node-gfx942", "mi300x")):
+        bench.drop(f"{device}/a.log", record(64 + index, BIG, 0.4))
+    bench.drop("profiled/rocminfo.txt", rocminfo())
+    bench.configure("[devices.stated]\npeak_tflops = { fp16 = 1000 }")
+    bench.ingest()
+    assert bench.rows(
+        "SELECT device, arch, round(peak_tflops, 1), round(peak_fraction, 4) FROM gemm_best ORDER BY 1"
+    ) == [
+        ("mi300x", None, None, None),
+        ("node-gfx942", "gfx942", None, None),
+        ("profiled", "gfx942", 1307.4, 0.3824),
+        ("stated", None, 1000.0, 0.5),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("profile", "fp16", "fp8", "bandwidth"),
+    [
+        (("gfx90a", "", 110, 1700), 191.5, None, None),
+        (("gfx942", "AMD Instinct MI325X", 304, 2100), 1307.4, 2614.9, 6000),
+        (("gfx950", "AMD Instinct MI355X", 256, 2400), 2516.6, 5033.2, 8000),
+        (("gfx950", "AMD Instinct MI350X", 128, 2200), 1153.4, 2306.9, None),
+    ],
+)
+def test_peaks_equal_the_published_ones(bench, profile, fp16, fp8, bandwidth):
+    bench.ingest(bench.drop("gpu/rocminfo.txt", rocminfo(*profile)))
+    peaks = dict(bench.rows("SELECT dtype, round(peak_tflops, 1) FROM gemm_peaks"))
+    assert (peaks["fp16"], peaks.get("fp8")) == (fp16, fp8)
+    assert bench.value("SELECT max(memory_bandwidth_gb_s) FROM gemm_peaks") == bandwidth
+
+
+def test_ranking_by_hand(bench):
+    # 64 scores 1 and 0.5, 96 scores 0.8 and 1, and 128 ran only the shape where it ties for the best.
+    times = [(64, BIG, 0.4), (64, SMALL, 0.02), (96, BIG, 0.5), (96, SMALL, 0.01), (128, BIG, 0.4)]
+    bench.ingest(bench.drop("gpu/a.log", "".join(record(*case) for case in times)))
+    assert bench.rows("""
+        SELECT kernel_name, round(mean_efficiency, 4), round(p10_efficiency, 4), coverage, n_wins
+        FROM gemm_kernel_ranking ORDER BY rank
+    """) == [(kernel(96), 0.9, 0.82, 1.0, 1), (kernel(64), 0.75, 0.55, 1.0, 1), (kernel(128), 1.0, 1.0, 0.5, 1)]
+
+
+def test_a_profile_that_arrives_later_gives_earlier_rows_their_arch(bench):
+    bench.ingest(bench.drop("gpu/a.log", log(64)))
+    assert bench.value("SELECT arch FROM gemm_runs") is None
+    bench.ingest(bench.drop("gpu/rocminfo.txt", rocminfo()))
+    assert bench.value("SELECT arch FROM gemm_runs") == "gfx942"

@@ -1,0 +1,77 @@
+import contextlib
+import gzip
+import io
+import os
+
+import pytest
+import safetensors.torch
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hwassets.base.errors import Refusal
+from hwassets.models.state_dicts import format_of, read_state_dict
+
+
+def network():
+    return torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.BatchNorm1d(4))  # 12 + 4, then 4 x 4 + 1
+
+
+def saved(value, **options):
+    torch.save(value, data := io.BytesIO(), **options)
+    return data.getvalue()
+
+
+FORMS = {
+    "bare": lambda: saved(network().state_dict()),
+    "gzipped": lambda: gzip.compress(saved(network().state_dict())),
+    "with an optimiser": lambda: saved({"model": network().state_dict(), "optimizer": {"exp_avg": torch.ones(99)}}),
+    "in a tuple": lambda: saved((network().state_dict(), {"state": {0: torch.ones(9)}, "param_groups": []})),
+    "whole module": lambda: saved(network()),
+    "legacy": lambda: saved(network().state_dict(), _use_new_zipfile_serialization=False),
+    "safetensors": lambda: safetensors.torch.save(network().state_dict()),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_state_dict_and_a_cut_one_is_refused(bench, form):
+    bench.drop("net.pt", whole := FORMS[form]())
+    bench.drop("cut.pt", whole[: -len(whole) // 20])
+    bench.ingest()
+    assert bench.rows("SELECT name, n_tensors, n_values FROM checkpoints") == [("net.pt", 7, 33)]
+    assert bench.rows("SELECT dtype, shape FROM checkpoint_tensors WHERE ends_with(tensor, '0.weight')") == [
+        ("float32", "[4, 3]")
+    ]
+    assert "cut" in bench.value("SELECT message FROM sources WHERE status = 'refused'")
+
+
+def test_no_pickle_runs_code(bench, tmp_path):
+    def calling(function, *arguments):
+        return type("Call", (), {"__reduce__": lambda _: (function, arguments)})()
+
+    bench.drop("loud.pth", saved({"w": torch.ones(2), "x": calling(os.mkdir, str(tmp_path / "ran"))}))
+    bench.drop("sly.pth", saved({"w": torch.ones(2), "x": calling(torch.save, 1, str(tmp_path / "ran"))}))
+    assert [outcome.status for outcome in bench.ingest()] == ["refused", "ok"]
+    assert not (tmp_path / "ran").exists()
+
+
+@given(
+    st.sampled_from(["bare", "legacy", "safetensors"]), st.lists(st.tuples(st.integers(0, 1200), st.integers(0, 255)))
+)
+def test_a_damaged_file_is_read_or_refused(tmp_path, form, changes):
+    data = bytearray(FORMS[form]())
+    for place, value in changes:
+        data[place % len(data)] = value
+    (tmp_path / "x").write_bytes(data)
+    with contextlib.suppress(Refusal):
+        assert read_state_dict(tmp_path / "x", format_of(bytes(data))).tensors
+
+
+def test_what_is_beside_the_model_is_counted_or_named(bench):
+    bench.drop("a.pt", saved({"encoder": {"w": torch.ones(2)}, "cnn_merngate": {"w": torch.ones(3)}}))
+    bench.drop("b.pt", saved({"model": {"w": torch.ones(2)}, "head": {"w": torch.ones(3)}}))
+    bench.ingest()
+    assert bench.rows("SELECT n_values, note FROM checkpoints ORDER BY name") == [
+        (5, None),
+        (2, "the tensors under head are not counted"),
+    ]

@@ -1,0 +1,37 @@
+"""Small ONNX models for tests."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
+
+
+def model(nodes, inputs, outputs, weights=None, opset=17):
+    """Inputs and outputs are float shapes by name."""
+
+    def values(shapes):
+        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()]
+
+    tensors = [numpy_helper.from_array(np.asarray(array), name) for name, array in (weights or {}).items()]
+    graph = helper.make_graph(nodes, "g", values(inputs), values(outputs), tensors)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+
+
+def dense(shape=("batch", 300)):
+    nodes = [helper.make_node("MatMul", ["x", "w"], ["h"]), helper.make_node("Relu", ["h"], ["y"])]
+    return model(nodes, {"x": shape}, {"y": [*shape[:-1], 5]}, {"w": np.ones((300, 5), np.float32)})
+
+
+def endless():
+    info = helper.make_tensor_value_info
+    body = helper.make_graph(
+        [helper.make_node("Identity", ["go"], ["again"]), helper.make_node("Neg", ["v"], ["next"])],
+        "body",
+        [info("i", TensorProto.INT64, []), info("go", TensorProto.BOOL, []), info("v", TensorProto.FLOAT, [1])],
+        [info("again", TensorProto.BOOL, []), info("next", TensorProto.FLOAT, [1])],
+    )
+    loop = helper.make_node("Loop", ["n", "yes", "x"], ["y"], body=body)
+    return model([loop], {"x": [1]}, {"y": [1]}, {"n": np.int64(2**62), "yes": np.bool_(True)})

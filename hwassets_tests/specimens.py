@@ -1,0 +1,101 @@
+"""One small synthetic file, or folder of files, for every reader."""
+
+import gzip
+import io
+import json
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import scipy.io
+import scipy.sparse
+
+from hwassets.mlpf.settings import MlpfSettings
+from hwassets.spmv.replay import H200
+from hwassets_tests.archives import tar
+from hwassets_tests.ck_files import kernel, log, record, rocminfo
+from hwassets_tests.cktile.test_tabular_formats import EXECUTABLE, SWEEP, benchmark_item
+from hwassets_tests.models.test_checkpoints import FORMS
+from hwassets_tests.models.test_summaries import summary
+from hwassets_tests.onnx_files import dense
+from hwassets_tests.pim import programs, test_files
+from hwassets_tests.spmv.test_matrices import SMALL
+from hwassets_tests.spmv.test_records import upstream_record
+from hwassets_tests.toolchain import test_reports
+
+
+def saved(write):
+    write(data := io.BytesIO())
+    return data.getvalue()
+
+
+def specimens():
+    """Contents by name; a folder is a dict."""
+    result = {"kernel_name": kernel(), "m": 8, "n": 8, "k": 8}
+    pim = programs.files(programs.WRITER + programs.send(1), programs.READER + programs.recv(0), programs.READER)
+    validation, history = (
+        summary(PT_MATH_FP32=[(10, 0.5, 0), (20, None, None)]),
+        '{"train": {"Total": 2}, "valid": {"Total": 3}}',
+    )
+    runs = json.loads((H200 / "runs.json").read_text())
+    return {
+        "executable.csv": EXECUTABLE,
+        "full.csv": SWEEP,
+        "benchmark.csv": pd.DataFrame([benchmark_item(64)]).to_csv(index=False),
+        "sweep.log": log(64, 128),
+        "sweep.log.gz": gzip.compress(log(32).encode(), mtime=0),
+        "rocminfo.txt": rocminfo(),
+        "aiter.csv": "gfx,cu_num,M,N,K,us,kernelName\ngfx942,80,8,8,8,1.5,a\ngfx942,80,16,8,8,2.5,b\n",
+        "structured.json": json.dumps(
+            {"metadata": {"dtype": "fp16"}, "results": [result | {"avg_time_ms": 1, "tflops": 2}]}
+        ),
+        "benchmark.json": '{"benchmark_metadata": {}, "kernel_results": [' + record() + "]}",
+        "runs.parquet": saved(
+            lambda out: pq.write_table(
+                pa.Table.from_pylist([result | {"latency_ms": 1.0, "measured_tflops": 2.0}]), out
+            )
+        ),
+        **{f"{form}.pt": FORMS[form]() for form in ("bare", "legacy", "safetensors", "whole module")},
+        "net.onnx": dense().SerializeToString(),
+        "summary.json": validation,
+        "onnx_validation": {"cpu/linear/summary.json": validation},
+        "step_5.json": history,
+        "experiment": {
+            "hyperparameters.json": json.dumps(MlpfSettings().plan("linear").architecture.to_hyperparameters()),
+            "history/step_1.json": history,
+        },
+        "small.mtx": SMALL,
+        "array.mtx": "%%MatrixMarket matrix array complex hermitian\n2 2\n1 0\n2 1\n3 0\n",
+        "small.tar.gz": tar({"a/a.mtx": SMALL + "\n"}),
+        "small.mat": saved(lambda out: scipy.io.savemat(out, {"Problem": {"A": scipy.sparse.eye_array(3).tocsc()}})),
+        "records.jsonl": json.dumps(upstream_record(ORIGIN="synthetic")) + "\n",
+        "ours.json": json.dumps(
+            {"HWASSETS_VERSION": "0", "ITERATIONS": 9, "TIME_S": 2, "J": 3, "IDLE_W": 1, "OTHER_ENERGY_J": {"a": 1}}
+        ),
+        "trace": {
+            "runs.json": json.dumps(runs | {"runs": runs["runs"][:1]}),
+            "trace.csv": "\n".join((H200 / "trace.csv").read_text().splitlines()[:300:3]) + "\n",
+        },
+        "artifact": pim | {"pipeline_periodic.json": json.dumps(test_files.REPORT)},
+        "artifact.tar.gz": tar(pim),
+        "single.json": json.dumps(
+            {"config": {"core_cnt": 3, "xbar_size": [128, 128]}, "core0": test_files.JSON_WRITER}
+        ),
+        "periodic.json": json.dumps(test_files.REPORT),
+        "pimsim.log": test_files.report(
+            0, "output count: 5 samples", "average latency: 1 ms", "average energy: 9 pJ/it"
+        ),
+        "kneron": {"model_fx_report.json": json.dumps(test_reports.KEYS), "model_fx_report.html": test_reports.HTML},
+        "evaluate.txt": test_reports.TEXT,
+        "legacy.txt": test_reports.LEGACY,
+    }
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, dict):
+        for name, inner in content.items():
+            write(path / name, inner)
+    else:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path

@@ -1,0 +1,113 @@
+import os
+import signal
+import sys
+from contextlib import ExitStack
+
+import dagster as dg
+import pytest
+
+from hwassets.defs.graph import all_steps
+from hwassets.defs.instance import open_instance
+from hwassets.defs.instance_config import MEASURING
+from hwassets_tests.server import graphql, serving, wait_for
+from hwassets_tests.services import running, services
+
+PASSWORD = "s3cret p@ss/word"
+CONFIG = "synthetic_100_0.1-csr-scipy-float32-t1"
+SWEEP = """
+devices = { one.runs_on = "cpu", two.runs_on = "cpu" }
+models.devices = []
+[spmv]
+devices = ["one", "two"]
+synthetic = [{ size = 100, density = 0.1 }]
+formats = ["csr"]
+backends = ["scipy"]
+repeats = 1
+baseline_time_s = 0.01
+baseline_delay_s = 0
+"""
+PLACES = """
+    SELECT r.device, split_part(worker, '@', 1), count(*)
+    FROM spmv_records AS r JOIN materializations USING (materialization_id) GROUP BY ALL ORDER BY ALL
+"""
+
+
+def test_each_devices_runs_land_on_its_worker_and_a_killed_one_leaves_nothing(bench, monkeypatch, tmp_path):
+    for name in ("PGPASSWORD", "HWASSETS_REDIS_PASSWORD"):
+        monkeypatch.setenv(name, PASSWORD)
+    with services(PASSWORD) as urls, ExitStack() as stack:
+
+        def configure(seconds):
+            bench.configure(f"{SWEEP}min_time_s = {seconds}\n[cluster]\n{urls}")
+
+        def worker(device):
+            log = stack.enter_context((tmp_path / f"{device}.log").open("a"))
+            process = stack.enter_context(
+                running(sys.executable, "-m", "hwassets", "worker", "--device", device, "--lab", bench.root, stdout=log)
+            )
+            wait_for(lambda: process.poll() is not None or f":{process.pid}" in bench.cli("status").out)
+            assert process.poll() is None, (tmp_path / f"{device}.log").read_text()
+            return process
+
+        configure(0.05)
+        worker("one")
+        assert "two has no worker" in bench.cli("status").out
+        assert "no worker serves two" in bench.cli("materialize", "spmv_records", status=1).err
+        second = worker("two")
+        bench.cli("materialize", "spmv_records")
+        assert bench.rows(PLACES) == [("one", "one", 1), ("two", "two", 1)]
+        assert "by the worker two@" in bench.cli("lineage", "spmv_records/two").out
+
+        instance = stack.enter_context(open_instance(bench.lab))
+        url = stack.enter_context(serving("hwassets", "up", "--lab", bench.root))
+
+        def backfill(*devices):
+            keys = ", ".join(f'"{CONFIG}|{device}"' for device in devices)
+            chosen = f'assetSelection: [{{path: ["spmv_records"]}}], partitionNames: [{keys}]'
+            assert "Success" in str(
+                graphql(url, f"mutation {{ launchPartitionBackfill(backfillParams: {{{chosen}}}) {{ __typename }} }}")
+            )
+
+        def latest_run():
+            return instance.get_runs(dg.RunsFilter(tags={"dagster-celery/queue": "device-two"}), limit=1)[0]
+
+        configure(600)
+        backfill("two")
+        wait_for(
+            lambda: (
+                not (run := latest_run()).is_finished
+                and any("building" in e.user_message for e in instance.all_logs(run.run_id))
+            )
+        )
+        os.kill(second.pid, signal.SIGKILL)
+        wait_for(lambda: latest_run().is_failure)
+        assert bench.rows(PLACES) == [("one", "one", 1), ("two", "two", 1)]
+
+        configure(0.05)
+        worker("two")
+        backfill("one", "two")
+        wait_for(
+            lambda: bench.rows(PLACES) == [("one", "one", 2), ("two", "two", 2)]
+        )  # the main host's sensor publishes
+        events = str([instance.all_logs(run.run_id) for run in instance.get_runs()]) + str(instance.get_runs())
+    written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any(b"s3cret" in data for data in (*written, events.encode()))
+
+
+def test_the_launcher_knows_every_measuring_asset():
+    assert sorted(step.asset for step in all_steps() if step.measures) == MEASURING
+
+
+@pytest.mark.parametrize("url", ["postgresql://me:s3cret@db/x", "postgresql://me@db/x?password=s3cret"])
+def test_a_password_in_the_settings_is_refused_unprinted(bench, url):
+    bench.configure(f'[cluster]\nredis = "redis://db/0"\npostgres = "{url}"')
+    message = bench.cli("status", status=2).err
+    assert ("PGPASSWORD" in message, "s3cret" in message) == (True, False)
+
+
+def test_a_ui_beyond_loopback_warns_that_it_has_no_login(bench, monkeypatch):
+    started = []
+    monkeypatch.setattr("hwassets.cli.serving._require_free", lambda *_: None)
+    monkeypatch.setattr("hwassets.cli.serving._become_dagster", lambda *arguments: started.append(arguments[1]))
+    assert [("no login" in bench.cli("up", *host).err) for host in ([], ["--host", "0.0.0.0"])] == [False, True]
+    assert started == ["127.0.0.1", "0.0.0.0"]

@@ -1,0 +1,47 @@
+import json
+
+
+def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench):
+    assert "synthetic" in bench.cli("demo").out
+    with_origin = bench.rows("SELECT table_name FROM duckdb_columns() WHERE column_name = 'origin'")
+    real = {name for (name,) in with_origin if bench.rows(f"FROM {name} WHERE origin <> 'synthetic'")}
+    across = {"measurements", "series_verdicts", "regression_runs"}
+    assert {name for name in real - across if not name.startswith("spmv_")} == {"power_samples"}
+    assert bench.rows("SELECT DISTINCT domain FROM measurements WHERE origin <> 'synthetic'") == [("spmv",)]
+    assert bench.rows("SELECT DISTINCT device, origin FROM spmv_records ORDER BY 1") == [
+        ("NVIDIA H200", "imported"),
+        ("cpu", "measured"),
+    ]
+    assert "Out of date" not in bench.cli("status").out
+    assert bench.value("SELECT count(*) FROM onnx_parity WHERE variant = 'ONNX_MATH_FP32' AND worst_mae < 1e-5") == 4
+    lacking = "SELECT outside_operators FROM toolchain_fit WHERE model = 'standard.model_math_fp32' AND platform = {}"
+    assert [op in bench.value(lacking.format(n)).split(", ") for n in (520, 730) for op in ("MatMul", "Where")] == [
+        True,
+        True,
+        False,
+        True,
+    ]
+    assert bench.rows(
+        "SELECT target, latency_ms > 0, verdict, snr_db > 20 FROM model_targets "
+        "WHERE target NOT SIMILAR TO 'kdp[67].*' ORDER BY 1"
+    ) == [
+        *(("arch-a", True, "safe", None), ("arch-b", True, "safe", None), ("cpu", True, None, None)),
+        *(("kdp520", None, "partly", True), ("kdp530", None, "fits", True), ("kdp540", None, "unknown", True)),
+    ]
+    for name, count in (
+        ("where_to_run", 9),
+        ("kneron_fit", 30),
+        ("pim_speeds", 2),
+        ("best_spmv", 5),
+        ("fastest_variants", 4),
+    ):
+        assert len(bench.sql(name)) in (count, count + (name == "best_spmv"))  # one more where this host has a meter
+    source = bench.value("SELECT materialization_id FROM pim_estimates LIMIT 1")
+    behind = json.loads(bench.cli("sql", "behind", "-p", f"id={source}", "--format", "json").out)
+    assert [(row["what"].split()[0], bool(row["settings"]), bool(row["libraries"])) for row in behind] == [
+        *(("pim_estimates", True, False), ("pim_compiled", True, True), ("inbox/vgg8.onnx", False, True))
+    ]
+    assert (bench.root / "reports/report.html").read_text().count("<img") > 12
+    bench.cli("check")
+    (bench.root / ".demo").unlink()
+    assert "holds other data" in bench.cli("demo", status=2).err

@@ -1,0 +1,58 @@
+import os
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from hwassets_tests.ck_files import log
+from hwassets_tests.server import graphql, serving, wait_for
+
+
+@pytest.mark.browser
+def test_drop_a_log_see_it_in_dagster_materialize_and_query(bench, page):
+    with serving("hwassets", "up", "--lab", bench.root) as url:
+        bench.drop("brand-new/x.log", log(64, 128))
+        wait_for(lambda: bench.rows("SELECT device FROM gemm_best") == [("brand-new",)])
+        wait_for(
+            lambda: (
+                graphql(url, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
+                == [{"status": "SUCCESS"}]
+            )
+        )
+
+        page.goto(f"{url}/locations/hwassets/asset-groups/cktile")
+        for name in ("cktile_logs", "gemm_runs", "gemm_training_set"):
+            expect(page.locator("foreignObject").get_by_text(name, exact=True).first).to_be_visible()
+
+        page.goto(f"{url}/assets/gemm_runs?view=partitions&partition=gemm_universal-fp16-rcr%7Cbrand-new")
+        page.get_by_text("Show Markdown").click()
+        expect(page.locator("img[alt=plot]")).to_have_js_property("naturalWidth", 750)
+
+        page.goto(f"{url}/assets/gemm_training_set")
+        page.get_by_role("button", name=re.compile("Materialize")).first.click()
+        everything = page.get_by_role("dialog").get_by_role("button", name="All", exact=True)
+        expect(everything).to_have_count(2)
+        for button in everything.all():
+            button.click()
+        page.get_by_role("button", name=re.compile("^Launch")).click()
+        expect(page.get_by_text("Launched run")).to_be_visible()
+        runs = "{ runsOrError { ... on Runs { results { status } } } }"
+        wait_for(lambda: graphql(url, runs)["runsOrError"]["results"] == [{"status": "SUCCESS"}] * 2)
+        assert bench.rows("SELECT device, n_rows FROM materializations WHERE asset = 'gemm_training_set'") == [
+            ("brand-new", 2)
+        ]
+
+        page.goto(f"{url}/assets/toolchain_configs")
+        page.get_by_role("button", name=re.compile("Materialize")).first.click()
+        page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
+        page.get_by_role("button", name=re.compile("^Launch")).click()
+        wait_for(lambda: bench.value("SELECT count(*) FROM toolchain_configs") == 72)
+        assert bench.value("SELECT count(DISTINCT dagster_run_id) FROM materializations WHERE device LIKE 'kdp%'") == 1
+
+
+def test_dagsters_own_dev_command_works_at_the_repository_root(bench, request):
+    environment = os.environ | {"HWASSETS_LAB": str(bench.root)}
+    bench.ingest()
+    with serving("dagster", "dev", cwd=request.config.rootpath, env=environment):
+        bench.drop("a/x.log", log(64))
+        assert wait_for(lambda: bench.rows("SELECT tile_m FROM gemm_runs")) == [(64,)]
