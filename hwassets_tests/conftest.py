@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
+from hwassets.cli.lean_start import collect_rarely
 from hwassets.cli.main import run
 from hwassets.domains import CATALOG
 from hwassets.lab.entries import Assertions
@@ -18,6 +19,7 @@ from hwassets.lab.publish import publish
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
 
+collect_rarely()
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -26,9 +28,11 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(
-        key=lambda item: item.path.name != "test_demo.py"
-    )  # the longest first, so that both workers end together
+    """Each worker starts with one of the two longest tests, so that both end together."""
+    for name, place in (("test_demo.py", 0), ("test_cluster.py", len(items) // 2)):
+        if longest := next((item for item in items if item.path.name == name), None):
+            items.remove(longest)
+            items.insert(place, longest)
 
 
 def pytest_runtest_setup(item):

@@ -27,7 +27,10 @@ TABLES = ("gemm_runs", "sources", "series_verdicts", "materializations", "lineag
 # Victims are forked with their imports done, so that a kill meets their work.
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
-    ["hwassets.defs.launcher", "hwassets.cli.console", "dagster._core.storage.runs", "matplotlib.figure"]
+    [
+        *("hwassets_tests.conftest", "hwassets.defs.launcher", "hwassets.cli.console"),
+        *("dagster._core.storage.runs", "matplotlib.figure"),
+    ]
 )
 
 

@@ -76,7 +76,7 @@ class Feed:
     by_config: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # a cache key: hashing every table and reader would be slow
 class Catalog:
     """The readers, feeds and tables of one domain, or of several added together."""
 

@@ -1,5 +1,6 @@
-"""Spares a short-lived process the start-up costs of libraries that it will not use."""
+"""Spares a short-lived process the start-up costs of its libraries."""
 
+import atexit
 import gc
 import os
 import sys
@@ -12,9 +13,14 @@ class _NoPandas:
             raise ModuleNotFoundError("this command runs without pandas", name=name)
 
 
+def collect_rarely() -> None:
+    """Dagster and PyTorch load millions of objects, which the collector would walk over and over, and again at exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def start_lean() -> None:
     """Call it before NumPy and pyarrow load, and only in a process of its own."""
     sys.meta_path.insert(0, _NoPandas())  # pyarrow imports it on first use if it can: a fifth of a conversion's time
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # a second allocator would hold 55 MiB more
-    gc.set_threshold(100_000)

@@ -10,7 +10,7 @@ import click
 from hwassets.base.errors import HwassetsError
 from hwassets.base.release import __version__
 from hwassets.cli import cktile, demo, inspection, judging, options, pim, runs, serving, spmv, sql, toolchain, upkeep
-from hwassets.cli.lean_start import start_lean
+from hwassets.cli.lean_start import collect_rarely, start_lean
 from hwassets.cli.printing import tell
 
 _NO_SPACE = re.compile("No space left on device|Disk quota exceeded|database or disk is full|disk I/O error")
@@ -59,6 +59,7 @@ def _is_disk_full(error: BaseException | None) -> bool:
 
 
 def main() -> None:
+    collect_rarely()
     if sys.argv[1:2] in (["cktile"], ["pim"]):
         start_lean()
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,3 +1,6 @@
+import itertools
+import os
+import signal
 import subprocess
 import sys
 
@@ -7,27 +10,27 @@ from hwassets.defs.instance import open_instance
 from hwassets.lab.publish import publish
 from hwassets.lab.upkeep import collect_garbage
 from hwassets_tests.ck_files import log
+from hwassets_tests.conftest import Bench
+from hwassets_tests.faults import FORKS
 from hwassets_tests.lab.test_store import client
 
 PER_SOURCE = "SELECT count(*) FROM gemm_runs GROUP BY source_id"
 
-# Dies, as kill -9 would have it, just before its n-th call that makes something durable or visible.
-DIE_AT = """
-import os, signal, sys
-from pathlib import Path
-from hwassets_tests.conftest import Bench
-left = int(sys.argv[2])
-def mortal(call):
-    def wrapped(*arguments, **options):
-        global left
-        left -= 1
-        if not left:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return call(*arguments, **options)
-    return wrapped
-os.fsync, os.replace, os.rename = map(mortal, (os.fsync, os.replace, os.rename))
-Bench(Path(sys.argv[1])).ingest()
-"""
+
+def ingest_until(root, step):
+    """Dies, as kill -9 would have it, just before that call among those that make something durable or visible."""
+    calls = itertools.count(1)
+
+    def mortal(call):
+        def wrapped(*arguments, **options):
+            if next(calls) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return call(*arguments, **options)
+
+        return wrapped
+
+    os.fsync, os.replace, os.rename = map(mortal, (os.fsync, os.replace, os.rename))
+    Bench(root).ingest()
 
 
 def start(bench, *arguments):
@@ -53,19 +56,20 @@ def test_eight_ingests_at_once_beside_open_connections(bench):
         assert len(instance.get_materialized_partitions(dg.AssetKey("gemm_runs"))) == 9
 
 
-def test_a_kill_at_each_durable_step_leaves_whole_sources(bench, request):
+def test_a_kill_at_each_durable_step_leaves_whole_sources(bench):
     tiles = [1]
     bench.ingest(bench.drop("a/grows.log", log(*tiles)))
     for step in range(1, 100):
         tiles.append(step + 1)
         bench.drop("a/grows.log", log(*tiles))
-        died = subprocess.run([sys.executable, "-c", DIE_AT, bench.root, str(step)], cwd=request.config.rootpath)
+        (died := FORKS.Process(target=ingest_until, args=(bench.root, step))).start()
+        died.join()
         assert bench.rows(PER_SOURCE) in ([(len(tiles) - 1,)], [(len(tiles),)])
         bench.ingest()
         assert bench.value("SELECT list(tile_m ORDER BY tile_m) FROM gemm_runs") == tiles
-        if died.returncode == 0:
+        if died.exitcode == 0:
             break
-        assert died.returncode == -9
+        assert died.exitcode == -9
     assert 10 < step < 99
     collect_garbage(bench.lab)
     assert [path.name for path in bench.root.rglob("*") if path.suffix in (".tmp", ".link")] == []
