@@ -26,6 +26,7 @@ class Content:
         self.path = path
         self.name = str(path) if name is None else name
         self.cut_short = False
+        self._furthest = (0, 0, 0)  # the packed bytes, bytes and lines that a pass over a gzip stream has reached
 
     @cached_property
     def gzipped(self) -> bool:
@@ -108,13 +109,16 @@ class Content:
         return found
 
     def _inflated(self, size: int) -> Iterator[bytes]:
-        total, block = 0, bytearray()
+        check_expansion(*self._furthest)  # no reader starts on what an earlier pass found too large
+        total, lines, block = 0, 0, bytearray()
         with self.path.open("rb") as raw, gzip.GzipFile(fileobj=raw) as file:
             try:
                 # read1, since read drops what it has gathered when the stream ends early.
                 while piece := file.read1(size - len(block)):
                     total += len(piece)
-                    check_expansion(raw.tell(), total)
+                    lines += max(piece.count(b"\n"), piece.count(b"\r"))
+                    self._furthest = max(self._furthest, (raw.tell(), total, lines))
+                    check_expansion(*self._furthest)
                     block += piece
                     if len(block) == size:
                         yield bytes(block)
@@ -127,8 +131,10 @@ class Content:
             yield bytes(block)
 
 
-def check_expansion(packed: int, unpacked: int) -> None:
+def check_expansion(packed: int, unpacked: int, lines: int = 0) -> None:
     if unpacked > limits.MAX_CONTENT_BYTES:
         raise Refusal(f"it decompresses to more than the limit of {limits.MAX_CONTENT_BYTES // limits.GIB} GiB")
     if unpacked > max(limits.EXPANSION_GRACE_BYTES, packed * limits.MAX_EXPANSION):
         raise Refusal(f"it decompresses to more than the limit of {limits.MAX_EXPANSION} times its size")
+    if lines > max(limits.LINES_GRACE, packed * limits.MAX_LINES_PER_PACKED_BYTE):
+        raise Refusal(f"it decompresses to more than the limit of {limits.MAX_LINES_PER_PACKED_BYTE} lines a byte")

@@ -13,3 +13,7 @@ MAX_PROBLEMS = 100_000
 # Logs shrink 20 to 60 times and gzip cannot pass 1,030, so the ratio stops a bomb long before the size does.
 MAX_EXPANSION = 400
 EXPANSION_GRACE_BYTES = 64 * MIB
+
+# Readers pay by the line, so billions of blank ones would take an hour, at an expansion that is allowed.
+MAX_LINES_PER_PACKED_BYTE = 20
+LINES_GRACE = 32_000_000
