@@ -75,7 +75,7 @@ def read_form(content: Content, notes: Notes) -> Report:
         return Report(keys)
     lines, size = [], 0
     for _, line in content.lines():
-        lines.append(line)
+        lines.append(line.replace("\xa0", " "))  # as text that was copied from a web page has
         if (size := size + len(line)) > 64 * limits.MIB:
             raise Refusal("it is a report larger than the limit of 64 MiB")
     if "<table" not in content.text_head:

@@ -131,7 +131,7 @@ def toolchain_clutter(folder: Path) -> list[Path]:
 
 def _recognise(content: Content) -> bool:
     return (
-        LEGACY in content.text_head
+        LEGACY in content.text_head.replace("\xa0", " ")
         or "/ip_eval/" in content.text_head
         or ("docker_version" in content.text_head and "kneron/" in content.text_head)
     )

@@ -58,6 +58,13 @@ def test_every_form_is_read_and_a_folders_two_files_are_one_run(bench, tmp_path)
     assert bench.rows(nodes) == [("a&b", "f", 1.5), ("c", "f", None)]
 
 
+def test_reports_pasted_with_no_break_spaces_read_like_clean_ones(bench):
+    bench.ingest(*(bench.drop(name, text.replace(" ", "\xa0")) for name, text in (("a.txt", TEXT), ("b.txt", LEGACY))))
+    found = bench.rows("SELECT config, fps, latency_ms, n_cpu_nodes FROM toolchain_reports ORDER BY 1")
+    assert found == [("a", 50, 20, 1), ("b", 50, 20, 3)]
+    assert bench.rows("SELECT DISTINCT backend FROM toolchain_report_nodes") == [("f",)]
+
+
 @pytest.mark.samples
 def test_real_reports_give_their_stated_values(bench):
     assert {outcome.status for outcome in bench.ingest(SAMPLES / "kneron/reports")} == {"ok"}
