@@ -55,8 +55,7 @@ class Content:
         if self.gzipped:
             yield from self._inflated(size)
             return
-        if self.path.stat().st_size > limits.MAX_CONTENT_BYTES:
-            raise Refusal(f"it is larger than the limit of {limits.MAX_CONTENT_BYTES // limits.GIB} GiB")
+        check_size(self.path.stat().st_size)
         with self.path.open("rb") as file:
             while block := file.read(size):
                 yield block
@@ -129,6 +128,11 @@ class Content:
                 raise Refusal(f"its gzip stream is damaged ({error})") from error
         if block:
             yield bytes(block)
+
+
+def check_size(size: int) -> None:
+    if size > limits.MAX_CONTENT_BYTES:
+        raise Refusal(f"it is larger than the limit of {limits.MAX_CONTENT_BYTES // limits.GIB} GiB")
 
 
 def check_expansion(packed: int, unpacked: int, lines: int = 0) -> None:

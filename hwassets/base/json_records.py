@@ -26,6 +26,15 @@ def starts_like_json(content: Content) -> bool:
     return re.match(r'(?:[^{\n]*+\n){0,5}\s*+(?:\[\s*+)?\{\s*+"', content.text_head) is not None
 
 
+def json_bytes(content: Content) -> bytes:
+    data = bytearray()
+    for block in text.to_utf8(content.blocks()):
+        data += block
+        if len(data) > limits.MAX_JSON_BYTES:
+            raise Refusal(f"it is JSON larger than the limit of {limits.MAX_JSON_BYTES // limits.GIB} GiB")
+    return bytes(data)
+
+
 def load_json(content: Content) -> Any:
     """A document that only means something whole."""
     document = JsonText(content).text
@@ -38,12 +47,7 @@ def load_json(content: Content) -> Any:
 class JsonText:
     def __init__(self, content: Content, several: bool = False) -> None:
         """`several` allows one document after another, as in JSON Lines."""
-        data = bytearray()
-        for block in text.to_utf8(content.blocks()):
-            data += block
-            if len(data) > limits.MAX_JSON_BYTES:
-                raise Refusal(f"it is JSON larger than the limit of {limits.MAX_JSON_BYTES // limits.GIB} GiB")
-        self.text = data.decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        self.text = json_bytes(content).decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
         # Half of a surrogate pair is valid JSON but no text, and so is treated like a stray byte.
         self.text = _ESCAPES.sub(lambda found: "\\ufffd" if found[1] else found[0], self.text)
         brackets = np.frombuffer(_BRACKETS.sub("", _STRING.sub("", self.text)).encode(), np.uint8)

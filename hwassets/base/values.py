@@ -75,3 +75,9 @@ def to_time(value: object, what: str) -> datetime:
         raise BadRecord(
             f"{what} is {excerpt(value)}, not a time such as 2026-03-19 or 2026-03-19T23:24+01:00"
         ) from None
+
+
+def numpy_dtype(onnx_type: str) -> str:
+    """NumPy's name for a type as ONNX or ONNX Runtime writes it, such as float or tensor(float)."""
+    name = onnx_type.removeprefix("tensor(").removesuffix(")")
+    return {"float": "float32", "double": "float64"}.get(name, name)

@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-import os
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from hwassets.base.errors import Refusal, UsageError
 from hwassets.base.hardware import HW_COLUMNS, gfx_name
 from hwassets.base.keys import ID_LENGTH
 from hwassets.base.parquet import ParquetSink
+from hwassets.base.paths import replacing
 from hwassets.base.readers import Notes, choose_reader, read_batches
 from hwassets.cktile.catalog import CATALOG
 from hwassets.cktile.parquet_results import PARQUET, open_parquet
@@ -72,19 +73,13 @@ def convert(
         profile = _stored_profile(content)
     hardware = hardware_columns(profile or {})
     output.parent.mkdir(parents=True, exist_ok=True)
-    sink = ParquetSink(output.with_name(f".{output.name}.{os.getpid()}.tmp"))
-    try:
+    with replacing(output) as scratch, closing(ParquetSink(scratch)) as sink:
         run_id = _run_id(source)
         for batch in (batch for table, batch in read_batches(reader, content, summary.notes) if table is GEMM_RUNS):
             summary.count(batch)
             sink.write(with_hardware(_finish(batch, arch, op_type, run_id, summary.notes), hardware))
         if not summary.rows:
             sink.write(GEMM_RUNS.schema.empty_table().drop_columns(["config", "labels", "source_id"]))
-        sink.close()
-        sink.path.replace(output)
-    finally:
-        sink.close()
-        sink.path.unlink(missing_ok=True)
     return summary
 
 

@@ -57,8 +57,7 @@ class Assembler:
         self._draft: _Draft | None = None
         self._brace_line: int | None = None
 
-    def feed(self, number: int, line: str) -> bool:
-        """Takes a line. Gives whether it held a part of a record."""
+    def feed(self, number: int, line: str) -> None:
         used = False
         for token in _TOKEN.finditer(line):
             if token["key"]:
@@ -79,7 +78,6 @@ class Assembler:
             self._brace_line = number
         elif draft and draft.open_number and line.strip():
             draft.spoil(f"line {number} interrupts a number")
-        return used
 
     @property
     def is_open(self) -> bool:

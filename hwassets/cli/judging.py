@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hwassets.cli import options
-from hwassets.cli.printing import counted, say, say_result
+from hwassets.cli.printing import counted, say, say_result, say_table
 
 _LISTED = 20
 
@@ -28,10 +28,10 @@ def check(device: str | None, lab: Path | None) -> None:
             say(f"{'error' if one.is_error else 'warning'}: {one.name}: {finding}")
         worst = f"SELECT device, config, subject, evidence FROM ({shipped_sql('queries/worst_regressions')})"
         worst += " WHERE run_fails"
-        if count := len(database.execute(worst, {"device": device}).fetchall()):
+        if rows := database.execute(worst, {"device": device}).fetchall():
             say()
-            say_result(database.execute(f"{worst} LIMIT {_LISTED}", {"device": device}))
-            say(f"{counted(count, 'regression')}; `hwassets sql worst_regressions` has their sources.\n")
+            say_table([column[0] for column in database.description], rows[:_LISTED])
+            say(f"{counted(len(rows), 'regression')}; `hwassets sql worst_regressions` has their sources.\n")
         totals = "SELECT sum(n_judged), sum(n_unjudged), sum(if(fails, 0, n_regressed)) FROM regression_runs "
         totals += "WHERE $device IS NULL OR device = $device"
         [(judged, unjudged, outliers)] = database.execute(totals, {"device": device}).fetchall()

@@ -3,16 +3,17 @@
 import csv
 import json
 import math
-import os
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
 from duckdb import DuckDBPyConnection
 
+from hwassets.base.paths import replacing
 from hwassets.cli.printing import table_lines
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -23,20 +24,14 @@ def write_result(result: DuckDBPyConnection, form: str, output: Path | None) -> 
         _write_text(result, form, sys.stdout)
         return
     output.parent.mkdir(parents=True, exist_ok=True)
-    # A query can fail halfway, and must not leave half a file. /dev/stdout and its like cannot be replaced.
+    # /dev/stdout and its like cannot be replaced.
     special = output.is_symlink() or (output.exists() and not output.is_file())
-    scratch = output if special else output.with_name(f".{output.name}.{os.getpid()}.tmp")
-    try:
+    with nullcontext(output) if special else replacing(output) as scratch:
         if form == "parquet":
             _write_parquet(result, scratch)
         else:
             with scratch.open("w", encoding="utf-8", newline="") as file:
                 _write_text(result, form, file)
-        if not special:
-            scratch.replace(output)
-    finally:
-        if not special:
-            scratch.unlink(missing_ok=True)
 
 
 def _write_parquet(result: DuckDBPyConnection, path: Path) -> None:

@@ -41,7 +41,7 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
         raise UsageError(f"{output} would not be Parquet with --format {format_}; drop one of them")
     if ending not in (None, "", "txt", "csv", "json", "parquet") and not format_:
         raise UsageError(f"hwassets does not write .{ending} files; use .csv, .json or .parquet, or give --format")
-    if output and (output.resolve().is_relative_to(paths.store) or output.resolve() == paths.warehouse.resolve()):
+    if output and paths.is_own_data(output):
         raise UsageError(f"{output} is part of the lab's own data; write the result elsewhere")
 
     if wrong := [text for text in param if "=" not in text]:

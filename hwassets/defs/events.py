@@ -25,7 +25,8 @@ _LISTED_SOURCES = 20
 def register_partitions(instance: dg.DagsterInstance, lab: Lab, steps: Sequence[Step]) -> None:
     for family in dict.fromkeys(step.family for step in steps):
         own = [step for step in steps if step.family.name == family.name]
-        past = [built.cell for built in lab.state().materializations.values() if built.asset in {s.asset for s in own}]
+        assets = {step.asset for step in own}
+        past = [built.cell for built in lab.state().materializations.values() if built.asset in assets]
         family.register(instance, [cell for step in own for cell in step.cells(lab)], past)
 
 

@@ -46,7 +46,8 @@ def mart_assets(marts: list[Mart], steps: list[Step]) -> list[dg.AssetsDefinitio
     # A step is slow to start, so the shipped marts share one. Each of the lab's own has its own, to fail alone.
     groups = {SHIPPED_MARTS: [mart for mart in usable if mart.file.shipped]}
     groups |= {mart.name: [mart] for mart in usable if not mart.file.shipped}
-    return [_marts_asset(name, group, deps, tables_behind(marts)) for name, group in groups.items()]
+    tables = tables_behind(marts)
+    return [_marts_asset(name, group, deps, tables) for name, group in groups.items()]
 
 
 def _spec(mart: Mart, deps: set[str]) -> dg.AssetSpec:

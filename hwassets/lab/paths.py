@@ -38,6 +38,10 @@ class LabPaths:
             )
         return self
 
+    def is_own_data(self, path: Path) -> bool:
+        """Whether writing there would harm the store or the warehouse."""
+        return path.resolve().is_relative_to(self.store) or path.resolve() == self.warehouse.resolve()
+
     def name_of(self, path: Path) -> str:
         """How a file is recorded: relative if it is inside the lab, so that the lab can move, and always valid text."""
         shown = path.relative_to(self.root) if path.is_relative_to(self.root) else path

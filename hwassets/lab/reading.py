@@ -5,10 +5,11 @@ import shutil
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from hwassets.base import limits
-from hwassets.base.content import Content
+from hwassets.base.content import Content, check_size
 from hwassets.base.errors import Refusal
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch, Catalog, Notes, Problem, choose_reader, read_batches
@@ -27,6 +28,7 @@ class Reading:
     notes: Notes
 
 
+@cache
 def readers_version(catalog: Catalog) -> str:
     return fingerprint(sorted((reader.kind, reader.version) for reader in catalog.readers))
 
@@ -58,8 +60,7 @@ def copy_source(candidate: Candidate, target: Path) -> None:
             found = path.stat()
             if not stat.S_ISREG(found.st_mode) and not stat.S_ISDIR(found.st_mode):
                 raise Refusal("it is a pipe, socket or device, not a file")
-            if found.st_size > limits.MAX_CONTENT_BYTES:
-                raise Refusal(f"it is larger than the limit of {limits.MAX_CONTENT_BYTES // limits.GIB} GiB")
+            check_size(found.st_size)
             file = path.open("rb")
         except OSError as error:
             raise Refusal(f"it cannot be read: {error.strerror}") from error

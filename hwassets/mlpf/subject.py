@@ -10,6 +10,7 @@ from hwassets.base.errors import HwassetsError
 from hwassets.mlpf.architecture import Architecture, from_hyperparameters
 from hwassets.mlpf.events import Split
 from hwassets.mlpf.network import Mlpf
+from hwassets.models.naming import unwrapped
 from hwassets.models.subject import Event, Subject
 
 _LARGEST_INPUT = 60_000  # float16 ends at 65,504
@@ -22,7 +23,7 @@ def load_network(checkpoint: Path, shape: Architecture) -> Mlpf:
     try:
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         weights = saved.get("model_state_dict", saved)
-        model.load_state_dict({key.removeprefix("module.").removeprefix("_orig_mod."): t for key, t in weights.items()})
+        model.load_state_dict({unwrapped(key): t for key, t in weights.items()})
     except Exception as error:
         raise HwassetsError(
             f"the checkpoint does not load into the network that it describes: {error!s:.500}"

@@ -10,6 +10,7 @@ import numpy as np
 from hwassets.base import host
 from hwassets.base.children import run_child
 from hwassets.base.errors import Unavailable
+from hwassets.base.values import numpy_dtype
 from hwassets.models.runtimes import OnnxRunner, Setup, memory_of, time_ms
 
 VERSION = 1
@@ -59,8 +60,7 @@ def _made_up(value: Any, axes: Mapping[str, int]) -> Any:
             shape.append(axes.get(key, 1))
         else:
             raise Unavailable(f'the axis {key!r} of {value.name} is dynamic; set [models] axes = {{ "{key}" = N }}')
-    kind = value.type.removeprefix("tensor(").removesuffix(")")
-    kind = {"float": "float32", "double": "float64"}.get(kind, kind)
+    kind = numpy_dtype(value.type)
     if kind in ("float16", "float32", "float64"):
         return np.asarray(np.random.default_rng(0).random(shape), kind)
     if kind == "bool" or kind.removeprefix("u") in ("int8", "int16", "int32", "int64"):

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from hwassets.base.content import Content
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_text
-from hwassets.models.naming import model_name
+from hwassets.models.naming import model_name, unwrapped
 from hwassets.models.state_dicts import format_of, read_state_dict
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS
 
@@ -24,7 +24,7 @@ Row = dict[str, object]
 def checkpoint_rows(content: Content, name: str, shared: Mapping[str, object]) -> tuple[Row, list[Row]]:
     with content.unpacked() as path:
         found = read_state_dict(path, format_of(content.head))
-    keys = {key.removeprefix("module.").removeprefix("_orig_mod.") for key in found.tensors}
+    keys = {unwrapped(key) for key in found.tensors}
     sizes = {key: math.prod(tensor.shape) for key, tensor in found.tensors.items()}
     tensors: list[Row] = [
         {"name": name, "tensor": key, "dtype": t.dtype, "shape": str(list(t.shape)), "n_values": sizes[key], **shared}

@@ -1,4 +1,4 @@
-"""Names a model after its file."""
+"""The names of a model and of its tensors."""
 
 import re
 from pathlib import PurePath
@@ -12,3 +12,8 @@ def model_name(path: str) -> str:
     file = PurePath(path.removesuffix(".gz"))
     folders = [part for part in file.parts[:-1] if part not in _GENERIC_FOLDERS]
     return f"{folders[-1]}.{file.stem}" if folders and _GENERIC.fullmatch(file.stem) else file.stem
+
+
+def unwrapped(key: str) -> str:
+    """A state dict's key without the prefixes of DataParallel and torch.compile."""
+    return key.removeprefix("module.").removeprefix("_orig_mod.")

@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
 from hwassets.base.errors import Refusal
+from hwassets.base.values import numpy_dtype
 
 _INDICES = {TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL, TensorProto.STRING}
 _KEPT_VALUES = 1024  # shape inference needs the values of small tensors only
@@ -97,7 +98,7 @@ def _type_text(value: onnx.ValueInfoProto) -> str:
     name = TensorProto.DataType.Name(tensor.elem_type).lower()
     sizes = (str(dim.dim_value) if dim.HasField("dim_value") else dim.dim_param or "?" for dim in tensor.shape.dim)
     shape = f"[{', '.join(sizes)}]" if tensor.HasField("shape") else ""
-    return {"float": "float32", "double": "float64"}.get(name, name) + shape
+    return numpy_dtype(name) + shape
 
 
 def _parameters(model: onnx.ModelProto) -> int:

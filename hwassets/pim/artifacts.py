@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from hwassets.base import limits, text
 from hwassets.base.archives import extracted, is_archive
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
+from hwassets.base.json_records import json_bytes
 from hwassets.pim import isa, json_programs
 
 CORE_FILE = re.compile(r"core_(0|[1-9][0-9]{0,8})\.(pim|json)")
@@ -67,15 +67,6 @@ def load_artifact(path: Path, for_timing: bool = False) -> Artifact:
         return _folder(place / inner[0] if inner and not (place / "config.json").exists() else place)
 
 
-def _json_bytes(content: Content) -> bytes:
-    data = bytearray()
-    for block in text.to_utf8(content.blocks()):
-        data += block
-        if len(data) > limits.MAX_JSON_BYTES:
-            raise Refusal(f"it is JSON larger than the limit of {limits.MAX_JSON_BYTES // limits.GIB} GiB")
-    return bytes(data)
-
-
 def _object(data: bytes | msgspec.Raw, kind: Any, where: str) -> Any:
     try:
         return msgspec.json.decode(data, type=dict[str, kind])
@@ -93,7 +84,7 @@ def _core_count(config: dict[str, Any], where: str) -> int:
 def _folder(folder: Path) -> Artifact:
     if not (folder / "config.json").is_file():
         raise Refusal("it has no config.json")
-    config = _object(_json_bytes(Content(folder / "config.json")), Any, "config.json")
+    config = _object(json_bytes(Content(folder / "config.json")), Any, "config.json")
     count, files = _core_count(config, "config.json"), {}
     for path in sorted(path for path in folder.glob("core_*") if path.is_file()):  # so .pim wins over .json
         named = CORE_FILE.fullmatch(path.name)
@@ -108,7 +99,7 @@ def _folder(folder: Path) -> Artifact:
     programs = [
         isa.decode(p.read_bytes(), p.name)
         if p.suffix == ".pim"
-        else json_programs.decode(_json_bytes(Content(p)), p.name)
+        else json_programs.decode(json_bytes(Content(p)), p.name)
         for p in paths
     ]
     return _checked(programs, config, [path.name for path in paths], "pimb" if paths[0].suffix == ".pim" else "json")
@@ -117,7 +108,7 @@ def _folder(folder: Path) -> Artifact:
 def _single_file(content: Content) -> Artifact:
     if content.head.startswith(b"PIMB"):
         raise Refusal("it is one core's program; name the folder that has config.json and every core's")
-    parts = _object(_json_bytes(content), msgspec.Raw, "it")
+    parts = _object(json_bytes(content), msgspec.Raw, "it")
     config = _object(parts.get("config", b"{}"), Any, "its config")
     names = [f"core{core}" for core in range(_core_count(config, "its config"))]
     if strays := [key for key in parts if re.fullmatch(r"core\d+", key) and key not in names]:

@@ -40,11 +40,7 @@ class Listing:
 
 def write_report(lab: Lab, output: Path | None = None) -> Path:
     path = output or lab.paths.reports / "report.html"
-    if (
-        path.is_dir()
-        or path.resolve().is_relative_to(lab.paths.store)
-        or path.resolve() == lab.paths.warehouse.resolve()
-    ):
+    if path.is_dir() or lab.paths.is_own_data(path):
         raise UsageError(f"{path} is a folder, or part of the lab's own data; write the report elsewhere")
     with published(lab) as (database, state):
         values = _gather(lab, database, state)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.values import numpy_dtype
 
 _FEWEST = 3
-_TYPES = {"float": "float32", "double": "float64"}
 
 
 def load_samples(path: Path, inputs: Sequence[Any], count: int) -> tuple[list[dict[str, Any]], bool]:
@@ -43,5 +43,4 @@ def _sample(path: Path, values: Any, stated: Any) -> Any:
         raise HwassetsError(f"{path} has samples of shape {list(values.shape)}, and {stated.name} takes {stated.shape}")
     if values.dtype.kind not in "fiub" or not np.isfinite(values).all():
         raise HwassetsError(f"{path} has a value that is not a finite number")
-    kind = stated.type.removeprefix("tensor(").removesuffix(")")
-    return np.ascontiguousarray(values, _TYPES.get(kind, kind))
+    return np.ascontiguousarray(values, numpy_dtype(stated.type))

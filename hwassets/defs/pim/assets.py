@@ -42,11 +42,12 @@ class PimReports(FedStep):
 def _imported(lab: Lab) -> dict[Cell, Imported]:
     """An artifact whose device is no architecture is estimated on each."""
     found, known = [Imported(source, row) for source, row in source_rows(lab, PIM_ARTIFACTS)], architectures(lab)
+    taken = onnx_models(lab)
     return {
         Cell(device, name): artifact
         for device in known
         for name, artifact in by_name(
-            [a for a in found if a.source.devices[0] == device or a.source.devices[0] not in known], onnx_models(lab)
+            [a for a in found if a.source.devices[0] == device or a.source.devices[0] not in known], taken
         ).items()
     }
 

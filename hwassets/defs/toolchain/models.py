@@ -73,7 +73,8 @@ class ToolchainFit(BuiltStep):
     def make(self, lab: Lab, recipe: Recipe, folder: Path) -> Built:
         name, platform = recipe.cell.config or "", int((recipe.cell.device or "").removeprefix("kdp"))
         if recipe.sources:
-            path, origin = onnx_models(lab)[name].copy(lab), onnx_models(lab)[name].origin
+            model = onnx_models(lab)[name]
+            path, origin = model.copy(lab), model.origin
         elif recipe.inputs:
             path, origin = (
                 lab.store.verified(recipe.inputs[0].artifacts[_EXPORTED]),
