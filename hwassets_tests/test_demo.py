@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 
 def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench):
+    bench.lab.paths.settings.unlink()
+    bench.cli("init")
     assert "synthetic" in bench.cli("demo").out
     with_origin = bench.rows("SELECT table_name FROM duckdb_columns() WHERE column_name = 'origin'")
     real = {name for (name,) in with_origin if bench.rows(f"FROM {name} WHERE origin <> 'synthetic'")}
@@ -45,3 +49,12 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     bench.cli("check")
     (bench.root / ".demo").unlink()
     assert "holds other data" in bench.cli("demo", status=2).err
+
+
+@pytest.mark.parametrize("name", ["hwassets.toml", "sql/marts/mine.sql", "samples.npz"])
+def test_the_demo_leaves_a_lab_that_holds_only_settings_or_sql_untouched(bench, name):
+    bench.lab.paths.settings.unlink()
+    (bench.root / name).write_text("[models]\nthreads = 2\n")
+    before = sorted(bench.root.rglob("*"))
+    assert name in bench.cli("demo", status=2).err
+    assert (sorted(bench.root.rglob("*")), (bench.root / name).read_text()) == (before, "[models]\nthreads = 2\n")

@@ -15,14 +15,16 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
-from hwassets.base.errors import HwassetsError
+from hwassets.base.errors import HwassetsError, is_host_fault
 
 _PR_SET_PDEATHSIG = 1
+_CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 
 class ChildFailed(HwassetsError):
-    def __init__(self, cause: str, killed: bool = False) -> None:
+    def __init__(self, cause: str, killed: bool = False, may_pass: bool = False) -> None:
         super().__init__(cause)
+        self.may_pass = may_pass
         self.killed = killed
         """By SIGKILL from outside, which is how the kernel answers a lack of memory."""
 
@@ -64,13 +66,14 @@ def run_child(
                     raise value
                 if kind == "item":
                     yield value
-            raise ChildFailed(f"it was stopped at the time limit of {time_limit_s:g} s")
+            raise ChildFailed(f"it was stopped at the time limit of {time_limit_s:g} s", may_pass=True)
         except (EOFError, ConnectionError):
             status = process.wait()
             log.seek(max(0, log.seek(0, os.SEEK_END) - 300))
             fate = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
             said = log.read().decode(errors="replace").strip()
-            raise ChildFailed(f"its process {fate}{f': {said}' if said else ''}", status == -signal.SIGKILL) from None
+            cause = f"its process {fate}{f': {said}' if said else ''}"
+            raise ChildFailed(cause, status == -signal.SIGKILL, may_pass=-status not in _CRASHES) from None
         finally:
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -95,12 +98,14 @@ def _serve() -> None:
         for item in getattr(importlib.import_module(module), function)(*arguments):
             connection.send(("item", item))
     except HwassetsError as error:
+        error.may_pass = is_host_fault(error)  # pickling drops what it was raised from
         connection.send(("error", error))
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if "-packages/" not in frame.filename and "/hwassets/" not in frame.filename]
         where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-        connection.send(("error", ChildFailed(f"{type(error).__name__}: {error!s:.500}{where}")))
+        cause = f"{type(error).__name__}: {error!s:.500}{where}"
+        connection.send(("error", ChildFailed(cause, may_pass=is_host_fault(error))))
     else:
         connection.send(("end", None))
 

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import itertools
 import re
 import tempfile
 import zlib
@@ -38,12 +39,24 @@ class Content:
         return next(self.blocks(self.HEAD_BYTES), b"")
 
     @cached_property
+    def starts_with_zeros(self) -> bool:
+        """A log does if it was cut while its writer kept its place in it, as by logrotate's copytruncate."""
+        return self.head.startswith(bytes(8))
+
+    @cached_property
+    def written_head(self) -> bytes:
+        """The head of what follows those zeros."""
+        if not self.starts_with_zeros:
+            return self.head
+        return b"".join(itertools.islice(self.written_blocks(self.HEAD_BYTES), 2))[: self.HEAD_BYTES]
+
+    @cached_property
     def text_head(self) -> str:
-        return b"".join(text.whole_lines(text.to_utf8([self.head]))).decode(errors="replace")
+        return b"".join(text.whole_lines(text.to_utf8([self.written_head]))).decode(errors="replace")
 
     @cached_property
     def is_text(self) -> bool:
-        return text.looks_like_text(self.head)
+        return text.looks_like_text(self.written_head)
 
     @cached_property
     def declared_origin(self) -> str | None:
@@ -60,9 +73,18 @@ class Content:
             while block := file.read(size):
                 yield block
 
+    def written_blocks(self, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
+        """The blocks, without any zeros at the start."""
+        blocks = self.blocks(size)
+        for block in blocks if self.starts_with_zeros else ():
+            if written := block.lstrip(b"\0"):
+                yield written
+                break
+        yield from blocks
+
     def text_blocks(self) -> Iterator[bytes]:
         """UTF-8 in blocks of whole lines, with plain newlines and no colour codes."""
-        return text.whole_lines(text.to_utf8(self.blocks()))
+        return text.whole_lines(text.to_utf8(self.written_blocks()))
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines, each with its newline if it had one."""

@@ -1,10 +1,16 @@
 """Errors whose message is written for the user. Anything else that escapes is a bug."""
 
+import errno
+
+_PASSING = {errno.EAGAIN, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOSPC, errno.ESTALE}
+
 
 class HwassetsError(Exception):
     """Something that the user can mend. The command line prints the message, with no traceback."""
 
     exit_code = 1
+    may_pass = False
+    """The cause may lie in the host's present state, so the same work may succeed later."""
 
 
 class UsageError(HwassetsError):
@@ -23,6 +29,18 @@ class Unavailable(HwassetsError):
 
 class BadRecord(ValueError):
     """One record of a file is damaged. The reader notes it and goes on."""
+
+
+def is_host_fault(error: BaseException | None) -> bool:
+    """Whether the error, or one that it was raised from, may not come again: a lack of memory or disk, say."""
+    if error is None:
+        return False
+    return (
+        isinstance(error, MemoryError | ImportError)
+        or (isinstance(error, OSError) and error.errno in _PASSING)
+        or (isinstance(error, HwassetsError) and error.may_pass)
+        or is_host_fault(error.__cause__)
+    )
 
 
 def excerpt(value: object, length: int = 60) -> str:

@@ -100,8 +100,8 @@ def choose_reader(content: Content, catalog: Catalog) -> Reader:
     if not folder:
         if content.head.startswith(b"version https://git-lfs."):
             raise Refusal("it is a Git LFS pointer, not the file itself; run `git lfs pull` and try again")
-        if len(content.head) < content.HEAD_BYTES and not content.text_head.strip():
-            raise Refusal("it is empty")
+        if len(content.written_head) < content.HEAD_BYTES and not content.text_head.strip():
+            raise Refusal("it holds only zero bytes" if content.starts_with_zeros else "it is empty")
     for reader in catalog.readers:
         if (reader.bundles is not None) == folder and reader.recognise(content):
             return reader
@@ -118,6 +118,8 @@ def read_batches(reader: Reader, content: Content, notes: Notes) -> Iterator[Bat
         rows += 0 if table.aside else batch.num_rows
         if batch.num_rows:
             yield table, batch
+    if content.path.is_file() and content.starts_with_zeros:
+        notes.warn("it starts with zero bytes, as a log does after copytruncate; what follows them is read")
     if content.cut_short:
         notes.problem(None, "the gzip stream is cut short")
     notes.problems.sort(key=lambda problem: (problem.line is None, problem.line))

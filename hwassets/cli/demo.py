@@ -5,12 +5,16 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from hwassets.base.errors import UsageError
 from hwassets.cli import options
 from hwassets.cli.printing import say, say_table
+
+if TYPE_CHECKING:
+    from hwassets.lab.lab import Lab
 
 _MARK = ".demo"
 _SETTINGS = """
@@ -51,21 +55,27 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     from hwassets.cktile.synthetic import write_demo_inputs
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher, Request
+    from hwassets.domains import CATALOG
+    from hwassets.lab.durable import write_whole
+    from hwassets.lab.lab import Lab
     from hwassets.lab.publish import published
     from hwassets.lab.queries import run_query
+    from hwassets.lab.settings import settings_template
     from hwassets.models.synthetic import write_images, write_vgg8
     from hwassets.report.page import write_report
     from hwassets.spmv.replay import H200
 
     root = options.lab_root(folder or lab) or Path("demo-lab")
-    opened = options.open_lab(root, create=True)
+    opened = Lab(root, CATALOG)
     mark = opened.paths.root / _MARK
-    if not mark.exists() and (opened.state().sources or any(opened.paths.inbox.iterdir())):
-        raise UsageError(f"{root} holds other data, which made-up results must not join; name a new folder")
     if not mark.exists():
-        with opened.paths.settings.open("a") as settings:
-            settings.write(_SETTINGS)
-    mark.touch()
+        if own := _users_file(opened):
+            raise UsageError(
+                f"{root} holds other data, such as {own}, which made-up results must not join; name a new folder"
+            )
+        write_whole(opened.create().paths.settings, (settings_template(CATALOG) + _SETTINGS).encode())
+        mark.touch()
+    opened.create()
     say(f"Filling {root} with synthetic data. Only the H200's power trace and the timings on this host are real.\n")
     write_demo_inputs(opened.paths.inbox)
     write_vgg8(opened.paths.inbox / "vgg8.onnx", (8, 16, 32), 64)
@@ -94,6 +104,18 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     ):
         say(f"  {_program()} {command}")
     console.finish()
+
+
+def _users_file(lab: "Lab") -> str | None:
+    """The first file that `hwassets init` would not have made."""
+    from hwassets.lab.settings import settings_template
+
+    paths = lab.paths
+    if paths.settings.exists() and paths.settings.read_bytes() != settings_template(lab.catalog).encode():
+        return paths.settings.name
+    searched = [paths.sql, lab.manifest.folder, *(p for p in paths.root.glob("*") if p.name not in paths.own_names)]
+    files = (file for path in searched for file in (path, *path.rglob("*")) if file.is_file())
+    return next(map(paths.name_of, files), None)
 
 
 def _program() -> str:

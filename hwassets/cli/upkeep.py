@@ -72,12 +72,15 @@ def rebuild(lab: Path | None) -> None:
 
 
 @click.command()
+@click.option(
+    "--trust-manifest", is_flag=True, help="Give up commits that the manifest has lost, and delete their files too."
+)
 @options.lab
-def gc(lab: Path | None) -> None:
+def gc(trust_manifest: bool, lab: Path | None) -> None:
     """Free the stored files and snapshots that nothing refers to."""
     from hwassets.lab.upkeep import collect_garbage
 
-    count, freed = collect_garbage(options.open_lab(lab))
+    count, freed = collect_garbage(options.open_lab(lab), trust_manifest)
     say(f"removed {counted(count, 'item')} and freed {freed / 2**20:,.1f} MiB")
 
 

@@ -17,7 +17,7 @@ from hwassets.defs.steps import Step
 from hwassets.lab.inbox import Candidate, Finder
 from hwassets.lab.lab import Lab
 from hwassets.lab.publish import is_published
-from hwassets.lab.reading import is_outdated
+from hwassets.lab.reading import is_outdated, is_resting
 
 _NAME = "inbox"
 _RETRY_SECONDS = 60
@@ -27,8 +27,8 @@ _UNFINISHED = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "NOT_ST
 def reason_to_ingest(instance: dg.DagsterInstance, lab: Lab, steps: list[Step], files: list[Candidate]) -> str | None:
     if files:
         return f"{files[0].name}{f' and {len(files) - 1:,} more are' if len(files) > 1 else ' is'} new or changed"
-    if any(is_outdated(source, lab.catalog) for source in lab.state().standing_sources()):
-        return "a reader has a new version"
+    if any(is_outdated(s, lab.catalog) and not is_resting(s) for s in lab.state().standing_sources()):
+        return "a reader has a new version, or the host failed to read a file"
     if any(step.unwanted(lab) for step in steps):
         return "a config has left the settings"
     if not is_published(lab):

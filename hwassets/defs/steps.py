@@ -18,10 +18,10 @@ from hwassets.base.tables import Table
 from hwassets.defs.partitions import Family
 from hwassets.lab import builds
 from hwassets.lab.builds import Built, Recipe
-from hwassets.lab.entries import Cell, Materialized
+from hwassets.lab.entries import Cell, Materialized, stored_files
 from hwassets.lab.feeds import feed_changes, feed_code_version
 from hwassets.lab.ingest import reread
-from hwassets.lab.lab import Lab, stored_files
+from hwassets.lab.lab import Lab
 from hwassets.lab.reading import is_outdated
 from hwassets.lab.state import Source
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch
-from hwassets.lab.entries import Cell, Materialized, now
-from hwassets.lab.lab import Lab, stored_files
+from hwassets.lab.entries import Cell, Materialized, now, stored_files
+from hwassets.lab.lab import Lab
 from hwassets.lab.provenance import host_name, new_id, worker_name
 from hwassets.lab.state import State
 from hwassets.lab.store import Store

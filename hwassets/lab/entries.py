@@ -108,6 +108,8 @@ class SourceRead(_Entry, frozen=True):
     version: int = 0
     message: str | None = None
     cut_short: bool = False
+    host_faults: int = 0
+    """How many times in a row the host, rather than the file, may have caused the refusal."""
     tables: list[TableFile] = []
 
 
@@ -177,3 +179,11 @@ class Commit(_Record, frozen=True):
     commit_id: str
     at: datetime
     entries: list[Entry]
+
+
+def stored_files(entry: Entry) -> list[Stored]:
+    if isinstance(entry, SourceRead):
+        return [file.file for file in entry.tables] + ([entry.copy] if entry.copy else [])
+    if isinstance(entry, Materialized):
+        return [file.file for file in entry.tables] + list(entry.artifacts.values())
+    return []

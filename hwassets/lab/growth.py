@@ -27,7 +27,7 @@ def relatives(store: Store, state: State, path: str, content: Content, size: int
     larger = [(source, copy) for source, copy in copies if _size(source) > size and copy.is_file()]
     own = _prefixes(content, [size]) if larger else {}
     longer = [source for source, copy in larger if own and _prefixes(Content(copy), [size]) == own]
-    return _started_by(versions, content, size), longer
+    return started_by(versions, content, size), longer
 
 
 def open_list(content: Content, size: int) -> tuple[int, str] | None:
@@ -43,13 +43,26 @@ def open_list(content: Content, size: int) -> tuple[int, str] | None:
     return next(iter(_prefixes(content, [start + len(items)]).items()), None)
 
 
-def continues_forgotten(state: State, path: str, content: Content, size: int) -> bool:
-    """A forgotten log that goes on growing must not bring its rows back."""
-    versions = [source for source in state.versions_at(path) if source.rows]
+def continues_forgotten(state: State, path: str, content: Content, size: int, starts: list[Source]) -> bool:
+    """A forgotten log that goes on growing must not bring its rows back. `starts` are its versions at other paths."""
+    versions = [source for source in (*state.versions_at(path), *starts) if source.rows]
     if not any(source.forgotten for source in versions):
         return False
-    newest = max(_started_by(versions, content, size), key=_size, default=None)
+    newest = max(started_by(versions, content, size), key=_size, default=None)
     return bool(newest and newest.forgotten)
+
+
+def still_open(state: State, starts: list[Source], device: str | None, found: list[Source]) -> list[Source]:
+    """Those of a renamed log's earlier versions that are live, are of its device, and are not among `found`."""
+    sources = [state.sources[source.source_id] for source in starts]
+    return [
+        source
+        for source in sources
+        if source not in found
+        and not source.forgotten
+        and not state.successor(source)
+        and device in (None, *source.devices, source.added.asserted.device, source.added.folder_device)
+    ]
 
 
 def heir_to(state: State, shorter: list[Source], path: str) -> Source | None:
@@ -57,7 +70,7 @@ def heir_to(state: State, shorter: list[Source], path: str) -> Source | None:
     for source in sorted(shorter, key=_size, reverse=True):
         claimed = source.added.asserted.device or source.added.folder_device
         here = [seen.device for seen in state.seen_at(path) if seen.source_id == source.source_id]
-        if source.added.path == path or here[-1] in (None, claimed, source.corrected.device):
+        if source.added.path == path or not here or here[-1] in (None, claimed, source.corrected.device):
             return source
     return None
 
@@ -65,7 +78,7 @@ def heir_to(state: State, shorter: list[Source], path: str) -> Source | None:
 def device_of_start(state: State, path: str, content: Content | None, size: int | None) -> str | None:
     """The device that this path's log had when it was shorter. Its start may have been the twin of another log's."""
     for seen in state.seen_at(path)[-1:]:
-        if seen.device and content and size and _started_by([state.sources[seen.source_id]], content, size):
+        if seen.device and content and size and started_by([state.sources[seen.source_id]], content, size):
             return seen.device
     return None
 
@@ -93,7 +106,7 @@ def _holds(folder: Path, older: Path) -> bool:
     return bool(pairs) and all(new.is_file() and sha256_of(new) == sha256_of(old) for old, new in pairs)
 
 
-def _started_by(versions: list[Source], content: Content, size: int) -> list[Source]:
+def started_by(versions: list[Source], content: Content, size: int) -> list[Source]:
     starts = [(s, s.added.open_list or (_size(s), s.added.sha256)) for s in versions if _size(s) < size]
     digests = _prefixes(content, [length for _, (length, _) in starts]) if content.path.is_file() else {}
     return [source for source, (length, sha256) in starts if digests.get(length, "") == sha256]

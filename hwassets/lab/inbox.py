@@ -18,6 +18,7 @@ from hwassets.lab.settings import WatchedFolder
 
 # What editors, browsers, copy tools and desktops leave beside real files.
 _IGNORED = (".*", "*~", "~$*", "*.tmp", "*.part", "*.partial", "*.crdownload", "*.filepart", "Thumbs.db", "desktop.ini")
+_CLOCK_SLACK_S = 300
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Candidate:
     signature: str = field(init=False)
     changed_at: float = field(init=False)
     modified_at: datetime = field(init=False)
+    """Never later than the file's arrival here: a time in the future would hide every later result."""
+    is_dated_ahead: bool = field(init=False)
 
     def __post_init__(self) -> None:
         try:
@@ -40,8 +43,10 @@ class Candidate:
             stats = []
         # A copy can keep an old modification time, but cannot set the change time or the inode.
         signature = fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats], self.device)
-        modified = datetime.fromtimestamp(max((s.st_mtime for s in stats), default=time.time()), UTC)
+        now = time.time()
+        modified = datetime.fromtimestamp(max((min(s.st_mtime, s.st_ctime, now) for s in stats), default=now), UTC)
         object.__setattr__(self, "signature", signature)
+        object.__setattr__(self, "is_dated_ahead", any(s.st_mtime > now + _CLOCK_SLACK_S for s in stats))
         object.__setattr__(self, "changed_at", max((s.st_ctime for s in stats), default=0.0))
         object.__setattr__(self, "modified_at", modified.replace(tzinfo=None))
 
@@ -81,10 +86,16 @@ class Finder:
         return [root for root, _ in self._watched if not root.is_dir()]
 
     def mark_seen(self, candidates: Sequence[Candidate]) -> None:
-        if candidates:
+        """Leaves out those that a fault of the host kept from being copied, so that they are tried again."""
+        state = self._lab.state()
+        readings = {
+            c.name: state.sources[seen.source_id].reading for c in candidates for seen in state.seen_at(c.name)[-1:]
+        }
+        uncopied = {name for name, reading in readings.items() if reading.host_faults and reading.copy is None}
+        if candidates := [candidate for candidate in candidates if candidate.name not in uncopied]:
             with self._lab.lock("seen"):
                 seen = self._seen() | {candidate.name: candidate.signature for candidate in candidates}
-                write_whole(self._seen_file, json.dumps(seen).encode())
+                write_whole(self._seen_file, json.dumps([self._lab.state().head_id, seen]).encode())
 
     def settle(self, candidates: Sequence[Candidate], patience: float) -> tuple[list[Candidate], list[Candidate]]:
         """Those that are quiet and those that are still changing, after waiting at most `patience` seconds."""
@@ -106,8 +117,10 @@ class Finder:
             ]
 
     def _seen(self) -> dict[str, str]:
+        """It holds only while the manifest has the commit that it was written after: an older store lacks that."""
         try:
-            return dict(json.loads(self._seen_file.read_bytes()))
+            commit_id, seen = json.loads(self._seen_file.read_bytes())
+            return dict(seen) if commit_id in self._lab.state().commit_ids else {}
         except (OSError, ValueError, TypeError):
             return {}  # only a cache: every file is then hashed again
 
@@ -126,7 +139,7 @@ class Finder:
         device = max(owners, key=lambda owner: len(owner[0].parts))[1] if owners else None
         inbox = self._lab.paths.inbox
         if device is None and path.parent != inbox and path.parent.is_relative_to(inbox):
-            device = self._lab.paths.name_of(Path(path.relative_to(inbox).parts[0]))
+            device = self._lab.paths.name_of(Path(path.relative_to(inbox).parts[0])).strip() or None
         return Candidate(path, self._lab.paths.name_of(path), device, tuple(sorted(members)), named)
 
     def _bundles(self, folder: Path) -> list[Bundle]:

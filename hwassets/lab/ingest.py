@@ -7,15 +7,16 @@ from typing import Literal
 from msgspec.structs import replace
 
 from hwassets.base.content import Content
-from hwassets.base.errors import Refusal
+from hwassets.base.errors import Refusal, is_host_fault
 from hwassets.base.keys import ID_LENGTH, fingerprint
 from hwassets.base.readers import Notes, Problem
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab import entries, growth
-from hwassets.lab.entries import Assertions
+from hwassets.lab.entries import Assertions, stored_files
 from hwassets.lab.inbox import Candidate
-from hwassets.lab.lab import Lab, Transaction, stored_files
+from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.reading import Reading, copy_source, identify, is_outdated, read_source, refusal, summarise_problems
+from hwassets.lab.rotation import Displaced
 from hwassets.lab.state import Source, State
 from hwassets.lab.store import Staging, remove
 
@@ -52,6 +53,8 @@ class _Arrival:
     reading: Reading | None = None
     buried: bool = False
     repairs: bool = False
+    starts: list[Source] = field(default_factory=list)
+    """The shorter versions that it had under another name."""
 
 
 def ingest(
@@ -62,11 +65,15 @@ def ingest(
 ) -> list[Outcome]:
     """Commits the files, and whatever a newer reader makes of stored sources. Does not publish."""
     outdated = [source for source in lab.state().standing_sources() if is_outdated(source, lab.catalog)]
+    refused = {source.source_id for source in outdated if source.reading.status == "refused"}
     outcomes = reread(lab, outdated) if outdated else []
+    # A file that was refused before, and is again, is no failure of this ingest.
+    outcomes = [outcome for outcome in outcomes if outcome.status != "refused" or outcome.source_id not in refused]
     with lab.store.staging() as staging:
         state = lab.state()
         read: dict[str, Reading] = {}
-        arrivals = [_prepare(lab, state, staging, candidate, read) for candidate in progress(candidates)]
+        displaced = Displaced(lab.paths, state)
+        arrivals = [_prepare(lab, state, staging, one, read, displaced) for one in progress(candidates)]
         with lab.commit(staging) as transaction:
             for arrival in arrivals:
                 outcomes.append(_decide(lab, transaction, arrival, asserted or Assertions()))
@@ -78,16 +85,20 @@ def reread(lab: Lab, sources: Sequence[Source]) -> list[Outcome]:
     with lab.store.staging() as staging:
         readings = []
         for source in sources:
-            copy = source.reading.copy
-            if copy and lab.store.is_intact(copy):
-                content = Content(lab.store.path(copy), source.added.path)
-                readings.append(read_source(content, source.source_id, copy, lab.catalog, staging))
+            before = source.reading
+            if before.copy and lab.store.is_intact(before.copy):
+                content = Content(lab.store.path(before.copy), source.added.path)
+                reading = read_source(content, source.source_id, before.copy, lab.catalog, staging, before.host_faults)
+                if reading.entry.host_faults and before.status != "refused":
+                    reading = Reading(before, Notes(warnings=[f"it keeps its earlier rows: {reading.entry.message}"]))
+                readings.append(reading)
             else:
                 readings.append(Reading(_without_copy(lab, source), Notes(warnings=[_COPY_LOST])))
         with lab.commit(staging) as transaction:
-            for reading in readings:
-                transaction.add(reading.entry)
             known = transaction.state.sources
+            for reading in readings:
+                if reading.entry is not known[reading.entry.source_id].reading:
+                    transaction.add(reading.entry)
             return [_outcome(known[r.entry.source_id], known[r.entry.source_id].added.path, r.notes) for r in readings]
 
 
@@ -100,19 +111,27 @@ def _without_copy(lab: Lab, source: Source) -> entries.SourceRead:
     return refusal(source.source_id, _COPY_LOST, lab.catalog, kind=source.reading.kind)
 
 
-def _prepare(lab: Lab, state: State, staging: Staging, candidate: Candidate, read: dict[str, Reading]) -> _Arrival:
+def _prepare(
+    lab: Lab, state: State, staging: Staging, candidate: Candidate, read: dict[str, Reading], displaced: Displaced
+) -> _Arrival:
     scratch = staging.scratch()
     try:
         copy_source(candidate, scratch)
     except Refusal as error:
         source_id = fingerprint("unreadable", candidate.name, str(error))
-        return _Arrival(candidate, source_id, reading=Reading(refusal(source_id, str(error), lab.catalog), Notes()))
+        refused = replace(refusal(source_id, str(error), lab.catalog), host_faults=int(is_host_fault(error)))
+        return _Arrival(candidate, source_id, reading=Reading(refused, Notes()))
     content = Content(scratch, candidate.name)
     sha256, size = identify(content)
     arrival = _Arrival(candidate, sha256[:ID_LENGTH], sha256, size, content)
     known = state.sources.get(arrival.source_id)
+    arrival.starts = displaced.starts_of(candidate, content, size)
     if not candidate.named:
-        arrival.buried = known.forgotten if known else growth.continues_forgotten(state, candidate.name, content, size)
+        arrival.buried = (
+            known.forgotten
+            if known
+            else growth.continues_forgotten(state, candidate.name, content, size, arrival.starts)
+        )
     if arrival.buried:
         remove(scratch)
     elif known and not known.forgotten and not _needs_repair(lab, state, known, content):
@@ -123,7 +142,8 @@ def _prepare(lab: Lab, state: State, staging: Staging, candidate: Candidate, rea
         if arrival.source_id not in read:
             suffix = ".gz" if scratch.is_file() and content.gzipped else ""
             copy = staging.stage(scratch, "sources", suffix, name=sha256)
-            read[arrival.source_id] = read_source(content, arrival.source_id, copy, lab.catalog, staging)
+            faults = known.reading.host_faults if known else 0
+            read[arrival.source_id] = read_source(content, arrival.source_id, copy, lab.catalog, staging, faults)
         arrival.reading, arrival.repairs = read[arrival.source_id], known is not None
     return arrival
 
@@ -134,7 +154,7 @@ def _needs_repair(lab: Lab, state: State, known: Source, content: Content) -> bo
     if state.successor(known):
         return False
     lost = reading.copy is None or not all(map(lab.store.has, stored_files(reading)))
-    return lost or (reading.cut_short and not content.cut_short)
+    return lost or reading.host_faults > 0 or (reading.cut_short and not content.cut_short)
 
 
 def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Assertions) -> Outcome:
@@ -150,6 +170,7 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Ass
     if changed and arrival.content and arrival.size is not None:
         shorter, longer = growth.relatives(lab.store, state, candidate.name, arrival.content, arrival.size)
     device = asserted.device or candidate.device
+    shorter += growth.still_open(state, arrival.starts, device, shorter)
     is_new = source is None or source.forgotten
     if is_new:
         placed = candidate.device or growth.device_of_start(state, candidate.name, arrival.content, arrival.size)
@@ -215,6 +236,11 @@ def _new_outcome(
     if source.rows and source.devices == [UNKNOWN_DEVICE]:
         outcome.warnings.append(
             f"nothing names its device, so it is `unknown`; `hwassets relabel {source.source_id} --device D` sets it"
+        )
+    if candidate.is_dated_ahead:
+        outcome.warnings.append(
+            f"its modification time is in the future, so its arrival counts; `hwassets relabel {source.source_id} "
+            "--measured-at T` sets another"
         )
     if device and len(source.named_devices) > 1:
         outcome.warnings.append(f"it names several devices itself, which are kept in place of {device!r}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from hwassets.base.errors import UsageError
+from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.readers import Catalog
 from hwassets.lab import entries
 from hwassets.lab.durable import file_lock, write_whole
@@ -16,7 +16,7 @@ from hwassets.lab.feeds import feed_changes
 from hwassets.lab.manifest import Manifest
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.settings import Settings, load_settings, settings_template
-from hwassets.lab.snapshots import published_commits
+from hwassets.lab.snapshots import all_snapshots, published_commits
 from hwassets.lab.state import State
 from hwassets.lab.store import Staging, Store
 
@@ -45,7 +45,7 @@ class Transaction:
 
     def add(self, entry: entries.Entry) -> None:
         if self._staging:
-            for stored in stored_files(entry):
+            for stored in entries.stored_files(entry):
                 self._store.adopt(self._staging, stored)
         self.entries.append(entry)
         self.state.apply(entry, self.at)
@@ -65,6 +65,7 @@ class Lab:
         self.store = Store(self.paths.store)
         self.manifest = Manifest(self.paths.store)
         self.manifest.check_format()
+        self._is_accepted = False
         self._state = State()
 
     def create(self) -> "Lab":
@@ -84,11 +85,40 @@ class Lab:
 
     def state(self) -> State:
         """The state after every commit so far. The same object is brought up to date by the next call."""
+        # Without a snapshot to say how many commits there were, as after a restore, the store itself must tell.
+        if not (self._state.head or self._is_accepted) and not (
+            all_snapshots(self.paths) and self.manifest.last_number()
+        ):
+            self.require_whole_manifest()
+        return self._read_manifest()
+
+    def require_whole_manifest(self) -> None:
+        """Raises an error if the store holds signs of commits that the manifest lacks."""
+        # The manifest is read last, so that a commit that is made meanwhile is not taken for a lost one.
+        length, files = self.manifest.recorded_length(), self.store.settled_files()
+        state = self._read_manifest()
+        unnamed = sorted(files - state.named_files)
+        if unnamed or length > state.head:
+            self._state = State()
+            sign = f"does not name {unnamed[0]}" if unnamed else f"had {length:,}"
+            raise HwassetsError(
+                f"{self.manifest.folder} has {state.head:,} commits and {sign}, so its last files seem to be missing. "
+                "Nothing was changed. Restore them from a backup; or, to give them up and delete what only they "
+                "refer to, run `hwassets gc --trust-manifest`"
+            )
+
+    def accept_manifest(self) -> None:
+        """Gives up the commits that the manifest has lost. Their files stay until they are collected."""
+        with self.lock("commit"):
+            self.manifest.record_length(self._read_manifest().head)
+            self._is_accepted = True
+
+    def _read_manifest(self) -> State:
         state = self._state
         for commit in self.manifest.after(state.head, 0 if state.head else published_commits(self.paths)):
             for entry in commit.entries:
                 state.apply(entry, commit.at)
-            state.head, state.head_id = state.head + 1, commit.commit_id
+            state.commit_ids.append(commit.commit_id)
         return state
 
     def lock(self, name: str) -> FileLock:
@@ -100,7 +130,7 @@ class Lab:
         """All of the entries or none, together with the materializations of the cells that they change."""
         if staging:
             staging.flush()
-        with self.lock("commit"):
+        with self.lock("commit"), self.store.adopting(staging):
             transaction = Transaction(self.state(), self.store, staging)
             try:
                 yield transaction
@@ -113,15 +143,7 @@ class Lab:
                     commit = entries.Commit(commit_id=uuid.uuid4().hex, at=transaction.at, entries=transaction.entries)
                     self.store.sync_names()
                     self.manifest.append(state.head + 1, commit)
-                    state.head, state.head_id = state.head + 1, commit.commit_id
+                    state.commit_ids.append(commit.commit_id)
             except BaseException:
                 self._state = State()
                 raise
-
-
-def stored_files(entry: entries.Entry) -> list[entries.Stored]:
-    if isinstance(entry, entries.SourceRead):
-        return [file.file for file in entry.tables] + ([entry.copy] if entry.copy else [])
-    if isinstance(entry, entries.Materialized):
-        return [file.file for file in entry.tables] + list(entry.artifacts.values())
-    return []

@@ -6,7 +6,7 @@ manifest when the rows are published, which is why `relabel` rewrites nothing.
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 
 from hwassets.base.keys import fingerprint
@@ -14,6 +14,9 @@ from hwassets.base.readers import Catalog
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.entries import Cell, Materialized, TableFile
 from hwassets.lab.state import Source, State
+
+TIME_ZONE_SLACK = timedelta(days=1)
+"""A local time that names no zone is taken as UTC, and so can lie a little in the future."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Load:
     origin: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     earlier: tuple[Stretch, ...] = ()
+    believed_until: datetime | None = None
+    """A record's own time is ignored if it is later than this."""
 
     @property
     def owner(self) -> str:
@@ -93,6 +98,7 @@ def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Lo
                 origin=said.origin,
                 labels=source.labels,
                 earlier=_earlier(state, source, file.table),
+                believed_until=source.ingested_at + TIME_ZONE_SLACK,
             )
             for device, modified_at in places.items()
         ]

@@ -5,21 +5,28 @@ import shutil
 import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
 from hwassets.base import limits
 from hwassets.base.content import Content, check_size
-from hwassets.base.errors import Refusal
+from hwassets.base.errors import Refusal, is_host_fault
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch, Catalog, Notes, Problem, choose_reader, read_batches
-from hwassets.lab.entries import SourceRead, Stored
+from hwassets.lab.entries import SourceRead, Stored, now
 from hwassets.lab.inbox import Candidate
+from hwassets.lab.loads import TIME_ZONE_SLACK
 from hwassets.lab.shared_tables import SOURCE_PROBLEMS
 from hwassets.lab.state import Source
 from hwassets.lab.store import Staging, sha256_of, size_of
 
 _log = logging.getLogger(__name__)
+_AUTOMATIC_TRIES = 5
+_FIRST_PAUSE = timedelta(seconds=20)
 
 
 @dataclass(frozen=True)
@@ -39,8 +46,14 @@ def is_outdated(source: Source, catalog: Catalog) -> bool:
     if reading.copy is None:
         return False
     if reading.status == "refused":
-        return reading.readers != readers_version(catalog)
+        return reading.readers != readers_version(catalog) or 0 < reading.host_faults < _AUTOMATIC_TRIES
     return any(reader.kind == reading.kind and reader.version > reading.version for reader in catalog.readers)
+
+
+def is_resting(source: Source) -> bool:
+    """Whether the sensor should wait before it tries again. The pause grows fourfold with each fault of the host."""
+    faults = source.reading.host_faults
+    return 0 < faults < _AUTOMATIC_TRIES and now() < source.read_at + _FIRST_PAUSE * 4 ** (faults - 1)
 
 
 def identify(content: Content) -> tuple[str, int]:
@@ -68,7 +81,10 @@ def copy_source(candidate: Candidate, target: Path) -> None:
             shutil.copyfileobj(file, out, limits.MIB)
 
 
-def read_source(content: Content, source_id: str, copy: Stored, catalog: Catalog, staging: Staging) -> Reading:
+def read_source(
+    content: Content, source_id: str, copy: Stored, catalog: Catalog, staging: Staging, host_faults: int = 0
+) -> Reading:
+    """`host_faults` is the number of earlier tries that a fault of the host ended."""
     notes, reader = Notes(), None
     try:
         reader = choose_reader(content, catalog)
@@ -77,11 +93,15 @@ def read_source(content: Content, source_id: str, copy: Stored, catalog: Catalog
         raise
     except Exception as error:
         cause = str(error)
-        if not isinstance(error, Refusal):
+        host_faults = host_faults + 1 if is_host_fault(error) else 0
+        if host_faults:
+            retry = "it will be tried again" if host_faults < _AUTOMATIC_TRIES else "ingest it by name to try again"
+            cause = f"{cause if isinstance(error, Refusal) else repr(error)}; the host may be at fault, so {retry}"
+        elif not isinstance(error, Refusal):
             _log.debug("reading %s failed", content.name, exc_info=True)
             cause = f"a fault in hwassets stopped it from being read; please report this: {error!r:.300}"
         refused = refusal(source_id, cause, catalog, copy, reader.kind if reader else None, content.cut_short)
-        return Reading(refused, Notes())
+        return Reading(replace(refused, host_faults=host_faults), Notes())
     said = [*([summarise_problems(notes.problems)] if notes.problems else []), *notes.warnings]
     entry = SourceRead(
         source_id=source_id,
@@ -121,6 +141,10 @@ def summarise_problems(problems: list[Problem]) -> str:
 
 
 def _with_problems(batches: Iterator[Batch], notes: Notes) -> Iterator[Batch]:
-    yield from batches
+    for table, batch in batches:
+        latest = pc.max(batch["measured_at"]).as_py() if "measured_at" in batch.schema.names else None
+        if latest and latest > now() + TIME_ZONE_SLACK:
+            notes.warn("it dates results in the future; they get the file's time instead")
+        yield table, batch
     if notes.problems:
         yield SOURCE_PROBLEMS, SOURCE_PROBLEMS.from_rows(map(vars, notes.problems))

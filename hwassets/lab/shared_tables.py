@@ -32,7 +32,7 @@ SOURCES = Table(
         Column("n_rows", Type.INT, "The rows that were read from it."),
         RUN_ID,
         LABELS,
-        Column("modified_at", Type.TIME, "The file's modification time.", "UTC"),
+        Column("modified_at", Type.TIME, "The file's modification time; its arrival, if that is earlier.", "UTC"),
         Column("reader_version", Type.INT, "The version of the reader that gave its rows."),
         Column("superseded_by", Type.TEXT, "The longer version whose rows replace its own."),
         Column("stored_path", Type.TEXT, "Its copy, relative to the lab; NULL once superseded."),

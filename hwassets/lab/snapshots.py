@@ -51,4 +51,6 @@ def was_written_to(snapshot: Path) -> bool:
 def published_commits(paths: LabPaths) -> int:
     """How many of the manifest's commits the warehouse shows."""
     current = current_snapshot(paths)
+    if current is None and paths.warehouse.is_file():  # a copy of the lab that followed the link
+        current = max(all_snapshots(paths), default=None)
     return int(stamp_of(current).get("commits", 0)) if current else 0

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab import entries
 from hwassets.lab.entries import Assertions, Cell, Materialized, SourceAdded, SourceRead, SourceSeen
@@ -13,6 +15,7 @@ class Source:
     added: SourceAdded
     ingested_at: datetime
     reading: SourceRead = field(init=False)
+    read_at: datetime = field(init=False)
     corrected: Assertions = field(default_factory=Assertions)
     placements: dict[str, datetime] = field(default_factory=dict)
     """When each device got its copy."""
@@ -55,8 +58,9 @@ class Source:
 
 class State:
     def __init__(self) -> None:
-        self.head = 0
-        self.head_id = ""
+        self.commit_ids: list[str] = []
+        self.named_files: set[str] = set()
+        """Every stored file that any entry has named, whether or not it is still needed."""
         self.sources: dict[str, Source] = {}
         self.sightings: dict[str, list[SourceSeen]] = {}
         """What each path has held, oldest first."""
@@ -64,12 +68,23 @@ class State:
         self.current: dict[tuple[str, Cell], Materialized] = {}
         self.retracted: set[str] = set()
 
+    @property
+    def head(self) -> int:
+        return len(self.commit_ids)
+
+    @property
+    def head_id(self) -> str:
+        return self.commit_ids[-1] if self.commit_ids else ""
+
     def apply(self, entry: entries.Entry, at: datetime) -> None:
+        if isinstance(entry, SourceAdded | SourceSeen) and entry.modified_at > at:
+            entry = replace(entry, modified_at=at)  # a time in the future would hide every later result
+        self.named_files.update(stored.path for stored in entries.stored_files(entry))
         match entry:
             case entries.SourceAdded():
                 self.sources[entry.source_id] = Source(entry, at)
             case entries.SourceRead():
-                self.sources[entry.source_id].reading = entry
+                self.sources[entry.source_id].reading, self.sources[entry.source_id].read_at = entry, at
             case entries.SourceSeen():
                 self._see(entry)
             case entries.SourceGrew():

@@ -6,7 +6,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -21,6 +21,7 @@ from hwassets.lab.durable import file_lock, sync
 from hwassets.lab.entries import Cell, Stored, TableFile
 
 AREAS = ("sources", "tables", "artifacts")
+_ADOPTING = ".adopting"
 _CHECKED: dict[str, pa.Schema] = {}  # spares a thousand small files the same check
 
 
@@ -144,6 +145,32 @@ class Store:
                 if target.is_dir():
                     remove(target)
                 source.replace(target)
+
+    @contextmanager
+    def adopting(self, staging: Staging | None) -> Iterator[None]:
+        """Lists the staged files until their commit is made, so that those of a failed commit can be freed."""
+        if staging is None or not staging.staged:
+            yield
+            return
+        listing = staging.folder.with_suffix(_ADOPTING)
+        listing.write_text("\n".join(staging.staged))
+        yield
+        listing.unlink()
+
+    def adoption_lists(self) -> list[Path]:
+        return list(self._staging.glob(f"*{_ADOPTING}"))
+
+    def files(self) -> set[str]:
+        """Every stored file and folder, named as the manifest names it."""
+        return {f"{area}/{path.name}" for area in AREAS for path in (self.root / area).glob("[!.]*")}
+
+    def settled_files(self) -> set[str]:
+        """The stored files, less those of commits that failed or are under way. The manifest names them all."""
+        files = self.files()
+        for listing in self.adoption_lists():
+            with suppress(FileNotFoundError):
+                files.difference_update(listing.read_text(errors="replace").split("\n"))
+        return files
 
     def sync_names(self) -> None:
         for folder in (*(self.root / area for area in AREAS), self.root):

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from hwassets.base.errors import HwassetsError
-from hwassets.lab.entries import Entry, Forgotten, Materialized
+from hwassets.lab.entries import Entry, Forgotten, Materialized, stored_files
 from hwassets.lab.ingest import Outcome, reread
-from hwassets.lab.lab import Lab, stored_files
+from hwassets.lab.lab import Lab
 from hwassets.lab.publish import prune, publish, republish_all
 from hwassets.lab.reading import is_outdated
-from hwassets.lab.store import AREAS, remove, size_of
+from hwassets.lab.store import remove, size_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,9 @@ def rebuild(lab: Lab) -> Rebuilt:
     damaged = [
         source
         for source in state.standing_sources()
-        if is_outdated(source, lab.catalog) or not all(map(lab.store.is_intact, stored_files(source.reading)))
+        if is_outdated(source, lab.catalog)
+        or source.reading.host_faults
+        or not all(map(lab.store.is_intact, stored_files(source.reading)))
     ]
     outcomes = reread(lab, damaged) if damaged else []
     broken = [
@@ -42,16 +44,22 @@ def rebuild(lab: Lab) -> Rebuilt:
     return Rebuilt(outcomes, broken)
 
 
-def collect_garbage(lab: Lab) -> tuple[int, int]:
+def collect_garbage(lab: Lab, trust_manifest: bool = False) -> tuple[int, int]:
     """Gives the number of files or folders that it removed, and their bytes."""
+    if trust_manifest:
+        lab.accept_manifest()
+    else:
+        lab.require_whole_manifest()
     publish(lab)
     count = freed = 0
     with lab.lock("publish"), lab.lock("commit"), lab.lock("seen"):
         state = lab.state()
         owners: list[Entry] = [*(s.reading for s in state.standing_sources()), *state.live_materializations()]
-        needed = {lab.store.path(stored) for owner in owners for stored in stored_files(owner)}
-        unused = [path for area in AREAS for path in (lab.store.root / area).glob("*") if path not in needed]
-        unused += [path for folder in (lab.manifest.folder, lab.paths.cache) for path in folder.glob(".*.tmp")]
+        needed = {stored.path for owner in owners for stored in stored_files(owner)}
+        unused = [lab.store.root / name for name in lab.store.files() - needed] + lab.store.adoption_lists()
+        unused += [
+            path for folder in (lab.store.root, lab.manifest.folder, lab.paths.cache) for path in folder.glob(".*.tmp")
+        ]
         unused += [*lab.paths.exports.rglob(".*.tmp"), *prune(lab.paths, keep=1)]
         for paths in (unused, lab.store.abandoned()):
             for path in paths:

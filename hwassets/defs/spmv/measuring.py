@@ -42,7 +42,7 @@ def sweep(lab: Lab) -> dict[Cell, dict[str, Any]]:
         for values in itertools.product(
             [*names, *synthetic_matrices(lab)], stated.formats, [backend], stated.dtypes, threads
         ):
-            choice = dict(zip(_AXES, values, strict=True))
+            choice: dict[str, Any] = dict(zip(_AXES, values, strict=True))
             cells[Cell(device, config_name(choice))] = choice
     return cells
 
