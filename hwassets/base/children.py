@@ -54,7 +54,7 @@ def run_child(
                 stderr=log,
                 cwd=launch.folder,
                 process_group=0,
-                env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **os.environ, **launch.environment},  # as host.gpu_names counts
+                env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **os.environ, **launch.environment},  # as gpus.py counts
             )
         try:
             ours.send((target, arguments))

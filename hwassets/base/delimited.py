@@ -2,8 +2,10 @@
 
 import csv
 import itertools
+import math
 import re
-from collections import deque
+import statistics
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -21,9 +23,15 @@ _TITLE_LINES = 30
 _SAMPLE_LINES = 1000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u00a0\u202f\u2019])\d{3}(?:\1\d{3})*(?:([.,])\d+)?")
-_SUMMARY = re.compile(
-    r"(?:grand |sub)?totals?:?|sum(?:me)?:?|(?:average|avg|mean|geomean|median|min|max|gesamt):?", re.I
-)
+_TOTAL = re.compile(r"(?:grand |sub)?totals?|summe|gesamt")
+_STATISTICS: dict[str, Callable[[list[float]], float]] = {
+    "sum": math.fsum,
+    "min": min,
+    "max": max,
+    "median": statistics.median,
+    "geomean": statistics.geometric_mean,
+    **dict.fromkeys(("average", "avg", "mean"), statistics.fmean),
+}
 _CELL_LINES = 10
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
 
@@ -41,7 +49,8 @@ class Row:
 
     line: int
     cells: dict[str, str]
-    decimal_mark: str | None
+    decimal_marks: dict[str, str | None]
+    """By column key. The empty key has the mark of any other column."""
 
     def text(self, column: str) -> str | None:
         cell = self.cells.get(_key(column), "")
@@ -60,7 +69,7 @@ class Row:
         return None if cell is None else to_bool(cell, column)
 
     def _plain(self, cell: str, column: str) -> str:
-        mark = _proven_mark(cell) or self.decimal_mark
+        mark = _proven_mark(cell) or self.decimal_marks.get(_key(column), self.decimal_marks[""])
         if grouped := _GROUPED.fullmatch(cell):
             if mark is None and grouped[1] in ".,":
                 raise BadRecord(
@@ -102,14 +111,15 @@ def read_rows(content: Content, columns: Collection[str], notes: Notes, parse: C
     lines = _join_quoted(itertools.islice(content.lines(), header.line, None), header)
     sample = list(itertools.islice(lines, _SAMPLE_LINES))
     sample_cells = [_split(line, header.delimiter) or [] for _, line in sample]
-    mark = _decimal_mark(sample_cells, header.delimiter)
     keys, wanted = header.keys, {_key(column) for column in columns}
+    marks, summaries = _decimal_marks(sample_cells, header, wanted), _Summaries(wanted)
     for number, line in itertools.chain(sample, lines):
         try:
             cells = _cells(line, header.delimiter)
-            if not any(cells) or line.startswith(("#", "```")):
+            if not any(cells) or line.startswith("```") or _is_comment(number, cells, keys, notes):
                 continue
-            if _SUMMARY.fullmatch(label := next(filter(None, cells))):
+            row = Row(number, dict(zip(keys, cells, strict=False)), marks)
+            if summaries.is_summary(row, label := next(filter(None, cells))):
                 notes.warn(f"line {number} is a spreadsheet's summary, {excerpt(label)}, and is left out")
                 continue
             if not cells[-1][:1].isdigit() and wanted.issubset(map(_key, cells)):  # files joined with cat
@@ -118,9 +128,20 @@ def read_rows(content: Content, columns: Collection[str], notes: Notes, parse: C
             _check_length(cells, keys)
             if not line.endswith("\n"):
                 _check_last_cell(cells, sample_cells[:-1])
-            yield parse(Row(number, dict(zip(keys, cells, strict=False)), mark))
+            yield parse(row)
         except BadRecord as error:
             notes.problem(number, str(error))
+
+
+def _is_comment(number: int, cells: list[str], keys: tuple[str, ...], notes: Notes) -> bool:
+    """A line that starts with # and has every cell may be a row whose name does, so either reading is told."""
+    if not cells[0].startswith("#"):
+        return False
+    if len(cells) < len(keys) or not any(cells[1:]):
+        return True
+    spaced = not cells[0][1:2].strip()
+    notes.warn(f"line {number} starts with {excerpt(cells[0])}, and is {'left out' if spaced else 'read as a row'}")
+    return spaced
 
 
 def _key(column: str) -> str:
@@ -192,8 +213,45 @@ def _proven_mark(cell: str) -> str | None:
     return decimal[1] if decimal else None
 
 
-def _decimal_mark(rows: list[list[str]], delimiter: str) -> str | None:
-    marks = {mark for cells in rows for cell in cells if (mark := _proven_mark(cell))}
-    if not marks and delimiter == ",":
-        return "."
-    return marks.pop() if len(marks) == 1 else None
+def _decimal_marks(rows: list[list[str]], header: Header, wanted: set[str]) -> dict[str, str | None]:
+    """Each column's mark, from its own cells and those of the wanted columns. Any other may hold a list, as 0,1."""
+    proven: defaultdict[str, set[str]] = defaultdict(set)
+    for cells in rows:
+        for key, cell in zip(header.keys, cells, strict=False):
+            proven[key].update(_proven_mark(cell) or ())
+    shared = set().union(*(proven[key] for key in wanted))
+    usual = {"."} if header.delimiter == "," else set()
+    marks = {key: (proven[key] | shared) or usual for key in ("", *header.keys)}
+    return {key: min(found) if len(found) == 1 else None for key, found in marks.items()}
+
+
+class _Summaries:
+    """Tells a spreadsheet's total or average from a result that has a name such as `max`."""
+
+    def __init__(self, wanted: set[str]) -> None:
+        self._wanted = wanted
+        self._above: list[Row] = []
+        self._names: set[str] = set()
+
+    def is_summary(self, row: Row, label: str) -> bool:
+        word = label.lower().removesuffix(":")
+        if _TOTAL.fullmatch(word):
+            return True
+        if word in _STATISTICS:
+            if not all(map(row.cells.get, self._wanted)):
+                return True
+            if word not in self._names and all(self._may_sum_up(row, word, key) for key in self._wanted):
+                return True
+            self._names.add(word)
+        if len(self._above) < _SAMPLE_LINES:
+            self._above.append(row)
+        return False
+
+    def _may_sum_up(self, row: Row, word: str, key: str) -> bool:
+        if len(self._above) in (0, _SAMPLE_LINES):
+            return bool(self._above)
+        try:
+            values = [value for other in self._above if (value := other.number(key)) is not None]
+            return math.isclose(row.number(key) or 0, _STATISTICS[word](values), rel_tol=0.02, abs_tol=0.01)
+        except ValueError:  # a column of text
+            return True

@@ -1,6 +1,7 @@
 """The hardware profile of a device: a domain reads it, and the lab shows it in `devices`."""
 
 import re
+from typing import Any
 
 from hwassets.base.tables import DEVICE, MEASURED_AT, ORIGIN, SOURCE_ID, SOURCE_LINE, Column, Table, Type
 
@@ -36,3 +37,14 @@ def gfx_name(text: str) -> str | None:
     """The one gfx target that the text names, as in `node3-gfx942` or `gfx90a:sramecc+`."""
     names = set(re.findall(r"gfx(?:\d{3,4}|\d{2}[a-f])(?![0-9a-z])", text.lower()))
     return names.pop() if len(names) == 1 else None
+
+
+_INTEGRATED = {
+    f"gfx{number}" for number in (902, 909, "90c", 1013, 1033, 1035, 1036, 1037, 1103, 1150, 1151, 1152, 1153)
+}
+"""The targets that LLVM's AMDGPU guide lists as APUs, whose graphics are part of a desktop or laptop CPU."""
+
+
+def discrete(profiles: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The profiles without the graphics of the host's CPU, unless it has no other GPU."""
+    return [profile for profile in profiles if profile["hw_gfx_name"] not in _INTEGRATED] or profiles

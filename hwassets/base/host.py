@@ -47,44 +47,8 @@ def read_sys(path: Path) -> str:
 def cpu_name() -> str:
     with suppress(OSError):
         if found := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
-            return found[1]
+            return " ".join(found[1].split())
     return platform.machine()
-
-
-@cache
-def gpu_names() -> tuple[str, ...]:
-    """The NVIDIA GPUs that CUDA_VISIBLE_DEVICES leaves, in the order of their PCI buses."""
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-        handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
-        names = {str(index): pynvml.nvmlDeviceGetName(handle) for index, handle in enumerate(handles)}
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(names)).split(",")
-        names |= {pynvml.nvmlDeviceGetUUID(handle): pynvml.nvmlDeviceGetName(handle) for handle in handles}
-    except pynvml.NVMLError:
-        return ()
-    return tuple(names[key.strip()] for key in visible if key.strip() in names)
-
-
-def hardware_name(device: str) -> str | None:
-    """What `cpu`, `cuda` or `cuda:N` is here; None if the host lacks it."""
-    if device == "cpu":
-        return cpu_name()
-    return next(iter(gpu_names()[int(device.partition(":")[2] or 0) :]), None)
-
-
-def own_gpu_memory_mib() -> float | None:
-    """None where the driver does not show this process, as in most containers."""
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-        handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-        users = [user for handle in handles for user in pynvml.nvmlDeviceGetComputeRunningProcesses(handle)]
-    except pynvml.NVMLError:
-        return None
-    return sum(user.usedGpuMemory or 0 for user in users if user.pid == os.getpid()) / 2**20 or None
 
 
 def resident_mib() -> float | None:

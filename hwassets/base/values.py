@@ -66,6 +66,11 @@ def to_name(value: object, what: str) -> str:
     return value
 
 
+def tidy_name(name: str | None) -> str | None:
+    """A device's name without the padding that firmware and drivers leave in it, which would make it another device."""
+    return " ".join((name or "").split()) or None
+
+
 def to_time(value: object, what: str) -> datetime:
     """An ISO 8601 time, in UTC and without a zone, as the warehouse keeps it. One that names no zone is UTC."""
     try:

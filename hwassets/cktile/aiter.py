@@ -1,21 +1,23 @@
 """Reads aiter's tuned GEMM tables, which hold the winning kernel of each shape from several libraries."""
 
-import re
 from collections.abc import Iterator
 
 from hwassets.base.content import Content
 from hwassets.base.delimited import Row, find_header, read_rows
 from hwassets.base.errors import Refusal
 from hwassets.base.hardware import gfx_name
+from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_name
+from hwassets.cktile.aiter_operations import operations_of, table_operation
 from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.records import Record, dtype_name, optional_name, shape_of
 from hwassets.cktile.rows import gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
 
 COLUMNS = ("M", "N", "K", "us", "kernelName")
-_FAMILY = re.compile(r"a\d+w\d+(?:_blockscale|_bpreshuffle|_rowwise)*")
+_PLACEHOLDER = (1, 0, 0)
+"""The time and rates of a row that was entered without being measured."""
 _DOUBTFUL_ERROR_RATIO = 0.05
 
 
@@ -48,20 +50,30 @@ def _row(row: Row) -> Record:
         caveat=f"over {_DOUBTFUL_ERROR_RATIO:.0%} of the outputs were outside aiter's tolerance" if doubtful else None,
     )
     microseconds, tflops, bandwidth = figures(row, "us", "tflops", "bw")
+    if (microseconds, tflops, bandwidth) == _PLACEHOLDER:
+        context = context._replace(invalid_reason="its time of 1 µs, with no rates, is a placeholder")
     name = to_name(row.text("kernelName") or f"{library}_{row.text('solidx') or row.text('kernelId')}", "kernelName")
     return Record(row.line, name, context, round(microseconds / 1000, 12), tflops, bandwidth)
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     records = list(read_rows(content, COLUMNS, notes, _row))
-    # No column names the operation, and only CK's kernel names do. A table tunes one, so theirs holds for all rows.
-    families = [match[0] if (match := _FAMILY.match(record.kernel_name or "")) else None for record in records]
-    named = {family for family in families if family}
-    shared = named.pop() if len(named) == 1 else "gemm"
-    for index, (record, family) in enumerate(zip(records, families, strict=True)):
-        op_type = f"aiter_{family or shared}{record.context.op_type}"
-        records[index] = record._replace(context=record.context._replace(op_type=op_type))
+    names = [record.kernel_name or "" for record in records]
+    operation = table_operation(names, content.name, find_header(content, (*COLUMNS, "dtype")) is not None)
+    apart = "" if operation or not records else fingerprint(records[0][1:])[:8]  # it stays as the file grows
+    if apart:
+        notes.warn(
+            "its kernels and its file's name do not name one operation, so its rows get configs of their own, with "
+            f"{apart} in their names; save each operation's table under aiter's name, as a8w8_blockscale_tuned_gemm.csv"
+        )
+    problems = [(r.context[:3], r.context.device, r.context.op_type, r.context.dtype) for r in records]
+    for index, record in enumerate(records):
+        own = operation or f"{'_or_'.join(sorted(operations_of(names[index]) or ['unknown']))}_{apart}"
+        # A tuner's --profile_file has the same columns, and lists all the candidates of a shape together.
+        is_winner = problems[max(0, index - 1) : index + 2].count(problems[index]) == 1
+        context = record.context._replace(op_type=f"aiter_{own}{record.context.op_type}", is_winner=is_winner)
+        records[index] = record._replace(context=context)
     return gemm_batches(content, records, notes)
 
 
-AITER_CSV = Reader("aiter_tuned_csv", 1, (GEMM_RUNS,), _recognise, _read)
+AITER_CSV = Reader("aiter_tuned_csv", 2, (GEMM_RUNS,), _recognise, _read)

@@ -1,5 +1,6 @@
 """Runs rocminfo on this host."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError, Refusal
+from hwassets.base.hardware import discrete
 from hwassets.base.readers import Notes
 from hwassets.cktile.rocminfo import gpu_profiles
 
@@ -14,8 +16,12 @@ _TIMEOUT_SECONDS = 30
 
 
 def run_rocminfo(command: Sequence[str]) -> bytes:
+    # With this variable set, rocminfo prints the target that it names in place of the GPU's own.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("HSA_OVERRIDE_GFX_VERSION")}
     try:
-        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS)
+        result = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS, env=environment
+        )
     except OSError as error:
         raise HwassetsError(f"{command[0]} cannot be run here ({error.strerror}); it comes with ROCm") from error
     except subprocess.TimeoutExpired as error:
@@ -35,7 +41,7 @@ def local_profile(arch: str | None) -> dict[str, object]:
             profiles = gpu_profiles(Content(output), Notes())
         except Refusal as error:
             raise HwassetsError(f"rocminfo's output cannot be used: {error}") from error
-    fitting = [profile for profile in profiles if arch in (None, profile["hw_gfx_name"])]
+    fitting = [profile for profile in profiles if profile["hw_gfx_name"] == arch] if arch else discrete(profiles)
     if len(fitting) != 1:
         found = ", ".join(str(profile["hw_gfx_name"]) for profile in profiles) or "no readable GPU"
         wanted = f"not one {arch}; convert on the host that measured" if arch else "so choose one with --arch"

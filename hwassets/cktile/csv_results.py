@@ -28,7 +28,9 @@ def counts(row: Row, *columns: str) -> dict[str, int | None]:
 
 
 def _executable_row(row: Row) -> Record:
-    fields = {column: row.text(column) for column in _PROBLEM_WORDS} | counts(row, "m", "n", "k", "split_k")
+    fields = {column: row.text(column) for column in _PROBLEM_WORDS} | counts(
+        row, "m", "n", "k", "split_k", "batch_count"
+    )
     device, version = optional_name(row.text("device_name"), "device_name"), row.text("rocm_version")
     arch = gfx_name(device or "")
     context = shape_of(fields).over(problem_context(fields))
@@ -46,7 +48,9 @@ def _sweep_row(row: Row) -> Record:
         reason = FAILED_VERIFICATION
     elif row.number("non_zero") == 0:
         reason = "the kernel's output is all zeros"
-    context = shape_of(counts(row, "M", "N", "K"), "MNK")._replace(gpu_index=row.count("device"), invalid_reason=reason)
+    context = shape_of(counts(row, "M", "N", "K"), "MNK")._replace(
+        gpu_index=row.count("device"), invalid_reason=reason, batch_count=row.count("batch_count")
+    )
     return Record(row.line, to_name(row.text("kernel"), "kernel"), context, *figures(row, "latency_ms", "tflops"))
 
 
@@ -73,6 +77,6 @@ COLUMNS = {
     "sweep": ("kernel", "M", "N", "K", "latency_ms", "tflops", "non_zero"),
     "benchmark": ("name", "problem", "perf_result", "time_ms", "tflops"),
 }
-EXECUTABLE_CSV = _reader("cktile_executable_csv", 1, COLUMNS["executable"], _executable_row)
-SWEEP_CSV = _reader("cktile_sweep_csv", 1, COLUMNS["sweep"], _sweep_row)
-BENCHMARK_CSV = _reader("cktile_benchmark_csv", 1, COLUMNS["benchmark"], _summary_row)
+EXECUTABLE_CSV = _reader("cktile_executable_csv", 2, COLUMNS["executable"], _executable_row)
+SWEEP_CSV = _reader("cktile_sweep_csv", 2, COLUMNS["sweep"], _sweep_row)
+BENCHMARK_CSV = _reader("cktile_benchmark_csv", 2, COLUMNS["benchmark"], _summary_row)

@@ -55,7 +55,9 @@ def _read_structured(content: Content, notes: Notes) -> Iterator[Batch]:
         return Record(
             line,
             to_name(fields.get("kernel_name"), "kernel_name"),
-            shape_of(fields)._replace(invalid_reason=reason).over(metadata),
+            shape_of(fields)
+            ._replace(invalid_reason=reason, batch_count=problem_context(fields).batch_count)
+            .over(metadata),
             figure(fields.get("avg_time_ms"), "avg_time_ms"),
             figure(fields.get("tflops"), "tflops"),
         )
@@ -99,7 +101,7 @@ def _read_benchmark(content: Content, notes: Notes) -> Iterator[Batch]:
 
 STRUCTURED_JSON = Reader(
     "cktile_structured_json",
-    1,
+    2,
     (GEMM_RUNS,),
     lambda content: (
         _has_key(content, "kernel_config", "avg_time_ms", "problem_sizes") and not _has_key(content, "perf_result")
@@ -108,7 +110,7 @@ STRUCTURED_JSON = Reader(
 )
 BENCHMARK_JSON = Reader(
     "cktile_benchmark_json",
-    1,
+    2,
     (GEMM_RUNS,),
     lambda content: _has_key(content, "kernel_results", "benchmark_metadata"),
     _read_benchmark,

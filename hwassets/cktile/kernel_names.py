@@ -1,7 +1,7 @@
 """What a CK Tile kernel's name says about it.
 
 Pipelines hold underscores and keep multiplying, so the grammar is anchored on the booleans and the three triples
-and never counts tokens. A name that does not fit as a whole says nothing.
+and never counts tokens. A name that does not fit as a whole gives at most its operation.
 """
 
 import re
@@ -38,17 +38,11 @@ class Kernel(NamedTuple):
     vec_c: int | None = None
 
 
-_QUANTISED = ("gemm_aquant", "gemm_bquant", "gemm_abquant")
-_OPS = (
-    "gemm_universal",
-    "gemm_preshuffle",
-    "gemm_multi_d",
-    "gemm_multi_abd",
-    "grouped_gemm_rowcolquant",
-    "grouped_gemm",
-    *_QUANTISED,
-    "gemm",
+_WITH_PERSISTENT_FLAG = (
+    *(None, "gemm", "gemm_universal", "gemm_preshuffle", "gemm_multi_d", "gemm_multi_abd", "mx_gemm", "batched_gemm"),
+    *("gemm_rowcolquant", "gemm_tensor_quant", "grouped_gemm", "grouped_gemm_rowcolquant", "grouped_gemm_tensorquant"),
 )
+"""In any other family, what follows the three pad flags can mean something else, such as preshuffle."""
 _SUFFIX_OPS = {
     "preshuffle": "gemm_preshuffle",
     "streamk": "gemm_streamk",
@@ -59,14 +53,18 @@ _SUFFIX_OPS = {
 }
 _SCHEDULERS = ("intrawave", "interwave")
 
+# Upstream keeps adding operations, so any words before the dtype and layout name one.
+_FAMILY = (
+    r"(?:(?P<op>[a-z]+(?:_[a-z]+){0,5}?)_)??"
+    r"(?P<dtype>pk_int4_t|pk_fp4_t|(?:fp|bf|tf|int|i|mxfp)\d[a-z0-9]*)_(?P<layout>[rc]{3,4})_"
+)
 _TRAITS = r"(?P<pipeline>[a-z][a-z0-9_]*?)_(?P<epilogue>[a-z][a-z0-9]*)_(?P<scheduler>[a-z][a-z0-9]*)"
 _FLAGS = r"(?P<flags>(?:_(?:[Tt]rue|[Ff]alse)){3,8})"
 _TRIPLE = r"\d{1,6}x\d{1,6}x\d{1,6}"
 _NAME = re.compile(
     rf"""
     (?:
-        (?:(?P<op>{"|".join(_OPS)})_)?
-        (?P<dtype>pk_int4_t|(?:fp|bf|tf|int|i|mxfp)\d[a-z0-9]*)_(?P<layout>[rc]{{3,4}})_{_TRAITS}
+        {_FAMILY}{_TRAITS}
         (?:{_FLAGS}(?:_(?P<reduction>(?i:atomic|reduction|linear|tree))|(?P<groups>(?:_g[a-z]*\d[\dx]*)+))?)?_
     )?
     (?P<dims>{_TRIPLE}_{_TRIPLE}_{_TRIPLE})
@@ -91,11 +89,17 @@ def parse_kernel_name(name: str | None) -> Kernel:
         return Kernel(None)
     bare = name.removeprefix("benchmark_")
     if match := _NAME.fullmatch(bare):
-        return _from_match(bare, match) or Kernel(name)
+        return _from_match(bare, match) or _family_alone(name)
     if match := _HEADER_NAME.fullmatch(bare):
         m, n, k = _booleans(match)
         return Kernel(bare, "gemm_multi_d", None, None, None, False, True, *_traits(match), m, n, k)
-    return Kernel(name)
+    return _family_alone(name)
+
+
+def _family_alone(name: str) -> Kernel:
+    """Keeps operations apart. The plain one is left open, since an unknown ending may make it another."""
+    match = re.match(_FAMILY, name.removeprefix("benchmark_"), re.ASCII)
+    return Kernel(name, match["op"] if match and match["op"] not in ("gemm", "gemm_universal") else None)
 
 
 def _from_match(name: str, match: re.Match[str]) -> Kernel | None:
@@ -117,7 +121,7 @@ def _from_match(name: str, match: re.Match[str]) -> Kernel | None:
 def _flags(match: re.Match[str]) -> tuple[bool, _Flags] | None:
     """Structured sparsity, and the pad and persistent flags; None if they fit no family."""
     flags = _booleans(match)
-    if match["op"] in _QUANTISED and flags:  # what follows the pad flags can mean preshuffle here
+    if flags and (match["op"] not in _WITH_PERSISTENT_FLAG or (match["op"], len(flags)) == ("batched_gemm", 3)):
         return False, (flags[0], flags[1], flags[2], None)
     if match["groups"]:
         return None

@@ -178,4 +178,4 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     builder.summarise(notes)
 
 
-LOG = Reader("cktile_log", 1, (GEMM_RUNS, EMPTY_SHAPES), _recognise, _read)
+LOG = Reader("cktile_log", 2, (GEMM_RUNS, EMPTY_SHAPES), _recognise, _read)

@@ -17,7 +17,7 @@ from hwassets.base.content import Content, check_expansion
 from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.tables import ORIGINS
-from hwassets.base.values import to_bool, to_count, to_float, to_name, to_time
+from hwassets.base.values import tidy_name, to_bool, to_count, to_float, to_name, to_time
 from hwassets.cktile.records import Context, Record, dtype_name, figure, optional_name
 from hwassets.cktile.rows import BATCH_ROWS, gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
@@ -61,7 +61,7 @@ def _context(*items: tuple[str, Any]) -> Context:
         dtype=dtype_name(name("dtype"), "dtype"),
         layout=name("layout"),
         arch=name("arch"),
-        device=name("device") or name("arch"),
+        device=tidy_name(name("device") or name("arch")),
         gpu_index=count("gpu_index"),
         rocm_version=name("rocm_version"),
         library=name("library"),
@@ -71,6 +71,8 @@ def _context(*items: tuple[str, Any]) -> Context:
         caveat=name("caveat"),
         measured_at=to_time(fields["measured_at"], "measured_at") if "measured_at" in fields else None,
         origin=name("origin") if name("origin") in ORIGINS[1:] else None,
+        batch_count=count("batch_count"),
+        is_winner=to_bool(fields["is_winner"], "is_winner") if "is_winner" in fields else None,
     )
 
 
@@ -119,4 +121,4 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         raise Refusal(f"it is a damaged Parquet file ({error})") from error
 
 
-PARQUET = Reader("cktile_parquet", 1, (GEMM_RUNS,), _recognise, _read)
+PARQUET = Reader("cktile_parquet", 2, (GEMM_RUNS,), _recognise, _read)

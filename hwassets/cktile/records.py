@@ -13,6 +13,7 @@ FAILED_VERIFICATION = "failed verification"
 
 _DTYPE_ALIASES = {
     "pk_int4_t": "int4",
+    "pk_fp4_t": "fp4",
     "torch.float16": "fp16",
     "torch.bfloat16": "bf16",
     "torch.float32": "fp32",
@@ -50,6 +51,8 @@ class Context(NamedTuple):
     caveat: str | None = None
     measured_at: datetime | None = None
     origin: str | None = None
+    batch_count: int | None = None
+    is_winner: bool | None = None
 
     def over(self, fallback: "Context") -> "Context":
         return Context._make(other if own is None else own for own, other in zip(self, fallback, strict=True))
@@ -116,6 +119,7 @@ def problem_context(fields: Mapping[str, object]) -> Context:
         layout=_layout(fields),
         sparse=None if sparse is None else to_bool(sparse, "structured_sparsity"),
         variant=" ".join(modes) or None,
+        batch_count=count("batch_count"),
     )
 
 

@@ -9,7 +9,7 @@ from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.hardware import DEVICE_PROFILES
 from hwassets.base.readers import Batch, Notes, Reader
-from hwassets.base.values import to_name
+from hwassets.base.values import tidy_name, to_name
 
 _NUMBERS = {
     "Compute Unit": "hw_num_cus",
@@ -25,7 +25,8 @@ _NUMBERS = {
     "L3": "hw_l3_cache_kb",
     "GROUP Size": "hw_lds_capacity",
 }
-_KEYS = ("Marketing Name", "Vendor Name", "Name", "Device Type", "Segment", "Size", *_NUMBERS)
+_OLD_KEYS = {"Max Clock Frequency (MHz)": "Max Clock Freq. (MHz)", "Waves Per CU": "Max Waves Per CU"}
+_KEYS = ("Marketing Name", "Vendor Name", "Name", "Device Type", "Segment", "Size", *_NUMBERS, *_OLD_KEYS)
 # A key follows the indentation or a prefix, never another word: `Cacheline Size` is not `Size`.
 _ENTRY = re.compile(rf"(?<![A-Za-z.] )(?<!\w)({'|'.join(map(re.escape, _KEYS))}):+(.*)")
 _AGENT = re.compile(r"(?<!\w)Agent \d+\s*$")
@@ -44,7 +45,7 @@ def _agents(content: Content) -> list[_Agent]:
         if _AGENT.search(line):
             agents.append(_Agent(number))
         elif entry := _ENTRY.search(line):
-            key, value = entry[1], entry[2].strip()
+            key, value = _OLD_KEYS.get(entry[1], entry[1]), entry[2].strip()
             if not line.endswith("\n") and value.isdigit():
                 continue  # the file may end inside this number
             if key == "Segment":
@@ -60,14 +61,14 @@ def _profile(agent: _Agent) -> dict[str, object]:
     entries = agent.entries
     if missing := [key for key in ("Name", "Compute Unit", "Max Clock Freq. (MHz)") if key not in entries]:
         raise BadRecord(f"the GPU agent has no {missing[0]!r}")
-    marketing_name = entries.get("Marketing Name")
+    marketing_name = tidy_name(entries.get("Marketing Name"))
     profile: dict[str, object] = {
         "hw_gfx_name": to_name(entries["Name"], "Name"),
         "hw_marketing_name": to_name(marketing_name, "Marketing Name") if marketing_name else None,
     }
     for key, column in _NUMBERS.items():
         number = _NUMBER.fullmatch(entries[key]) if key in entries else None
-        if key in entries and number is None:
+        if entries.get(key) and number is None:
             raise BadRecord(f"{key} is {excerpt(entries[key])}, not a number")
         profile[column] = number and int(number[1]) * (1024 if column == "hw_lds_capacity" else 1)
     return profile
@@ -110,4 +111,4 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     yield DEVICE_PROFILES, DEVICE_PROFILES.from_rows(gpu_profiles(content, notes))
 
 
-ROCMINFO = Reader("rocminfo", 1, (DEVICE_PROFILES,), _recognise, _read)
+ROCMINFO = Reader("rocminfo", 2, (DEVICE_PROFILES,), _recognise, _read)

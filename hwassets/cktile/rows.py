@@ -94,7 +94,8 @@ class RowBuilder:
 
     def _resolve(self, context: Context, kernel: Kernel) -> Context:
         """Fills what the record leaves open from the kernel's name."""
-        op_type = kernel.op_type or context.op_type or ("gemm_universal" if kernel.known else None)
+        usual = "batched_gemm" if context.batch_count else "gemm_universal" if kernel.known else None
+        op_type = kernel.op_type or context.op_type or usual
         if op_type and (context.sparse or kernel.sparse) and not op_type.endswith("_sparse"):
             op_type += "_sparse"
         layout = context.layout
@@ -110,7 +111,9 @@ class RowBuilder:
 
     def _judge(self, rows: Rows, contexts: list[Context], which: NDArray[np.int32], work: Any) -> dict[str, pa.Array]:
         latency, tflops, bandwidth = (np.ascontiguousarray(rows[name]) for name in ("latency", "tflops", "gbs"))
-        found = timing.recover(latency, tflops, bandwidth, *(work[:, index][which] for index in range(3)))
+        flops, size, slack = (work[:, index][which] for index in range(3))
+        from_tuner = np.array([context.is_winner is not None for context in contexts])[which]
+        found = timing.recover(latency, tflops, bandwidth, flops, size, slack, from_tuner)
         reasons = _remarks([context.invalid_reason for context in contexts], which, timing.FAULTS, found.fault)
         valid = reasons.is_null().to_numpy(zero_copy_only=False)
         contradiction = np.where(found.contradictory & valid, 0, -1)
@@ -121,9 +124,9 @@ class RowBuilder:
         unmeasured = (found.fault >= 0) & (found.fault < len(timing.FAULTS) - 1)
         timed = valid & (found.clock >= 0)
         return {
-            "measured_tflops": _floats(tflops, ~unmeasured),
+            "measured_tflops": _floats(tflops, ~unmeasured & ~found.lacks_rates),
             "latency_ms": _floats(latency, ~unmeasured),
-            "bandwidth_gb_s": _floats(bandwidth, ~unmeasured),
+            "bandwidth_gb_s": _floats(bandwidth, ~unmeasured & ~(found.lacks_rates & (bandwidth == 0))),
             "is_valid": pa.array(valid),
             "time_ms": _floats(found.time_ms, timed),
             "time_from": _coded(np.where(timed, found.clock, -1), timing.CLOCKS),
@@ -163,17 +166,18 @@ def _describe_kernels(names: tuple[str | None, ...]) -> tuple[list[Kernel], pa.T
 def _work(context: Context) -> tuple[float, float, float]:
     """The FLOPs, the bytes, and the relative doubt about the FLOPs. NaN where the shape does not give them."""
     m, n, k, op_type = context.m, context.n, context.k, context.op_type or ""
-    if not (m and n and k) or "grouped" in op_type or "batched" in op_type:
+    batch = context.batch_count or (None if "batched" in op_type else 1)
+    if not (m and n and k and batch) or "grouped" in op_type or "contraction" in op_type:
         return math.nan, math.nan, 0.0
     if "multi" in op_type:  # each D tensor adds M·N FLOPs, or M·N times its element size, by version
-        return 2.0 * m * n * k, math.nan, 4 / k
+        return 2.0 * batch * m * n * k, math.nan, 4 / k
     dtypes = (
         context.dtype,
         context.dtype_b or context.dtype,
         context.dtype_c or _OUTPUT_DTYPE.get(context.dtype or ""),
     )
     a, b, c = (float(_BYTES.get(dtype or "", math.nan)) for dtype in dtypes)
-    return 2.0 * m * n * k, a * m * k + b * n * k + c * m * n, 0.0
+    return 2.0 * batch * m * n * k, batch * (a * m * k + b * n * k + c * m * n), 0.0
 
 
 def _column(name: str, values: Sequence[object]) -> pa.Array:

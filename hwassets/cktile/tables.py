@@ -65,6 +65,8 @@ GEMM_RUNS = Table(
         LABELS,
         SOURCE_ID,
         SOURCE_LINE,
+        Column("batch_count", Type.INT, "The products in a batched GEMM, and part of its shape; NULL for any other."),
+        Column("is_winner", Type.BOOL, "Whether it is all that a tuner kept for its shape; NULL if not from a tuner."),
     ),
 )
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 CLOCKS = ("latency", "tflops", "bandwidth")
 FAULTS = (
@@ -17,12 +18,14 @@ FAULTS = (
     "a figure is negative",
     "every figure is zero: nothing was measured",
     "the file gives no figures",
-    "TFLOPS is zero, which the shape and the time rule out",
+    "its time is too short for any GPU to compute the shape, and no rate confirms it",
 )
 CONTRADICTION = "the printed latency and TFLOPS do not fit the shape"
 
 _FINE_ENOUGH = 1e-4  # a latency this exact is kept as printed
 _FLOAT32_SLACK = 1e-3  # the tools compute in single precision
+_TUNER_HALF_STEP_MS = 5e-8  # aiter rounds to four decimals of a µs, and drops the zeros at the end
+_IMPOSSIBLE_TFLOPS = 100_000
 
 
 @dataclass(frozen=True)
@@ -34,42 +37,52 @@ class Timing:
     time_ms: Floats
     rel_error: Floats
     tflops: Floats
-    contradictory: NDArray[np.bool_]
+    contradictory: Flags
+    lacks_rates: Flags
+    """TFLOPS is printed as 0 where the shape and the time rule that out: it was never worked out."""
 
 
-def recover(latency: Floats, tflops: Floats, bandwidth: Floats, flops: Floats, size: Floats, slack: Floats) -> Timing:
-    """NaN marks what is unknown, in and out. `slack` is the relative doubt about `flops`."""
+def recover(
+    latency: Floats, tflops: Floats, bandwidth: Floats, flops: Floats, size: Floats, slack: Floats, from_tuner: Flags
+) -> Timing:
+    """NaN marks what is unknown, in and out. `slack` is the relative doubt about `flops`.
+
+    A tuner's table derives its rates from the time as it prints it, so there they add nothing to it.
+    """
     with np.errstate(all="ignore"):
-        half = _half_step(latency)
+        half = np.where(from_tuner, _TUNER_HALF_STEP_MS, _half_step(latency))
         low, high = latency - half, latency + half
         time, error = latency, np.where(latency > 0, half / latency, np.inf)
         clock = np.zeros(len(latency), np.int32)
-        contradictory = np.zeros(len(latency), np.bool_)
+        disputed = np.zeros(len(latency), np.bool_)
         for index, rate, work, doubt in ((1, tflops, flops / 1e9, slack), (2, bandwidth, size / 1e6, 0.0)):
             half = _half_step(rate)
             earliest = work / (rate + half) * (1 - _FLOAT32_SLACK)
             latest = work / np.maximum(rate - half, 0) * (1 + _FLOAT32_SLACK + doubt)
             clash = (earliest > high) | (latest < low)
             if index == 1:
-                contradictory = clash
+                disputed = clash
             own_error = half / rate + doubt
             # A finer figure is believed only where the coarser ones allow it.
-            better = (own_error < error) & (error > _FINE_ENOUGH) & (work > 0) & ~clash & ~contradictory
+            better = (own_error < error) & (error > _FINE_ENOUGH) & (work > 0) & ~clash & ~disputed & ~from_tuner
             time, error = np.where(better, work / rate, time), np.where(better, own_error, error)
             clock[better] = index
             low, high = np.fmax(low, earliest), np.fmin(high, latest)
         timed = np.isfinite(error)
-        derived = timed & (clock != 1) & ~contradictory & (flops > 0)
+        derived = timed & (clock != 1) & (flops > 0)
         refined = np.where(derived, flops / 1e9 / time, np.where(tflops > 0, tflops, np.nan))
+        impossible = (disputed | np.isnan(tflops)) & ~(refined <= _IMPOSSIBLE_TFLOPS) & (flops > 0)
     clock[~timed] = -1
-    fault = _fault(latency, tflops, bandwidth, contradictory)
-    return Timing(fault, clock, time, np.where(contradictory, np.nan, error), refined, contradictory)
+    lacks_rates = disputed & (tflops == 0)
+    contradictory = disputed & ~lacks_rates
+    fault = _fault(latency, tflops, bandwidth, impossible)
+    return Timing(fault, clock, time, np.where(contradictory, np.nan, error), refined, contradictory, lacks_rates)
 
 
-def _fault(latency: Floats, tflops: Floats, bandwidth: Floats, contradictory: NDArray[np.bool_]) -> NDArray[np.int32]:
+def _fault(latency: Floats, tflops: Floats, bandwidth: Floats, impossible: Flags) -> NDArray[np.int32]:
     highest, lowest = np.fmax(np.fmax(latency, tflops), bandwidth), np.fmin(np.fmin(latency, tflops), bandwidth)
     faults = [np.isinf(highest) | np.isinf(lowest), lowest < 0, highest == 0, np.isnan(highest)]
-    return np.select([*faults, contradictory & (tflops == 0)], range(len(FAULTS)), -1).astype(np.int32)
+    return np.select([*faults, impossible], range(len(FAULTS)), -1).astype(np.int32)
 
 
 def _half_step(values: Floats) -> Floats:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from hwassets.base.errors import UsageError
+from hwassets.base.hardware import DEVICE_PROFILES
 from hwassets.lab.entries import Assertions, Forgotten, Materialized, Relabelled
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.state import Source, State
+from hwassets.lab.stored_rows import rows_of
 from hwassets.lab.targets import find_targets
 
 
@@ -28,7 +30,11 @@ def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
         moved: set[str] = set()
         for source in sources:
             _require_latest(state, source)
-            if correction.device and len(source.named_devices) > 1:
+            if (
+                correction.device
+                and len(source.named_devices) > 1
+                and not rows_of(lab, source.reading, DEVICE_PROFILES)
+            ):
                 raise UsageError(f"{source.added.path} names several devices itself, and keeps them")
             before = source.devices, source.assertions.origin
             transaction.add(Relabelled(source_id=source.source_id, correction=correction))

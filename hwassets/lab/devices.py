@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from hwassets.base.hardware import DEVICE_PROFILES, GPU_COUNT, HW_COLUMNS, KIND, gfx_name
+from hwassets.base.hardware import DEVICE_PROFILES, GPU_COUNT, HW_COLUMNS, KIND, discrete, gfx_name
 from hwassets.base.keys import slug
 from hwassets.base.tables import DEVICE, Column, Table, Type
 from hwassets.lab.loads import Load
@@ -34,23 +34,34 @@ DeviceRow = dict[str, Any]
 
 
 def resolve_devices(loads: list[Load], store: Store, settings: Settings) -> dict[str, DeviceRow]:
-    profiles = _latest_profiles((load for load in loads if load.file.table == DEVICE_PROFILES.name), store)
+    profiles = _latest_profiles((load for load in loads if load.file.table == DEVICE_PROFILES.name), store, settings)
     names = {cell.device for load in loads for cell in load.cells if cell.device}
     return {
         name: _describe(name, profiles.get(name, {}), settings.devices.get(name, DeviceSettings()))
-        for name in sorted(names.union(settings.devices))
+        for name in sorted(names.union(settings.devices, profiles))
     }
 
 
-def _latest_profiles(loads: Iterable[Load], store: Store) -> dict[str, DeviceRow]:
+def _latest_profiles(loads: Iterable[Load], store: Store, settings: Settings) -> dict[str, DeviceRow]:
     timed: list[tuple[datetime, str, DeviceRow]] = []
     for load in loads:
         with pq.ParquetFile(store.verified(load.file.file)) as file:
-            for row in file.read().to_pylist():
-                row |= {"origin": load.origin or row["origin"] or load.default_origin, "source_id": load.source_id}
-                device = load.device or row["device"] or load.default_device or ""
-                timed.append((load.measured_at or load.default_measured_at, device, row))
+            rows = file.read().to_pylist()
+        for row in rows:
+            row |= {"origin": load.origin or row["origin"] or load.default_origin, "source_id": load.source_id}
+            device = load.device or row["device"] or load.default_device or ""
+            timed.append((load.measured_at or load.default_measured_at, device, row))
+        for device, placed_at in load.hosts.items():
+            if own := own_profile(device, rows, settings):
+                timed.append((load.measured_at or placed_at, device, own))
     return {device: row for _, device, row in sorted(timed, key=lambda item: item[0])}
+
+
+def own_profile(device: str, profiles: list[DeviceRow], settings: Settings) -> DeviceRow | None:
+    """Which of a host's kinds of GPU a device is: the one of its architecture, else the one that is discrete."""
+    arch = settings.devices.get(device, DeviceSettings()).arch or gfx_name(device)
+    fitting = [profile for profile in profiles if profile["hw_gfx_name"] == arch] or discrete(profiles)
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _describe(name: str, profile: DeviceRow, stated: DeviceSettings) -> DeviceRow:

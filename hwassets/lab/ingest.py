@@ -8,10 +8,12 @@ from msgspec.structs import replace
 
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal, is_host_fault
+from hwassets.base.hardware import DEVICE_PROFILES
 from hwassets.base.keys import ID_LENGTH, fingerprint
 from hwassets.base.readers import Notes, Problem
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab import entries, growth
+from hwassets.lab.devices import own_profile
 from hwassets.lab.entries import Assertions, stored_files
 from hwassets.lab.inbox import Candidate
 from hwassets.lab.lab import Lab, Transaction
@@ -19,6 +21,7 @@ from hwassets.lab.reading import Reading, copy_source, identify, is_outdated, re
 from hwassets.lab.rotation import Displaced
 from hwassets.lab.state import Source, State
 from hwassets.lab.store import Staging, remove
+from hwassets.lab.stored_rows import rows_of
 
 Status = Literal["ok", "partial", "refused", "known", "forgotten"]
 
@@ -193,7 +196,7 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Ass
     for old, new in [(other, source) for other in shorter] + [(source, other) for other in longer]:
         transaction.add(entries.SourceGrew(source_id=old.source_id, into=new.source_id))
     if reading and (is_new or arrival.repairs) and not longer:
-        return _new_outcome(source, candidate, reading.notes, device, shorter)
+        return _new_outcome(lab, source, candidate, reading.notes, device, shorter)
     return _known_outcome(lab, state, source, candidate, asserted)
 
 
@@ -226,7 +229,7 @@ def _outcome(source: Source, path: str, notes: Notes) -> Outcome:
 
 
 def _new_outcome(
-    source: Source, candidate: Candidate, notes: Notes, device: str | None, shorter: list[Source]
+    lab: Lab, source: Source, candidate: Candidate, notes: Notes, device: str | None, shorter: list[Source]
 ) -> Outcome:
     outcome = _outcome(source, candidate.name, notes)
     if outcome.status == "refused":
@@ -243,8 +246,18 @@ def _new_outcome(
             "--measured-at T` sets another"
         )
     if device and len(source.named_devices) > 1:
-        outcome.warnings.append(f"it names several devices itself, which are kept in place of {device!r}")
+        outcome.warnings += _several_devices(lab, source, device)
     return outcome
+
+
+def _several_devices(lab: Lab, source: Source, device: str) -> list[str]:
+    """The warnings for a file that names several devices and came under one."""
+    profiles = rows_of(lab, source.reading, DEVICE_PROFILES)
+    if not profiles:
+        return [f"it names several devices itself, which are kept in place of {device!r}"]
+    if own_profile(device, profiles, lab.settings()):
+        return []
+    return [f"it names several devices, so {device!r} has no profile until its arch in hwassets.toml fits one alone"]
 
 
 def _known_outcome(lab: Lab, state: State, source: Source, candidate: Candidate, asserted: Assertions) -> Outcome:

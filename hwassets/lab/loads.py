@@ -48,6 +48,8 @@ class Load:
     origin: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     earlier: tuple[Stretch, ...] = ()
+    hosts: dict[str, datetime] = field(default_factory=dict)
+    """For a hardware profile of several kinds of GPU: the devices that it was given for, and when."""
     believed_until: datetime | None = None
     """A record's own time is ignored if it is later than this."""
 
@@ -98,6 +100,7 @@ def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Lo
                 origin=said.origin,
                 labels=source.labels,
                 earlier=_earlier(state, source, file.table),
+                hosts=source.placements if file.table in per_device and names_several else {},
                 believed_until=source.ingested_at + TIME_ZONE_SLACK,
             )
             for device, modified_at in places.items()

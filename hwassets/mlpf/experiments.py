@@ -105,7 +105,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
 
 EXPERIMENT = Reader(
     "mlpf_experiment",
-    1,
+    2,
     (CHECKPOINTS, CHECKPOINT_TENSORS, TRAINING_HISTORY),
     lambda content: any((content.path / name).is_file() for name in _CONFIGURATIONS),
     _read,

@@ -11,9 +11,9 @@ from hwassets.base import host
 from hwassets.base.children import run_child
 from hwassets.base.errors import Unavailable
 from hwassets.base.values import numpy_dtype
-from hwassets.models.runtimes import OnnxRunner, Setup, memory_of, time_ms
+from hwassets.models.runtimes import OnnxRunner, Setup, time_ms, usage_of
 
-VERSION = 1
+VERSION = 2
 
 _WARM_UPS = 3
 _FEWEST_CALLS, _MOST_CALLS = 10, 100_000
@@ -45,7 +45,7 @@ def measure(path: Path, setup: Setup, axes: Mapping[str, int], seconds: float) -
         "load_ms": runner.load_ms,
         "runs_on": setup.runs_on,
         "threads": setup.threads,
-        **memory_of(runner),
+        **usage_of(runner),
     }
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from hwassets.base.content import Content
@@ -31,16 +31,25 @@ def checkpoint_rows(content: Content, name: str, shared: Mapping[str, object]) -
         for key, t in found.tensors.items()
     ]
     architecture = next((known for key, known in _ARCHITECTURES.items() if key in keys), None)
-    counts = {"n_tensors": len(sizes), "n_values": sum(sizes.values()), "step": found.step}
-    note = f"the tensors under {to_text(', '.join(found.left_out)):.200} are not counted" if found.left_out else None
+    counts = {
+        "n_tensors": len(sizes),
+        "n_values": sum(sizes.values()) - sum(map(sizes.__getitem__, found.tied)),
+        "step": found.step,
+    }
+    notes = [f"the tensors under {_listed(found.left_out)} are not counted"] if found.left_out else []
+    notes += [f"the tied weights of {_listed(found.tied)} are counted once"] if found.tied else []
     return {
         "name": name,
         "format": found.format,
         "architecture": architecture,
-        "note": note,
+        "note": "; ".join(notes) or None,
         **counts,
         **shared,
     }, tensors
+
+
+def _listed(keys: Sequence[str]) -> str:
+    return to_text(", ".join(keys))[:200]
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
@@ -49,11 +58,12 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     config = model_name(str(path.with_stem(re.sub(r"[-_](?:epoch|step)?[\d=][\w=.-]*$", "", path.stem) or path.stem)))
     row, tensors = checkpoint_rows(content, path.name, {"config": config})
     note = "to export it, ingest its whole experiment folder: the number of heads is only in the configuration"
-    row |= {"exportable": False, "note": note if row["architecture"] == "MLPF v3" else row["note"]}
+    remarks = [note if row["architecture"] == "MLPF v3" else None, row["note"]]
+    row |= {"exportable": False, "note": "; ".join(str(remark) for remark in remarks if remark) or None}
     yield CHECKPOINTS, CHECKPOINTS.from_rows([row])
     yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
 
 
 CHECKPOINT = Reader(
-    "checkpoint", 1, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
+    "checkpoint", 2, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
 )

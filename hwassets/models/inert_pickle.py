@@ -18,10 +18,12 @@ class Inert:
     qualified_name: ClassVar[str] = ""
     arguments: tuple[Any, ...]
     state: Any
+    items: dict[Any, Any]
+    """What it holds, if it is a kind of dict or list. A list's items are keyed by their places."""
 
     def __new__(cls, *arguments: Any, **_: Any) -> "Inert":
         self = super().__new__(cls)
-        self.arguments, self.state = arguments, None
+        self.arguments, self.state, self.items = arguments, None, {}
         return self
 
     def __call__(self, *arguments: Any) -> "Inert":
@@ -31,11 +33,12 @@ class Inert:
         self.state = state
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self.state = self.state if isinstance(self.state, dict) else {}
-        self.state[key] = value
+        self.items[key] = value
 
-    def extend(self, _: Any) -> None:
-        pass
+    def append(self, value: Any) -> None:
+        self.items[len(self.items)] = value
+
+    add = append
 
 
 class _Unpickler(pickle._Unpickler):  # the C one allocates whatever size a file claims for its memo

@@ -70,5 +70,5 @@ def _bundles(folder: Path) -> Iterator[Bundle]:
             yield Bundle(path, tuple(dict.fromkeys([path, *present])))
 
 
-ONNX = Reader("onnx", 1, _TABLES, lambda content: _START.match(content.head) is not None, _read)
-ONNX_WITH_DATA = Reader("onnx_with_data", 1, _TABLES, lambda content: any(content.path.glob("*.onnx")), _read, _bundles)
+ONNX = Reader("onnx", 2, _TABLES, lambda content: _START.match(content.head) is not None, _read)
+ONNX_WITH_DATA = Reader("onnx_with_data", 2, _TABLES, lambda content: any(content.path.glob("*.onnx")), _read, _bundles)

@@ -1,11 +1,12 @@
 """An ONNX model's interface, operators, parameters and MACs. Runs in a child, as shape inference can crash."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 from onnx import TensorProto
@@ -17,7 +18,10 @@ _INDICES = {TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL, TensorProto.
 _KEPT_VALUES = 1024  # shape inference needs the values of small tensors only
 _WEIGHT_INPUT = {"Conv": 1, "ConvInteger": 1, "QLinearConv": 3, "ConvTranspose": 1}
 _PRODUCTS = {"Gemm", "MatMul", "MatMulInteger", "QLinearMatMul"}
-_UNCOUNTED = {"LSTM", "GRU", "RNN", "Attention", "Einsum", "DeformConv", "If", "Loop", "Scan"}
+_UNCOUNTED = {"LSTM", "GRU", "RNN", "Attention", "Einsum", "DeformConv", "If", "Loop", "Scan", "SequenceMap"}
+_REVIEWED_OPSET = 26
+"""Up to here, every operator that multiplies matrices is in one of those three sets. A later one may do so too."""
+_SMALLEST_TIED = 1024
 
 Shapes = dict[str, list[int]]
 
@@ -82,11 +86,11 @@ def describe(path: Path, alone: bool) -> Iterator[tuple[dict[str, object], list[
         "producer": f"{model.producer_name} {model.producer_version}".strip() or None,
         "inputs": {value.name: _type_text(value) for value in graph.input if value.name not in weights},
         "outputs": {value.name: _type_text(value) for value in graph.output},
-        "n_parameters": _parameters(model),
         "external_data": bool(external),
     }
     if any((entry.key, entry.value) == ("origin", "synthetic") for entry in model.metadata_props):
         row["origin"] = "synthetic"
+    row["n_parameters"], row["parameters_note"] = _parameters(model)
     row["macs"], row["macs_note"] = _macs(model)
     yield row, [{"domain": domain, "op_type": op, "n_nodes": count} for (domain, op), count in sorted(counts.items())]
 
@@ -101,24 +105,57 @@ def _type_text(value: onnx.ValueInfoProto) -> str:
     return numpy_dtype(name) + shape
 
 
-def _parameters(model: onnx.ModelProto) -> int:
-    constants = {tensor.name: tensor for inner in all_graphs(model.graph) for tensor in inner.initializer}
-    count = sum(math.prod(tensor.dims) for tensor in constants.values() if tensor.data_type not in _INDICES)
-    for node in model.graph.node:
-        value = next((attribute.t for attribute in node.attribute if attribute.name == "value"), None)
-        if value is not None and value.data_type in _INDICES:
-            continue
-        if node.op_type == "Constant" and value is not None and value.dims:  # a scalar is arithmetic, not a weight
-            count += math.prod(value.dims)
+def _parameters(model: onnx.ModelProto) -> tuple[int, str | None]:
+    """Those of its branches, loops and functions too, and a note on any that are stored twice."""
+    graphs = [inner for outer in (model.graph, *model.functions) for inner in all_graphs(outer)]
+    weights = [tensor for graph in graphs for tensor in getattr(graph, "initializer", ())]
+    constants, count = {tensor.name: tensor for tensor in weights}, 0
+    weights += [sparse.values for graph in graphs for sparse in getattr(graph, "sparse_initializer", ())]
+    for node in (node for graph in graphs for node in graph.node):
+        given = {attribute.name: attribute for attribute in node.attribute}
+        if node.op_type == "Constant":
+            stated = [given["value"].t] if "value" in given else []
+            stated += [given["sparse_value"].sparse_tensor.values] if "sparse_value" in given else []
+            weights += [tensor for tensor in stated if tensor.dims]  # a scalar is arithmetic, not a weight
+            count += len(given["value_floats"].floats) if "value_floats" in given else 0
         shape = constants.get(node.input[0]) if node.op_type == "ConstantOfShape" and node.input else None
-        if shape is not None and shape.data_location != TensorProto.EXTERNAL:  # a model shipped without its weights
-            count += math.prod(onnx.numpy_helper.to_array(shape).tolist())
-    return count
+        fills_indices = "value" in given and given["value"].t.data_type in _INDICES
+        if shape is not None and shape.data_location != TensorProto.EXTERNAL and not fills_indices:
+            count += math.prod(onnx.numpy_helper.to_array(shape).tolist())  # a model shipped without its weights
+    weights = [tensor for tensor in weights if tensor.data_type not in _INDICES]
+    tied = _tied_values(weights)
+    note = f"{tied:,} values are copies of tied weights, and are counted once" if tied else None
+    return count + sum(math.prod(tensor.dims) for tensor in weights) - tied, note
+
+
+def _tied_values(weights: list[TensorProto]) -> int:
+    """An exporter writes a tied matrix again, transposed, for the layer that multiplies by it."""
+    seen: defaultdict[tuple[int, ...], list[Any]] = defaultdict(list)
+    tied = 0
+    for tensor in weights:
+        size, data = math.prod(tensor.dims), tensor.raw_data if len(tensor.dims) == 2 else b""
+        if size >= _SMALLEST_TIED and len(data) in (size, 2 * size, 4 * size, 8 * size):
+            matrix = np.frombuffer(data, f"u{len(data) // size}").reshape(tensor.dims)
+            alike = seen[tensor.data_type, *sorted(tensor.dims)]
+            forms = (form for other in alike for form in (other, other.T) if form.shape == matrix.shape)
+            if any((form[0] == matrix[0]).all() and (form == matrix).all() for form in forms):
+                tied += size if matrix.min() < matrix.max() else 0  # two layers that start at 0 are not tied
+            else:
+                alike.append(matrix)
+    return tied
+
+
+def _is_counted(node: onnx.NodeProto) -> bool:
+    return (
+        node.domain in ("", "ai.onnx")
+        and node.op_type not in _UNCOUNTED
+        and onnx.defs.has(node.op_type, _REVIEWED_OPSET)
+    )
 
 
 def _macs(model: onnx.ModelProto) -> tuple[int | None, str | None]:
     nodes = model.graph.node
-    if odd := next((n for n in nodes if n.op_type in _UNCOUNTED or n.domain not in ("", "ai.onnx")), None):
+    if odd := next((n for n in nodes if not _is_counted(n)), None):
         return None, f"the work of {odd.op_type} is not counted"
     batched = [
         value.type.tensor_type.shape.dim[0]

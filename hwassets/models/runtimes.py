@@ -1,20 +1,27 @@
-"""Runs a model in ONNX Runtime or PyTorch, for a child process that times it. Neither ever falls back to the CPU."""
+"""Runs a model in ONNX Runtime or PyTorch, for a child process that times it. Neither goes to the CPU unnoticed."""
 
+import os
 import re
+import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hwassets.base import host
 from hwassets.base.errors import Unavailable
+from hwassets.base.gpus import own_gpu_memory_mib
+from hwassets.models.calling import bind_inputs, output_tensors, without_fast_path
 from hwassets.models.subject import Subject
 from hwassets.models.variants import Variant
 
 Arrays = Mapping[str, Any]
 Call = Callable[[], list[Any]]
 
+_NVIDIA_PROVIDERS = ("CUDAExecutionProvider",)
+_AMD_PROVIDERS = ("MIGraphXExecutionProvider", "ROCMExecutionProvider")
 _OUT_OF_MEMORY = re.compile(r"out of memory|allocate memory|bad_alloc|ALLOC_FAILED", re.IGNORECASE)
 
 
@@ -25,6 +32,7 @@ class Setup:
     threads: int = 1
     time_limit_s: float = 120
     memory_limit_mib: int | None = None
+    is_amd: bool = False
 
     @property
     def runs_on(self) -> str:
@@ -45,6 +53,41 @@ def time_ms(call: Call) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
+def _provider(setup: Setup, available: list[str]) -> tuple[str, dict[str, int]]:
+    """ONNX Runtime's execution provider for the device, and its options."""
+    if setup.runs_on == "cpu":
+        return "CPUExecutionProvider", {}
+    names, package = (_AMD_PROVIDERS, "its build for ROCm") if setup.is_amd else (_NVIDIA_PROVIDERS, "onnxruntime-gpu")
+    if not (found := [name for name in names if name in available]):
+        raise Unavailable(f"this ONNX Runtime has no {names[0]}; install {package}")
+    # TF32 would make the float32 variant something else.
+    return found[0], {"device_id": setup.gpu_index} | ({} if setup.is_amd else {"use_tf32": 0})
+
+
+@contextmanager
+def _captured_output() -> Iterator[Callable[[], str]]:
+    """Yields a function that gives what Python and its libraries have printed so far, on one line."""
+    with tempfile.TemporaryFile("w+", errors="replace") as log, redirect_stdout(log):
+
+        def said() -> str:
+            log.seek(0)
+            plain = re.sub(r"\x1b\[[\d;]*m|\S+ \S+ \[[WE]:onnxruntime[^\]]*\]", "", log.read())  # colours and prefixes
+            return " ".join(plain.split())[:700]
+
+        standard_error = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            yield said
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)
+
+
+def _cpu_node_share(session: Any) -> float | None:
+    places = [part.ep_name for part in session.get_provider_graph_assignment_info() for _ in part.get_nodes()]
+    return places.count("CPUExecutionProvider") / len(places) if places else None
+
+
 class OnnxRunner:
     def __init__(self, path: Path, setup: Setup) -> None:
         import onnxruntime
@@ -52,17 +95,20 @@ class OnnxRunner:
         self.idle_mib, self._setup = host.resident_mib(), setup
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = setup.threads, 1, 4
-        wanted = f"{setup.runs_on.upper()}ExecutionProvider"
-        if wanted not in onnxruntime.get_available_providers():
-            raise Unavailable(f"this ONNX Runtime has no {wanted}; install onnxruntime-gpu")
-        # TF32 would make the float32 variant something else.
-        choices = {"device_id": setup.gpu_index, "use_tf32": 0} if setup.runs_on == "cuda" else {}
-        started = time.perf_counter()
-        self.session = onnxruntime.InferenceSession(path, options, providers=[(wanted, choices)])
-        self.load_ms = 1000 * (time.perf_counter() - started)
+        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        wanted, choices = _provider(setup, onnxruntime.get_available_providers())
+        with _captured_output() as said:
+            if wanted == "CUDAExecutionProvider":
+                onnxruntime.preload_dlls()  # pip puts CUDA and cuDNN where the loader does not look
+            started = time.perf_counter()
+            self.session = onnxruntime.InferenceSession(path, options, providers=[(wanted, choices)])
+            self.load_ms = 1000 * (time.perf_counter() - started)
+            if wanted not in self.session.get_providers():  # it goes to the CPU, and only prints why
+                raise Unavailable(f"ONNX Runtime could not start its {wanted}: {said()}")
         self.session.disable_fallback()
-        if wanted not in self.session.get_providers():  # it goes to the CPU without a word
-            raise Unavailable(f"ONNX Runtime could not start its {wanted}")
+        self.cpu_node_share = None if setup.runs_on == "cpu" else _cpu_node_share(self.session)
+        if self.cpu_node_share == 1:
+            raise Unavailable(f"ONNX Runtime's {wanted} takes none of its nodes, so they would all run on the CPU")
 
     def bind(self, inputs: Arrays) -> Call:
         wanted = {value.name: value.type == "tensor(float16)" for value in self.session.get_inputs()}
@@ -70,10 +116,18 @@ class OnnxRunner:
         return lambda: self.session.run(None, feed)
 
     def gpu_memory_mib(self) -> float | None:
-        return host.own_gpu_memory_mib() if self._setup.runs_on == "cuda" else None
+        return own_gpu_memory_mib() if self._setup.runs_on == "cuda" else None
+
+
+def load_on_cpu(path: Path) -> Iterator[None]:
+    """For a child process that finds out whether the file loads."""
+    OnnxRunner(path, Setup("cpu"))
+    yield None
 
 
 class TorchRunner:
+    cpu_node_share = None
+
     def __init__(self, load: Callable[[], Subject], variant: Variant, setup: Setup) -> None:
         import torch
 
@@ -82,6 +136,7 @@ class TorchRunner:
             raise Unavailable(f"this build of PyTorch cannot use {setup.device}")
         torch.set_num_threads(setup.threads)
         torch.backends.cudnn.allow_tf32 = False
+        without_fast_path()
         self.subject = load()
         self.subject.model.to(self._device)
         if self.subject.use_kernel:
@@ -90,15 +145,16 @@ class TorchRunner:
     def bind(self, inputs: Arrays) -> Call:
         import torch
 
-        tensors = [torch.from_numpy(array) for array in inputs.values()]
+        binding = bind_inputs(self.subject)
+        tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
         if self._device.type == "cuda":
             torch.cuda.reset_peak_memory_stats(self._device)
 
         def call() -> list[Any]:
             # The copies are timed, as ONNX Runtime's are. The one back also waits for the GPU.
             with torch.no_grad(), torch.autocast(self._device.type, torch.float16, enabled=self._half):
-                outputs = self.subject.model(*(tensor.to(self._device) for tensor in tensors))
-            return [output.cpu().numpy() for output in ([outputs] if torch.is_tensor(outputs) else outputs)]
+                result = binding.call(self.subject.model, {name: x.to(self._device) for name, x in tensors.items()})
+            return [output.cpu().numpy() for output in output_tensors(result, self.subject.outputs).values()]
 
         return call
 
@@ -108,6 +164,12 @@ class TorchRunner:
         return torch.cuda.max_memory_allocated(self._device) / 2**20 if self._device.type == "cuda" else None
 
 
-def memory_of(runner: OnnxRunner | TorchRunner) -> dict[str, float | None]:
+def usage_of(runner: OnnxRunner | TorchRunner) -> dict[str, float | None]:
+    """The columns for its memory, and for what it left to the CPU."""
     peak = host.peak_resident_mib()
-    return {"peak_memory_mib": peak, "idle_memory_mib": runner.idle_mib, "gpu_memory_mib": runner.gpu_memory_mib()}
+    return {
+        "peak_memory_mib": peak,
+        "idle_memory_mib": runner.idle_mib,
+        "gpu_memory_mib": runner.gpu_memory_mib(),
+        "cpu_node_share": runner.cpu_node_share,
+    }

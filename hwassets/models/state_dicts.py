@@ -17,7 +17,8 @@ from hwassets.models.inert_pickle import Inert, load_inert
 
 _LEGACY_MAGIC = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
 _STATE_KEYS = ("model_state_dict", "state_dict", "model", "module", "net", "model_state")
-_TRAINING_STATE = re.compile(r"optim|schedul|(?<![a-z])(?:sched|rng)(?![a-z])|extra_state")
+_TRAINING_STATE = re.compile(r"optimi[sz]er|schedul|(?<![a-z])(?:optims?|sched|rng)(?![a-z])|extra_state")
+_SCRIPT_CLASS = re.compile(r"^class (\w+)\(Module\):\n  __parameters__ = (\[.*\])(?:\n  __buffers__ = (\[.*\]))?", re.M)
 _MAX_INDEX_BYTES = 100 * limits.MIB
 _MAX_OBJECTS = 2_000_000
 _STORAGES = {"Float": "float32", "Double": "float64", "Half": "float16", "BFloat16": "bfloat16", "Bool": "bool"}
@@ -30,6 +31,8 @@ _SAFETENSORS_KINDS = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C"
 class Tensor:
     dtype: str
     shape: tuple[int, ...]
+    view: tuple[Any, ...] | None = None
+    """Its storage, offset and strides. Two tensors with the same are one."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,13 @@ class StateDict:
     tensors: dict[str, Tensor]
     step: int | None = None
     left_out: tuple[str, ...] = ()
-    """The keys beside the model's that hold tensors too."""
+    """The keys that hold tensors too, and are not the model's."""
+
+    @property
+    def tied(self) -> list[str]:
+        """The keys whose values are those of an earlier key."""
+        first = {tensor: key for key, tensor in reversed(self.tensors.items())}
+        return [key for key, t in self.tensors.items() if t.view and first[t] != key and math.prod(t.shape)]
 
 
 @dataclass(frozen=True)
@@ -99,12 +108,27 @@ def _zipped(file: IO[bytes], size: int) -> StateDict:
                 raise Refusal(f"it is damaged: the checksum of {damaged} is wrong")
             with archive.open(sizes["data.pkl"]) as index:
                 saved = _load(index, storages)
+            kept = _script_tensors(archive, sizes)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError) as error:
         raise Refusal(f"it is a cut or damaged PyTorch checkpoint ({error})") from error
     for storage in storages.values():
         if f"data/{storage.key}" not in sizes or sizes[f"data/{storage.key}"].file_size < storage.bytes:
             raise Refusal("it is damaged: a tensor's data is missing")
-    return _describe("torchscript" if "constants.pkl" in sizes else "pytorch", saved)
+    if "constants.pkl" not in sizes:
+        return _describe("pytorch", saved)
+    everything, tensors = _tensors(saved), dict(_flatten(saved, "", [_MAX_OBJECTS], 0, kept))
+    return StateDict("torchscript", tensors, left_out=tuple(key for key in everything if key not in tensors))
+
+
+def _script_tensors(archive: zipfile.ZipFile, members: dict[str, zipfile.ZipInfo]) -> dict[str, set[str]]:
+    """The parameters and buffers of each TorchScript class. Its pickle does not tell them from other attributes."""
+    kept = {}
+    for name, member in members.items():
+        if name.startswith("code/") and name.endswith(".py") and member.file_size <= _MAX_INDEX_BYTES:
+            module = name.removeprefix("code/").removesuffix(".py").replace("/", ".")
+            for own, *lists in _SCRIPT_CLASS.findall(archive.read(member).decode(errors="replace")):
+                kept[f"{module}.{own}"] = set(re.findall(r'"([^"]*)"', "".join(lists)))
+    return kept
 
 
 def _legacy(file: IO[bytes], size: int) -> StateDict:
@@ -131,26 +155,31 @@ def _safetensors(file: IO[bytes], size: int) -> StateDict:
     return StateDict("safetensors", tensors)
 
 
-def _tensor(dtype: str, shape: Any) -> Tensor:
+def _tensor(dtype: str, shape: Any, view: tuple[Any, ...] | None = None) -> Tensor:
     if not all(isinstance(size, int) and size >= 0 for size in shape):
         raise ValueError("a shape is not made of whole numbers")
-    return Tensor(dtype, tuple(shape))
+    return Tensor(dtype, tuple(shape), view)
 
 
 def _describe(form: str, saved: Any) -> StateDict:
-    top = saved if isinstance(saved, dict) else {}
+    top = saved if isinstance(saved, dict) else saved.items if isinstance(saved, Inert) else {}
     extra = top.get("extra_state")
     steps = [(extra if isinstance(extra, dict) else {}).get("step"), top.get("step"), top.get("global_step")]
     step = next((step for step in steps if isinstance(step, int) and 0 <= step < 2**62), None)
     rest = {key: value for key, value in top.items() if _as_tensor(value) or not _TRAINING_STATE.search(str(key))}
     for key in _STATE_KEYS:
         if key in top and _as_tensor(top[key]) is None and (tensors := _tensors(top[key])):
-            return StateDict(form, tensors, step, tuple(str(k) for k in rest if k != key and _tensors(rest[k])))
-    return StateDict(form, _tensors(rest if top else saved), step)
+            return StateDict(form, tensors, step, _holding_tensors(top, but={key}))
+    return StateDict(form, _tensors(rest if top else saved), step, _holding_tensors(top, but=set(rest)))
+
+
+def _holding_tensors(top: dict[Any, Any], but: set[Any]) -> tuple[str, ...]:
+    """Names even those that sound like training state. Only what is plainly an optimiser goes unmentioned."""
+    return tuple(str(key) for key, value in top.items() if key not in but and _tensors(value))
 
 
 def _tensors(holder: Any) -> dict[str, Tensor]:
-    return dict(_flatten(holder, "", [_MAX_OBJECTS], 0))
+    return dict(_flatten(holder, "", [_MAX_OBJECTS], 0, {}))
 
 
 def _as_tensor(value: Any) -> Tensor | None:
@@ -161,13 +190,17 @@ def _as_tensor(value: Any) -> Tensor | None:
         return _as_tensor(value.arguments[0](*value.arguments[2]))
     if "._rebuild_tensor" in name or "._rebuild_qtensor" in name:
         stated = value.arguments[6].qualified_name.removeprefix("torch.") if name.endswith("_v3") else None
-        return _tensor(stated or value.arguments[0].dtype, value.arguments[2])
+        storage, offset, shape, strides = value.arguments[:4]
+        return _tensor(stated or storage.dtype, shape, (str(storage.key), int(offset), *map(int, strides)))
     if name.startswith("torch._utils._rebuild_"):  # to pass over it would make n_values wrong
         raise Refusal(f"it holds a kind of tensor that hwassets does not read ({name})")
     return None
 
 
-def _flatten(value: Any, key: str, budget: list[int], depth: int) -> Iterator[tuple[str, Tensor]]:
+def _flatten(
+    value: Any, key: str, budget: list[int], depth: int, kept: dict[str, set[str]]
+) -> Iterator[tuple[str, Tensor]]:
+    """`kept` names the tensors that count, for the classes that it has."""
     budget[0] -= 1
     if budget[0] < 0 or depth > limits.MAX_NESTING:
         raise Refusal(f"it is nested deeper than the limit of {limits.MAX_NESTING} levels, or holds too many objects")
@@ -175,8 +208,12 @@ def _flatten(value: Any, key: str, budget: list[int], depth: int) -> Iterator[tu
         yield key or "tensor", tensor
         return
     if isinstance(value, Inert):
-        value = value.state
-        if isinstance(value, dict) and "_modules" in value:  # a whole module: what its state_dict() would hold
+        own, value = kept.get(value.qualified_name), value.items or value.state
+        if own is not None and isinstance(value, dict):
+            value = {
+                name: part for name, part in value.items() if name in own or getattr(part, "qualified_name", "") in kept
+            }
+        elif isinstance(value, dict) and "_modules" in value:  # a whole module: what its state_dict() would hold
             hidden = value.get("_non_persistent_buffers_set") or ()
             hidden = hidden.arguments[0] if isinstance(hidden, Inert) else hidden
             buffers = {name: buffer for name, buffer in value["_buffers"].items() if name not in hidden}
@@ -185,4 +222,4 @@ def _flatten(value: Any, key: str, budget: list[int], depth: int) -> Iterator[tu
         return
     children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list | tuple) else ()
     for name, child in children:
-        yield from _flatten(child, f"{key}.{name}" if key else str(name), budget, depth + 1)
+        yield from _flatten(child, f"{key}.{name}" if key else str(name), budget, depth + 1, kept)

@@ -14,21 +14,24 @@ from hwassets.base.paths import expand
 if TYPE_CHECKING:
     import torch
 
+DEFAULT_OUTPUTS = ("output",)
+
 
 @dataclass(frozen=True)
 class Event:
     size: int
     """What the run time is plotted against, such as a sequence's length."""
     inputs: "Mapping[str, torch.Tensor]"
-    """By their names in the ONNX file, in the order of the model's arguments."""
+    """By their names in the ONNX file. One that `forward` has no parameter of that name for goes by its position."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
     model: "torch.nn.Module"
-    """It returns a tensor, or a tuple of them."""
+    """It returns a tensor, or a tuple, dict or dataclass of them."""
     events: Sequence[Event]
-    outputs: Sequence[str] = ("output",)
+    outputs: Sequence[str] = DEFAULT_OUTPUTS
+    """Their names in the ONNX file. Of a dict or a dataclass, the keys to export; by default, all."""
     dynamic_axes: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     """As torch.onnx.export takes them."""
     example: "Mapping[str, torch.Tensor] | None" = None
@@ -37,6 +40,10 @@ class Subject:
     """The outputs' axis that runs on past an event's size. The excess is left out of the errors."""
     use_kernel: Callable[[str], None] | None = None
     """Switches the model's attention to math, flash, fused or fused_half. With it, the FLASH variants run too."""
+
+    @property
+    def example_inputs(self) -> "Mapping[str, torch.Tensor]":
+        return self.example or self.events[0].inputs
 
 
 @dataclass(frozen=True)

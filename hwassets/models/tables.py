@@ -28,6 +28,10 @@ _MEMORY = (
     Column("gpu_memory_mib", Type.FLOAT, "PyTorch's peak allocation, or what the driver gave ONNX Runtime.", "MiB"),
 )
 
+_CPU_NODE_SHARE = Column(
+    "cpu_node_share", Type.FLOAT, "The share of its nodes that ONNX Runtime left to the CPU in a GPU run.", "fraction"
+)
+
 CHECKPOINTS = Table(
     "checkpoints",
     "One row per checkpoint file, imported or trained here.",
@@ -37,9 +41,9 @@ CHECKPOINTS = Table(
         Column("architecture", Type.TEXT, "The network, where its tensors' names reveal it."),
         Column("step", Type.INT, "The training step, where the file states it."),
         Column("n_tensors", Type.INT, "Tensors in the state dict."),
-        Column("n_values", Type.INT, "Values in the state dict: parameters, frozen ones and buffers."),
+        Column("n_values", Type.INT, "Values in the state dict: parameters, frozen ones and buffers; tied ones once."),
         Column("exportable", Type.BOOL, "Whether it can be exported and validated as a config."),
-        Column("note", Type.TEXT, "Why it cannot."),
+        Column("note", Type.TEXT, "Why it cannot, and what n_values leaves out."),
         *_FROM,
     ),
 )
@@ -85,6 +89,7 @@ ONNX_MODELS = Table(
         Column("macs_note", Type.TEXT, "Why macs is NULL, or what it assumes."),
         Column("external_data", Type.BOOL, "Whether weights are in other files."),
         *_FROM,
+        Column("parameters_note", Type.TEXT, "What n_parameters leaves out."),
     ),
 )
 ONNX_OPERATORS = Table(
@@ -126,6 +131,7 @@ ONNX_VALIDATION = Table(
         MEASURED_AT,
         LABELS,
         *_FROM[1:],
+        _CPU_NODE_SHARE,
     ),
 )
 ONNX_BENCHMARKS = Table(
@@ -151,5 +157,6 @@ ONNX_BENCHMARKS = Table(
         MEASURED_AT,
         ORIGIN,
         MATERIALIZATION_ID,
+        _CPU_NODE_SHARE,
     ),
 )

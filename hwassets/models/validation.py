@@ -14,7 +14,7 @@ from hwassets.models.subject import Factory
 from hwassets.models.variant_runs import arrays_file, load_arrays
 from hwassets.models.variants import BASELINE, Variant, caveat_on, unavailable_on, variants_for
 
-VERSION = 1
+VERSION = 2
 
 Row = dict[str, Any]
 
@@ -88,7 +88,9 @@ class Validation:
         if reason := unavailable_on(variant.name, self._setup.runs_on):
             raise Unavailable(reason)
         if variant.file and variant.file not in self._files:
-            raise Unavailable("it did not export; the export's note says why")
+            fate = {"status": "failed", "reason": "it did not export; the export's note says why"}
+            yield from (self._judge(variant, event, fate) for event in range(len(self.sizes)))
+            return
         model = self._files[variant.file] if variant.file else self._factory
         # The smallest first: a runtime keeps the memory of its largest event so far.
         waiting = sorted(range(len(self.sizes)), key=self.sizes.__getitem__)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hwassets.base import host
-from hwassets.models.runtimes import OnnxRunner, Setup, TorchRunner, is_out_of_memory, memory_of, time_ms
+from hwassets.models.runtimes import OnnxRunner, Setup, TorchRunner, is_out_of_memory, time_ms, usage_of
 from hwassets.models.subject import Factory
 from hwassets.models.variants import Variant
 
@@ -50,6 +50,6 @@ def run_variant(
             yield {"status": "oom" if is_out_of_memory(error) else "failed", "reason": f"{error!s:.300}" or repr(error)}
         else:
             row = {"runtime_ms": statistics.median(times), "runtime_min_ms": min(times), "runtime_max_ms": max(times)}
-            memory = memory_of(runner)
+            usage = usage_of(runner)
             np.savez(arrays_file(folder, variant.name, event), *outputs)
-            yield {"status": "ok", "repeats": repeats, **row, **memory}
+            yield {"status": "ok", "repeats": repeats, **row, **usage}

@@ -19,15 +19,15 @@ from hwassets.pim.artifacts import CORE_FILE, EXPORT, NATIVE, REPORT, Artifact, 
 from hwassets.pim.periodic_reports import disagreements, read_report
 from hwassets.pim.verifier import verify
 
-_GENERIC = (NATIVE, "SimulationInfo", "reports", "pipeline_periodic", "inbox", "/", "")
+_GENERIC = (NATIVE, EXPORT, "SimulationInfo", "reports", "pipeline_periodic", "inbox", "/", "..", "")
 _REPORTS = (REPORT, PurePath(REPORT).name)
 
 
-def artifact_name(path: str) -> str:
+def artifact_name(path: str, otherwise: str = "artifact") -> str:
     """Its file's or folder's name, or the nearest one above that says something."""
     *above, last = PurePath(path).parts or ("",)
     names = [*above, re.sub(r"(?:\.(?:json|tar|tgz|gz))+$", "", last)]
-    return next((name for name in reversed(names) if name not in _GENERIC), "artifact")
+    return next((name for name in reversed(names) if name not in _GENERIC), otherwise)
 
 
 def artifact_batches(path: Path, shared: Mapping[str, Any], own: Mapping[str, Any], notes: Notes) -> list[Batch]:
@@ -127,12 +127,12 @@ def _recognise(content: Content) -> bool:
 
 
 ARTIFACT_FOLDER = Reader(
-    "pim_folder", 1, tables.ARTIFACT_TABLES, lambda content: bool(_bundles(content.path)), _read, _bundles
+    "pim_folder", 2, tables.ARTIFACT_TABLES, lambda content: bool(_bundles(content.path)), _read, _bundles
 )
-ARTIFACT_FILE = Reader("pim_file", 1, tables.ARTIFACT_TABLES, _recognise, _read)
+ARTIFACT_FILE = Reader("pim_file", 2, tables.ARTIFACT_TABLES, _recognise, _read)
 PERIODIC_REPORT = Reader(
     "pim_periodic_report",
-    1,
+    2,
     (tables.PIM_PERIODIC,),
     lambda content: (
         starts_like_json(content)

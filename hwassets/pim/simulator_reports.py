@@ -82,6 +82,13 @@ class _Run:
         return row | {"status": "ok", "power_mw": self.amount("average power", "mW")}
 
 
+def _log_name(path: str) -> str:
+    """For a run that names no network: the log's own name, or its folder's if that only names the mode."""
+    folder, _, name = path.rpartition("/")
+    stem = re.sub(r"(?:^|[._-])(?:latency|throughput).*|(?:\.(?:log|txt|out|gz))+$", "", name)
+    return stem or artifact_name(folder)
+
+
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     runs: list[_Run] = []
     for number, line in content.lines():
@@ -96,7 +103,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         except BadRecord as error:
             notes.problem(run.line, str(error))
         else:
-            name = artifact_name(row.get("inst_file") or content.name.rpartition("/")[0])
+            name = artifact_name(row.get("inst_file") or "", otherwise="") or _log_name(content.name)
             rows.append(
                 row | {"config": name, "origin": content.declared_origin or "estimated", "source_line": run.line}
             )
@@ -105,7 +112,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
 
 SIMULATOR_REPORT = Reader(
     "pimsim_report",
-    1,
+    2,
     (PIM_REPORTS,),
     lambda content: any(mark in content.text_head for mark in (_START, f"* {_TITLE} *", _ERROR)),
     _read,

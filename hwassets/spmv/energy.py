@@ -13,6 +13,9 @@ from hwassets.base.errors import Unavailable
 Window = tuple[float, float]
 _LONGEST_GAP_S = 2.5
 _FEWEST_STEPS = 20
+MOST_WATTS = 10_000
+"""Far more than any one processor or GPU draws. Grace's error value, 0xFFFFFFFF mW, would read as 4.29 MW."""
+_SLOWEST_UPDATE_S = 0.1
 
 
 @dataclass
@@ -27,6 +30,28 @@ class Trace:
     times: list[float] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
     fault: str | None = None
+    n_errors: int = 0
+    """Readings that were left out, since they cannot be a power."""
+    _wrapped_j: float = 0
+    _moved_at: float = 0
+
+    def add(self, time: float, value: float, range_j: float = 0) -> None:
+        """Takes a sensor's reading as it is. `range_j` is where a counter wraps, if that is known."""
+        if not self.counts and not 0 <= value <= MOST_WATTS:
+            self.n_errors += 1
+            return  # a long gap makes the result NULL
+        if self.counts and self.values:
+            value += self._wrapped_j
+            went_back = value < self.values[-1]
+            if went_back:
+                self._wrapped_j, value = self._wrapped_j + range_j, value + range_j
+            # A wrap is believed only if the energy that it implies could have been drawn since the last step.
+            if not 0 <= value - self.values[-1] <= MOST_WATTS * (time - self._moved_at + _SLOWEST_UPDATE_S):
+                self.fault = f"its counter {'went back without wrapping' if went_back else 'jumped ahead'}"
+        if not self.values or value != self.values[-1]:
+            self._moved_at = time
+        self.times.append(time)
+        self.values.append(value)
 
     def within(self, window: Window) -> tuple[Any, Any]:
         """The readings that tell something. A counter moves in steps, and is right only when it has just moved."""
@@ -41,11 +66,12 @@ class Trace:
         (start, end), (times, values) = window, self.within(window)
         if self.fault:
             raise Unavailable(f"{self.sensor}: {self.fault}")
+        errors = f"; {self.n_errors:,} of its readings were error values" if self.n_errors else ""
         if len(times) < 2 or not values.any():
             what = "did not move twice" if self.counts else "gave under two readings, or only zeros,"
-            raise Unavailable(f"{self.sensor} {what} in {end - start:.2g} s")
+            raise Unavailable(f"{self.sensor} {what} in {end - start:.2g} s{errors}")
         if (gap := np.diff([start, *times, end]).max()) > _LONGEST_GAP_S:
-            raise Unavailable(f"{self.sensor} gave nothing new for {gap:.1f} s")
+            raise Unavailable(f"{self.sensor} gave nothing new for {gap:.1f} s{errors}")
         # Readings outside the window are of another load, so the edges take the rate inside.
         inside = values[-1] - values[0] if self.counts else np.trapezoid(values, times)
         return float(inside / (times[-1] - times[0]))
@@ -82,6 +108,8 @@ def energy_columns(traces: Sequence[Trace], loops: Sequence[Loop], chosen: Loop)
     columns |= {"energy_spread": spread(list(energies.values())), "other_energy_j": dict(_others(traces, chosen))}
     steps = min(len(trace.within(chosen.work)[0]) for trace in own)
     caveats = [f"the meter gave only {steps} readings in the loop; run it longer"] if steps < _FEWEST_STEPS else []
+    if errors := sum(trace.n_errors for trace in own):
+        caveats.append(f"{errors:,} of the meter's readings were error values, and are left out")
     try:
         idles = {loop: [sum(t.power_w(w) for t in own) for w in (loop.before, loop.after)] for loop in loops}
     except Unavailable as error:

@@ -1,8 +1,10 @@
 """One product of a matrix in SciPy or PyTorch, checked against float64 before anything is timed."""
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,10 @@ class Kernel:
     """Waits for a GPU."""
     matrix_bytes: int
     gpu_name: str | None = None
-    gpu_address: str | None = None
-    """Its PCI domain and bus."""
+    gpu_ids: tuple[str, ...] = ()
+    """Its UUID and its PCI address, as meters write them."""
+    caveat: str | None = None
+    """What each call does beside the product."""
 
 
 def prepare(
@@ -53,7 +57,9 @@ def _torch_kernel(
     if place.type == "cuda" and (place.index or 0) >= torch.cuda.device_count():
         raise Unavailable(f"this host or this build of PyTorch has no {device}")
     torch.set_num_threads(threads)
-    first, second = (torch.from_numpy(array).long().to(place) for array in arrays[:2])  # as PyTorch's conversions do
+    # Given int64 indices, PyTorch narrows them again in every CSR product on a CPU. Its COO takes no others.
+    index_type = torch.int32 if form != "coo" and len(arrays[2]) < 2**31 else torch.int64
+    first, second = (torch.from_numpy(array).to(place, index_type) for array in arrays[:2])
     values, vector = torch.from_numpy(arrays[2]).to(place), torch.from_numpy(x).to(place)
     warnings.filterwarnings("ignore", "Sparse ")
     if form == "coo":
@@ -61,11 +67,36 @@ def _torch_kernel(
     else:
         stored = (torch.sparse_csr_tensor if form == "csr" else torch.sparse_csc_tensor)(first, second, values, shape)
     size = sum(tensor.nbytes for tensor in (first, second, values))
+    multiply = partial(torch.mv, stored, vector)
     if place.type == "cpu":
-        return Kernel(lambda: torch.mv(stored, vector), lambda: None, size)
+        return Kernel(multiply, lambda: None, size, caveat=_conversion_in(multiply))
     gpu: Any = torch.cuda.get_device_properties(place)
-    address = f"{gpu.pci_domain_id:04x}:{gpu.pci_bus_id:02x}" if hasattr(gpu, "pci_bus_id") else None
-    return Kernel(lambda: torch.mv(stored, vector), lambda: torch.cuda.synchronize(place), size, gpu.name, address)
+    return Kernel(
+        multiply, partial(torch.cuda.synchronize, place), size, gpu.name, gpu_ids(gpu), _conversion_in(multiply)
+    )
+
+
+def gpu_ids(properties: Any) -> tuple[str, ...]:
+    """From PyTorch's properties of a GPU. A MIG instance has none: its meter covers other users' instances too."""
+    if "MIG" in properties.name:
+        return ()
+    ids = [f"GPU-{properties.uuid}"]
+    if hasattr(properties, "pci_bus_id"):
+        ids.append(f"{properties.pci_domain_id:04x}:{properties.pci_bus_id:02x}:{properties.pci_device_id:02x}")
+    return tuple(ids)
+
+
+def _conversion_in(multiply: Callable[[], Any]) -> str | None:
+    """Asks PyTorch's profiler, since the formats that lack a kernel of their own differ by device and release."""
+    import torch
+
+    multiply()  # the first call may also set a library up
+    profiler: Any = torch.autograd.profiler.profile
+    with profiler() as profile:
+        multiply()
+    names = (event.name.removeprefix("aten::") for event in profile.function_events)
+    conversion = next((name for name in names if re.search("to_sparse|convert_indices", name)), None)
+    return conversion and f"PyTorch converts the matrix in every product ({conversion}), and that is timed with it"
 
 
 def check_product(matrix: Matrix, x: Any, found: Any) -> float:

@@ -88,4 +88,4 @@ def _recognise(content: Content) -> bool:
     )
 
 
-MATRIX = Reader("matrix", 1, (MATRICES, MATRIX_BLOCKS), _recognise, _read)
+MATRIX = Reader("matrix", 2, (MATRICES, MATRIX_BLOCKS), _recognise, _read)

@@ -16,7 +16,7 @@ from hwassets.base.readers import Notes
 from hwassets.spmv.matrices import MAX_ENTRIES, MAX_SIDE, Matrix, in_order
 
 BANNER = re.compile(r"\s*%%?MatrixMarket\b(.*)", re.IGNORECASE)
-_VALUES = {"real": 1, "double": 1, "integer": 1, "complex": 2, "pattern": 0}
+_VALUES = {"real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2, "pattern": 0}
 _MIRRORS: dict[str, Any] = {
     "general": None,
     "symmetric": np.positive,
@@ -62,7 +62,8 @@ def _header(content: Content) -> _Header:
     kinds = (("matrix",), ("coordinate", "array"), _VALUES, _MIRRORS)
     if len(words) != 4 or not all(word in kind for word, kind in zip(words, kinds, strict=True)):
         raise Refusal(f"its banner, {excerpt(' '.join(words))}, is not `matrix FORMAT FIELD SYMMETRY`")
-    dense, field, symmetry, name = words[1] == "array", words[2].replace("double", "real"), words[3], None
+    field = words[2].replace("double", "real").removeprefix("unsigned-")  # SciPy writes that for unsigned types
+    dense, symmetry, name = words[1] == "array", words[3], None
     for number, line in content.lines():
         if line.strip() and not line.lstrip().startswith("%"):
             if not re.fullmatch(r"\s*[0-9]{1,18}" + r"\s+[0-9]{1,18}" * (1 if dense else 2) + r"\s*", line):

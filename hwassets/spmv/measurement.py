@@ -17,7 +17,7 @@ from hwassets.spmv.meters import Meter
 from hwassets.spmv.meters.detection import choose_meter, meters_for
 from hwassets.spmv.workload import Protocol, Work
 
-VERSION = 1
+VERSION = 2
 _BUSY_CORES = 0.5
 
 
@@ -49,7 +49,7 @@ def measure(
         ready = next(child)
         if meters:
             try:
-                meter, spare = choose_meter(meters, ready.gpu_address), placement.spare_cpus(ready.cpus)
+                meter, spare = choose_meter(meters, ready.gpu_ids), placement.spare_cpus(ready.cpus)
             except Unavailable as error:
                 row["energy_reason"] = str(error)
             else:

@@ -12,7 +12,8 @@ from hwassets.base.json_records import JsonText, starts_like_json
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.release import __version__
 from hwassets.base.tables import Type
-from hwassets.base.values import to_bool, to_count, to_float, to_name, to_text, to_time
+from hwassets.base.values import tidy_name, to_bool, to_count, to_float, to_name, to_text, to_time
+from hwassets.spmv.energy import MOST_WATTS
 from hwassets.spmv.figures import Row, completed
 from hwassets.spmv.matrix_files import matrix_name
 from hwassets.spmv.tables import SPMV_RECORDS
@@ -73,17 +74,29 @@ def _row(line: int, fields: dict[str, Any]) -> Row:
     for name, key in (_RENAMED | {name: name.upper() for name in _OURS if _MARK in fields}).items():
         if key in fields:
             row[name] = _cell(name, key, fields.pop(key))
-    cpu = to_name(fields["CPU"], "CPU") if "CPU" in fields else None
-    row["device"] = to_name(fields.pop("DEVICE"), "DEVICE") if "DEVICE" in fields else row.get("hardware", cpu)
+    cpu = tidy_name(to_name(fields["CPU"], "CPU")) if "CPU" in fields else None
+    row["device"] = tidy_name(
+        to_name(fields.pop("DEVICE"), "DEVICE") if "DEVICE" in fields else row.get("hardware", cpu)
+    )
     if _MARK in fields:
         row |= {"origin": "measured", "repaired": False, "energy_j": given.get("J")}
         row["caveats"] = [row.pop("caveat")] if "caveat" in row else []
+        row |= _unless_impossible(row)
     else:
         row |= {"hardware": cpu, "original": given} | _matrix(fields, row) | _energy(given, fields, row, cpu or "")
     if fields.get("ORIGIN") == "synthetic":
         row["origin"] = "synthetic"
     row["extra"] = {to_text(key): to_text(value) for key, value in fields.items()}
     return completed(row | {"format": row.get("format", "").lower() or None, "source_line": line})
+
+
+def _unless_impossible(row: Row) -> Row:
+    """Release 0.1.0 wrote records that took a counter's restart for a wrap, or a sensor's error value for watts."""
+    watts = max((row["energy_j"] or 0) / row["time_s"], row.get("idle_w") or 0)
+    if watts <= MOST_WATTS:
+        return {}
+    unknown = ("energy_j", "idle_w", "energy_spread", "dynamic_energy_uncertainty_j", "other_energy_j")
+    return dict.fromkeys(unknown) | {"energy_reason": f"its meter gave {watts:,.0f} W, which no processor draws"}
 
 
 def _matrix(fields: dict[str, Any], row: Row) -> Row:
@@ -150,4 +163,4 @@ def _recognise(content: Content) -> bool:
     return '"ITERATIONS"' in content.text_head and '"TIME_S"' in content.text_head and starts_like_json(content)
 
 
-RECORDS = Reader("spmv_records", 1, (SPMV_RECORDS,), _recognise, _read)
+RECORDS = Reader("spmv_records", 2, (SPMV_RECORDS,), _recognise, _read)

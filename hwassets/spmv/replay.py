@@ -10,7 +10,7 @@ from hwassets.base.delimited import Row, read_rows
 from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.json_records import load_json
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
-from hwassets.base.values import to_count, to_float, to_name
+from hwassets.base.values import tidy_name, to_count, to_float, to_name
 from hwassets.spmv.energy import Loop, Trace, energy_columns, sample_rows
 from hwassets.spmv.figures import completed
 from hwassets.spmv.meters.nvml import AVERAGED_DOMAIN, INSTANT_DOMAIN
@@ -37,8 +37,7 @@ def _traces(path: Path, notes: Notes) -> list[Trace]:
             if value is not None:
                 if trace.times and (time <= trace.times[-1] or (trace.counts and value / 1000 < trace.values[-1])):
                     raise Refusal(f"trace.csv, line {row.line}: the time or the counter goes back")
-                trace.times.append(time)
-                trace.values.append(value / 1000)
+                trace.add(time, value / 1000)
 
     list(read_rows(Content(path), ("t_s",), notes, add))
     if not any(trace.times for trace in traces):
@@ -67,7 +66,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         try:
             if not isinstance(run, dict):
                 raise BadRecord("it is not an object")
-            loop, device = _loop(run), to_name(stated.get("device"), "device")
+            loop, device = _loop(run), tidy_name(to_name(stated.get("device"), "device"))
             row: dict[str, Any] = {key: to_name(run.get(key), key) for key in ("matrix", "format")}
             counts = {"n_rows": "rows", "stored": "nnz", "iterations": "iterations"}
             row |= {name: to_count(run.get(key), key) for name, key in counts.items()}
@@ -90,5 +89,5 @@ def _bundles(folder: Path) -> list[Bundle]:
 
 
 TRACE = Reader(
-    "power_trace", 1, (SPMV_RECORDS, POWER_SAMPLES), lambda content: bool(_bundles(content.path)), _read, _bundles
+    "power_trace", 2, (SPMV_RECORDS, POWER_SAMPLES), lambda content: bool(_bundles(content.path)), _read, _bundles
 )

@@ -45,7 +45,7 @@ class Protocol:
 class Ready:
     columns: dict[str, Any]
     cpus: list[int]
-    gpu_address: str | None
+    gpu_ids: tuple[str, ...]
 
 
 def run(work: Work, protocol: Protocol) -> Iterator[Ready | int | tuple[Loop, float]]:
@@ -69,8 +69,9 @@ def run(work: Work, protocol: Protocol) -> Iterator[Ready | int | tuple[Loop, fl
     columns |= {"hardware": kernel.gpu_name or host.cpu_name(), "affinity": placement.cpu_list(cpus)}
     columns["fits_in_cache"] = cache and columns["bytes_per_spmv"] <= cache
     columns["caveats"] = [f"its threads span {nodes} NUMA nodes"] if nodes > 1 else []
+    columns["caveats"] += [kernel.caveat] if kernel.caveat else []
     del matrix
-    yield Ready(columns, cpus, kernel.gpu_address)
+    yield Ready(columns, cpus, kernel.gpu_ids)
     yield (count := calibrate(kernel, protocol.iterations, protocol.min_time_s))
     after = _idle(protocol)
     for _ in range(protocol.repeats):

@@ -11,10 +11,17 @@ from hwassets.base.errors import Refusal
 from hwassets.base.json_records import load_json, starts_like_json
 from hwassets.base.readers import Notes
 
-LEGACY = "[Evaluation Result]"
+LEGACY = re.compile(r"\[Evaluation Result\]|=\sOutput\sresult\s=")
+"""The headings of the evaluator's two text forms."""
 _KEY = re.compile(r"(docker_version|comments|gen fx model \w+|kdp\d{3}/[^:]+):\s*(.*)")
 _TIME = re.compile(r"^\[?(?:[\d/-]{8,10}[T ])?\d\d:\d\d:\d\d[\d.,:+Z-]*\]?\s")
-_LEGACY_KEYS = {"estimate FPS float": "fps", "total time": "ITC(ms)"}
+_LEGACY_KEYS = {
+    "estimate FPS float": "fps",
+    "total time": "ITC(ms)",
+    "output_fps": "fps",
+    "output_total_time": "ITC(ms)",
+}
+_LEGACY_KEYS |= {f"{bus}_bandwidth_GBPs": f"{bus} bandwidth GB/s" for bus in ("RDMA", "WDMA", "GETW")}
 
 
 @dataclass
@@ -91,13 +98,13 @@ def read_form(content: Content, notes: Notes) -> Report:
 
 
 def _text(lines: list[str], notes: Notes) -> Report:
-    report, header, is_legacy = Report(), list[str](), any(LEGACY in line for line in lines)
+    report, header, is_legacy = Report(), list[str](), any(map(LEGACY.search, lines))
     for number, line in enumerate(lines, 1):
         line, found = _TIME.sub("", line).strip(), dict[str, str]()
         cells = [cell.strip() for cell in line.removesuffix(",").split(",")]
         if entry := _KEY.fullmatch(line):
             found = {entry[1]: entry[2]}
-        elif is_legacy and (entry := re.fullmatch(r"([A-Za-z ]+) = (.+)", line)):
+        elif is_legacy and (entry := re.fullmatch(r"([A-Za-z][A-Za-z_# ]*) = (.+)", line)):
             found = {f"kdp/{_LEGACY_KEYS.get(entry[1], entry[1])}": entry[2]}
         elif is_legacy and (entry := re.search(r"has (\d+) CPU ops|CPU ops types: (.*?)\.?$", line)):
             found = {"kdp/n_cpu_nodes": entry[1]} if entry[1] else {"kdp/cpu_node": entry[2]}

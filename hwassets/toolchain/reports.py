@@ -131,7 +131,7 @@ def toolchain_clutter(folder: Path) -> list[Path]:
 
 def _recognise(content: Content) -> bool:
     return (
-        LEGACY in content.text_head.replace("\xa0", " ")
+        bool(LEGACY.search(content.text_head.replace("\xa0", " ")))
         or "/ip_eval/" in content.text_head
         or ("docker_version" in content.text_head and "kneron/" in content.text_head)
     )
@@ -139,11 +139,11 @@ def _recognise(content: Content) -> bool:
 
 REPORT_FILE = Reader(
     "kneron_report",
-    1,
+    2,
     (REPORTS, REPORT_NODES),
     _recognise,
     lambda content, notes: _batches(read_form(content, notes), content.name, notes),
 )
 REPORT_FOLDER = Reader(
-    "kneron_folder", 1, (REPORTS, REPORT_NODES), lambda content: bool(_bundles(content.path)), _read_folder, _bundles
+    "kneron_folder", 2, (REPORTS, REPORT_NODES), lambda content: bool(_bundles(content.path)), _read_folder, _bundles
 )

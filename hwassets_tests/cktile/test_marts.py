@@ -60,3 +60,47 @@ def test_a_profile_that_arrives_later_gives_earlier_rows_their_arch(bench):
     assert bench.value("SELECT arch FROM gemm_runs") is None
     bench.ingest(bench.drop("gpu/rocminfo.txt", rocminfo()))
     assert bench.value("SELECT arch FROM gemm_runs") == "gfx942"
+
+
+def test_operations_and_batches_are_never_ranked_against_each_other(bench):
+    traits, dims = "fp16_rcr_compv3_cshuffle_intrawave_False_False_False", "64x64x32_4x1x1_16x16x16"
+    operations = ["gemm_rowcolquant", "gemm_tensor_quant", "grouped_gemm_tensorquant", "mx_gemm", "novel_gemm"]
+    text = "".join(record(shape=SMALL, name=f"{op}_{traits}_True_{dims}") for op in operations)
+    for batch in (2, 16):
+        one = record(
+            shape=SMALL, name=f"batched_gemm_{traits}_{dims}", printed=("0.10", f"{20 * batch}.00", f"{60 * batch}.00")
+        )
+        text += one.replace('   "dtype_a"', f'   "batch_count":{batch},\n   "dtype_a"')
+    bench.ingest(bench.drop("gpu/a.log", text))
+    assert bench.rows("SELECT op_type, batch_count, persistent, caveat FROM gemm_best ORDER BY ALL") == [
+        *(("batched_gemm", batch, None, None) for batch in (2, 16)),
+        *((op, None, op != "novel_gemm" or None, None) for op in operations),
+    ]
+    batched = "SELECT refined_tflops, bytes_moved FROM gemm_runs WHERE batch_count = 16"
+    assert bench.rows(batched) == [(320, 16 * 3 * 2 * 10**6)]
+    assert bench.value("SELECT count(DISTINCT subject) FROM measurements") == 7
+
+
+def test_a_kernel_that_is_missing_from_the_latest_sweeps_is_not_recommended(bench):
+    best = "SELECT kernel_name FROM gemm_best UNION SELECT kernel_name FROM gemm_kernel_ranking WHERE rank = 1"
+    for night in range(11):
+        text = f"night {night}\n" + record(64, BIG, 0.8) + (record(96, BIG, 0.4) if night < 3 else "")
+        bench.ingest(bench.drop(f"gpu/{night:02}.log", text))
+        assert bench.rows(best) == [(kernel(96 if night < 3 else 64),)]
+
+
+@pytest.mark.parametrize(("settings", "units"), [("", 104), ('devices.gpu.arch = "gfx1036"', 2)])
+def test_a_device_gets_the_profile_of_its_arch_or_else_the_discrete_gpus(bench, settings, units):
+    bench.configure(settings)
+    bench.drop("gpu/rocminfo.txt", rocminfo("gfx1036", "Radeon Graphics", 2) + rocminfo("gfx90a", "MI210", 104, 1700))
+    assert bench.ingest()[0].warnings == []
+    assert bench.value("SELECT hw_num_cus FROM devices WHERE device = 'gpu'") == units
+
+
+def test_rocminfo_runs_without_the_override_and_its_old_labels_are_read(bench, monkeypatch):
+    old = rocminfo("gfx900$HSA_OVERRIDE_GFX_VERSION", clock=1500).replace("Freq. (MHz):   ", "Frequency (MHz):")
+    (bench.root / "rocminfo.sh").write_text(f"cat <<END\n{old}END\n")
+    bench.configure(f'tools.rocminfo = ["sh", "{bench.root}/rocminfo.sh"]')
+    monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "9.0.6")
+    bench.cli("ingest", "--capture-hw", "--device", "gpu")
+    assert bench.rows("SELECT arch, hw_max_clock_mhz FROM devices") == [("gfx900", 1500)]

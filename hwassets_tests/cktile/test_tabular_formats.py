@@ -263,3 +263,17 @@ def test_half_a_surrogate_pair_costs_its_record_and_a_whole_one_is_text(tmp_path
     document = structured(*({"kernel_name": name, "avg_time_ms": 1, "tflops": 2} for name in names))
     rows, notes = read(tmp_path, json.dumps(document))
     assert (column(rows, "kernel_name"), len(notes.problems)) == (names[1:], 1)
+
+
+def test_a_column_that_is_not_read_does_not_decide_the_decimal_mark(tmp_path):
+    text = 'kernel,M,N,K,latency_ms,tflops,non_zero,gpus\nk,1000,1000,1000,1.250,1.600,5,"2,3"\n'
+    assert column(read(tmp_path, text)[0], "latency_ms", "measured_tflops") == [(1.25, 1.6)]
+
+
+def test_a_name_that_looks_like_a_comment_or_a_summary_is_a_row(tmp_path):
+    rows = [("max", 2), ("#2", 4), ("min", 8), ("# off", 16), ("Mean", 14 / 3)]
+    lines = [f"{name},1000,1000,1000,{ms},{2 / ms},5\n" for name, ms in rows]
+    lines[-1] = f"Mean,1000,1000,1000,{14 / 3},{1.75 / 3},5\n"
+    found, notes = read(tmp_path, "kernel,M,N,K,latency_ms,tflops,non_zero\n# a remark\n" + "".join(lines))
+    assert column(found, "kernel_name") == ["max", "#2", "min"]
+    assert [warning.split()[1] for warning in notes.warnings] == ["4", "6", "7"]

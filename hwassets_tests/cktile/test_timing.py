@@ -34,9 +34,10 @@ def test_what_was_not_measured_is_null_with_a_reason(tmp_path, printed, reason):
     assert "1 of its 1 rows are invalid" in notes.warnings[0]
 
 
-def test_figures_that_contradict_each_other_are_kept_as_printed_with_a_caveat(tmp_path):
+def test_figures_that_contradict_each_other_rank_by_the_time_with_a_caveat(tmp_path):
     [row], notes = read(tmp_path, record(printed=("0.50", "214.75", "629.15")))
-    assert column([row], "time_ms", "refined_tflops", "time_rel_error") == [(0.5, 214.75, None)]
+    assert column([row], "time_ms", "measured_tflops", "time_rel_error") == [(0.5, 214.75, None)]
+    assert row["refined_tflops"] == pytest.approx(2 * 1024**3 / 0.5e9)
     assert "do not fit" in row["caveat"]
     assert "caveat" in notes.warnings[0]
 

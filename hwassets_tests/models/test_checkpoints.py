@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import gzip
 import io
@@ -74,4 +75,49 @@ def test_what_is_beside_the_model_is_counted_or_named(bench):
     assert bench.rows("SELECT n_values, note FROM checkpoints ORDER BY name") == [
         (5, None),
         (2, "the tensors under head are not counted"),
+    ]
+
+
+class Layers(list):
+    pass
+
+
+class Settings(dict):
+    def __init__(self, **items):
+        super().__init__(items)
+        self.version = 1
+
+
+class Scripted(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner, self.table = network(), torch.zeros(100)
+
+    def forward(self, x):
+        return self.inner(x) + self.table[0]
+
+
+def test_the_counts_are_those_of_the_state_dict_with_tied_weights_once(bench):
+    tied = torch.nn.Sequential(torch.nn.Embedding(10, 4), torch.nn.Linear(4, 10, bias=False))
+    tied[1].weight, flat, one = tied[0].weight, torch.ones(8), {"w": torch.ones(2)}
+    torch.jit.save(torch.jit.script(Scripted()), scripted := io.BytesIO())
+    for name, content in {
+        "deque": saved({"state_dict": one, "losses": collections.deque([0.5]), "tags": Layers(["a"])}),
+        "list": saved(Layers([one])),
+        "named": saved({"encoder": one, "optimal_transport": {"w": torch.ones(3)}, "noise_scheduler": one.copy()}),
+        "scripted": scripted.getvalue(),
+        "slices": saved({"a": flat[:4], "b": flat[4:]}),
+        "subclass": saved(Settings(model=one, step=3)),
+        "tied": saved(tied.state_dict()),
+    }.items():
+        bench.drop(f"{name}.pt", content)
+    bench.ingest()
+    assert bench.rows("SELECT config, n_tensors, n_values, note FROM checkpoints ORDER BY 1") == [
+        ("deque", 1, 2, None),
+        ("list", 1, 2, None),
+        ("named", 2, 5, "the tensors under noise_scheduler are not counted"),
+        ("scripted", 7, 33, "the tensors under table are not counted"),
+        ("slices", 2, 8, None),
+        ("subclass", 1, 2, None),
+        ("tied", 2, 40, "the tied weights of 1.weight are counted once"),
     ]

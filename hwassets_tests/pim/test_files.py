@@ -168,3 +168,11 @@ def test_real_streams_and_reports_give_their_stated_values(bench):
         2129,
     ]
     assert bench.value("SELECT count(*) FROM pim_reports WHERE status = 'deadlock'") == 5
+
+
+def test_reports_of_different_networks_are_different_series(bench):
+    text = report(1, "latency: 1.4e-05 ms", "average energy: 226 pJ")
+    for log, artifact in (("1", "out/lenet/pimsim_nn"), ("2", "out/vgg/pimsim_nn/"), ("bert.latency", "../pimsim_nn")):
+        bench.drop(f"arch-a/{log}.log", text.replace("out/net/pim", artifact))
+    bench.ingest()
+    assert bench.rows("SELECT DISTINCT config FROM measurements ORDER BY 1") == [("bert",), ("lenet",), ("vgg",)]

@@ -112,3 +112,9 @@ def test_real_matrices_give_their_stated_values(bench):
     assert bench.rows("SELECT name, n_rows, n_cols, listed, stored, nonzero, norm FROM matrices ORDER BY 1") == sorted(
         stated
     )
+
+
+def test_scipys_unsigned_integers_are_integers(bench):
+    text = "%%MatrixMarket matrix coordinate unsigned-integer general\n2 3 2\n1 3 5\n2 1 12\n"
+    bench.ingest(bench.drop("counts.mtx", text))
+    assert bench.rows("SELECT n_cols, stored, norm, field FROM matrices") == [(3, 2, 13, "integer")]

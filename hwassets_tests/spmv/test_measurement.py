@@ -23,11 +23,12 @@ QUICK = ["spmv", "measure", "-ss", "500", "-sd", "0.01", "--backend", "scipy", "
 @pytest.mark.parametrize("form", ["csr", "coo", "csc"])
 def test_every_kernel_gives_the_product_and_counts_its_real_arrays(backend, form):
     matrix = Matrix((2, 3), np.int32([0, 0, 1]), np.int32([0, 2, 1]), np.array([1, 2j, 3]), 3, "complex")
-    _, facts = prepare(matrix, form, backend, "float32", "cpu", 1)
+    kernel, facts = prepare(matrix, form, backend, "float32", "cpu", 1)
+    assert ("to_sparse_csr" in (kernel.caveat or "")) == ((backend, form) == ("torch", "csc"))
     indices = 3 + {"csr": 3, "coo": 3, "csc": 4}[form]
     assert (facts["dtype"], facts["bytes_per_spmv"]) == (
         "complex64",
-        8 * (3 + 5) + indices * {"scipy": 4, "torch": 8}[backend],
+        8 * (3 + 5) + indices * (8 if (backend, form) == ("torch", "coo") else 4),
     )
 
 

@@ -6,12 +6,13 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-import pynvml
 import pytest
 
 from hwassets.base.errors import Unavailable
+from hwassets.base.gpus import Gpu, gpu_at, hardware_name
 from hwassets.spmv import placement
 from hwassets.spmv.energy import Loop, Trace, energy_columns
+from hwassets.spmv.kernels import gpu_ids
 from hwassets.spmv.meters.detection import choose_meter, meters_for
 
 
@@ -59,20 +60,75 @@ def test_graces_levels_are_never_added(sysfs):
     assert metered(*meters_for("cpu")) == ("grace", 100)
 
 
-def test_nvml_reads_the_gpu_that_does_the_work(sysfs, monkeypatch):
-    for name, fake in {
-        "nvmlInit": lambda: None,
-        "nvmlDeviceGetCount": lambda: 2,
-        "nvmlDeviceGetHandleByIndex": int,
-        "nvmlDeviceGetName": str,
-        "nvmlDeviceGetPciInfo": lambda gpu: SimpleNamespace(domain=0, bus=26 + gpu),
-        "nvmlDeviceGetTotalEnergyConsumption": lambda gpu: time.monotonic() * 100_000 * (1 + gpu),
-        "nvmlDeviceGetFieldValues": lambda *_: [SimpleNamespace(nvmlReturn=pynvml.NVML_ERROR_NOT_SUPPORTED)],
-    }.items():
-        monkeypatch.setattr(pynvml, name, fake)
-    assert metered(choose_meter(meters_for("cuda"), "0000:1b"), 1) == ("gpu", pytest.approx(200, rel=0.05))
-    with pytest.raises(Unavailable, match="this GPU's"):
-        choose_meter(meters_for("cuda"), None)
+def test_graces_error_value_is_no_power(sysfs):
+    figures = {"power1_oem_info": "Grace Power Socket 0", "power1_average": 0xFFFFFFFF * 1000}
+    sysfs("class/hwmon/hwmon0/device", name="power_meter", **figures)
+    assert "of its readings were error values" in metered(*meters_for("cpu"))
+    trace = Trace("d", "s", False)
+    for step in range(50):
+        trace.add(step / 10, 4_294_967.295 if step == 20 else 80)
+    assert trace.power_w((0, 5)) == pytest.approx(80)
+
+
+@pytest.mark.parametrize(
+    ("start_j", "change_j", "expected"),
+    [(262_100, 0, 50), (85, -135, "went back without wrapping"), (85, 90_000, "jumped ahead")],
+)
+def test_only_a_step_back_from_the_top_of_the_range_is_a_wrap(start_j, change_j, expected):
+    trace = Trace("d", "s", True)
+    for step in range(50):
+        trace.add(step / 25, (start_j + 2 * step + change_j * (step >= 25)) % 262_143, 262_143)
+    loop = Loop(*[(0, 2)] * 3)
+    found = energy_columns([trace], [loop], loop)
+    assert expected in found["energy_reason"] if change_j else found["energy_j"] == pytest.approx(2 * expected)
+
+
+def test_nvml_reads_the_gpu_that_does_the_work_among_several_on_one_bus(sysfs, nvml):
+    def meter_of(name, uuid):
+        place = {"pci_domain_id": 0, "pci_bus_id": 0, "pci_device_id": 0x1D}
+        return choose_meter(meters_for("cuda"), gpu_ids(SimpleNamespace(name=name, uuid=uuid, **place)))
+
+    assert metered(meter_of("A100", "cc22"), 1) == ("gpu", pytest.approx(300, rel=0.05))
+    for name, uuid in (("A100", "ffff"), ("A100 MIG 1g.5gb", "cc22")):
+        with pytest.raises(Unavailable, match="this GPU's"):
+            meter_of(name, uuid)
+
+
+def test_amd_gpus_on_one_bus_have_their_own_meters(sysfs, tmp_path):
+    for number, slot in enumerate(("1b", "1c")):
+        sysfs(f"class/hwmon/hwmon{number}", name="amdgpu", power1_input=(1 + number) * 10**8)
+        (tmp_path / f"sys/class/hwmon/hwmon{number}/device").symlink_to(f"../0000:00:{slot}.0")
+    gpu = SimpleNamespace(name="MI210", uuid="x", pci_domain_id=0, pci_bus_id=0, pci_device_id=0x1C)
+    assert metered(choose_meter(meters_for("cuda"), gpu_ids(gpu))) == ("gpu", 200)
+
+
+@pytest.mark.parametrize(
+    ("visible", "names"),
+    [
+        (None, ["GPU 0", "GPU 2", "GPU 3 MIG 1g"]),
+        ("1, 0", ["GPU 2", "GPU 0"]),
+        ("GPU-cc", ["GPU 2"]),
+        ("MIG-ee55", ["GPU 3 MIG 2g"]),
+        ("MIG-GPU-dd33/2/0", ["GPU 3 MIG 2g"]),
+        ("0,-1,1", ["GPU 0"]),
+        ("GPU-", []),
+        ("", []),
+    ],
+)
+def test_cuda_visible_devices_is_read_as_cuda_reads_it(sysfs, nvml, monkeypatch, visible, names):
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert [name for index in range(4) if (name := hardware_name(f"cuda:{index}"))] == names
+
+
+def test_an_amd_gpu_is_found_without_a_power_sensor(sysfs, monkeypatch):
+    sysfs("class/kfd/kfd/topology/nodes/0", properties="cpu_cores_count 8\nsimd_count 0\ngfx_target_version 0")
+    sysfs("class/kfd/kfd/topology/nodes/2", properties="vendor_id 4098\ngfx_target_version 90010")
+    sysfs("class/kfd/kfd/topology/nodes/10", properties="gfx_target_version 90402\ndrm_render_minor 129")
+    sysfs("class/drm/renderD129/device", product_name="AMD Instinct MI300X")
+    assert [hardware_name(f"cuda:{index}") for index in range(3)] == ["AMD gfx90a", "AMD Instinct MI300X", None]
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", "1")
+    assert gpu_at("cuda") == Gpu("AMD Instinct MI300X", f"GPU-{0:016x}", is_amd=True)
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,15 @@ def test_the_h200_trace_gives_its_energy_from_the_counter_and_from_power(bench, 
     assert bench.rows("SELECT DISTINCT device, phase FROM power_samples ORDER BY 2") == [
         ("NVIDIA H200", phase) for phase in ("idle", "rest", "work")
     ]
+
+
+def test_there_is_no_energy_winner_while_a_faster_config_has_no_energy_figure(bench):
+    def ours(matrix, form, seconds, joules=None):
+        named = {"HWASSETS_VERSION": "0", "MATRIX": matrix, "MATRIX_FORMAT": form, "ITERATIONS": 1000, "METER": "rapl"}
+        return named | {"TIME_S": seconds, "J": joules, "DOMAIN": "package", "CPU": " Some   CPU  "}
+
+    records = [ours("a", "csr", 2), ours("a", "coo", 6, 300), ours("b", "csr", 2, 90), ours("b", "coo", 6)]
+    bench.ingest(bench.drop("r.json", json.dumps([*records, ours("c", "csr", 4.2, 531_107)])))
+    assert bench.rows("SELECT DISTINCT device FROM spmv_records") == [("Some CPU",)]
+    assert bench.rows("SELECT matrix, format FROM spmv_best WHERE criterion = 'energy'") == [("b", "csr")]
+    assert "126,454 W" in bench.value("SELECT energy_reason FROM spmv_records WHERE matrix = 'c' AND power_w IS NULL")

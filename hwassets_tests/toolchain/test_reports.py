@@ -92,3 +92,10 @@ def test_timestamps_and_stray_lines_change_nothing_and_a_cut_figure_is_none(benc
     assert bench.rows("SELECT config, fps FROM toolchain_reports ORDER BY 1") == [
         *(("cut", None), ("noisy", 50), ("stamped", 50))
     ]
+
+
+def test_the_evaluators_output_result_form_is_read(bench):
+    lines = ["===== Configuration =====", "MAC# = 512", "RDMA_bandwidth_GBPs = 4 GB/s", "===== Output result ====="]
+    lines += ["output_fps = 40", "output_total_time = 25 ms", "", "output_total_time_no_Sync = 26 ms", ""]
+    bench.ingest(bench.drop("kdp720/net.txt", "\n".join(lines)))
+    assert bench.rows("SELECT status, fps, latency_ms, rdma_gb_s FROM toolchain_reports") == [("ok", 40, 25, 4)]

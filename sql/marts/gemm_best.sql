@@ -7,8 +7,8 @@
 WITH best AS (
     SELECT *, count(*) OVER shape AS n_kernels
     FROM gemm_latest
-    WHERE is_valid
-    WINDOW shape AS (PARTITION BY device, config, m, n, k)
+    WHERE is_valid AND withdrawn IS NULL
+    WINDOW shape AS (PARTITION BY device, config, m, n, k, batch_count)
     QUALIFY row_number() OVER (
         shape ORDER BY refined_tflops DESC NULLS LAST, time_ms NULLS LAST, kernel_name, split_k, variant
     ) = 1
@@ -28,8 +28,9 @@ SELECT
     measured_tflops, refined_tflops, time_ms, latency_ms, bandwidth_gb_s,
     peak_tflops,
     refined_tflops / peak_tflops AS peak_fraction,
-    coalesce(2e0 * m * n * k / nullif(bytes_moved, 0), 1e3 * measured_tflops / nullif(bandwidth_gb_s, 0)) AS flops_per_byte,
+    coalesce(2e0 * m * n * k * coalesce(batch_count, 1) / nullif(bytes_moved, 0), 1e3 * refined_tflops / nullif(bandwidth_gb_s, 0))
+        AS flops_per_byte,
     n_kernels,
     op_type, dtype, layout, arch, pipeline, epilogue, scheduler, persistent, caveat,
-    origin, run_id, measured_at, source_id, source_line
+    origin, run_id, measured_at, source_id, source_line, batch_count
 FROM with_peak

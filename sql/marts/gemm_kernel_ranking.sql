@@ -13,13 +13,13 @@
 -- origin: The origins of all the results that it was compared with.
 WITH scored AS (
     SELECT
-        device, config, m, n, k, kernel_name, split_k, variant, origin,
-        refined_tflops / max(refined_tflops) OVER (PARTITION BY device, config, m, n, k) AS efficiency
+        device, config, m, n, k, batch_count, kernel_name, split_k, variant, origin,
+        refined_tflops / max(refined_tflops) OVER (PARTITION BY device, config, m, n, k, batch_count) AS efficiency
     FROM gemm_latest
-    WHERE is_valid AND refined_tflops > 0
+    WHERE is_valid AND withdrawn IS NULL AND refined_tflops > 0
 ),
 configs AS (
-    SELECT device, config, count(DISTINCT (m, n, k)) AS all_shapes, string_agg(DISTINCT origin, ', ' ORDER BY origin) AS origin
+    SELECT device, config, count(DISTINCT (m, n, k, batch_count)) AS all_shapes, string_agg(DISTINCT origin, ', ' ORDER BY origin) AS origin
     FROM scored
     GROUP BY device, config
 ),

@@ -13,8 +13,10 @@
 WITH gemm AS NOT MATERIALIZED (
     SELECT
         'cktile' AS domain, *,
-        concat(m, 'x', n, 'x', k) AS scope,
-        concat(kernel_name, ' ', scope, ' split_k=' || nullif(split_k, 1), ' ' || variant) AS subject,
+        concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS scope,
+        -- A table of winners says nothing of the kernels that lost, so its series is the shape's best.
+        CASE WHEN is_winner THEN 'winner ' || scope
+             ELSE concat(kernel_name, ' ', scope, ' split_k=' || nullif(split_k, 1), ' ' || variant) END AS subject,
         invalid_reason AS failure,
         time_rel_error AS rounding
     FROM gemm_runs
@@ -69,7 +71,8 @@ figures AS (
     UNION ALL BY NAME
     SELECT
         'pim' AS domain, concat('pimsim-nn ', mode) AS subject, reason AS failure, 1 / n_samples AS rounding,
-        [(if(mode = 'throughput', 'period_ns', 'latency_ns'), coalesce(period_ns, latency_ns), 'ns', 'lower', true),
+        [(CASE mode WHEN 'throughput' THEN 'period_ns' ELSE 'latency_ns' END,
+          coalesce(period_ns, latency_ns), 'ns', 'lower', true),
          ('energy_pj', energy_pj, 'pJ', 'lower', true)] AS own,
         device, config, origin, measured_at, run_id, labels, source_id, source_line
     FROM pim_reports

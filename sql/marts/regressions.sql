@@ -2,7 +2,7 @@
 --
 -- evidence: The comparison in words.
 SELECT
-    * EXCLUDE (failure, scope),
+    * EXCLUDE (failure, scope, is_gone),
     CASE status
         WHEN 'regressed' THEN printf(
             '%s is %.4g %s against %.4g in %d earlier runs: %.1f%% worse, where %.1f%% counts',

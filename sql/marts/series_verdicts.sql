@@ -11,6 +11,7 @@
 -- run_id: The run that it is judged in: its latest, or the latest that lacks it.
 -- baseline_source: The source or materialization of the history's value nearest the baseline.
 -- source: The source or materialization of the latest value, or of the run that lacks it.
+-- is_gone: Whether it was measured regularly and its latest run lacks it, however long ago it was last seen.
 WITH points AS (
     -- A named run is one point. Otherwise each addition to a file that keeps growing is one.
     SELECT
@@ -90,9 +91,10 @@ judged AS (
         if(better = 'lower', value / baseline, baseline / value) - 1 AS worse_by,
         (1 + greatest(0.05, 2.5 * spread)) * (1 + list_median([p.rounding FOR p IN kept]))
             / greatest(1 - recent[1].rounding, 0.01) - 1 AS threshold,
+        coalesce(recent[1].age > 1 AND recent[3].age <= recent[1].age + 3, false) AS is_gone,
         CASE
             WHEN runs_without > 5 THEN 'retired'
-            WHEN recent[1].age > 1 THEN if(recent[3].age <= recent[1].age + 3, 'missing', 'retired')
+            WHEN recent[1].age > 1 THEN if(is_gone, 'missing', 'retired')
             WHEN runs_without > 0 THEN if(len(past) >= 3, 'invalid', 'too little history')
             WHEN n_history < 5 THEN 'too little history'
             WHEN worse_by > threshold THEN 'regressed'
@@ -116,6 +118,7 @@ SELECT
     if(recent[1].age = 1, recent[1].source, run_source) AS source,
     CASE WHEN recent[1].age = 1 THEN latest.line END AS source_line,
     list_min([(abs(p.value - baseline), p.source) FOR p IN kept])[2] AS baseline_source,
-    scope
+    scope,
+    is_gone
 FROM judged
 JOIN (FROM runs WHERE age = 1) AS newest USING (domain, device, config, scope, origin, metric)

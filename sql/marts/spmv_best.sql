@@ -1,5 +1,5 @@
 -- One row per device, matrix, dtype and criterion: the best format, backend and threads. Energy is ranked only within
--- one meter and domain.
+-- one meter and domain, and has no row where a config that is faster than its winner has no energy figure.
 --
 -- criterion: time or energy.
 -- n_candidates: The configs that were ranked.
@@ -12,13 +12,23 @@ WITH candidates AS (
     SELECT 'energy', meter, domain, energy_per_spmv_mj, *
     FROM spmv_latest
     WHERE energy_j IS NOT NULL
+),
+unmetered AS (
+    SELECT device, matrix, stored, dtype, min(time_per_spmv_ms) AS unmetered_ms
+    FROM spmv_latest AS r
+    ANTI JOIN (FROM spmv_latest WHERE energy_j IS NOT NULL) AS metered USING (device, config)
+    GROUP BY ALL
 )
 SELECT
     device, matrix, dtype, criterion, format, backend, threads, time_per_spmv_ms, energy_per_spmv_mj, meter, domain,
     count(*) OVER rivals AS n_candidates,
     lead(cost) OVER (rivals ORDER BY cost, config) / cost - 1 AS margin,
     time_spread, energy_spread, gflops, nj_per_entry, stored, config, caveat, origin, matrix_origin, measured_at,
-    source_id, source_line, materialization_id
-FROM candidates
+    source_id, source_line, materialization_id, energy_reason
+FROM candidates AS c
 WINDOW rivals AS (PARTITION BY device, matrix, stored, dtype, criterion, ranked_meter, ranked_domain)
-QUALIFY row_number() OVER (rivals ORDER BY cost, config) = 1
+QUALIFY row_number() OVER (rivals ORDER BY cost, config) = 1 AND (criterion = 'time' OR NOT EXISTS (
+    FROM unmetered AS u
+    WHERE (u.device, u.matrix, u.stored, u.dtype) IS NOT DISTINCT FROM (c.device, c.matrix, c.stored, c.dtype)
+        AND unmetered_ms < c.time_per_spmv_ms
+))

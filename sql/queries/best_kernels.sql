@@ -7,8 +7,8 @@ SELECT
     device, config, m, n, k,
     round(refined_tflops, 2) AS tflops,
     round(100 * peak_fraction, 1) AS percent_of_peak,
-    origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source
+    origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source, batch_count
 FROM gemm_best
 WHERE ($device IS NULL OR device = $device) AND ($config IS NULL OR config = $config)
     AND ($shape IS NULL OR concat(m, 'x', n, 'x', k) = $shape)
-ORDER BY device, config, m, n, k
+ORDER BY device, config, m, n, k, batch_count

@@ -5,6 +5,7 @@ from typing import Any
 
 from hwassets.base import host
 from hwassets.base.errors import HwassetsError, Unavailable
+from hwassets.base.gpus import gpu_at
 from hwassets.defs.hosts import runs_on
 from hwassets.defs.imported import Imported, by_name
 from hwassets.defs.partitions import Family
@@ -72,10 +73,11 @@ def devices(lab: Lab) -> list[str]:
 def setup_of(lab: Lab, device: str | None) -> tuple[Setup, str]:
     """How to run on a device, and the name of its hardware. Raises Unavailable if this host lacks it."""
     models, place = lab.settings().section(ModelsSettings), runs_on(lab, device)
-    hardware = host.hardware_name(place)
-    if hardware is None:
-        raise Unavailable(f"this host has no NVIDIA GPU for {place}")
-    return Setup(place, models.threads, models.time_limit_s, models.memory_limit_mib), hardware
+    gpu = None if place == "cpu" else gpu_at(place)
+    if gpu is None and place != "cpu":
+        raise Unavailable(f"this host has no GPU for {place}")
+    setup = Setup(place, models.threads, models.time_limit_s, models.memory_limit_mib, bool(gpu and gpu.is_amd))
+    return setup, gpu.name if gpu else host.cpu_name()
 
 
 def device_settings(lab: Lab, device: str | None) -> dict[str, str]:

@@ -22,7 +22,7 @@ from hwassets.models.settings import FactorySettings, ModelsSettings
 from hwassets.models.subject import Factory
 from hwassets.models.tables import ONNX_MODELS, ONNX_OPERATORS
 
-_EXPORT_VERSION = 1
+_EXPORT_VERSION = 2
 
 
 def factory_settings(lab: Lab, stated: FactorySettings) -> dict[str, str]:

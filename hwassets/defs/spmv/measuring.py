@@ -7,9 +7,9 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from hwassets.base import host
 from hwassets.base.children import Launch
 from hwassets.base.errors import Unavailable
+from hwassets.base.gpus import hardware_name
 from hwassets.base.plots import save
 from hwassets.defs.hosts import runs_on
 from hwassets.defs.imported import matching
@@ -116,11 +116,9 @@ def _host_facts(lab: Lab, device: str) -> dict[str, str]:
     facts = {}
     try:
         place = runs_on(lab, device)
-        if hardware := host.hardware_name(place):
+        if hardware := hardware_name(place):
             facts["hardware"] = hardware
         meter = meters_for(place, lab.settings().section(SpmvSettings).power_command)[0]
     except Unavailable:
         return facts
-    return (
-        ({"hardware": "an AMD GPU"} if meter.is_gpu and meter.name == "hwmon" else {}) | facts | {"meter": meter.name}
-    )
+    return facts | {"meter": meter.name}

@@ -30,7 +30,8 @@ class Meter:
     sensors: tuple[Sensor, ...]
     """The first one's domain is the one that is reported."""
     is_gpu: bool = False
-    gpu_address: str | None = None
+    gpu_id: str | None = None
+    """An NVIDIA GPU's UUID, or an AMD GPU's PCI domain, bus and device: its sensors' folder has no UUID."""
 
     @property
     def summary(self) -> str:
@@ -55,16 +56,10 @@ class Meter:
             thread.join()
 
     def sample(self, traces: list[Trace], stop: threading.Event) -> None:
-        wrapped = [0.0] * len(traces)
         while not stop.wait(_INTERVAL_S):
-            for index, (sensor, trace) in enumerate(zip(self.sensors, traces, strict=True)):
+            for sensor, trace in zip(self.sensors, traces, strict=True):
                 try:
-                    value = sensor.read() + wrapped[index]
+                    value = sensor.read()
                 except (OSError, ValueError):
                     continue  # a long gap makes the result NULL
-                if sensor.counts and trace.values and value < trace.values[-1]:
-                    if not sensor.range_j:
-                        trace.fault = "its counter went back, and its range is unknown"
-                    wrapped[index], value = wrapped[index] + sensor.range_j, value + sensor.range_j
-                trace.times.append(time.monotonic())
-                trace.values.append(value)
+                trace.add(time.monotonic(), value, sensor.range_j)

@@ -32,8 +32,7 @@ class CommandMeter(Meter):
                 with closing(self._lines(stop)) as lines:
                     for line in lines:
                         if watts := _WATTS.fullmatch(line):
-                            trace.times.append(time.monotonic())
-                            trace.values.append(float(watts[1]))
+                            trace.add(time.monotonic(), float(watts[1]))
                         else:
                             other = line.strip() or other
                 stop.wait(_PAUSE_S)

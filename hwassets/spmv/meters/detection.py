@@ -1,6 +1,6 @@
 """What this host can meter, and with what."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hwassets.base.errors import Unavailable
@@ -37,10 +37,9 @@ def meters_for(runs_on: str, command: Sequence[str] = (), folder: Path | None = 
     raise Unavailable(f"this host has no meter for {runs_on} ({causes})")
 
 
-def choose_meter(meters: list[Meter], gpu_address: str | None) -> Meter:
-    if not meters[0].is_gpu or (gpu_address is None and len(meters) == 1):
-        return meters[0]
-    for meter in meters:
-        if meter.gpu_address == gpu_address:
-            return meter
-    raise Unavailable("no meter is known to be this GPU's")
+def choose_meter(meters: list[Meter], gpu_ids: Collection[str]) -> Meter:
+    """`gpu_ids` are the names that the working GPU's meter may know it by."""
+    fitting = [meter for meter in meters if meter.gpu_id in gpu_ids] if meters[0].is_gpu else meters
+    if not fitting:
+        raise Unavailable("no meter is known to be this GPU's alone")
+    return fitting[0]

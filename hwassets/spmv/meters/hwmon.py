@@ -21,7 +21,7 @@ def find() -> list[Meter]:
     for folder in sorted(sysfs().glob("class/hwmon/hwmon*")):
         driver = read_sys(_beside(folder, "name"))
         if driver == "amdgpu":
-            address = (folder / "device").resolve().name[:7]
+            address = (folder / "device").resolve().name.rpartition(".")[0]
             gpus += [Meter("hwmon", (sensor,), True, address) for sensor in _amdgpu(folder)][:1]
         elif driver == "apm_xgene":
             for path in sorted(folder.glob("power*_input")):

@@ -7,6 +7,7 @@ from typing import Any
 import pynvml
 
 from hwassets.base.errors import Unavailable
+from hwassets.base.gpus import nvml_handles
 from hwassets.spmv.meters import Meter, Sensor
 
 INSTANT_DOMAIN, AVERAGED_DOMAIN = "gpu by instant power", "gpu by averaged power"
@@ -14,8 +15,7 @@ INSTANT_DOMAIN, AVERAGED_DOMAIN = "gpu by instant power", "gpu by averaged power
 
 def find() -> list[Meter]:
     try:
-        pynvml.nvmlInit()
-        meters = [_meter(pynvml.nvmlDeviceGetHandleByIndex(index)) for index in range(pynvml.nvmlDeviceGetCount())]
+        meters = list(map(_meter, nvml_handles()))
     except pynvml.NVMLError_LibraryNotFound as error:
         raise Unavailable("absent") from error
     except pynvml.NVMLError as error:
@@ -26,7 +26,7 @@ def find() -> list[Meter]:
 
 
 def _meter(gpu: Any) -> Meter:
-    name, place = pynvml.nvmlDeviceGetName(gpu), pynvml.nvmlDeviceGetPciInfo(gpu)
+    name = pynvml.nvmlDeviceGetName(gpu)
     counter = Sensor(
         "gpu", f"energy counter of {name}", partial(_milli, pynvml.nvmlDeviceGetTotalEnergyConsumption, gpu), True
     )
@@ -34,7 +34,7 @@ def _meter(gpu: Any) -> Meter:
     usage = Sensor(INSTANT_DOMAIN, f"power of {name}", partial(_milli, pynvml.nvmlDeviceGetPowerUsage, gpu), False)
     # The plain reading is instant on GPUs too old for the others, and a lagging average on later ones.
     sensors = tuple(filter(_works, (counter, instant))) or tuple(filter(_works, (usage,)))
-    return Meter("nvml", sensors, True, f"{place.domain:04x}:{place.bus:02x}")
+    return Meter("nvml", sensors, True, pynvml.nvmlDeviceGetUUID(gpu))
 
 
 def _instant_mw(gpu: Any) -> int:

@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from hwassets.models.onnx_graphs import describe
+from hwassets_tests.onnx_files import model
+
+
+def described(tmp_path, proto):
+    (tmp_path / "m.onnx").write_bytes(proto.SerializeToString())
+    return next(describe(tmp_path / "m.onnx", alone=True))[0]
+
+
+def test_the_weights_in_both_branches_count_even_under_one_name(tmp_path):
+    def branch():
+        nodes = [
+            helper.make_node("Constant", [], ["c"], value=numpy_helper.from_array(np.ones((3, 5), np.float32))),
+            helper.make_node("Add", ["c", "w"], ["out"]),
+        ]
+        out = [helper.make_tensor_value_info("out", TensorProto.FLOAT, [3, 5])]
+        return helper.make_graph(nodes, "b", [], out, [numpy_helper.from_array(np.ones(5, np.float32), "w")])
+
+    choice = helper.make_node("If", ["go"], ["y"], then_branch=branch(), else_branch=branch())
+    row = described(tmp_path, model([choice], {}, {"y": [3, 5]}, {"go": np.bool_(True)}))
+    assert (row["n_parameters"], row["macs"]) == (2 * (15 + 5), None)
+
+
+@pytest.mark.parametrize("operator", ["CausalConvWithState", "GroupedMatMul", "NotYetInvented"])
+def test_an_operator_that_was_never_reviewed_gives_no_count_of_macs(tmp_path, operator):
+    row = described(tmp_path, model([helper.make_node(operator, ["x"], ["y"])], {"x": [4]}, {"y": [4]}, opset=29))
+    assert (row["macs"], row["macs_note"]) == (None, f"the work of {operator} is not counted")
+
+
+def test_a_tied_matrix_that_the_exporter_wrote_twice_counts_once(tmp_path):
+    table, other = np.random.default_rng(0).random((2, 64, 32), np.float32)
+    zeros = np.zeros_like(table)
+    weights = {"table": table, "head": table.T, "other": other, "a": zeros, "b": zeros}
+    row = described(tmp_path, model([helper.make_node("Relu", ["x"], ["y"])], {"x": [4]}, {"y": [4]}, weights))
+    assert (row["n_parameters"], row["macs"]) == (4 * 2048, 0)
+    assert row["parameters_note"].startswith("2,048 values are copies")
