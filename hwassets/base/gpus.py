@@ -116,9 +116,11 @@ def _visible(numbered: list[Gpu], listed: str | None, named: Sequence[Gpu] = ())
         return numbered
     visible = []
     for key in map(str.strip, listed.split(",")):
-        by_uuid = [gpu for gpu in (*numbered, *named) if key and gpu.uuid.lower().startswith(key.lower())]
+        # CUDA takes either prefix before any UUID.
+        has_uuid = re.match(r"(?:GPU|MIG)-.", key) is not None
+        by_uuid = [gpu for gpu in (*numbered, *named) if has_uuid and gpu.uuid[4:].startswith(key[4:])]
         fitting = numbered[int(key) : int(key) + 1] if key.isdecimal() else by_uuid
-        if len(fitting) != 1:
+        if len(fitting) != 1 or any(gpu is fitting[0] for gpu in visible):
             break
         visible += fitting
     return visible

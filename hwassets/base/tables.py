@@ -91,3 +91,4 @@ LABELS = Column("labels", Type.TEXT_MAP, "What --label said about the source, su
 SOURCE_ID = Column("source_id", Type.TEXT, "The source that the row was read from; a row of `sources`.")
 SOURCE_LINE = Column("source_line", Type.INT, "The line of the source where the record starts; its row in Parquet.")
 MATERIALIZATION_ID = Column("materialization_id", Type.TEXT, "A build of an asset; a row of `materializations`.")
+OUT_OF_DATE = Column("out_of_date", Type.TEXT, "What it was built from that has changed since; NULL if nothing has.")

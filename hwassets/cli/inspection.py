@@ -23,6 +23,7 @@ _LISTED = 20
 def status(lab: Path | None) -> None:
     """Show the devices, and whatever needs attention."""
     from hwassets.defs.graph import all_steps
+    from hwassets.defs.staleness import Staleness
     from hwassets.lab.health import device_summary, troubles
 
     opened = options.open_lab(lab)
@@ -37,10 +38,12 @@ def status(lab: Path | None) -> None:
     if cluster := opened.settings().cluster:
         measured = {cell.device for step in steps if step.measures for cell in step.default_cells(opened)}
         say("\nWorkers\n" + "\n".join(f"  {line}" for line in _workers(cluster, sorted(filter(None, measured)))))
+    staleness = Staleness(opened, steps)
     stale = [
         f"{step.asset} [{cell}]: {reason}"
         for step in steps
-        for cell, reason in step.stale(opened, step.default_cells(opened)).items()
+        for cells in [step.default_cells(opened)]
+        for cell, reason in (staleness.of_cells(step, cells) | step.stale(opened, cells)).items()
     ]
     sections = {"Out of date; `hwassets materialize` builds them": stale} | troubles(opened)
     for title, lines in sections.items():

@@ -16,14 +16,14 @@ _LISTED = 20
 def check(device: str | None, lab: Path | None) -> None:
     """Run every check, and exit 1 on a regression or any other error."""
     from hwassets.base.errors import UsageError
-    from hwassets.lab.checks import all_checks
+    from hwassets.lab.checks import run_checks
     from hwassets.lab.publish import published
     from hwassets.lab.sql_files import shipped_sql
 
     with published(options.open_lab(lab)) as (database, _):
         if device and not database.execute("FROM devices WHERE device = ?", [device]).fetchall():
             raise UsageError(f"the lab has no device {device!r}")
-        failed = [(one, finding) for one in all_checks() if (finding := one.finding(database, device))]
+        failed, tally = run_checks(database, device)
         for one, finding in failed:
             say(f"{'error' if one.is_error else 'warning'}: {one.name}: {finding}")
         worst = f"SELECT device, config, subject, evidence FROM ({shipped_sql('queries/worst_regressions')})"
@@ -37,11 +37,7 @@ def check(device: str | None, lab: Path | None) -> None:
         [(judged, unjudged, outliers)] = database.execute(totals, {"device": device}).fetchall()
     if outliers:
         say(f"{outliers:,} series got worse in runs that pass as a whole; `hwassets sql worst_regressions` lists them")
-    passed = len(all_checks()) - len(failed)
-    say(
-        f"{passed} of {len(all_checks())} checks passed; "
-        f"{judged or 0:,} series judged, {unjudged or 0:,} with too little history"
-    )
+    say(f"{tally}; {judged or 0:,} series judged, {unjudged or 0:,} with too little history")
     if any(one.is_error for one, _ in failed):
         raise SystemExit(1)
 
@@ -87,4 +83,10 @@ def report(output: Path | None, lab: Path | None) -> None:
     """Write one HTML file that works offline: what needs attention, then each domain's best results."""
     from hwassets.report.page import write_report
 
-    say(f"Wrote {write_report(options.open_lab(lab), output)}")
+    opened, outdated = options.open_lab(lab), {}
+    if not all(built.fed for built in opened.state().current.values()):  # or Dagster would be loaded for nothing
+        from hwassets.defs.graph import all_steps
+        from hwassets.defs.staleness import Staleness
+
+        outdated = Staleness(opened, all_steps(opened.catalog)).by_id()
+    say(f"Wrote {write_report(opened, output, outdated)}")

@@ -16,20 +16,24 @@ def check_specs(asset: str) -> list[dg.AssetCheckSpec]:
 
 
 def check_results(
-    database: DuckDBPyConnection, asset: str, selected: Collection[dg.AssetCheckKey]
-) -> Iterator[dg.AssetCheckResult]:
+    database: DuckDBPyConnection, asset: str, planned: Collection[dg.AssetCheckKey] = ()
+) -> Iterator[dg.AssetCheckResult | dg.AssetCheckEvaluation]:
+    """A result for each check that this step was to run, and a plain event for each other.
+
+    A check with nothing to judge gives neither, so that Dagster shows it as skipped and not as passed.
+    """
     for check in _of(asset):
-        if dg.AssetCheckKey(dg.AssetKey(asset), check.name) not in selected:
-            continue
         finding = check.finding(database)
-        yield dg.AssetCheckResult(
-            asset_key=asset,
-            check_name=check.name,
-            passed=finding is None,
-            severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
-            description=finding,
-            metadata={"failing": rows_value(database.execute(check.sql), _LISTED_ROWS)} if finding else {},
-        )
+        if finding or check.has_subject(database):
+            is_planned = dg.AssetCheckKey(dg.AssetKey(asset), check.name) in planned
+            yield (dg.AssetCheckResult if is_planned else dg.AssetCheckEvaluation)(
+                asset_key=dg.AssetKey(asset),
+                check_name=check.name,
+                passed=finding is None,
+                severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
+                description=finding,
+                metadata={"failing": rows_value(database.execute(check.sql), _LISTED_ROWS)} if finding else {},
+            )
 
 
 def _of(asset: str) -> list[Check]:

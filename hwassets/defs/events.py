@@ -5,7 +5,7 @@ each cell's event is made here, with the provenance tags that Dagster would have
 test_staleness.py pins them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import dagster as dg
@@ -46,7 +46,12 @@ def unannounced(instance: dg.DagsterInstance, lab: Lab, step: Step) -> list[Mate
 
 
 def announce(
-    instance: dg.DagsterInstance, lab: Lab, step: Step, built: Materialized, detailed: bool = True
+    instance: dg.DagsterInstance,
+    lab: Lab,
+    step: Step,
+    built: Materialized,
+    detailed: bool = True,
+    out_of_date: str | None = None,
 ) -> Iterator[dg.AssetMaterialization]:
     """The caller yields each event to Dagster before asking for the next, which may point at it."""
     state, key = lab.state(), step.family.key(built.cell)
@@ -67,8 +72,22 @@ def announce(
         pointer = _BEFORE_ANY_EVENT if _BEFORE_ANY_EVENT in pointers else _latest(instance, dep, None)[1]
         provenance[f"dagster/input_data_version/{dep}"] = used[0][0] if used else "INITIAL"
         provenance[f"dagster/input_event_pointer/{dep}"] = str(pointer)
-    metadata = _metadata(lab, step, built, detailed)
+    metadata = ({"out of date": out_of_date} if out_of_date else {}) | _metadata(lab, step, built, detailed)
     yield dg.AssetMaterialization(step.asset, partition=key, tags=tags | provenance, metadata=metadata)
+
+
+def provenance_tags(
+    instance: dg.DagsterInstance, data_version: str, code_version: str, deps: Iterable[str]
+) -> dict[str, str]:
+    """For the event of an unpartitioned asset that was made from the latest of everything."""
+    tags = {_DATA_VERSION: data_version, _CODE_VERSION: code_version}
+    for dep in deps:
+        version, pointer = _latest(instance, dep, None)
+        tags |= {
+            f"dagster/input_data_version/{dep}": version or "INITIAL",
+            f"dagster/input_event_pointer/{dep}": str(pointer),
+        }
+    return tags
 
 
 def _latest(instance: dg.DagsterInstance, asset: str, cell: Cell | None) -> tuple[str | None, int]:
@@ -93,7 +112,10 @@ def _sources(lab: Lab, built: Materialized) -> dict[str, Any]:
 
 
 def _metadata(lab: Lab, step: Step, built: Materialized, detailed: bool) -> dict[str, Any]:
-    metadata: dict[str, Any] = {"dagster/row_count": built.rows, "materialization_id": built.materialization_id}
+    # Dagster shows the latest event's row_count as the whole asset's.
+    total = sum(other.rows for other in lab.state().live_materializations() if other.asset == step.asset)
+    metadata: dict[str, Any] = {"dagster/partition_row_count": built.rows, "dagster/row_count": total}
+    metadata |= {"materialization_id": built.materialization_id, "built at": f"{built.at:%Y-%m-%d %H:%M} UTC"}
     metadata |= {name: value for name, value in built.cell._asdict().items() if value is not None}
     if built.note:
         metadata["note"] = built.note

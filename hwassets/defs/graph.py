@@ -6,10 +6,11 @@ import dagster as dg
 
 from hwassets.base.readers import Catalog
 from hwassets.defs.cktile.assets import cktile_steps
-from hwassets.defs.marts import INGEST_JOB, devices, mart_assets
+from hwassets.defs.mart_events import INGEST_JOB
+from hwassets.defs.marts import devices, mart_assets, mart_events
 from hwassets.defs.models.assets import model_steps
 from hwassets.defs.pim.assets import pim_steps
-from hwassets.defs.report import report
+from hwassets.defs.report import report_asset
 from hwassets.defs.resources import Reporter, lab_resource
 from hwassets.defs.sensor import inbox_sensor
 from hwassets.defs.sources import sources_asset
@@ -38,16 +39,16 @@ def build_definitions(
     steps: list[Step] | None = None,
 ) -> dg.Definitions:
     paths, steps = LabPaths(lab), steps or all_steps(catalog)
-    marts = compile_marts(sql_files("marts", paths), all_tables(catalog))
-    unpartitioned = [sources_asset(steps), devices, *mart_assets(marts, steps)]
+    marts = mart_events(compile_marts(sql_files("marts", paths), all_tables(catalog)), steps)
+    unpartitioned = [sources_asset(steps), devices, *mart_assets(marts)]
     # A job cannot mix partition definitions, and an ingest learns its partitions only by reading.
     job = dg.define_asset_job(
         INGEST_JOB, selection=unpartitioned, description="Reads new files, publishes, and checks the marts."
     )
     return dg.Definitions(
-        assets=[*unpartitioned, report, *(asset for step in steps for asset in step_assets(step, steps))],
+        assets=[*unpartitioned, report_asset(steps), *(asset for step in steps for asset in step_assets(step, steps))],
         jobs=[job],
-        sensors=[inbox_sensor(paths.root, catalog, steps)],
-        resources={"lab": lab_resource(paths.root, catalog), "reporter": reporter or Reporter()},
+        sensors=[inbox_sensor(paths.root, catalog, steps, marts)],
+        resources={"lab": lab_resource(paths.root, catalog), "reporter": reporter or Reporter(), "marts": marts},
         executor=dg.in_process_executor,
     )

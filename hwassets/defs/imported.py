@@ -31,7 +31,11 @@ class Imported:
 def by_name(found: list[Imported], taken: Collection[str] = ()) -> dict[str, Imported]:
     """The latest of each path, under its row's config. One whose name is taken gets a number."""
     named: dict[str, Imported] = {}
-    for latest in {one.source.added.path: one for one in found}.values():
+    by_path: dict[str, Imported] = {}
+    for one in found:
+        if one.source.last_seen >= by_path.get(one.source.added.path, one).source.last_seen:
+            by_path[one.source.added.path] = one
+    for latest in by_path.values():
         name, number = latest.row["config"], 1
         while name in taken or name in named:
             number += 1

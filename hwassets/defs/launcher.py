@@ -12,12 +12,15 @@ from hwassets.base.keys import slug
 from hwassets.defs.events import register_partitions
 from hwassets.defs.graph import all_steps, build_definitions
 from hwassets.defs.instance import fail_dead_runs, open_instance
-from hwassets.defs.marts import INGEST_JOB, SHIPPED_MARTS
-from hwassets.defs.report import report
+from hwassets.defs.mart_events import INGEST_JOB, MARTS_FOLLOW_TAG
+from hwassets.defs.marts import SHIPPED_MARTS
+from hwassets.defs.report import REPORT
 from hwassets.defs.resources import Reporter
 from hwassets.defs.sensor import reason_to_ingest
 from hwassets.defs.sources import IngestConfig
+from hwassets.defs.staleness import Staleness
 from hwassets.defs.steps import Step
+from hwassets.lab.devices import DEVICES
 from hwassets.lab.entries import Cell
 from hwassets.lab.inbox import Finder
 from hwassets.lab.lab import Lab
@@ -84,24 +87,26 @@ class Launcher:
             cells = [cell for cell in offered if covers(request.device, request.config, cell)]
             force = dg.AssetKey(step.asset) in selected and (request.force or (request.remeasure and step.measures))
             stale = cells if force else list(step.stale(self._lab, cells))
-            fresh += len(cells) - len(stale)
+            rest = [cell for cell in cells if cell not in stale]
+            fresh += len(rest) - (len(Staleness(self._lab, self._steps).of_cells(step, rest)) if rest else 0)
             if stale:
                 self._build(step, stale, force)
                 changed.add(dg.AssetKey(step.asset))
         below = dg.AssetSelection.assets(*changed).downstream().resolve(graph) if changed else set()
         views = [key for key in selected | below if not graph.get(key).is_partitioned and key.path != ["sources"]]
-        views = [key for key in views if key != report.key]
+        views = [key for key in views if key != REPORT]
         known = self._instance.get_latest_materialization_code_versions(views)
-        if due := [k for k in views if request.force or k in below or _is_new(known[k], graph.get(k).code_version)]:
-            self._run(due, wanted)
-        if report.key in selected:
-            self._run([report.key], wanted)
+        due = [k for k in views if request.force or k in below or _is_new(known[k], graph.get(k).code_version)]
+        if due or changed:  # any run brings the other marts and their checks up to date
+            self._run(due or [dg.AssetKey(DEVICES.name)], wanted)
+        if REPORT in selected:
+            self._run([REPORT], wanted)
             self._reporter.working(f"the report is in {self._lab.paths.reports}")
         return fresh
 
     def _select(self, selection: Sequence[str]) -> set[dg.AssetKey]:
         graph = self._defs.resolve_asset_graph()
-        selected = set() if selection else set(graph.get_all_asset_keys()) - {report.key}
+        selected = set() if selection else set(graph.get_all_asset_keys()) - {REPORT}
         for text in (part.strip() for item in selection for part in item.split(",")):
             try:
                 keys = dg.AssetSelection.from_string(text).resolve(graph)
@@ -134,7 +139,8 @@ class Launcher:
         )
         for first, last in ranges:
             tags = {"dagster/asset_partition_range_start": str(first), "dagster/asset_partition_range_end": str(last)}
-            where: dict[str, Any] = {"partition_key": first} if first == last else {"tags": tags}
+            where: dict[str, Any] = {"partition_key": first} if first == last else {}
+            where["tags"] = {MARTS_FOLLOW_TAG: "true"} | ({} if where else tags)
             self._run([dg.AssetKey(step.asset)], [step.asset], {step.asset: {"config": {"force": force}}}, **where)
 
     def _build_on_workers(self, step: Step, cells: list[Cell]) -> None:
@@ -163,13 +169,18 @@ class Launcher:
         result = self._defs.resolve_implicit_global_asset_job_def().execute_in_process(
             _QUIET | {"ops": ops or {}}, instance=self._instance, asset_selection=assets, raise_on_error=False, **where
         )
-        self._report(result, asked_for)
+        self._report(result, asked_for, assets)
 
-    def _report(self, result: dg.ExecuteInProcessResult, asked_for: Collection[str]) -> None:
+    def _report(
+        self, result: dg.ExecuteInProcessResult, asked_for: Collection[str], selected: Collection[dg.AssetKey] = ()
+    ) -> None:
+        """Leaves out the checks of assets that the run did not select, and only brought up to date."""
         failed = [
             (check.asset_key.to_user_string(), f"the check {check.check_name} failed: {check.description}")
             for check in result.get_asset_check_evaluations()
-            if not check.passed and check.severity == dg.AssetCheckSeverity.ERROR
+            if not check.passed
+            and check.severity == dg.AssetCheckSeverity.ERROR
+            and (not selected or check.asset_key in selected)
         ]
         for asset, message in (*_causes(result.all_events).items(), *failed):
             (self._reporter.failure if asset in asked_for or asset in ("", SHIPPED_MARTS) else self._reporter.warning)(

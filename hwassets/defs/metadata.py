@@ -38,6 +38,15 @@ def preview(database: DuckDBPyConnection, name: str, cell: Cell | None = None) -
     return rows_value(database.execute(f"FROM {identifier(name)} WHERE {condition} LIMIT {PREVIEW_ROWS}", wanted))
 
 
+def row_count(database: DuckDBPyConnection, name: str) -> int:
+    return int(database.execute(f"SELECT count(*) FROM {identifier(name)}").fetchall()[0][0])
+
+
+def contents_metadata(database: DuckDBPyConnection, name: str) -> dict[str, Any]:
+    count = row_count(database, name)
+    return {"dagster/row_count": count} | ({"preview": preview(database, name)} if count else {})
+
+
 def image(png: bytes) -> dg.MetadataValue[Any]:
     return dg.MetadataValue.md(f"![plot](data:image/png;base64,{base64.b64encode(png).decode()})")
 

@@ -12,7 +12,7 @@ from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Catalog
 from hwassets.defs.events import unannounced
 from hwassets.defs.instance import fail_dead_runs
-from hwassets.defs.marts import INGEST_JOB
+from hwassets.defs.mart_events import INGEST_JOB, MartEvents
 from hwassets.defs.steps import Step
 from hwassets.lab.inbox import Candidate, Finder
 from hwassets.lab.lab import Lab
@@ -38,7 +38,7 @@ def reason_to_ingest(instance: dg.DagsterInstance, lab: Lab, steps: list[Step], 
     return None
 
 
-def inbox_sensor(root: Path, catalog: Catalog, steps: list[Step]) -> dg.SensorDefinition:
+def inbox_sensor(root: Path, catalog: Catalog, steps: list[Step], marts: MartEvents) -> dg.SensorDefinition:
     @dg.sensor(
         name=_NAME,
         job_name=INGEST_JOB,
@@ -57,8 +57,13 @@ def inbox_sensor(root: Path, catalog: Catalog, steps: list[Step]) -> dg.SensorDe
             finder = Finder(lab)
             quiet, busy = finder.settle(finder.unseen(), min(lab.settings().sensor.quiet_seconds, 30))
             reason = reason_to_ingest(instance, lab, steps, quiet)
+            # A run that is under way sees to them itself.
+            is_idle = not reason and not instance.get_run_ids(dg.RunsFilter(statuses=_UNFINISHED), limit=1)
+            if is_idle and lab.state().head and marts.are_behind(instance, lab):
+                reason = "the marts and checks are behind the warehouse"
         except HwassetsError as error:
-            return dg.SkipReason(str(error))
+            # A failed tick shows in the UI and on the daemon's terminal, and a skipped one in neither.
+            raise dg.Failure(f"Nothing is ingested until this is mended: {error}") from None
         if reason is None:
             return dg.SkipReason(f"{busy[0].name} is still being written." if busy else "Nothing is new.")
         # The same work twice in a row means that the run failed: a full disk, say.

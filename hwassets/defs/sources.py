@@ -15,6 +15,7 @@ from hwassets.base.keys import fingerprint
 from hwassets.defs.checks import check_results, check_specs
 from hwassets.defs.cktile.capture import capture_profile
 from hwassets.defs.events import announce, register_partitions, unannounced
+from hwassets.defs.mart_events import MartEvents
 from hwassets.defs.metadata import rows_value, table_metadata
 from hwassets.defs.resources import Reporter
 from hwassets.defs.steps import Step
@@ -60,6 +61,7 @@ def sources_asset(steps: list[Step]) -> dg.AssetsDefinition:
         config: IngestConfig,
         lab: dg.ResourceParam[Lab],
         reporter: dg.ResourceParam[Reporter],
+        marts: dg.ResourceParam[MartEvents],
     ) -> Iterator[Any]:
         asserted = parse_assertions(config.device, config.run, config.measured_at, config.origin, config.labels)
         finder = Finder(lab)
@@ -83,9 +85,10 @@ def sources_asset(steps: list[Step]) -> dg.AssetsDefinition:
                     "refused in this run": sum(outcome.status == "refused" for outcome in outcomes),
                     "preview": rows_value(database.execute(newest)),
                 },
-                check_results=list(check_results(database, "sources", context.selected_asset_check_keys)),
             )
-        yield result
+            checks = list(check_results(database, "sources", context.selected_asset_check_keys))
+        yield from (result, *checks)
+        yield from marts.refresh(context, lab)
 
     return sources
 

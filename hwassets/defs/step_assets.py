@@ -9,8 +9,10 @@ import dagster as dg
 
 from hwassets.base.errors import HwassetsError
 from hwassets.defs.events import announce
+from hwassets.defs.mart_events import MartEvents
 from hwassets.defs.metadata import table_metadata
 from hwassets.defs.resources import Reporter
+from hwassets.defs.staleness import Staleness
 from hwassets.defs.steps import BuildConfig, FedStep, Step
 from hwassets.lab.entries import Cell
 from hwassets.lab.lab import Lab
@@ -26,6 +28,7 @@ def step_assets(step: Step, steps: list[Step]) -> list[dg.AssetsDefinition | dg.
         config: BuildConfig,
         lab: dg.ResourceParam[Lab],
         reporter: dg.ResourceParam[Reporter],
+        marts: dg.ResourceParam[MartEvents],
     ) -> Iterator[Any]:
         def tell(message: str) -> None:
             context.log.info(message)
@@ -35,16 +38,18 @@ def step_assets(step: Step, steps: list[Step]) -> list[dg.AssetsDefinition | dg.
         known = [cell for other in kin for cell in (*other.cells(lab), *lab.state().cells(other.asset))]
         cells = [step.family.cell(key, known) for key in context.partition_keys]
         cells.sort(key=lambda cell: (cell.config or "", cell.device or ""))  # what one config reads is then read once
-        failures = _build(context, lab, reporter, step.for_run(config, tell), cells, config.force)
+        own, staleness = step.for_run(config, tell), Staleness(lab, steps)
+        failures, behind = _blocked(lab, own, cells, staleness), staleness.of_cells(own, cells)
+        failures |= _build(context, lab, reporter, own, [c for c in cells if c not in failures], config.force, behind)
         if not worker_name():
             publish(lab)
         if not failures and _has_dependents(context):
             yield dg.MaterializeResult()  # lets them start; each cell's own event follows and outranks it
         for cell in cells:
             if cell not in failures:
-                yield from announce(
-                    context.instance, lab, step, lab.state().current[step.asset, cell], not worker_name()
-                )
+                built = lab.state().current[step.asset, cell]
+                yield from announce(context.instance, lab, step, built, not worker_name(), behind.get(cell))
+        yield from marts.refresh(context, lab)
         if failures:
             raise dg.Failure("\n".join(f"{cell}: {cause}" for cell, cause in failures.items()), allow_retries=False)
 
@@ -79,15 +84,31 @@ def step_assets(step: Step, steps: list[Step]) -> list[dg.AssetsDefinition | dg.
     return [inputs, definition]
 
 
+def _blocked(lab: Lab, step: Step, cells: list[Cell], staleness: Staleness) -> dict[Cell, str]:
+    """The cells whose result would be that of older data, each with the cause."""
+    inputs = {} if step.summarises else step.upstream_builds(lab, cells)
+    causes = {cell: staleness.of_inputs(builds, by_data=True) for cell, builds in inputs.items()}
+    return {cell: f"{cause}; materialize that first" for cell, cause in causes.items() if cause}
+
+
 def _build(
-    context: dg.AssetExecutionContext, lab: Lab, reporter: Reporter, step: Step, cells: list[Cell], force: bool
+    context: dg.AssetExecutionContext,
+    lab: Lab,
+    reporter: Reporter,
+    step: Step,
+    cells: list[Cell],
+    force: bool,
+    behind: dict[Cell, str],
 ) -> dict[Cell, str]:
     """Gives the cells that failed, with the cause. One cell's failure does not stop the others."""
     reasons, failures = step.stale(lab, cells), {}
     for cell in cells:
         reason = reasons.get(cell) or ("it was asked for" if force or step.measures else None)
+        if cell in behind:
+            context.log.warning(f"{cell}: its input {behind[cell]}")
+            reporter.warning(f"{step.asset} [{cell}]: its input {behind[cell]}")
         if reason is None:
-            context.log.info(f"{cell} is up to date")
+            context.log.info(f"{cell} {'is left as it is' if cell in behind else 'is up to date'}")
             continue
         context.log.info(f"building {cell}: {reason}")
         reporter.building(step.asset, cell, reason)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -51,6 +51,8 @@ class Step(ABC):
     """The first is the one that its metadata describes."""
     measures = False
     """It times or meters something, so each build adds to its history and may give other figures."""
+    summarises = False
+    """It shows whatever results there are, so one that is out of date does not keep it from being built."""
     prunes = False
     """A cell that is no longer among its cells, such as a config that left the settings, is dropped."""
     config_type: type[BuildConfig] = BuildConfig
@@ -75,6 +77,10 @@ class Step(ABC):
     def is_idle(self, lab: Lab) -> bool:
         """The lab has not asked for any of its cells."""
         return not self.default_cells(lab)
+
+    def upstream_builds(self, lab: Lab, cells: Iterable[Cell]) -> dict[Cell, Sequence[Materialized]]:
+        """What each cell would be built from now."""
+        return {}
 
     def about_host(self, lab: Lab) -> list[str]:
         """What this host has or lacks for it."""
@@ -150,6 +156,9 @@ class BuiltStep(Step):
 
     def recipes(self, lab: Lab, cells: Iterable[Cell]) -> Iterable[Recipe]:
         return (self.recipe(lab, cell) for cell in cells)
+
+    def upstream_builds(self, lab: Lab, cells: Iterable[Cell]) -> dict[Cell, Sequence[Materialized]]:
+        return {recipe.cell: recipe.inputs for recipe in self.recipes(lab, cells)} if self.deps else {}
 
     @abstractmethod
     def make(self, lab: Lab, recipe: Recipe, folder: Path) -> Built: ...

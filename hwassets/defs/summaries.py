@@ -13,6 +13,8 @@ from hwassets.lab.publish import published
 
 
 class DeviceSummary(BuiltStep):
+    summarises = True
+
     def cells(self, lab: Lab) -> list[Cell]:
         return self.default_cells(lab)
 

@@ -13,6 +13,7 @@ from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Catalog
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.entries import Cell, Materialized, TableFile
+from hwassets.lab.outdated import outdated_builds
 from hwassets.lab.state import Source, State
 
 TIME_ZONE_SLACK = timedelta(days=1)
@@ -52,6 +53,7 @@ class Load:
     """For a hardware profile of several kinds of GPU: the devices that it was given for, and when."""
     believed_until: datetime | None = None
     """A record's own time is ignored if it is later than this."""
+    out_of_date: str | None = None
 
     @property
     def owner(self) -> str:
@@ -70,14 +72,21 @@ class Load:
         """Changes whenever the published rows would."""
         said = (self.device, self.default_device, self.default_config, self.run_id, self.labels, self.origin)
         return fingerprint(
-            self.owner, self.file.file.sha256, said, self.measured_at, self.default_measured_at, self.earlier
+            self.owner,
+            self.file.file.sha256,
+            said,
+            self.measured_at,
+            self.default_measured_at,
+            self.earlier,
+            self.out_of_date,
         )
 
 
 def all_loads(state: State, catalog: Catalog) -> list[Load]:
     per_device = {table.name for table in catalog.tables if table.per_device}
     loads = [load for source in state.live_sources() for load in _source_loads(state, source, per_device)]
-    return loads + [load for built in state.live_materializations() for load in _built_loads(built)]
+    outdated = outdated_builds(state)
+    return loads + [load for built in state.live_materializations() for load in _built_loads(built, outdated)]
 
 
 def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Load]:
@@ -122,7 +131,7 @@ def _earlier(state: State, source: Source, table: str) -> tuple[Stretch, ...]:
     return tuple(stretches[line] for line in sorted(stretches))
 
 
-def _built_loads(built: Materialized) -> list[Load]:
+def _built_loads(built: Materialized, outdated: dict[str, str]) -> list[Load]:
     return [
         Load(
             file,
@@ -132,6 +141,7 @@ def _built_loads(built: Materialized) -> list[Load]:
             default_measured_at=built.at,
             default_origin="measured",
             materialization_id=built.materialization_id,
+            out_of_date=outdated.get(built.materialization_id),
         )
         for file in built.tables
     ]

@@ -42,7 +42,7 @@ CREATE TABLE IF NOT EXISTS publishing.loaded (table_name VARCHAR, owner VARCHAR,
     )
 )
 _LOAD_SCHEMA = pa.schema(
-    [(name, pa.string()) for name in ("source_id", "materialization_id", "run_id", "default_config")]
+    [(name, pa.string()) for name in ("source_id", "materialization_id", "run_id", "default_config", "out_of_date")]
     + [(f"{prefix}{name}", pa.string()) for prefix in ("", "default_") for name in ("device", "origin")]
     + [(name, pa.timestamp("us")) for name in ("measured_at", "default_measured_at", "earlier_at", "believed_until")]
     + [("labels", pa.map_(pa.string(), pa.string())), ("path", pa.string()), ("last_line", pa.int64())]
@@ -53,7 +53,7 @@ _FILLED = {
     "measured_at": "coalesce(l.measured_at, CASE WHEN (r.measured_at > l.believed_until) IS NOT true "
     "THEN r.measured_at END, l.earlier_at, l.default_measured_at)",
     "origin": "coalesce(l.origin, r.origin, l.default_origin)",
-    **{name: f"l.{name}" for name in ("source_id", "materialization_id", "run_id", "labels")},
+    **{name: f"l.{name}" for name in ("source_id", "materialization_id", "run_id", "labels", "out_of_date")},
 }
 
 

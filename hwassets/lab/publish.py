@@ -47,8 +47,16 @@ def published(lab: Lab) -> Iterator[tuple[duckdb.DuckDBPyConnection, State]]:
 
 def is_published(lab: Lab) -> bool:
     current = snapshots.current_snapshot(lab.paths)
-    revision = master.revision_of(lab, lab.state(), lab.settings(), sql_files("marts", lab.paths))
-    return current is not None and snapshots.stamp_of(current).get("revision") == revision
+    return current is not None and snapshots.stamp_of(current).get("revision") == wanted_revision(lab)
+
+
+def wanted_revision(lab: Lab) -> str:
+    """A hash of all that the warehouse should show now."""
+    return master.revision_of(lab, lab.state(), lab.settings(), sql_files("marts", lab.paths))
+
+
+def published_revision(database: duckdb.DuckDBPyConnection) -> str:
+    return str(database.execute("SELECT version FROM publishing.versions WHERE name = 'revision'").fetchall()[0][0])
 
 
 def prune(paths: LabPaths, keep: int = KEPT_SNAPSHOTS) -> list[Path]:

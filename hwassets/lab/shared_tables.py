@@ -7,12 +7,14 @@ from hwassets.base.tables import (
     DEVICE,
     LABELS,
     MATERIALIZATION_ID,
+    OUT_OF_DATE,
     RUN_ID,
     SOURCE_ID,
     Column,
     Table,
     Type,
 )
+from hwassets.lab.outdated import outdated_builds
 from hwassets.lab.partitions import partition_key
 from hwassets.lab.state import State
 
@@ -36,6 +38,7 @@ SOURCES = Table(
         Column("reader_version", Type.INT, "The version of the reader that gave its rows."),
         Column("superseded_by", Type.TEXT, "The longer version whose rows replace its own."),
         Column("stored_path", Type.TEXT, "Its copy, relative to the lab; NULL once superseded."),
+        Column("replaced_by", Type.TEXT, "The source that its path holds now, if that is another of its kind."),
     ),
 )
 SOURCE_PATHS = Table(
@@ -77,6 +80,7 @@ MATERIALIZATIONS = Table(
         Column("host", Type.TEXT, "The machine that built it."),
         Column("worker", Type.TEXT, "The cluster's worker that built it, as DEVICE@HOST:PID."),
         Column("materialized_at", Type.TIME, "When it was built.", "UTC"),
+        OUT_OF_DATE,
     ),
 )
 LINEAGE = Table(
@@ -124,6 +128,7 @@ def _sources(state: State) -> Rows:
             "reader_version": reading.version or None,
             "superseded_by": longer and longer.source_id,
             "stored_path": f"store/{reading.copy.path}" if reading.copy and source_id in standing else None,
+            "replaced_by": (replacement := state.replacement(source)) and replacement.source_id,
         }
 
 
@@ -134,6 +139,7 @@ def _paths(state: State) -> Rows:
 
 
 def _materializations(state: State) -> Rows:
+    outdated = outdated_builds(state)
     for key, built in state.materializations.items():
         if key not in state.retracted:
             yield {
@@ -153,6 +159,7 @@ def _materializations(state: State) -> Rows:
                 "host": built.host,
                 "worker": built.worker,
                 "materialized_at": built.at,
+                "out_of_date": outdated.get(key),
             }
 
 

@@ -22,6 +22,8 @@ class Source:
     grew_into: list[str] = field(default_factory=list)
     grew_from: list[str] = field(default_factory=list)
     forgotten: bool = False
+    last_seen: int = 0
+    """Orders the sources of one path by when it last held them, since a file can be changed back."""
 
     @property
     def source_id(self) -> str:
@@ -106,6 +108,18 @@ class State:
         longer = (self.sources[source_id] for source_id in source.grew_into)
         return next((other for other in longer if other.reading.status != "refused" and not other.forgotten), None)
 
+    def replacement(self, source: Source) -> Source | None:
+        """The source with rows of the same tables that has since taken its place at its path."""
+        tables = {file.table for file in source.reading.tables}
+        for seen in reversed(self.sightings.get(source.added.path, [])):
+            other = self.sources[seen.source_id]
+            if other is source:
+                break
+            alike = other.added.path == seen.path and any(file.table in tables for file in other.reading.tables)
+            if alike and not other.forgotten and not self.successor(other):
+                return other
+        return None
+
     def live_sources(self) -> list[Source]:
         """Those whose rows are in the warehouse."""
         return [source for source in self.standing_sources() if source.reading.status != "refused"]
@@ -170,6 +184,8 @@ class State:
     def _see(self, seen: SourceSeen) -> None:
         self.sightings.setdefault(seen.path, []).append(seen)
         source = self.sources[seen.source_id]
+        if seen.path == source.added.path:
+            source.last_seen = len(self.sightings[seen.path])
         corrected = source.corrected.device and seen.path == source.added.path
         if device := source.corrected.device if corrected else seen.device:
             source.placements[device] = seen.modified_at

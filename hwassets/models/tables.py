@@ -7,6 +7,7 @@ from hwassets.base.tables import (
     MATERIALIZATION_ID,
     MEASURED_AT,
     ORIGIN,
+    OUT_OF_DATE,
     RUN_ID,
     SOURCE_ID,
     Column,
@@ -90,6 +91,7 @@ ONNX_MODELS = Table(
         Column("external_data", Type.BOOL, "Whether weights are in other files."),
         *_FROM,
         Column("parameters_note", Type.TEXT, "What n_parameters leaves out."),
+        OUT_OF_DATE,
     ),
 )
 ONNX_OPERATORS = Table(
@@ -132,6 +134,7 @@ ONNX_VALIDATION = Table(
         LABELS,
         *_FROM[1:],
         _CPU_NODE_SHARE,
+        OUT_OF_DATE,
     ),
 )
 ONNX_BENCHMARKS = Table(
@@ -158,5 +161,6 @@ ONNX_BENCHMARKS = Table(
         ORIGIN,
         MATERIALIZATION_ID,
         _CPU_NODE_SHARE,
+        OUT_OF_DATE,
     ),
 )

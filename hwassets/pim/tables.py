@@ -7,6 +7,7 @@ from hwassets.base.tables import (
     MATERIALIZATION_ID,
     MEASURED_AT,
     ORIGIN,
+    OUT_OF_DATE,
     RUN_ID,
     SOURCE_ID,
     SOURCE_LINE,
@@ -41,6 +42,7 @@ PIM_ARTIFACTS = Table(
         Column("model_source_id", Type.TEXT, "The ONNX model that it was compiled from here."),
         MEASURED_AT,
         *_FROM,
+        OUT_OF_DATE,
     ),
 )
 PIM_CORES = Table(
@@ -144,6 +146,7 @@ PIM_ESTIMATES = Table(
         MEASURED_AT,
         ORIGIN,
         MATERIALIZATION_ID,
+        OUT_OF_DATE,
     ),
 )
 PIM_SIMULATIONS = Table(
@@ -161,6 +164,7 @@ PIM_SIMULATIONS = Table(
         _ARTIFACT,
         ORIGIN,
         MATERIALIZATION_ID,
+        OUT_OF_DATE,
     ),
 )
 ARTIFACT_TABLES = (PIM_ARTIFACTS, PIM_CORES, PIM_OPCODES, PIM_FINDINGS, PIM_PERIODIC)

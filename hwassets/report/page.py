@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,12 @@ from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import UsageError
 from hwassets.base.release import __version__
-from hwassets.lab.checks import all_checks
+from hwassets.lab.checks import run_checks
 from hwassets.lab.durable import write_whole
 from hwassets.lab.entries import now
 from hwassets.lab.lab import Lab
 from hwassets.lab.lineage import files_behind
+from hwassets.lab.outdated import outdated_builds
 from hwassets.lab.publish import published
 from hwassets.lab.sql_files import sql_files
 from hwassets.lab.state import State
@@ -38,12 +40,13 @@ class Listing:
         return column != "platform" and any(type(row[column]) in (int, float) for row in self.rows)
 
 
-def write_report(lab: Lab, output: Path | None = None) -> Path:
+def write_report(lab: Lab, output: Path | None = None, outdated: Mapping[str, str] | None = None) -> Path:
+    """`outdated` gives, by a build's id, the reasons that the manifest does not show, such as a changed setting."""
     path = output or lab.paths.reports / "report.html"
     if path.is_dir() or lab.paths.is_own_data(path):
         raise UsageError(f"{path} is a folder, or part of the lab's own data; write the report elsewhere")
     with published(lab) as (database, state):
-        values = _gather(lab, database, state)
+        values = _gather(lab, database, state, {**(outdated or {}), **outdated_builds(state)})
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -56,8 +59,9 @@ def write_report(lab: Lab, output: Path | None = None) -> Path:
     return path
 
 
-def _gather(lab: Lab, database: DuckDBPyConnection, state: State) -> dict[str, Any]:
-    regressions, problems = (_listing(database, name) for name in ("worst_regressions", "problems"))
+def _gather(lab: Lab, database: DuckDBPyConnection, state: State, outdated: dict[str, str]) -> dict[str, Any]:
+    failed, tally = run_checks(database)
+    regressions, problems = (_listing(database, name, {}) for name in ("worst_regressions", "problems"))
     sections: list[dict[str, Any]] = [
         {
             "title": section.title,
@@ -65,7 +69,7 @@ def _gather(lab: Lab, database: DuckDBPyConnection, state: State) -> dict[str, A
             "plots": list(itertools.islice(plots_of(section, lab, database), MAX_PLOTS)),
         }
         for section in SECTIONS
-        if (listings := [listing for name in section.queries if (listing := _listing(database, name)).rows])
+        if (listings := [listing for name in section.queries if (listing := _listing(database, name, outdated)).rows])
     ]
     listings = [regressions, *(listing for section in sections for listing in section["listings"])]
     cited = [row.get(column) for listing in listings for row in listing.rows for column in _SOURCE_COLUMNS]
@@ -78,10 +82,9 @@ def _gather(lab: Lab, database: DuckDBPyConnection, state: State) -> dict[str, A
         "n_sources": len(state.live_sources()),
         "n_judged": judged or 0,
         "n_unjudged": unjudged or 0,
-        "n_checks": len(all_checks()),
-        "failed": sorted(
-            ((c, f) for c in all_checks() if (f := c.finding(database))), key=lambda pair: not pair[0].is_error
-        ),
+        "tally": tally,
+        "failed": sorted(failed, key=lambda pair: not pair[0].is_error),
+        "outdated": outdated,
         "regressions": regressions,
         "problems": problems,
         "sections": sections,
@@ -91,11 +94,14 @@ def _gather(lab: Lab, database: DuckDBPyConnection, state: State) -> dict[str, A
     }
 
 
-def _listing(database: DuckDBPyConnection, name: str) -> Listing:
+def _listing(database: DuckDBPyConnection, name: str, outdated: dict[str, str]) -> Listing:
     file = next(file for file in sql_files("queries") if file.name == name)
     found = database.sql(file.text, params=dict.fromkeys(file.fields)).to_arrow_table()
     rows = found.slice(0, _MAX_ROWS).to_pylist()
-    columns = [column for column in found.column_names if any(row[column] is not None for row in rows)]
+    for row in rows:
+        row["out_of_date"] = row.get("out_of_date") or outdated.get(row.get("source"))
+    names = dict.fromkeys(["out_of_date", *found.column_names])  # first, so that it is in view beside the figures
+    columns = [column for column in names if any(row[column] is not None for row in rows)]
     return Listing(name, file.description, columns, rows, found.num_rows)
 
 

@@ -12,6 +12,9 @@ import numpy as np
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.spmv.matrices import Matrix
 
+# It happens inside one operator, where the profiler does not see it.
+_GPU_COO = "PyTorch converts the row indices to CSR in every product, and that is timed with it"
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -70,10 +73,9 @@ def _torch_kernel(
     multiply = partial(torch.mv, stored, vector)
     if place.type == "cpu":
         return Kernel(multiply, lambda: None, size, caveat=_conversion_in(multiply))
+    caveat = _conversion_in(multiply) or (_GPU_COO if form == "coo" else None)
     gpu: Any = torch.cuda.get_device_properties(place)
-    return Kernel(
-        multiply, partial(torch.cuda.synchronize, place), size, gpu.name, gpu_ids(gpu), _conversion_in(multiply)
-    )
+    return Kernel(multiply, partial(torch.cuda.synchronize, place), size, gpu.name, gpu_ids(gpu), caveat)
 
 
 def gpu_ids(properties: Any) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from hwassets.base.tables import (
     MATERIALIZATION_ID,
     MEASURED_AT,
     ORIGIN,
+    OUT_OF_DATE,
     RUN_ID,
     SOURCE_ID,
     SOURCE_LINE,
@@ -108,6 +109,7 @@ SPMV_RECORDS = Table(
         LABELS,
         *_FROM,
         SOURCE_LINE,
+        OUT_OF_DATE,
     ),
 )
 POWER_SAMPLES = Table(

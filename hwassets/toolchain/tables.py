@@ -7,6 +7,7 @@ from hwassets.base.tables import (
     MATERIALIZATION_ID,
     MEASURED_AT,
     ORIGIN,
+    OUT_OF_DATE,
     RUN_ID,
     SOURCE_ID,
     SOURCE_LINE,
@@ -76,6 +77,7 @@ FIT = Table(
         Column("note", Type.TEXT, "What concerns the model as a whole."),
         _MODEL_SOURCE,
         *_BUILT,
+        OUT_OF_DATE,
     ),
 )
 FIT_NODES = Table(
@@ -111,6 +113,7 @@ PREVIEWS = Table(
         Column("n_test", Type.INT, "Samples that were held out."),
         _MODEL_SOURCE,
         *_BUILT,
+        OUT_OF_DATE,
     ),
 )
 PREVIEW_LAYERS = Table(

@@ -63,6 +63,9 @@ def test_a_backfill_builds_each_cell_and_empty_ones_say_why(bench):
     expected = [(f"{FP16}|a", 2), (f"{FP16}|b", 0), (f"{FP8}|a", 0), (f"{FP8}|b", 1)]
     assert bench.rows(built.format("gemm_runs")) == [(key, rows, not rows) for key, rows in expected]
     assert [row[:2] for row in bench.rows(built.format("gemm_training_set"))] == expected
+    with open_instance(bench.lab) as instance:
+        metadata = latest(instance, "gemm_runs", f"{FP8}|a").metadata
+    assert (metadata["dagster/partition_row_count"].value, metadata["dagster/row_count"].value) == (0, 3)
 
 
 def test_one_cells_failure_spares_the_others_and_a_failed_publish_fails_the_run(bench, monkeypatch):
@@ -170,7 +173,8 @@ def test_the_sensor_asks_for_one_run_and_backs_off_if_it_fails(bench):
         bench.drop("a/y.log", log(96))
         assert isinstance(sensor(context), dg.RunRequest)
         bench.configure("[sensr]")
-        assert "did you mean 'sensor'" in sensor(context).skip_message
+        with pytest.raises(dg.Failure, match="did you mean 'sensor'"):
+            sensor(context)
 
 
 def test_a_run_whose_process_died_is_marked_failed(bench):

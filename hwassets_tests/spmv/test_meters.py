@@ -111,6 +111,7 @@ def test_amd_gpus_on_one_bus_have_their_own_meters(sysfs, tmp_path):
         ("MIG-ee55", ["GPU 3 MIG 2g"]),
         ("MIG-GPU-dd33/2/0", ["GPU 3 MIG 2g"]),
         ("0,-1,1", ["GPU 0"]),
+        ("MIG-cc22", ["GPU 2"]),
         ("GPU-", []),
         ("", []),
     ],

@@ -9,7 +9,7 @@ SELECT
     tile_m, tile_n, tile_k, warp_m, warp_n, warp_k, warp_tile_m, warp_tile_n, warp_tile_k,
     pipeline, scheduler, epilogue, pad_m, pad_n, pad_k, persistent, run_id,
     vec_a, vec_b, vec_c,
-    origin, source_id, source_line, batch_count
+    origin, source_id, source_line, coalesce(batch_count, 1) AS batch_count
 FROM gemm_latest
 WHERE device = $device AND config = $config AND is_valid AND withdrawn IS NULL
 ORDER BY m, n, k, batch_count, kernel_name, split_k, variant

@@ -2,6 +2,7 @@
 --
 -- asset: gemm_latest
 -- severity: error
+-- judges: FROM devices WHERE arch IS NOT NULL
 SELECT d.device, d.arch AS device_arch, named.arch AS file_arch, s.path, source_id
 FROM (
     SELECT DISTINCT device, arch, source_id FROM gemm_runs

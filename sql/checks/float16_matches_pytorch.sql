@@ -2,6 +2,7 @@
 --
 -- asset: onnx_parity
 -- severity: warning
+-- judges: FROM onnx_parity WHERE passed AND contains(variant, '16')
 SELECT device, config, variant, reason
 FROM onnx_parity
 WHERE NOT passed AND contains(variant, '16')

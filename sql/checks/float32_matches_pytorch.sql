@@ -2,6 +2,7 @@
 --
 -- asset: onnx_parity
 -- severity: error
+-- judges: FROM onnx_parity WHERE passed AND NOT contains(variant, '16') AND NOT is_baseline
 SELECT device, config, variant, reason
 FROM onnx_parity
 WHERE NOT passed AND NOT contains(variant, '16')

@@ -2,6 +2,7 @@
 --
 -- asset: gemm_latest
 -- severity: error
+-- judges: FROM gemm_runs
 SELECT e.device, concat(e.m, 'x', e.n, 'x', e.k) AS shape, s.path, e.source_line AS line
 FROM gemm_empty_shapes AS e
 JOIN sources AS s USING (source_id)

@@ -2,6 +2,7 @@
 --
 -- asset: pim_latest
 -- severity: warning
+-- judges: FROM pim_latest
 SELECT device, config, verdict, finding
 FROM pim_latest
 WHERE verdict IN ('invalid', 'unproven')

@@ -2,6 +2,7 @@
 --
 -- asset: pim_latest
 -- severity: error
+-- judges: FROM pim_latest WHERE report_agrees OR numerics_passed
 SELECT device, config, report_agrees, numerics_passed
 FROM pim_latest
 WHERE NOT report_agrees OR NOT numerics_passed

@@ -2,6 +2,7 @@
 --
 -- asset: gemm_best
 -- severity: error
+-- judges: FROM gemm_runs JOIN gemm_peaks USING (device, dtype) WHERE is_valid AND NOT contains(config, '_sparse')
 SELECT r.device, r.config, round(max(r.refined_tflops), 2) AS tflops, round(p.peak_tflops, 2) AS peak_tflops
 FROM gemm_runs AS r
 JOIN gemm_peaks AS p USING (device, dtype)

@@ -2,6 +2,7 @@
 --
 -- asset: gemm_latest
 -- severity: warning
+-- judges: FROM gemm_runs
 SELECT
     r.device, r.config, s.path,
     count(*) FILTER (WHERE r.is_valid) AS valid_rows,

@@ -19,7 +19,7 @@ WITH models AS (
     SELECT name, source_id AS model_source_id
     FROM onnx_models
     JOIN sources AS s USING (source_id)
-    QUALIFY row_number() OVER (PARTITION BY s.path ORDER BY s.ingested_at DESC) = 1
+    WHERE s.replaced_by IS NULL
 ),
 builds AS (
     SELECT

@@ -30,7 +30,7 @@ WITH variants AS (
         min(reason) FILTER (WHERE status = 'unavailable') AS absence,
         min(train_loss) AS train_loss, min(valid_loss) AS valid_loss, min(hardware) AS hardware, min(origin) AS origin,
         min(measured_at) AS measured_at, min(source_id) AS source_id, min(materialization_id) AS materialization_id,
-        max(cpu_node_share) AS cpu_node_share
+        max(cpu_node_share) AS cpu_node_share, min(out_of_date) AS out_of_date
     FROM onnx_latest
     GROUP BY device, config, variant, runs_on
 ),

@@ -18,7 +18,7 @@ SELECT
     min(size) FILTER (WHERE status = 'ok') AS min_size,
     max(size) FILTER (WHERE status = 'ok') AS max_size,
     min(size) FILTER (WHERE status = 'oom') AS smallest_oom_size,
-    p.passed, p.origin, p.source_id, p.materialization_id
+    p.passed, p.origin, p.source_id, p.materialization_id, out_of_date
 FROM (SELECT *, coalesce(runs_on, '') AS place FROM onnx_latest)
 JOIN (SELECT device, config, variant, coalesce(runs_on, '') AS place, passed, origin, source_id, materialization_id FROM onnx_parity) AS p
     USING (device, config, variant, place)

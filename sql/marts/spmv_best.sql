@@ -24,7 +24,7 @@ SELECT
     count(*) OVER rivals AS n_candidates,
     lead(cost) OVER (rivals ORDER BY cost, config) / cost - 1 AS margin,
     time_spread, energy_spread, gflops, nj_per_entry, stored, config, caveat, origin, matrix_origin, measured_at,
-    source_id, source_line, materialization_id, energy_reason
+    source_id, source_line, materialization_id, energy_reason, out_of_date
 FROM candidates AS c
 WINDOW rivals AS (PARTITION BY device, matrix, stored, dtype, criterion, ranked_meter, ranked_domain)
 QUALIFY row_number() OVER (rivals ORDER BY cost, config) = 1 AND (criterion = 'time' OR NOT EXISTS (

@@ -16,7 +16,7 @@ SELECT
     speedup * base_threads / threads AS efficiency,
     CASE WHEN first(domain) OVER series = domain THEN energy_per_spmv_mj / first(energy_per_spmv_mj) OVER series END
         AS energy_ratio,
-    time_per_spmv_ms, energy_per_spmv_mj, config, origin, source_id, source_line, materialization_id
+    time_per_spmv_ms, energy_per_spmv_mj, config, origin, source_id, source_line, materialization_id, out_of_date
 FROM newest
 WINDOW series AS (
     PARTITION BY device, matrix, stored, format, backend, dtype ORDER BY threads

@@ -7,7 +7,7 @@ SELECT
     model,
     platform::BIGINT AS platform,
     coalesce(snr_db >= target_snr_db, false) AS reaches_target,
-    setting, data_bits, weight_bits, snr_db, target_snr_db, model_source_id, origin, materialization_id
+    setting, data_bits, weight_bits, snr_db, target_snr_db, model_source_id, origin, materialization_id, out_of_date
 FROM quantisation_previews, unnest(string_split(platforms, ', ')) AS legal (platform)
 QUALIFY row_number() OVER (
     PARTITION BY model, platform

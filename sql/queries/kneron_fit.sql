@@ -5,8 +5,8 @@ SELECT
     model, platform, verdict, outside_operators,
     CASE WHEN reaches_target THEN setting WHEN NOT reaches_target THEN 'none' END AS narrowest,
     round(snr_db, 1) AS proxy_snr_db,
-    f.origin, f.materialization_id AS source
+    f.origin, f.materialization_id AS source, coalesce(f.out_of_date, a.out_of_date) AS out_of_date
 FROM toolchain_fit AS f
-LEFT JOIN toolchain_advice USING (model, platform)
+LEFT JOIN toolchain_advice AS a USING (model, platform)
 WHERE $model IS NULL OR model = $model
 ORDER BY f.model_source_id IS NULL, model, platform

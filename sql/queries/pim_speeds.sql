@@ -6,7 +6,7 @@ SELECT
     round(e.latency_ns / 1000, 1) AS latency_us,
     round(e.period_ns / 1000, 1) AS period_us,
     round(e.energy_pj / 1e6, 2) AS energy_uj,
-    e.origin, e.compiler, e.materialization_id AS source
+    e.origin, e.compiler, e.materialization_id AS source, e.out_of_date
 FROM pim_estimates AS e
 LEFT JOIN pim_latest AS a USING (artifact_id)
 WHERE $device IS NULL OR e.device = $device

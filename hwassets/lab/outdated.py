@@ -1,0 +1,27 @@
+"""Finds the builds that rest on data which has since changed. The manifest alone tells that, with no settings."""
+
+from functools import cache
+
+from hwassets.lab.state import State
+
+
+def outdated_builds(state: State) -> dict[str, str]:
+    """The reason for each, by its id: a file above it was replaced, or an asset above it now holds other data."""
+
+    @cache
+    def reason(key: str) -> str | None:
+        built = state.materializations[key]
+        if built.fed:
+            return None
+        for source in map(state.sources.__getitem__, built.sources):
+            if state.replacement(source):
+                return f"{source.added.path} has changed since"
+        for used in map(state.materializations.__getitem__, built.inputs):
+            current = state.current.get((used.asset, used.cell))
+            if current is None or current.data_version != used.data_version:
+                return f"{used.asset} [{used.cell}] has changed since"
+            if above := reason(current.materialization_id):
+                return above
+        return None
+
+    return {key: found for key in state.materializations if key not in state.retracted and (found := reason(key))}

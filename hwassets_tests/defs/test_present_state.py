@@ -1,0 +1,91 @@
+"""Dagster, SQL and the report never show as passed or current what is not."""
+
+import json
+
+import dagster as dg
+import numpy as np
+from onnx import helper
+
+from hwassets.definitions import build_definitions
+from hwassets.defs.instance import open_instance
+from hwassets_tests.ck_files import log, rocminfo
+from hwassets_tests.dagster_runs import click, latest
+from hwassets_tests.models.test_factories import TROUBLE
+from hwassets_tests.onnx_files import model
+
+
+def shown(bench, asset, check):
+    """PLANNED is what a check stays when its run skips it."""
+    key = dg.AssetCheckKey(dg.AssetKey(asset), check)
+    with open_instance(bench.lab) as instance:
+        return instance.get_latest_asset_check_evaluation_record(key).status.value
+
+
+def test_a_build_in_the_ui_brings_the_marts_and_checks_up_to_date(bench):
+    (bench.root / "trouble.py").write_text(TROUBLE.replace("(2, 3, 4, 9)", "(2, 4)"))
+    bench.configure('models = { devices = ["cpu"], factories.t.factory = "trouble.py:build" }')
+    bench.cli("ingest")
+    assert shown(bench, "onnx_parity", "float32_matches_pytorch") == "PLANNED"
+    assert "1 of 1 checks passed, and 12 had nothing to judge" in bench.cli("check").out
+    assert click(bench, ["onnx_export"], "t").success
+    assert click(bench, ["onnx_validation"], "t|cpu").success
+    assert shown(bench, "onnx_parity", "float32_matches_pytorch") == "FAILED"
+    with open_instance(bench.lab) as instance:
+        assert latest(instance, "onnx_parity").metadata["dagster/row_count"].value == 4
+
+
+def test_any_run_and_the_sensor_catch_up_with_a_change_that_was_published_outside_dagster(bench):
+    bench.drop("a/x.log", log(64))
+    bench.drop("a/rocminfo.txt", rocminfo())
+    bench.cli("ingest")
+    for assets, peak, status in (
+        (["sources"], 1, "FAILED"),
+        (["spmv_best"], 900, "SUCCEEDED"),
+        (["report"], 2, "FAILED"),
+    ):
+        bench.configure(f"devices.a.peak_tflops.fp16 = {peak}")
+        assert click(bench, assets, None).success
+        assert shown(bench, "gemm_best", "results_are_below_peak") == status
+    definitions = build_definitions(bench.root)
+    with open_instance(bench.lab) as instance:
+        context = dg.build_sensor_context(instance=instance, definitions=definitions)
+        assert isinstance(definitions.resolve_sensor_def("inbox")(context), dg.SkipReason)
+        bench.configure("")
+        bench.cli("check")
+        assert isinstance(definitions.resolve_sensor_def("inbox")(context), dg.RunRequest)
+
+
+def test_a_result_of_a_replaced_model_says_so_everywhere_and_is_not_dated_anew(bench):
+    def network(width):
+        nodes, weights = [helper.make_node("Gemm", ["x", "w"], ["y"])], {"w": np.ones((8, width), np.float32)}
+        return model(nodes, {"x": [1, 8]}, {"y": [1, width]}, weights).SerializeToString()
+
+    def remarks():
+        return [row["out_of_date"] for row in json.loads(bench.cli("sql", "pim_speeds", "--format", "json").out)]
+
+    def report():
+        bench.cli("report")
+        return (bench.root / "reports/report.html").read_text()
+
+    bench.configure('pim.architectures = ["arch-a"]')
+    bench.drop("net.onnx", network(4))
+    bench.cli("materialize", "pim_estimates")
+    assert (remarks(), "Out of date" in report()) == ([None], False)
+
+    bench.cli("ingest", bench.drop("net.onnx", network(6)))
+    result = click(bench, ["pim_estimates"], "net|arch-a")
+    assert "pim_compiled [arch-a / net] is out of date" in result.failure_data_for_node("pim_estimates").error.message
+    assert remarks() == ["inbox/net.onnx has changed since"]
+    assert "Out of date: inbox/net.onnx has changed since" in report()
+    assert "pim_estimates [arch-a / net]: pim_compiled" in bench.cli("status").out
+    assert shown(bench, "model_targets", "results_are_current") == "FAILED"
+
+    bench.ingest(bench.drop("net.onnx", network(4)))  # changed back
+    assert remarks() == [None]
+    assert bench.value("SELECT latency_ms FROM model_targets WHERE target = 'arch-a'") > 0
+
+    bench.configure('pim = { architectures = ["arch-a"], stages = 2 }')
+    assert click(bench, ["pim_estimates"], "net|arch-a").success
+    with open_instance(bench.lab) as instance:
+        assert "stages changed" in latest(instance, "pim_estimates").metadata["out of date"].value
+    assert report().count("is out of date: the setting stages changed") == 3  # two tables and a plot
