@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE  # the tests start hundreds of processes
 demo: .venv/installed
 	$(BIN)/hwassets demo
 
-test: .venv/installed
+test: .venv/installed .venv/duckdb-1.5
 	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed
@@ -29,3 +29,7 @@ constraints:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# The oldest DuckDB that docs/sql.md promises can read the warehouse. A test opens it with this one.
+.venv/duckdb-1.5: | .venv/installed
+	$(BIN)/pip install --quiet --no-deps --target $@ duckdb==1.5.0

@@ -114,7 +114,7 @@ def _visible(numbered: list[Gpu], listed: str | None, named: Sequence[Gpu] = ())
     """Those that a list of indices or starts of UUIDs names. As in CUDA, an entry that fits none ends the list."""
     if listed is None:
         return numbered
-    visible = []
+    visible: list[Gpu] = []
     for key in map(str.strip, listed.split(",")):
         # CUDA takes either prefix before any UUID.
         has_uuid = re.match(r"(?:GPU|MIG)-.", key) is not None

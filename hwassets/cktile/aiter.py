@@ -1,5 +1,6 @@
 """Reads aiter's tuned GEMM tables, which hold the winning kernel of each shape from several libraries."""
 
+import math
 from collections.abc import Iterator
 
 from hwassets.base.content import Content
@@ -16,6 +17,8 @@ from hwassets.cktile.rows import gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
 
 COLUMNS = ("M", "N", "K", "us", "kernelName")
+_MOST_TFLOPS_PER_UNIT = {"gfx942": 4096 * 2.1e-3, "gfx950": 16384 * 2.4e-3}
+"""FLOPs per clock in the narrowest type, at the highest clock. Real tables have rows under the wrong GPU."""
 _PLACEHOLDER = (1, 0, 0)
 """The time and rates of a row that was entered without being measured."""
 _DOUBTFUL_ERROR_RATIO = 0.05
@@ -52,6 +55,10 @@ def _row(row: Row) -> Record:
     microseconds, tflops, bandwidth = figures(row, "us", "tflops", "bw")
     if (microseconds, tflops, bandwidth) == _PLACEHOLDER:
         context = context._replace(invalid_reason="its time of 1 µs, with no rates, is a placeholder")
+    if units and microseconds > 0 and arch in _MOST_TFLOPS_PER_UNIT:
+        rate = 2 * math.prod(size or 0 for size in context[:3]) / microseconds / 1e6
+        if rate > units * _MOST_TFLOPS_PER_UNIT[arch]:
+            context = context._replace(caveat=f"it is faster than {units} compute units of {arch} can be")
     name = to_name(row.text("kernelName") or f"{library}_{row.text('solidx') or row.text('kernelId')}", "kernelName")
     return Record(row.line, name, context, round(microseconds / 1000, 12), tflops, bandwidth)
 

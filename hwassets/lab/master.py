@@ -19,6 +19,7 @@ from hwassets.lab.kept_marts import KeptMart
 from hwassets.lab.lab import Lab
 from hwassets.lab.loads import Load, all_loads
 from hwassets.lab.marts import compile_marts
+from hwassets.lab.outdated import readers_version
 from hwassets.lab.schema import all_tables, comments_sql, create_table_sql, stored_tables
 from hwassets.lab.settings import Settings
 from hwassets.lab.shared_tables import shared_rows
@@ -59,7 +60,7 @@ _FILLED = {
 
 def revision_of(lab: Lab, state: State, settings: Settings, marts: list[SqlFile]) -> str:
     """Changes whenever the warehouse should."""
-    return fingerprint(state.head_id, _definitions(lab, marts), repr(settings.devices))
+    return fingerprint(state.head_id, _definitions(lab, marts), repr(settings.devices), readers_version(lab.catalog))
 
 
 def patch(database: DuckDBPyConnection, lab: Lab, state: State, settings: Settings, marts: list[SqlFile]) -> None:
@@ -77,7 +78,7 @@ def patch(database: DuckDBPyConnection, lab: Lab, state: State, settings: Settin
             database.execute("DELETE FROM publishing.loaded WHERE table_name = ?", [table.name])
     loads = all_loads(state, lab.catalog)
     devices = resolve_devices(loads, lab.store, settings)
-    for table, rows in (shared_rows(state) | {DEVICES: iter(devices.values())}).items():
+    for table, rows in (shared_rows(state, lab.catalog) | {DEVICES: iter(devices.values())}).items():
         database.execute(f"DELETE FROM {identifier(table.name)}")
         _insert(database, identifier(table.name), table.from_rows(rows))
     changes = [_change(database, table, loads, devices) for table in stored_tables(lab.catalog)]

@@ -1,8 +1,20 @@
-"""Finds the builds that rest on data which has since changed. The manifest alone tells that, with no settings."""
+"""Finds the sources that an older reader read, and the builds that rest on data which has since changed."""
 
 from functools import cache
 
-from hwassets.lab.state import State
+from hwassets.base.keys import fingerprint
+from hwassets.base.readers import Catalog
+from hwassets.lab.state import Source, State
+
+
+@cache
+def readers_version(catalog: Catalog) -> str:
+    return fingerprint(sorted((reader.kind, reader.version) for reader in catalog.readers))
+
+
+def has_newer_reader(source: Source, catalog: Catalog) -> bool:
+    reading = source.reading
+    return any(reader.kind == reading.kind and reader.version > reading.version for reader in catalog.readers)
 
 
 def outdated_builds(state: State) -> dict[str, str]:

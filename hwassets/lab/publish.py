@@ -17,7 +17,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.provenance import worker_name
 from hwassets.lab.schema import DUCKDB_CONFIG
-from hwassets.lab.sql_files import sql_files
+from hwassets.lab.sql_files import release_mark, sql_files
 from hwassets.lab.state import State
 from hwassets.lab.store import remove
 
@@ -116,7 +116,12 @@ def _swap(paths: LabPaths, revision: str, head: int) -> None:
     try:
         scratch.mkdir()
         database = shutil.copyfile(paths.master, scratch / snapshots.DATABASE)
-        stamp = {"revision": revision, "commits": str(head), "mark": snapshots.mark_of(database)}
+        stamp = {
+            "revision": revision,
+            "release": release_mark(),
+            "commits": str(head),
+            "mark": snapshots.mark_of(database),
+        }
         (scratch / snapshots.STAMP).write_text(json.dumps(stamp))
         for path in (database, scratch / snapshots.STAMP, scratch):
             sync(path)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import duckdb
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.lab import snapshots
 from hwassets.lab.paths import LabPaths
-from hwassets.lab.sql_files import SqlFile, sql_files
+from hwassets.lab.sql_files import SqlFile, release_mark, sql_files
 
 # A read-only connection still lets these write other files.
 _WRITERS = {"COPY", "COPY_DATABASE", "EXPORT", "ATTACH"}
@@ -19,10 +19,13 @@ def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckd
     """A read-only connection to the current snapshot.
 
     If that is gone, held by a client that may write, or was written to, a new one is published first: the answer
-    must be the store's.
+    must be the store's. So it is after an upgrade, since the named queries may need new columns.
     """
     paths.require()
     cause = ""
+    if (current := snapshots.current_snapshot(paths)) and snapshots.stamp_of(current).get("release") != release_mark():
+        with suppress(OSError, HwassetsError):  # a user who cannot publish can still read what is there
+            publish_afresh()
     for attempt in range(3):
         if attempt:
             publish_afresh()

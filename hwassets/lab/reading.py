@@ -6,7 +6,6 @@ import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -15,11 +14,11 @@ from msgspec.structs import replace
 from hwassets.base import limits
 from hwassets.base.content import Content, check_size
 from hwassets.base.errors import Refusal, is_host_fault
-from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch, Catalog, Notes, Problem, choose_reader, read_batches
 from hwassets.lab.entries import SourceRead, Stored, now
 from hwassets.lab.inbox import Candidate
 from hwassets.lab.loads import TIME_ZONE_SLACK
+from hwassets.lab.outdated import has_newer_reader, readers_version
 from hwassets.lab.shared_tables import SOURCE_PROBLEMS
 from hwassets.lab.state import Source
 from hwassets.lab.store import Staging, sha256_of, size_of
@@ -35,11 +34,6 @@ class Reading:
     notes: Notes
 
 
-@cache
-def readers_version(catalog: Catalog) -> str:
-    return fingerprint(sorted((reader.kind, reader.version) for reader in catalog.readers))
-
-
 def is_outdated(source: Source, catalog: Catalog) -> bool:
     """Whether today's readers may make something else of the stored copy."""
     reading = source.reading
@@ -47,7 +41,7 @@ def is_outdated(source: Source, catalog: Catalog) -> bool:
         return False
     if reading.status == "refused":
         return reading.readers != readers_version(catalog) or 0 < reading.host_faults < _AUTOMATIC_TRIES
-    return any(reader.kind == reading.kind and reader.version > reading.version for reader in catalog.readers)
+    return has_newer_reader(source, catalog)
 
 
 def is_resting(source: Source) -> bool:

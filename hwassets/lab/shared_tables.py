@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from hwassets.base.readers import Catalog
 from hwassets.base.tables import (
     CONFIG,
     DEVICE,
@@ -14,7 +15,7 @@ from hwassets.base.tables import (
     Table,
     Type,
 )
-from hwassets.lab.outdated import outdated_builds
+from hwassets.lab.outdated import has_newer_reader, outdated_builds
 from hwassets.lab.partitions import partition_key
 from hwassets.lab.state import State
 
@@ -39,6 +40,7 @@ SOURCES = Table(
         Column("superseded_by", Type.TEXT, "The longer version whose rows replace its own."),
         Column("stored_path", Type.TEXT, "Its copy, relative to the lab; NULL once superseded."),
         Column("replaced_by", Type.TEXT, "The source that its path holds now, if that is another of its kind."),
+        Column("has_newer_reader", Type.BOOL, "Whether an older reader gave its rows. The next ingest reads it again."),
     ),
 )
 SOURCE_PATHS = Table(
@@ -96,16 +98,16 @@ LINEAGE = Table(
 Rows = Iterator[Mapping[str, object]]
 
 
-def shared_rows(state: State) -> dict[Table, Rows]:
+def shared_rows(state: State, catalog: Catalog) -> dict[Table, Rows]:
     return {
-        SOURCES: _sources(state),
+        SOURCES: _sources(state, catalog),
         SOURCE_PATHS: _paths(state),
         MATERIALIZATIONS: _materializations(state),
         LINEAGE: _lineage(state),
     }
 
 
-def _sources(state: State) -> Rows:
+def _sources(state: State, catalog: Catalog) -> Rows:
     standing = {source.source_id for source in state.standing_sources()}
     for source_id, source in state.sources.items():
         if source.forgotten:
@@ -129,6 +131,7 @@ def _sources(state: State) -> Rows:
             "superseded_by": longer and longer.source_id,
             "stored_path": f"store/{reading.copy.path}" if reading.copy and source_id in standing else None,
             "replaced_by": (replacement := state.replacement(source)) and replacement.source_id,
+            "has_newer_reader": source_id in standing and source.rows > 0 and has_newer_reader(source, catalog),
         }
 
 

@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from hwassets.base.keys import fingerprint
+from hwassets.base.release import __version__
 from hwassets.base.text import to_utf8
 from hwassets.lab.paths import SHIPPED, LabPaths
 
@@ -37,6 +39,11 @@ def sql_files(folder: str, paths: LabPaths | None = None) -> list[SqlFile]:
 def shipped_sql(name: str) -> str:
     """The text of sql/<name>.sql."""
     return _read(SHIPPED / "sql" / f"{name}.sql", shipped=True).text
+
+
+def release_mark() -> str:
+    """Tells the warehouses of two releases apart, and of two checkouts whose marts differ."""
+    return fingerprint(__version__, [file.text for file in sql_files("marts")])
 
 
 def _read(path: Path, shipped: bool) -> SqlFile:

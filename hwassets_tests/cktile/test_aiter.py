@@ -64,3 +64,8 @@ def test_a_new_winner_replaces_the_old_one_even_if_it_is_slower(bench):
 def test_a_tuners_list_of_all_candidates_is_ranked_like_a_sweep(bench):
     bench.ingest(bench.drop("profile.csv", table((8, 5, CK), (8, 9, CKTILE), (16, 7, CK))))
     assert bench.rows("SELECT m, time_ms, n_kernels FROM gemm_best ORDER BY 1") == [(8, 0.005, 2), (16, 0.007, 1)]
+
+
+def test_a_rate_beyond_the_named_gpu_has_a_caveat(tmp_path):
+    rows, _ = read(tmp_path, table((4000, 20, CK), (9000, 10, CK)).replace("gfx950,256", "gfx942,80"))
+    assert column(rows, "caveat") == [None, "it is faster than 80 compute units of gfx942 can be"]

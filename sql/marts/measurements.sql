@@ -101,9 +101,13 @@ long AS (
         false AS is_watched, *
     FROM gemm
     UNION ALL BY NAME
-    SELECT figure.*, subject AS scope, f.* EXCLUDE (own)
-    FROM figures AS f,
-        unnest(own::STRUCT(metric VARCHAR, value DOUBLE, unit VARCHAR, better VARCHAR, is_watched BOOLEAN)[]) AS each (figure)
+    -- DuckDB 1.5.0 fails on this unnest as a join, and no 1.5 can read a stored view that calls if().
+    SELECT figure.*, subject AS scope, f.* EXCLUDE (figure)
+    FROM (
+        SELECT * EXCLUDE (own),
+            unnest(own::STRUCT(metric VARCHAR, value DOUBLE, unit VARCHAR, better VARCHAR, is_watched BOOLEAN)[]) AS figure
+        FROM figures
+    ) AS f
 )
 SELECT
     domain, device, config, subject, metric, value, unit, better, origin, measured_at, run_id, labels,
