@@ -22,8 +22,10 @@ RELEASED = SAMPLES.parent / "released"
 OLD_DUCKDB = Path(sys.prefix) / "duckdb-1.5"
 BOOKKEEPING = {"sources", "materializations", "lineage"}
 """Reading a source again is recorded in these."""
-CORRECTED = {"gemm_runs": ("op_type", "config", "time_rel_error")}
-"""Release 0.1.0 filed an aiter table that names no operation with all others, and took its time for a rounded one."""
+CORRECTED = {"gemm_runs": ("op_type", "config", "time_rel_error", "refined_tflops")}
+"""Release 0.1.0 filed an aiter table that names no operation with all others, and took its times for rounded ones.
+It also ranked by a printed TFLOPS figure that contradicts the time.
+"""
 
 
 def listed(path):

@@ -33,6 +33,8 @@ _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     **dict.fromkeys(("average", "avg", "mean"), statistics.fmean),
 }
 _CELL_LINES = 10
+_POINT_ONLY = "point only"
+"""In place of a decimal mark: a point is one, and an unread column leaves it open whether a comma is too."""
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
 
 
@@ -70,10 +72,12 @@ class Row:
 
     def _plain(self, cell: str, column: str) -> str:
         mark = _proven_mark(cell) or self.decimal_marks.get(_key(column), self.decimal_marks[""])
+        if mark == _POINT_ONLY:
+            mark = None if "," in cell else "."
         if grouped := _GROUPED.fullmatch(cell):
             if mark is None and grouped[1] in ".,":
                 raise BadRecord(
-                    f"{column} is {excerpt(cell)}, and nothing in the file shows whether {grouped[1]!r} marks "
+                    f"{column} is {excerpt(cell)}, and no other figure shows whether {grouped[1]!r} marks "
                     "decimals or thousands; save it without thousands separators, with commas between the cells"
                 )
             if grouped[1] != mark:
@@ -102,8 +106,13 @@ def missing_column(content: Content, columns: Collection[str]) -> str | None:
     return next((column for column in columns if find_header(content, set(columns) - {column})), None)
 
 
-def read_rows(content: Content, columns: Collection[str], notes: Notes, parse: Callable[[Row], T]) -> Iterator[T]:
-    """`parse` of each row under the header. A row that is damaged, or that `parse` rejects, becomes a problem."""
+def read_rows(
+    content: Content, columns: Collection[str], notes: Notes, parse: Callable[[Row], T], optional: Collection[str] = ()
+) -> Iterator[T]:
+    """`parse` of each row under the header. A row that is damaged, or that `parse` rejects, becomes a problem.
+
+    `optional` names other columns of numbers that `parse` reads, and that can therefore show the decimal mark.
+    """
     header = find_header(content, columns)
     if header is None:
         raise Refusal(f"it has no header with the columns {', '.join(columns)}")
@@ -112,7 +121,7 @@ def read_rows(content: Content, columns: Collection[str], notes: Notes, parse: C
     sample = list(itertools.islice(lines, _SAMPLE_LINES))
     sample_cells = [_split(line, header.delimiter) or [] for _, line in sample]
     keys, wanted = header.keys, {_key(column) for column in columns}
-    marks, summaries = _decimal_marks(sample_cells, header, wanted), _Summaries(wanted)
+    marks, summaries = _decimal_marks(sample_cells, header, wanted.union(map(_key, optional))), _Summaries(wanted)
     for number, line in itertools.chain(sample, lines):
         try:
             cells = _cells(line, header.delimiter)
@@ -221,6 +230,8 @@ def _decimal_marks(rows: list[list[str]], header: Header, wanted: set[str]) -> d
             proven[key].update(_proven_mark(cell) or ())
     shared = set().union(*(proven[key] for key in wanted))
     usual = {"."} if header.delimiter == "," else set()
+    if usual and any("," in found for found in proven.values()):
+        usual = {_POINT_ONLY}
     marks = {key: (proven[key] | shared) or usual for key in ("", *header.keys)}
     return {key: min(found) if len(found) == 1 else None for key, found in marks.items()}
 
@@ -232,20 +243,24 @@ class _Summaries:
         self._wanted = wanted
         self._above: list[Row] = []
         self._names: set[str] = set()
+        self._summaries: set[str] = set()
 
     def is_summary(self, row: Row, label: str) -> bool:
         word = label.lower().removesuffix(":")
-        if _TOTAL.fullmatch(word):
+        if _TOTAL.fullmatch(word) or (word in _STATISTICS and self._is_statistic(row, word)):
+            self._summaries.add(word)
             return True
         if word in _STATISTICS:
-            if not all(map(row.cells.get, self._wanted)):
-                return True
-            if word not in self._names and all(self._may_sum_up(row, word, key) for key in self._wanted):
-                return True
             self._names.add(word)
         if len(self._above) < _SAMPLE_LINES:
             self._above.append(row)
         return False
+
+    def _is_statistic(self, row: Row, word: str) -> bool:
+        """A word keeps the meaning that it first had, since each group of rows may have its own average."""
+        if word in self._summaries or not all(map(row.cells.get, self._wanted)):
+            return True
+        return word not in self._names and all(self._may_sum_up(row, word, key) for key in self._wanted)
 
     def _may_sum_up(self, row: Row, word: str, key: str) -> bool:
         if len(self._above) in (0, _SAMPLE_LINES):

@@ -1,6 +1,7 @@
 """Reads aiter's tuned GEMM tables, which hold the winning kernel of each shape from several libraries."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from hwassets.base.content import Content
@@ -58,26 +59,29 @@ def _row(row: Row) -> Record:
     if units and microseconds > 0 and arch in _MOST_TFLOPS_PER_UNIT:
         rate = 2 * math.prod(size or 0 for size in context[:3]) / microseconds / 1e6
         if rate > units * _MOST_TFLOPS_PER_UNIT[arch]:
+            # gemm_latest withdraws a row by the first words of this.
             context = context._replace(caveat=f"it is faster than {units} compute units of {arch} can be")
     name = to_name(row.text("kernelName") or f"{library}_{row.text('solidx') or row.text('kernelId')}", "kernelName")
     return Record(row.line, name, context, round(microseconds / 1000, 12), tflops, bandwidth)
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
-    records = list(read_rows(content, COLUMNS, notes, _row))
+    records = list(read_rows(content, COLUMNS, notes, _row, ("tflops", "bw", "errRatio")))
     names = [record.kernel_name or "" for record in records]
     operation = table_operation(names, content.name, find_header(content, (*COLUMNS, "dtype")) is not None)
     apart = "" if operation or not records else fingerprint(records[0][1:])[:8]  # it stays as the file grows
     if apart:
         notes.warn(
             "its kernels and its file's name do not name one operation, so its rows get configs of their own, with "
-            f"{apart} in their names; save each operation's table under aiter's name, as a8w8_blockscale_tuned_gemm.csv"
+            f"{apart} in their names; to name the operation, forget the file and ingest it "
+            "under aiter's name for it, such as a8w8_blockscale_tuned_gemm.csv"
         )
     problems = [(r.context[:3], r.context.device, r.context.op_type, r.context.dtype) for r in records]
+    rivals = Counter(problems)
     for index, record in enumerate(records):
         own = operation or f"{'_or_'.join(sorted(operations_of(names[index]) or ['unknown']))}_{apart}"
-        # A tuner's --profile_file has the same columns, and lists all the candidates of a shape together.
-        is_winner = problems[max(0, index - 1) : index + 2].count(problems[index]) == 1
+        # A tuner's --profile_file has the same columns, and lists all the candidates of each shape.
+        is_winner = rivals[problems[index]] == 1
         context = record.context._replace(op_type=f"aiter_{own}{record.context.op_type}", is_winner=is_winner)
         records[index] = record._replace(context=context)
     return gemm_batches(content, records, notes)

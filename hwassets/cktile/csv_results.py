@@ -67,7 +67,9 @@ def _summary_row(row: Row) -> Record:
 
 def _reader(kind: str, version: int, columns: tuple[str, ...], parse: Callable[[Row], Record]) -> Reader:
     def read(content: Content, notes: Notes) -> Iterator[Batch]:
-        return gemm_batches(content, read_rows(content, columns, notes, parse), notes)
+        return gemm_batches(
+            content, read_rows(content, columns, notes, parse, ("bandwidth(GB/s)", "bandwidth_gb_s")), notes
+        )
 
     return Reader(kind, version, (GEMM_RUNS,), lambda content: find_header(content, columns) is not None, read)
 

@@ -28,19 +28,18 @@ class Imported:
         return lab.store.verified(self.source.reading.copy)
 
 
-def by_name(found: list[Imported], taken: Collection[str] = ()) -> dict[str, Imported]:
-    """The latest of each path, under its row's config. One whose name is taken gets a number."""
+def by_name(lab: Lab, found: list[Imported], taken: Collection[str] = ()) -> dict[str, Imported]:
+    """What each path holds now, under the config of its row. One whose name is taken gets a number."""
+    state, by_id = lab.state(), {one.source.source_id: one for one in found}
     named: dict[str, Imported] = {}
-    by_path: dict[str, Imported] = {}
-    for one in found:
-        if one.source.last_seen >= by_path.get(one.source.added.path, one).source.last_seen:
-            by_path[one.source.added.path] = one
-    for latest in by_path.values():
-        name, number = latest.row["config"], 1
+    for newest in {one.source.added.path: one for one in found}.values():
+        name, number = newest.row["config"], 1
         while name in taken or name in named:
             number += 1
-            name = f"{latest.row['config']}-{number}"
-        named[name] = latest
+            name = f"{newest.row['config']}-{number}"
+        # The file may have been changed back, or overwritten with one that the lab already had.
+        replacement = state.replacement(newest.source)
+        named[name] = by_id.get(replacement.source_id, newest) if replacement else newest
     return named
 
 
@@ -49,4 +48,4 @@ def matching(names: Iterable[str], patterns: Collection[str]) -> list[str]:
 
 
 def onnx_models(lab: Lab) -> dict[str, Imported]:
-    return by_name([Imported(source, row) for source, row in source_rows(lab, ONNX_MODELS)])
+    return by_name(lab, [Imported(source, row) for source, row in source_rows(lab, ONNX_MODELS)])

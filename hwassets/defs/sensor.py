@@ -63,7 +63,8 @@ def inbox_sensor(root: Path, catalog: Catalog, steps: list[Step], marts: MartEve
                 reason = "the marts and checks are behind the warehouse"
         except HwassetsError as error:
             # A failed tick shows in the UI and on the daemon's terminal, and a skipped one in neither.
-            raise dg.Failure(f"Nothing is ingested until this is mended: {error}") from None
+            context.log.error(message := f"Nothing is ingested until this is mended: {error}")
+            raise dg.Failure(message) from None
         if reason is None:
             return dg.SkipReason(f"{busy[0].name} is still being written." if busy else "Nothing is new.")
         # The same work twice in a row means that the run failed: a full disk, say.
@@ -73,6 +74,8 @@ def inbox_sensor(root: Path, catalog: Catalog, steps: list[Step], marts: MartEve
             return dg.SkipReason(f"The last ingest left this undone, and will be tried again in a minute: {reason}.")
         context.update_cursor(json.dumps([work, time.time()]))
         context.log.info(reason)
-        return dg.RunRequest(run_config={"ops": {"sources": {"config": {"capture": []}}}})
+        # At INFO, the terminal would call each check that has nothing to judge a missing output.
+        loggers = {"console": {"config": {"log_level": "WARNING"}}}
+        return dg.RunRequest(run_config={"ops": {"sources": {"config": {"capture": []}}}, "loggers": loggers})
 
     return inbox

@@ -68,6 +68,7 @@ def ingest(
 ) -> list[Outcome]:
     """Commits the files, and whatever a newer reader makes of stored sources. Does not publish."""
     outdated = [source for source in lab.state().standing_sources() if is_outdated(source, lab.catalog)]
+    outdated += [source for source, copy in lab.state().lost_copies() if lab.store.is_intact(copy)]
     refused = {source.source_id for source in outdated if source.reading.status == "refused"}
     outcomes = reread(lab, outdated) if outdated else []
     # A file that was refused before, and is again, is no failure of this ingest.
@@ -89,9 +90,9 @@ def reread(lab: Lab, sources: Sequence[Source]) -> list[Outcome]:
         readings = []
         for source in sources:
             before = source.reading
-            if before.copy and lab.store.is_intact(before.copy):
-                content = Content(lab.store.path(before.copy), source.added.path)
-                reading = read_source(content, source.source_id, before.copy, lab.catalog, staging, before.host_faults)
+            if (copy := source.last_copy) and lab.store.is_intact(copy):
+                content = Content(lab.store.path(copy), source.added.path)
+                reading = read_source(content, source.source_id, copy, lab.catalog, staging, before.host_faults)
                 if reading.entry.host_faults and before.status != "refused":
                     reading = Reading(before, Notes(warnings=[f"it keeps its earlier rows: {reading.entry.message}"]))
                 readings.append(reading)

@@ -16,7 +16,7 @@ from hwassets.lab.feeds import feed_changes
 from hwassets.lab.manifest import Manifest
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.settings import Settings, load_settings, settings_template
-from hwassets.lab.snapshots import all_snapshots, published_commits
+from hwassets.lab.snapshots import published_commits
 from hwassets.lab.state import State
 from hwassets.lab.store import Staging, Store
 
@@ -85,17 +85,16 @@ class Lab:
 
     def state(self) -> State:
         """The state after every commit so far. The same object is brought up to date by the next call."""
-        # Without a snapshot to say how many commits there were, as after a restore, the store itself must tell.
-        if not (self._state.head or self._is_accepted) and not (
-            all_snapshots(self.paths) and self.manifest.last_number()
-        ):
-            self.require_whole_manifest()
+        if not self._state.head and not self._is_accepted:
+            # Listing the store is slow, and a warehouse already says how many commits there were.
+            self.require_whole_manifest(by_files=not (self.paths.warehouse.exists() and self.manifest.last_number()))
+            return self._state
         return self._read_manifest()
 
-    def require_whole_manifest(self) -> None:
+    def require_whole_manifest(self, by_files: bool = True) -> None:
         """Raises an error if the store holds signs of commits that the manifest lacks."""
         # The manifest is read last, so that a commit that is made meanwhile is not taken for a lost one.
-        length, files = self.manifest.recorded_length(), self.store.settled_files()
+        length, files = self.manifest.recorded_length(), self.store.settled_files() if by_files else set()
         state = self._read_manifest()
         unnamed = sorted(files - state.named_files)
         if unnamed or length > state.head:

@@ -43,7 +43,7 @@ class Manifest:
         if last < published:
             raise HwassetsError(
                 f"{self._path(last + 1)} is missing, though the warehouse has its rows; restore it from a backup of "
-                "the lab, or delete warehouse.duckdb to go on without them"
+                "the lab; or, to go on without them, delete warehouse.duckdb and run `hwassets gc --trust-manifest`"
             )
         for path in map(self._path, range(number + 1, last + 1)):
             try:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab import entries
-from hwassets.lab.entries import Assertions, Cell, Materialized, SourceAdded, SourceRead, SourceSeen
+from hwassets.lab.entries import Assertions, Cell, Materialized, SourceAdded, SourceRead, SourceSeen, Stored
 
 
 @dataclass
@@ -22,8 +22,8 @@ class Source:
     grew_into: list[str] = field(default_factory=list)
     grew_from: list[str] = field(default_factory=list)
     forgotten: bool = False
-    last_seen: int = 0
-    """Orders the sources of one path by when it last held them, since a file can be changed back."""
+    last_copy: Stored | None = None
+    """Its copy in the store, even if that was once found missing: a restore may yet bring it back."""
 
     @property
     def source_id(self) -> str:
@@ -86,7 +86,8 @@ class State:
             case entries.SourceAdded():
                 self.sources[entry.source_id] = Source(entry, at)
             case entries.SourceRead():
-                self.sources[entry.source_id].reading, self.sources[entry.source_id].read_at = entry, at
+                source = self.sources[entry.source_id]
+                source.reading, source.read_at, source.last_copy = entry, at, entry.copy or source.last_copy
             case entries.SourceSeen():
                 self._see(entry)
             case entries.SourceGrew():
@@ -115,7 +116,7 @@ class State:
             other = self.sources[seen.source_id]
             if other is source:
                 break
-            alike = other.added.path == seen.path and any(file.table in tables for file in other.reading.tables)
+            alike = any(file.table in tables for file in other.reading.tables)
             if alike and not other.forgotten and not self.successor(other):
                 return other
         return None
@@ -133,6 +134,11 @@ class State:
             if not source.forgotten
             and (source.source_id in held if source.reading.status == "refused" else not self.successor(source))
         ]
+
+    def lost_copies(self) -> list[tuple[Source, Stored]]:
+        """The sources whose copy was found missing or damaged, each with that copy."""
+        lost = (source for source in self.sources.values() if source.reading.copy is None and not source.forgotten)
+        return [(source, source.last_copy) for source in lost if source.last_copy]
 
     def shorter_versions(self, source: Source) -> list[Source]:
         found, waiting = {}, list(source.grew_from)
@@ -184,8 +190,6 @@ class State:
     def _see(self, seen: SourceSeen) -> None:
         self.sightings.setdefault(seen.path, []).append(seen)
         source = self.sources[seen.source_id]
-        if seen.path == source.added.path:
-            source.last_seen = len(self.sightings[seen.path])
         corrected = source.corrected.device and seen.path == source.added.path
         if device := source.corrected.device if corrected else seen.device:
             source.placements[device] = seen.modified_at

@@ -28,6 +28,7 @@ def rebuild(lab: Lab) -> Rebuilt:
         or source.reading.host_faults
         or not all(map(lab.store.is_intact, stored_files(source.reading)))
     ]
+    damaged += [source for source, copy in state.lost_copies() if source not in damaged and lab.store.is_intact(copy)]
     outcomes = reread(lab, damaged) if damaged else []
     broken = [
         built for built in state.live_materializations() if not all(map(lab.store.is_intact, stored_files(built)))
@@ -56,6 +57,7 @@ def collect_garbage(lab: Lab, trust_manifest: bool = False) -> tuple[int, int]:
         state = lab.state()
         owners: list[Entry] = [*(s.reading for s in state.standing_sources()), *state.live_materializations()]
         needed = {stored.path for owner in owners for stored in stored_files(owner)}
+        needed.update(copy.path for _, copy in state.lost_copies())
         unused = [lab.store.root / name for name in lab.store.files() - needed] + lab.store.adoption_lists()
         unused += [
             path for folder in (lab.store.root, lab.manifest.folder, lab.paths.cache) for path in folder.glob(".*.tmp")

@@ -27,7 +27,8 @@ class Binding:
 def bind_inputs(subject: Subject) -> Binding:
     """An input that has a parameter's name goes to that parameter. Any other goes by its position.
 
-    Where those two rules would disagree, and a guess could swap two inputs, it is an error.
+    Where those two rules would disagree, and a guess could swap two inputs, it is an error. Call it before the model
+    is converted or moved, since it may try the example.
     """
     names, parameters = list(subject.example_inputs), _parameters(subject.model)
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
@@ -36,12 +37,15 @@ def bind_inputs(subject: Subject) -> Binding:
     others = [name for name in names if name not in named]
     needed = [p.name for p in named.values() if p.default is p.empty and p.name not in keywords]
     kinds = {p.kind for p in parameters}
-    # Beside inputs with known names, one with an unknown name is for **kwargs, not for the next optional parameter.
+    all_by_name = Binding([], {name: name for name in names})
     takes_any = inspect.Parameter.VAR_KEYWORD in kinds and not needed
-    if others and takes_any and (keywords or not (places or inspect.Parameter.VAR_POSITIONAL in kinds)):
-        return Binding([], keywords | {name: name for name in others})
+    # A wrapper's forward(*args, **kwargs) hides the names that it passes on, so only a call can tell.
+    if takes_any and len(places) < len(names) and _accepts(subject, all_by_name):
+        return all_by_name
     if all(name not in named or places[index : index + 1] == [name] for index, name in enumerate(names)):
         return Binding(names, {})
+    if takes_any:
+        return all_by_name
     if len(others) == len(needed) <= 1:
         keywords |= dict(zip(needed, others, strict=True))
         leading = [p.name for p in named.values() if p.kind is p.POSITIONAL_ONLY and p.name in keywords]
@@ -49,6 +53,14 @@ def bind_inputs(subject: Subject) -> Binding:
     raise HwassetsError(
         f"its inputs, {', '.join(names)}, do not fit forward({', '.join(named)}); name each after its parameter"
     )
+
+
+def _accepts(subject: Subject, binding: Binding) -> bool:
+    try:
+        binding.call(subject.model, subject.example_inputs)
+    except (TypeError, LookupError, ValueError):
+        return False
+    return True
 
 
 def _parameters(model: Any) -> list[inspect.Parameter]:

@@ -24,11 +24,12 @@ def export(factory: Factory, folder: Path) -> Iterator[tuple[Variant, object, st
     subject = factory.load()
     if subject.example is None and not subject.events:
         raise HwassetsError(f"{factory.name} gives no event to trace the model with")
+    model = _Named(subject).eval()
     # float16 last, since the model is converted in place.
     for variant in sorted(variants_for(subject.use_kernel is not None), key=lambda variant: variant.half):
         if variant.file:
             try:
-                _export(subject, variant, folder / variant.file)
+                _export(subject, model, variant, folder / variant.file)
             except Exception as error:
                 if not variant.half and variant.kernel == "math":
                     raise
@@ -52,15 +53,18 @@ class _Named(torch.nn.Module):
         return tuple(self.outputs(*tensors).values())
 
 
-def _export(subject: Subject, variant: Variant, path: Path) -> None:
+def _export(subject: Subject, model: _Named, variant: Variant, path: Path) -> None:
     if subject.use_kernel:
         subject.use_kernel(variant.kernel)
     if variant.half:
         subject.model.half()
-    example, model = subject.example_inputs, _Named(subject).eval()
+    example = subject.example_inputs
     inputs = tuple(x.half() if variant.half and x.is_floating_point() else x for x in example.values())
     with warnings.catch_warnings(), torch.no_grad(), exportable_attention():
         warnings.simplefilter("ignore")  # the tracer's doubts are what validation settles
+        outputs = list(model.outputs(*inputs))
+        if shared := [name for name in outputs if name in example]:
+            raise HwassetsError(f"{shared[0]} names both an input and an output, which ONNX does not allow")
         # The exporter's own tracing cannot call a scripted module, and torch.jit's can.
         is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in model.modules())
         trace: Any = torch.jit.trace
@@ -71,7 +75,7 @@ def _export(subject: Subject, variant: Variant, path: Path) -> None:
             dynamo=False,  # as upstream does; it is also ten times quicker
             opset_version=OPSET,
             input_names=list(example),
-            output_names=list(model.outputs(*inputs)),
+            output_names=outputs,
             dynamic_axes={name: dict(axes) for name, axes in subject.dynamic_axes.items()},
             custom_opsets={"com.microsoft": 1} if variant.kernel != "math" else None,
         )

@@ -138,6 +138,7 @@ class TorchRunner:
         torch.backends.cudnn.allow_tf32 = False
         without_fast_path()
         self.subject = load()
+        self._binding = bind_inputs(self.subject)
         self.subject.model.to(self._device)
         if self.subject.use_kernel:
             self.subject.use_kernel(variant.kernel)
@@ -145,7 +146,6 @@ class TorchRunner:
     def bind(self, inputs: Arrays) -> Call:
         import torch
 
-        binding = bind_inputs(self.subject)
         tensors = {name: torch.from_numpy(array) for name, array in inputs.items()}
         if self._device.type == "cuda":
             torch.cuda.reset_peak_memory_stats(self._device)
@@ -153,7 +153,9 @@ class TorchRunner:
         def call() -> list[Any]:
             # The copies are timed, as ONNX Runtime's are. The one back also waits for the GPU.
             with torch.no_grad(), torch.autocast(self._device.type, torch.float16, enabled=self._half):
-                result = binding.call(self.subject.model, {name: x.to(self._device) for name, x in tensors.items()})
+                result = self._binding.call(
+                    self.subject.model, {name: x.to(self._device) for name, x in tensors.items()}
+                )
             return [output.cpu().numpy() for output in output_tensors(result, self.subject.outputs).values()]
 
         return call

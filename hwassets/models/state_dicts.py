@@ -211,7 +211,9 @@ def _flatten(
         own, value = kept.get(value.qualified_name), value.items or value.state
         if own is not None and isinstance(value, dict):
             value = {
-                name: part for name, part in value.items() if name in own or getattr(part, "qualified_name", "") in kept
+                name: part
+                for name, part in value.items()
+                if name in own or (isinstance(part, Inert) and not _as_tensor(part))
             }
         elif isinstance(value, dict) and "_modules" in value:  # a whole module: what its state_dict() would hold
             hidden = value.get("_non_persistent_buffers_set") or ()

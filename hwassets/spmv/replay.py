@@ -39,7 +39,7 @@ def _traces(path: Path, notes: Notes) -> list[Trace]:
                     raise Refusal(f"trace.csv, line {row.line}: the time or the counter goes back")
                 trace.add(time, value / 1000)
 
-    list(read_rows(Content(path), ("t_s",), notes, add))
+    list(read_rows(Content(path), ("t_s",), notes, add, _SENSORS))
     if not any(trace.times for trace in traces):
         raise Refusal(f"trace.csv has no reading of {', '.join(_SENSORS)}")
     return [trace for trace in traces if trace.times]

@@ -4,6 +4,7 @@ import csv
 
 import pytest
 
+from hwassets.base.errors import Refusal
 from hwassets_tests.ck_files import column, read
 
 CK, CKTILE = "a8w8_blockscale_1x128x128_v1", "a8w8_blockscale_cktile_64x128x128"
@@ -62,10 +63,18 @@ def test_a_new_winner_replaces_the_old_one_even_if_it_is_slower(bench):
 
 
 def test_a_tuners_list_of_all_candidates_is_ranked_like_a_sweep(bench):
-    bench.ingest(bench.drop("profile.csv", table((8, 5, CK), (8, 9, CKTILE), (16, 7, CK))))
+    bench.ingest(bench.drop("profile.csv", table((8, 5, CK), (16, 7, CK), (8, 9, CKTILE))))
     assert bench.rows("SELECT m, time_ms, n_kernels FROM gemm_best ORDER BY 1") == [(8, 0.005, 2), (16, 0.007, 1)]
 
 
-def test_a_rate_beyond_the_named_gpu_has_a_caveat(tmp_path):
-    rows, _ = read(tmp_path, table((4000, 20, CK), (9000, 10, CK)).replace("gfx950,256", "gfx942,80"))
-    assert column(rows, "caveat") == [None, "it is faster than 80 compute units of gfx942 can be"]
+def test_a_rate_beyond_the_named_gpu_is_no_best_result(bench):
+    bench.ingest(bench.drop("x.csv", table((4000, 20, CK), (9000, 10, CK)).replace("gfx950,256", "gfx942,80")))
+    assert "faster than 80 compute units" in bench.value("SELECT caveat FROM gemm_runs WHERE m = 9000")
+    assert bench.rows("SELECT m FROM gemm_best") == [(4000,)]
+
+
+def test_the_rates_can_show_that_the_time_has_a_decimal_comma(tmp_path):
+    text = f'M,N,K,us,kernelName,tflops\n512,512,512,"10,125",{CK},"26,51"\n'
+    assert column(read(tmp_path, text)[0], "time_ms") == [0.010125]
+    with pytest.raises(Refusal, match="no other figure shows"):
+        read(tmp_path, text.replace("tflops", "unread"))

@@ -277,3 +277,9 @@ def test_a_name_that_looks_like_a_comment_or_a_summary_is_a_row(tmp_path):
     found, notes = read(tmp_path, "kernel,M,N,K,latency_ms,tflops,non_zero\n# a remark\n" + "".join(lines))
     assert column(found, "kernel_name") == ["max", "#2", "min"]
     assert [warning.split()[1] for warning in notes.warnings] == ["4", "6", "7"]
+
+
+def test_each_group_may_have_its_own_average(tmp_path):
+    rows = [("a", 1), ("b", 3), ("Average", 2), ("c", 5), ("Average", 5)]
+    text = "kernel,M,N,K,latency_ms,tflops,non_zero\n" + "".join(f"{name},8,8,8,{ms},1,5\n" for name, ms in rows)
+    assert column(read(tmp_path, text)[0], "kernel_name") == ["a", "b", "c"]

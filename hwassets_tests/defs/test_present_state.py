@@ -7,11 +7,12 @@ import numpy as np
 from onnx import helper
 
 from hwassets.definitions import build_definitions
+from hwassets.defs.imported import onnx_models
 from hwassets.defs.instance import open_instance
 from hwassets_tests.ck_files import log, rocminfo
 from hwassets_tests.dagster_runs import click, latest
 from hwassets_tests.models.test_factories import TROUBLE
-from hwassets_tests.onnx_files import model
+from hwassets_tests.onnx_files import dense, model
 
 
 def shown(bench, asset, check):
@@ -76,6 +77,7 @@ def test_a_result_of_a_replaced_model_says_so_everywhere_and_is_not_dated_anew(b
     result = click(bench, ["pim_estimates"], "net|arch-a")
     assert "pim_compiled [arch-a / net] is out of date" in result.failure_data_for_node("pim_estimates").error.message
     assert remarks() == ["inbox/net.onnx has changed since"]
+    assert bench.value("SELECT bool_and(out_of_date IS NOT NULL) FROM measurements WHERE domain = 'pim'")
     assert "Out of date: inbox/net.onnx has changed since" in report()
     assert "pim_estimates [arch-a / net]: pim_compiled" in bench.cli("status").out
     assert shown(bench, "model_targets", "results_are_current") == "FAILED"
@@ -89,3 +91,13 @@ def test_a_result_of_a_replaced_model_says_so_everywhere_and_is_not_dated_anew(b
     with open_instance(bench.lab) as instance:
         assert "stages changed" in latest(instance, "pim_estimates").metadata["out of date"].value
     assert report().count("is out of date: the setting stages changed") == 3  # two tables and a plot
+
+
+def test_a_model_that_is_overwritten_with_another_known_one_is_that_one(bench):
+    bench.drop("net.onnx", dense().SerializeToString())
+    bench.drop("next.onnx", dense((4, 300)).SerializeToString())
+    bench.ingest()
+    bench.ingest(bench.drop("net.onnx", dense((4, 300)).SerializeToString()))
+    models = onnx_models(bench.lab)
+    assert models["net"].source is models["next"].source
+    assert bench.rows("SELECT path FROM sources WHERE replaced_by IS NOT NULL") == [("inbox/net.onnx",)]

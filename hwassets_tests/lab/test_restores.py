@@ -6,7 +6,7 @@ import pytest
 
 from hwassets.lab.corrections import forget
 from hwassets.lab.manifest import Manifest
-from hwassets.lab.upkeep import collect_garbage
+from hwassets.lab.upkeep import collect_garbage, rebuild
 from hwassets_tests.ck_files import log
 from hwassets_tests.conftest import Bench
 
@@ -70,3 +70,16 @@ def test_the_inbox_is_read_again_after_an_older_store_is_put_back(filled, tmp_pa
     filled.ingest()
     assert filled.rows(TILES) == [(1,), (2,), (3,), (4,)]
     assert filled.ingest() == []
+
+
+def test_sources_that_a_rebuild_found_missing_survive_gc_and_come_back_once_restored(filled, tmp_path):
+    filled.ingest(filled.drop("a/1.log", log(3)))  # the first source is now only history
+    for area in ("sources", "tables"):
+        shutil.move(filled.root / "store" / area, tmp_path / area)
+    rebuild(filled.lab)
+    assert filled.rows(TILES) == []
+    for area in ("sources", "tables"):
+        shutil.move(tmp_path / area, filled.root / "store" / area)
+    collect_garbage(filled.lab)
+    rebuild(filled.lab)
+    assert filled.rows(TILES) == [(1,), (2,), (3,)]

@@ -23,7 +23,7 @@ from hwassets.lab.upkeep import collect_garbage, rebuild
 from hwassets_tests.ck_files import header, log, record, rocminfo
 
 TILES = "SELECT device, tile_m FROM gemm_runs ORDER BY ALL"
-AITER = "gfx,cu_num,M,N,K,us,kernelName\ngfx942,80,8,8,8,1.5,a\n"
+AITER = "gfx,cu_num,M,N,K,us,kernelName\ngfx942,80,8,8,8,1.5,a8w8_rowwise_1\n"
 
 
 def test_the_same_content_adds_nothing_under_any_name(bench):
@@ -162,7 +162,7 @@ def test_where_the_device_comes_from(bench, tmp_path):
     bench.ingest(bench.drop("folder/flagged.log", log(1)), device="flag")
     bench.drop("folder/deep/er/x.log", log(3))
     bench.drop("folder/one.csv", AITER)
-    bench.drop("folder/several.csv", AITER + "gfx950,256,8,8,8,1.5,a\n")
+    bench.drop("folder/several.csv", AITER + "gfx950,256,8,8,8,1.5,a8w8_rowwise_1\n")
     bench.drop("own.csv", AITER.replace("80", "304"))
     bench.drop("nameless.log", log(4))
     warnings = {outcome.path.rpartition("/")[2]: outcome.warnings for outcome in bench.ingest() if outcome.warnings}

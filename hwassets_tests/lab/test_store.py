@@ -159,9 +159,10 @@ def test_a_lost_last_commit_stops_gc_from_freeing_its_files(bench):
     max(bench.lab.manifest.folder.glob("*.json")).unlink()
     assert "000000002.json is missing" in bench.cli("gc", status=1).err
     (bench.root / "warehouse.duckdb").unlink()
-    assert bench.sql("SELECT tile_m FROM gemm_runs") == [{"tile_m": 1}]
-    assert "seem to be missing" in bench.cli("gc", status=1).err
+    for command in ("gc", "check", "ingest"):
+        assert "seem to be missing" in bench.cli(command, status=1).err
     assert len(bench.lab.store.files()) == 4
     bench.cli("gc", "--trust-manifest")
     assert len(bench.lab.store.files()) == 2
     bench.cli("gc")
+    assert bench.sql("SELECT tile_m FROM gemm_runs") == [{"tile_m": 1}]

@@ -57,13 +57,17 @@ def test_inputs_are_bound_and_outputs_chosen_by_name(tmp_path):
         (lambda x, mask=None: (x, mask), ["features", "padding"], ("features", "padding")),
         (lambda x, mask: (x, mask), ["mask", "features"], ("features", "mask")),
         (lambda ids, cache=None, mask=None: (ids, cache, mask), ["ids", "mask"], ("ids", None, "mask")),
-        (lambda ids, places=None, **more: (ids, places, more), ["ids", "types"], ("ids", None, {"types": "types"})),
+        (lambda x, padding=None, **more: (x, padding, more), ["x", "mask"], ("x", "mask", {})),
+        (lambda x, mask=None, y=None, **more: (mask, y, more), ["x", "z", "mask"], ("mask", None, {"z": "z"})),
+        (lambda *given, **named: (lambda a, b: (a, b))(*given, **named), ["b", "a"], ("a", "b")),
+        (lambda *given, **named: (lambda a, b: (a, b))(*given, **named), ["y", "x"], ("y", "x")),
         (lambda *tensors: tensors, ["b", "a"], ("b", "a")),
         (lambda a, b, c: (), ["c", "x", "y"], None),
     ],
 )
 def test_an_input_without_a_parameter_of_its_name_goes_where_only_it_can(forward, names, expected):
-    subject = Subject(model=SimpleNamespace(forward=forward), events=[Event(1, inputs := {n: n for n in names})])
+    forward.forward = forward
+    subject = Subject(model=forward, events=[Event(1, inputs := {n: n for n in names})])
     if expected is None:
         with pytest.raises(HwassetsError, match=r"do not fit forward\(a, b, c\)"):
             bind_inputs(subject)

@@ -46,6 +46,7 @@ SELECT
         -- The tables of one run do not replace each other.
         WHEN r.measured_at <= w.measured_at AND (r.run_id <> w.run_id OR (r.source_id = w.source_id AND r.source_line < w.source_line))
             THEN 'a later tuning chose another kernel'
+        WHEN starts_with(r.caveat, 'it is faster than') THEN r.caveat
         WHEN g.device IS NOT NULL THEN 'it is missing from the latest run of its shape'
     END AS withdrawn
 FROM latest AS r

@@ -28,7 +28,7 @@ figures AS (
         CASE WHEN status <> 'ok' THEN reason END AS failure,
         [('runtime_ms', runtime_ms, 'ms', 'lower', true), ('mae', mae, '', 'lower', false),
          ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS own,
-        device, config, origin, measured_at, run_id, labels, source_id, materialization_id
+        device, config, origin, measured_at, run_id, labels, source_id, materialization_id, out_of_date
     FROM onnx_validation
     WHERE status <> 'unavailable'
     UNION ALL BY NAME
@@ -36,7 +36,7 @@ figures AS (
         'models' AS domain, concat(name, ' ', array_to_string(map_values(inputs), ' '), ' threads=', threads) AS subject,
         [('latency_p50_ms', latency_p50_ms, 'ms', 'lower', true), ('latency_p99_ms', latency_p99_ms, 'ms', 'lower', false),
          ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS own,
-        device, config, origin, measured_at, run_id, materialization_id
+        device, config, origin, measured_at, run_id, materialization_id, out_of_date
     FROM onnx_benchmarks
     UNION ALL BY NAME
     SELECT
@@ -51,7 +51,7 @@ figures AS (
     UNION ALL BY NAME
     SELECT
         'spmv' AS domain, concat(matrix, ' entries=' || stored, ' ' || part.meter) AS subject, part.own,
-        device, config, origin, measured_at, run_id, labels, source_id, source_line, materialization_id
+        device, config, origin, measured_at, run_id, labels, source_id, source_line, materialization_id, out_of_date
     FROM spmv_records, unnest([
         {meter: NULL, own: [
             ('time_per_spmv_ms', time_per_spmv_ms, 'ms', 'lower', true), ('gflops', gflops, 'GFLOP/s', 'higher', false),
@@ -66,7 +66,7 @@ figures AS (
         'pim' AS domain, concat('our estimate', ', compiled by ' || compiler) AS subject,
         [('latency_ns', latency_ns, 'ns', 'lower', false), ('period_ns', period_ns, 'ns', 'lower', true),
          ('energy_pj', energy_pj, 'pJ', 'lower', true)] AS own,
-        device, config, origin, measured_at, run_id, materialization_id
+        device, config, origin, measured_at, run_id, materialization_id, out_of_date
     FROM pim_estimates
     UNION ALL BY NAME
     SELECT
@@ -86,7 +86,7 @@ figures AS (
     UNION ALL BY NAME
     SELECT
         'toolchain' AS domain, model AS subject, [('snr_db', snr_db, 'dB', 'higher', false)] AS own,
-        p.config, origin, materialized_at AS measured_at, materialization_id AS run_id, materialization_id
+        p.config, origin, materialized_at AS measured_at, materialization_id AS run_id, materialization_id, p.out_of_date
     FROM quantisation_previews AS p
     JOIN materializations USING (materialization_id)
 ),
@@ -111,6 +111,6 @@ long AS (
 )
 SELECT
     domain, device, config, subject, metric, value, unit, better, origin, measured_at, run_id, labels,
-    source_id, source_line, materialization_id, failure, rounding, is_watched, scope
+    source_id, source_line, materialization_id, failure, rounding, is_watched, scope, out_of_date
 FROM long
 WHERE value IS NOT NULL OR (is_watched AND failure IS NOT NULL)

@@ -38,7 +38,7 @@ def model_configs(lab: Lab) -> dict[str, ModelConfig]:
     configs |= {name: ModelConfig(factory=own) for name, own in settings.section(ModelsSettings).factories.items()}
     exportable = [Imported(source, row) for source, row in source_rows(lab, CHECKPOINTS) if row["exportable"]]
     exportable.sort(key=lambda found: (found.source.ingested_at, found.row["step"] or 0))
-    return configs | {name: ModelConfig(imported=found) for name, found in by_name(exportable, configs).items()}
+    return configs | {name: ModelConfig(imported=found) for name, found in by_name(lab, exportable, configs).items()}
 
 
 def config_of(lab: Lab, cell: Cell) -> ModelConfig | None:

@@ -47,7 +47,7 @@ def _imported(lab: Lab) -> dict[Cell, Imported]:
         Cell(device, name): artifact
         for device in known
         for name, artifact in by_name(
-            [a for a in found if a.source.devices[0] == device or a.source.devices[0] not in known], taken
+            lab, [a for a in found if a.source.devices[0] == device or a.source.devices[0] not in known], taken
         ).items()
     }
 

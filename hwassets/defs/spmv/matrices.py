@@ -24,7 +24,7 @@ def synthetic_matrices(lab: Lab) -> dict[str, Synthetic]:
 
 
 def imported_matrices(lab: Lab) -> dict[str, Imported]:
-    return by_name([Imported(source, row) for source, row in source_rows(lab, MATRICES)], synthetic_matrices(lab))
+    return by_name(lab, [Imported(source, row) for source, row in source_rows(lab, MATRICES)], synthetic_matrices(lab))
 
 
 def _picture(lab: Lab, owner: SourceRead | Materialized) -> Metadata:
