@@ -50,6 +50,7 @@ def recover(
     A tuner's table derives its rates from the time as it prints it, so there they add nothing to it.
     """
     with np.errstate(all="ignore"):
+        from_tuner = from_tuner & (latency > 0)
         half = np.where(from_tuner, _TUNER_HALF_STEP_MS, _half_step(latency))
         low, high = latency - half, latency + half
         time, error = latency, np.where(latency > 0, half / latency, np.inf)

@@ -78,3 +78,7 @@ def test_the_rates_can_show_that_the_time_has_a_decimal_comma(tmp_path):
     assert column(read(tmp_path, text)[0], "time_ms") == [0.010125]
     with pytest.raises(Refusal, match="no other figure shows"):
         read(tmp_path, text.replace("tflops", "unread"))
+
+
+def test_a_row_without_a_time_gets_the_one_that_its_rate_gives(tmp_path):
+    assert column(read(tmp_path, table((500, "", CK, 100)))[0], "time_ms") == [0.01]
