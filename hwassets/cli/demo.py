@@ -43,7 +43,16 @@ _QUERIES: dict[str, tuple[str, dict[str, str]]] = {
     "A small VGG8 with random weights, on every target": ("where_to_run", {"model": "vgg8"}),
     "One result that is slower than in a made-up week of nightly sweeps": ("worst_regressions", {}),
 }
-_LEFT_OUT = ("source", "baseline_source", "kernel_name", "reason", "run_fails", "caveat")
+_LEFT_OUT = (
+    "source",
+    "baseline_source",
+    "kernel_name",
+    "reason",
+    "run_fails",
+    "caveat",
+    "cpu_node_share",
+    "out_of_date",
+)
 _LISTED = 10
 
 
