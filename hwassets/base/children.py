@@ -4,7 +4,6 @@ import ctypes
 import importlib
 import os
 import signal
-import subprocess
 import sys
 import tempfile
 import traceback
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import HwassetsError, is_host_fault
+from hwassets.base.processes import last_output, running
 
 _PR_SET_PDEATHSIG = 1
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
@@ -26,7 +26,7 @@ class ChildFailed(HwassetsError):
         super().__init__(cause)
         self.may_pass = may_pass
         self.killed = killed
-        """By SIGKILL from outside, which is how the kernel answers a lack of memory."""
+        """Whether it got SIGKILL from outside, which is how the kernel answers a lack of memory."""
 
 
 @dataclass(frozen=True)
@@ -41,21 +41,22 @@ class Launch:
 def run_child(
     target: str, arguments: tuple[Any, ...], time_limit_s: float | None, launch: Launch | None = None
 ) -> Generator[Any, None, None]:
-    """What `module:function` yields there. Each item has the time limit. Our own errors come through as they are."""
+    """Calls the generator `module:function` in a child process, and yields what it yields.
+
+    The time limit applies to each item. An HwassetsError in the child is raised here as it is.
+    """
     launch, (ours, theirs) = launch or Launch(), Pipe()
     # -P: a file in the working folder must not stand in for a library.
     command = [*launch.prefix, launch.python or sys.executable, "-P", "-m", __name__]
-    with ours, tempfile.TemporaryFile() as log:
-        with theirs:
-            process = subprocess.Popen(
-                command,
-                stdin=theirs.fileno(),  # a launcher may close any other descriptor
-                stdout=log,
-                stderr=log,
-                cwd=launch.folder,
-                process_group=0,
-                env={"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **os.environ, **launch.environment},  # as gpus.py counts
-            )
+    environment = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **os.environ, **launch.environment}  # as gpus.py counts
+    with (
+        ours,
+        theirs,
+        tempfile.TemporaryFile() as log,
+        # The pipe is its stdin, since a launcher may close any other descriptor.
+        running(command, log, log, theirs.fileno(), launch.folder, environment) as process,
+    ):
+        theirs.close()
         try:
             ours.send((target, arguments))
             while ours.poll(time_limit_s):
@@ -69,15 +70,10 @@ def run_child(
             raise ChildFailed(f"it was stopped at the time limit of {time_limit_s:g} s", may_pass=True)
         except (EOFError, ConnectionError):
             status = process.wait()
-            log.seek(max(0, log.seek(0, os.SEEK_END) - 300))
             fate = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-            said = log.read().decode(errors="replace").strip()
+            said = last_output(log)
             cause = f"its process {fate}{f': {said}' if said else ''}"
             raise ChildFailed(cause, status == -signal.SIGKILL, may_pass=-status not in _CRASHES) from None
-        finally:
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
 
 
 def die_with_parent() -> None:

@@ -1,7 +1,6 @@
 """A source's bytes, with gzip taken off, and the same as clean text."""
 
 import gzip
-import hashlib
 import itertools
 import re
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from hwassets.base import limits, text
 from hwassets.base.errors import Refusal
+from hwassets.base.hashes import sha256_and_length, sha256_of_prefixes
 
 _BLOCK_BYTES = 4 * limits.MIB
 _ORIGIN_MARK = re.compile(r"^# *origin: *(synthetic|estimated|proxy)\b", re.MULTILINE)
@@ -84,7 +84,7 @@ class Content:
 
     def text_blocks(self) -> Iterator[bytes]:
         """UTF-8 in blocks of whole lines, with plain newlines and no colour codes."""
-        return text.whole_lines(text.to_utf8(self.written_blocks()))
+        return text.whole_lines(text.checked_utf8(self.written_blocks(), self.written_head))
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines, each with its newline if it had one."""
@@ -107,27 +107,11 @@ class Content:
 
     def digest(self) -> tuple[str, int]:
         """The SHA-256 and length of the bytes."""
-        digest, length = hashlib.sha256(), 0
-        for block in self.blocks():
-            digest.update(block)
-            length += len(block)
-        return digest.hexdigest(), length
+        return sha256_and_length(self.blocks())
 
     def prefix_digests(self, lengths: Iterable[int]) -> dict[int, str]:
-        """The SHA-256 of the first n bytes, for each n that the content reaches, in one pass."""
-        wanted = sorted(set(lengths), reverse=True)
-        digest, done, found = hashlib.sha256(), 0, {}
-        for block in self.blocks() if wanted else ():
-            while wanted and wanted[-1] <= done + len(block):
-                length = wanted.pop()
-                digest.update(block[: length - done])
-                block, done = block[length - done :], length
-                found[length] = digest.hexdigest()
-            if not wanted:
-                break
-            digest.update(block)
-            done += len(block)
-        return found
+        """The SHA-256 of the first n bytes, for each n that the content reaches."""
+        return sha256_of_prefixes(self.blocks(), lengths)
 
     def _inflated(self, size: int) -> Iterator[bytes]:
         check_expansion(*self._furthest)  # no reader starts on what an earlier pass found too large

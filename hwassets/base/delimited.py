@@ -5,8 +5,9 @@ import itertools
 import math
 import re
 import statistics
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -32,7 +33,6 @@ _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "geomean": statistics.geometric_mean,
     **dict.fromkeys(("average", "avg", "mean"), statistics.fmean),
 }
-_CELL_LINES = 10
 _POINT_ONLY = "point only"
 """In place of a decimal mark: a point is one, and an unread column leaves it open whether a comma is too."""
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
@@ -117,7 +117,7 @@ def read_rows(
     if header is None:
         raise Refusal(f"it has no header with the columns {', '.join(columns)}")
     _check_unique(header.keys)
-    lines = _join_quoted(itertools.islice(content.lines(), header.line, None), header)
+    lines = _records(itertools.islice(content.lines(), header.line, None), header)
     sample = list(itertools.islice(lines, _SAMPLE_LINES))
     sample_cells = [_split(line, header.delimiter) or [] for _, line in sample]
     keys, wanted = header.keys, {_key(column) for column in columns}
@@ -157,18 +157,19 @@ def _key(column: str) -> str:
     return column.lower().replace("_", "").replace(" ", "").replace("\u00a0", "")
 
 
-def _join_quoted(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple[int, str]]:
-    """Joins the lines of a cell with line breaks, but only into a whole row: a stray quote must cost one row."""
-    ahead: deque[tuple[int, str]] = deque()
-    while first := ahead.popleft() if ahead else next(lines, None):
+def _records(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple[int, str]]:
+    """Yields the line number and text of each row. The csv module says where a row with a quoted line break ends."""
+    while first := next(lines, None):
         number, line = first
         if line.count('"') % 2:
-            ahead.extend(itertools.islice(lines, _CELL_LINES - len(ahead)))
-            last = next((index for index, (_, other) in enumerate(ahead) if other.count('"') % 2), None)
-            rest = [other for _, other in itertools.islice(ahead, 0 if last is None else last + 1)]
-            whole = len(_split("".join([line, *rest]), header.delimiter) or ()) == len(header.keys)
-            if whole and sum(part.count(header.delimiter) for part in (line, *rest)) < 2 * (len(header.keys) - 1):
-                line += "".join(ahead.popleft()[1] for _ in rest)
+            lines, ahead = itertools.tee(lines)
+            texts = itertools.chain([line], (other for _, other in ahead))
+            reader = csv.reader(texts, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+            with suppress(csv.Error):  # a stray quote then damages its own row alone
+                # Two stray quotes, such as ditto marks, would hide the rows between them in one cell.
+                if all(cell.count(header.delimiter) < max(len(header.keys) - 1, 1) for cell in next(reader)):
+                    line += "".join(other for _, other in itertools.islice(lines, reader.line_num - 1))
+            del ahead, texts, reader  # or they would hold every later line in memory
         yield number, line
 
 

@@ -28,7 +28,7 @@ def starts_like_json(content: Content) -> bool:
 
 def json_bytes(content: Content) -> bytes:
     data = bytearray()
-    for block in text.to_utf8(content.written_blocks()):
+    for block in text.checked_utf8(content.written_blocks(), content.written_head):
         data += block
         if len(data) > limits.MAX_JSON_BYTES:
             raise Refusal(f"it is JSON larger than the limit of {limits.MAX_JSON_BYTES // limits.GIB} GiB")

@@ -1,15 +1,16 @@
 """Names made safe for partition keys and file names, and short hashes of plain data."""
 
-import hashlib
 import json
 import re
+
+from hwassets.base.hashes import sha256
 
 ID_LENGTH = 16
 _MAX_SLUG = 80
 
 
 def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:ID_LENGTH]
+    return sha256(json.dumps(parts, sort_keys=True, default=str).encode())[:ID_LENGTH]
 
 
 def slug(name: str) -> str:

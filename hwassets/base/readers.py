@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from hwassets.base import text
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.limits import MAX_PROBLEMS
@@ -105,10 +106,15 @@ def choose_reader(content: Content, catalog: Catalog) -> Reader:
     for reader in catalog.readers:
         if (reader.bundles is not None) == folder and reader.recognise(content):
             return reader
-    for explain in () if folder else catalog.explainers:
+    for explain in () if folder else (*catalog.explainers, _explain_encoding):
         if cause := explain(content):
             raise Refusal(cause)
     raise Refusal("its format is not one that hwassets reads")
+
+
+def _explain_encoding(content: Content) -> str | None:
+    is_unmarked = text.has_unmarked_utf16(b"".join(text.to_utf8([content.written_head[:1024]])))
+    return text.UNMARKED_UTF16 if is_unmarked else None
 
 
 def read_batches(reader: Reader, content: Content, notes: Notes) -> Iterator[Batch]:

@@ -77,7 +77,6 @@ class Table:
         return pa.Table.from_pylist(rows, schema=self.schema)
 
 
-ORIGINS = ("measured", "imported", "estimated", "proxy", "synthetic")
 UNKNOWN_DEVICE = "unknown"
 
 DEVICE = Column("device", Type.TEXT, "The device that the row is about; a row of `devices`.")

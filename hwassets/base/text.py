@@ -1,10 +1,11 @@
-"""Turns text as people save it into plain UTF-8 lines."""
+"""Turns a file's bytes into plain UTF-8 lines. A byte order mark decides the encoding; without one it is UTF-8."""
 
 import codecs
 import itertools
 import re
 from collections.abc import Iterable, Iterator
 
+from hwassets.base.errors import Refusal
 from hwassets.base.limits import MAX_RECORD_BYTES, MIB
 
 HOLE = b"\0"
@@ -18,8 +19,9 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])")
-_APPENDED_UTF16 = re.compile(rb"(?:\xff\xfe)?((?:[\t\n\r\x1b -~]\0){8,})")  # PowerShell's >> onto a UTF-8 file
-_APPENDED_UTF8 = re.compile("[\u0909-\u7e7e]{16,}")
+_UTF16_AS_UTF8 = re.compile(rb"(?:[\t\n\r -~]\0){16}")
+_UTF8_AS_UTF16 = re.compile("[\u0909-\u7e7e]{16,}")
+UNMARKED_UTF16 = "it holds UTF-16 text, but does not start with a byte order mark; save all of it as UTF-8"
 _ZEROS = re.compile(rb"\0+")
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 
@@ -33,23 +35,32 @@ def looks_like_text(head: bytes) -> bool:
     return len(sample.translate(None, _CONTROLS)) >= 0.98 * len(sample)
 
 
+def decode(data: bytes, errors: str = "strict") -> str:
+    return data.decode(_encoding(data), errors)
+
+
 def to_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:
     blocks = iter(blocks)
     first = next(blocks, b"")
-    encoding = _wide_encoding(first)
-    if encoding is None:
-        yield first.removeprefix(codecs.BOM_UTF8)
-        yield from blocks
-    else:
-        for piece in codecs.iterdecode(itertools.chain([first], blocks), encoding, errors="replace"):
-            yield _APPENDED_UTF8.sub(lambda run: _narrow(run[0], first), piece).encode()
+    encoding = _encoding(first)
+    if encoding == "utf-8-sig":
+        return itertools.chain([first.removeprefix(codecs.BOM_UTF8)], blocks)
+    return map(str.encode, codecs.iterdecode(itertools.chain([first], blocks), encoding, errors="replace"))
 
 
-def _narrow(run: str, head: bytes) -> str:
-    """Plain text that was appended to a UTF-16 file decodes to a run of rare characters."""
-    big_endian = head.startswith((codecs.BOM_UTF16_BE, b"\0"))
-    data = run.encode("utf-16-be" if big_endian else "utf-16-le")
-    return data.decode() if data.isascii() else run
+def checked_utf8(blocks: Iterable[bytes], head: bytes) -> Iterator[bytes]:
+    """Like `to_utf8`, but refuses text in a second encoding, which a reader would pass over as noise."""
+    for block in to_utf8(blocks):
+        if has_unmarked_utf16(block):
+            raise Refusal(UNMARKED_UTF16)
+        runs = _UTF8_AS_UTF16.findall(block.decode()) if _encoding(head) == "utf-16" else []
+        if any(data.isascii() and b"\n" in data for data in (run.encode("utf-16-le") for run in runs)):
+            raise Refusal("it starts as UTF-16 and goes on as UTF-8; save all of it as UTF-8")
+        yield block
+
+
+def has_unmarked_utf16(block: bytes) -> bool:
+    return b"\0" in block and _UTF16_AS_UTF8.search(block) is not None
 
 
 def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -74,26 +85,18 @@ def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
 def _last_line_end(block: bytes) -> int:
     end = block.rfind(b"\n") + 1
     if end:
-        return end + (block[end : end + 1] == b"\0")  # the other half of a UTF-16 newline
+        return end
     return block.rfind(b"\r", 0, len(block) - 1) + 1  # the last byte may be half of a CRLF
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0:64:2], head[1:64:2]
-    if len(odd) >= 4 and all(even) and not any(odd):
-        return "utf-16-le"
-    if len(odd) >= 4 and all(odd) and not any(even):
-        return "utf-16-be"
-    return None
+def _encoding(head: bytes) -> str:
+    return next((encoding for mark, encoding in _MARKS if head.startswith(mark)), "utf-8-sig")
 
 
 def _clean(block: bytes) -> bytes:
     # Each test is one memchr, so clean text costs almost nothing.
     if b"\0" in block:
-        block = _ZEROS.sub(HOLE, _APPENDED_UTF16.sub(lambda match: match[1][::2], block))
+        block = _ZEROS.sub(HOLE, block)
     if b"\x1b" in block:
         block = _ESCAPES.sub(b"", block)
     if b"\r" in block:

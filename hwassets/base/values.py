@@ -9,8 +9,8 @@ from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.limits import MAX_NAME_LENGTH
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:inf(?:inity)?|nan)", re.I | re.ASCII)
-_TRUE = {"true", "1", "1.0", "yes", "wahr", "vrai", "verdadero", "vero"}  # spreadsheets translate these
-_FALSE = {"false", "0", "0.0", "no", "falsch", "faux", "falso"}
+_TRUE = {"true", "1", "1.0", "yes"}
+_FALSE = {"false", "0", "0.0", "no"}
 _GARBLED = re.compile("[\x00-\x08\x0b-\x1f\ufffd\ud800-\udfff]")
 
 
@@ -47,7 +47,7 @@ def to_count(value: object, what: str) -> int:
 def to_bool(value: object, what: str) -> bool:
     word = str(value).lower()
     if word not in _TRUE and word not in _FALSE:
-        raise BadRecord(f"{what} is {excerpt(value)}, neither true nor false")
+        raise BadRecord(f"{what} is {excerpt(value)}, neither true nor false; write it in English, or as 1 or 0")
     return word in _TRUE
 
 

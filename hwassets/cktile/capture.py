@@ -1,7 +1,6 @@
 """Runs rocminfo on this host."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError, Refusal
 from hwassets.base.hardware import discrete
 from hwassets.base.readers import Notes
+from hwassets.base.tools import run_tool
 from hwassets.cktile.rocminfo import gpu_profiles
 
 _TIMEOUT_SECONDS = 30
@@ -18,18 +18,7 @@ _TIMEOUT_SECONDS = 30
 def run_rocminfo(command: Sequence[str]) -> bytes:
     # With this variable set, rocminfo prints the target that it names in place of the GPU's own.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HSA_OVERRIDE_GFX_VERSION")}
-    try:
-        result = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS, env=environment
-        )
-    except OSError as error:
-        raise HwassetsError(f"{command[0]} cannot be run here ({error.strerror}); it comes with ROCm") from error
-    except subprocess.TimeoutExpired as error:
-        raise HwassetsError(f"{command[0]} gave no answer in {_TIMEOUT_SECONDS} s") from error
-    if result.returncode:
-        said = (result.stderr or result.stdout).decode(errors="replace").strip()[-300:]
-        raise HwassetsError(f"{command[0]} failed with status {result.returncode}: {said}")
-    return result.stdout
+    return run_tool(command, _TIMEOUT_SECONDS, environment)
 
 
 def local_profile(arch: str | None) -> dict[str, object]:

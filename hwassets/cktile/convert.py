@@ -1,6 +1,5 @@
 """Converts one file of results to Parquet, with no lab: the job of Composable Kernel's `data_pipeline.py`."""
 
-import hashlib
 import math
 from collections.abc import Mapping
 from contextlib import closing
@@ -13,10 +12,11 @@ import pyarrow.compute as pc
 
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal, UsageError
+from hwassets.base.files import replacing
 from hwassets.base.hardware import HW_COLUMNS, gfx_name
+from hwassets.base.hashes import sha256
 from hwassets.base.keys import ID_LENGTH
 from hwassets.base.parquet import ParquetSink
-from hwassets.base.paths import replacing
 from hwassets.base.readers import Notes, choose_reader, read_batches
 from hwassets.cktile.catalog import CATALOG
 from hwassets.cktile.parquet_results import PARQUET, open_parquet
@@ -87,10 +87,9 @@ def _run_id(source: Path) -> str:
     """From the content, never the name. A long file's size and two ends tell it apart as well as all of it would."""
     size = source.stat().st_size
     with source.open("rb") as file:
-        digest = hashlib.sha256(b"%d " % size + file.read(_HASHED_BYTES))
+        start = file.read(_HASHED_BYTES)
         file.seek(max(file.tell(), size - _HASHED_BYTES))
-        digest.update(file.read(_HASHED_BYTES))
-    return digest.hexdigest()[:ID_LENGTH]
+        return sha256(b"%d " % size, start, file.read(_HASHED_BYTES))[:ID_LENGTH]
 
 
 def _stored_profile(content: Content) -> dict[str, object]:

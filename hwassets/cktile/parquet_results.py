@@ -15,8 +15,8 @@ import pyarrow.parquet as pq
 from hwassets.base import limits
 from hwassets.base.content import Content, check_expansion
 from hwassets.base.errors import BadRecord, Refusal
+from hwassets.base.origins import ORIGINS
 from hwassets.base.readers import Batch, Notes, Reader
-from hwassets.base.tables import ORIGINS
 from hwassets.base.values import tidy_name, to_bool, to_count, to_float, to_name, to_time
 from hwassets.cktile.records import Context, Record, dtype_name, figure, optional_name
 from hwassets.cktile.rows import BATCH_ROWS, gemm_batches

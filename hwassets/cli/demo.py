@@ -61,11 +61,11 @@ _LISTED = 10
 @click.option("--lab", type=options.PATH, metavar="DIR", help="By default ./demo-lab.")
 def demo(folder: Path | None, lab: Path | None) -> None:
     """Fill a lab of its own with made-up data, through the real assets."""
+    from hwassets.base.files import write_whole
     from hwassets.cktile.synthetic import write_demo_inputs
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher, Request
     from hwassets.domains import CATALOG
-    from hwassets.lab.durable import write_whole
     from hwassets.lab.lab import Lab
     from hwassets.lab.publish import published
     from hwassets.lab.queries import run_query

@@ -33,17 +33,16 @@ def for_devices(devices: Sequence[str]) -> str:
 
 def table_lines(names: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     """Aligned columns, with numbers to the right. Nothing is cut."""
+    import tabulate
+
+    tabulate.MIN_PADDING = 0
     rows = list(rows)
     cells = [[printable(text).replace("\n", "\\n") for text in row] for row in (names, *(map(_shown, r) for r in rows))]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    numeric = [all(_is_number(row[index]) for row in rows) for index in range(len(names))]
-    cells.insert(1, ["-" * width for width in widths])
-    return [
-        "  ".join(
-            t.rjust(w) if right else t.ljust(w) for t, w, right in zip(row, widths, numeric, strict=True)
-        ).rstrip()
-        for row in cells
-    ]
+    sides = ["right" if all(_is_number(row[index]) for row in rows) else "left" for index in range(len(names))]
+    table = tabulate.tabulate(
+        cells[1:], cells[0], colalign=sides if rows else None, disable_numparse=True, preserve_whitespace=True
+    )
+    return table.split("\n")
 
 
 def say_table(names: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:

@@ -10,10 +10,10 @@ import dagster as dg
 import psutil
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
 from hwassets.defs.instance_config import dagster_yaml, require_extra
 from hwassets.defs.sqlite_engines import reuse_engines
-from hwassets.lab.durable import write_whole
 from hwassets.lab.lab import Lab
 from hwassets.lab.provenance import host_name, worker_name
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hwassets.base.errors import BadRecord, UsageError, excerpt
-from hwassets.base.tables import ORIGINS
+from hwassets.base.origins import ORIGINS
 from hwassets.base.values import to_name, to_time
 from hwassets.lab.entries import Assertions
 

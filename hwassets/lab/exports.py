@@ -3,10 +3,9 @@
 import json
 import shutil
 
-from hwassets.lab.durable import scratch_name, write_whole
+from hwassets.base.files import remove, replacing, write_whole
 from hwassets.lab.lab import Lab
 from hwassets.lab.state import State
-from hwassets.lab.store import remove
 
 _INDEX = ".index.json"
 
@@ -29,14 +28,10 @@ def sync_exports(lab: Lab, state: State) -> None:
     for name in stale:
         target = root / name
         target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = scratch_name(target)
-        try:
+        with replacing(target) as scratch:
             if (source := lab.store.verified(wanted[name])).is_dir():
                 shutil.copytree(source, scratch, copy_function=shutil.copyfile)
                 remove(target)
             else:
                 shutil.copyfile(source, scratch)
-            scratch.replace(target)
-        finally:
-            remove(scratch)
     write_whole(root / _INDEX, json.dumps(final).encode())

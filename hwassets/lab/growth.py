@@ -8,9 +8,11 @@ from pathlib import Path
 
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
+from hwassets.base.files import files_of
+from hwassets.base.hashes import sha256_of
 from hwassets.lab.entries import Assertions
 from hwassets.lab.state import Source, State
-from hwassets.lab.store import Store, files_of, sha256_of
+from hwassets.lab.store import Store
 
 
 def relatives(store: Store, state: State, path: str, content: Content, size: int) -> tuple[list[Source], list[Source]]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
 from hwassets.base.readers import Bundle
-from hwassets.lab.durable import write_whole
 from hwassets.lab.lab import Lab
 from hwassets.lab.settings import WatchedFolder
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal, is_host_fault
+from hwassets.base.files import remove
 from hwassets.base.hardware import DEVICE_PROFILES
 from hwassets.base.keys import ID_LENGTH, fingerprint
 from hwassets.base.readers import Notes, Problem
@@ -20,7 +21,7 @@ from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.reading import Reading, copy_source, identify, is_outdated, read_source, refusal, summarise_problems
 from hwassets.lab.rotation import Displaced
 from hwassets.lab.state import Source, State
-from hwassets.lab.store import Staging, remove
+from hwassets.lab.store import Staging
 from hwassets.lab.stored_rows import rows_of
 
 Status = Literal["ok", "partial", "refused", "known", "forgotten"]

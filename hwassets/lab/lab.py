@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.base.files import write_whole
 from hwassets.base.readers import Catalog
 from hwassets.lab import entries
-from hwassets.lab.durable import file_lock, write_whole
+from hwassets.lab.durable import file_lock
 from hwassets.lab.feeds import feed_changes
 from hwassets.lab.manifest import Manifest
 from hwassets.lab.paths import LabPaths

@@ -9,8 +9,7 @@ from pathlib import Path
 import msgspec
 
 from hwassets.base.errors import HwassetsError
-from hwassets.base.paths import replacing
-from hwassets.lab.durable import write_whole
+from hwassets.base.files import replacing, write_whole
 from hwassets.lab.entries import FORMAT_VERSION, Commit
 
 _DECODER = msgspec.json.Decoder(Commit)

@@ -10,8 +10,8 @@ from pathlib import Path
 import duckdb
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.files import remove, replacing
 from hwassets.lab import master, snapshots
-from hwassets.lab.durable import scratch_name, sync
 from hwassets.lab.exports import sync_exports
 from hwassets.lab.lab import Lab
 from hwassets.lab.paths import LabPaths
@@ -19,7 +19,6 @@ from hwassets.lab.provenance import worker_name
 from hwassets.lab.schema import DUCKDB_CONFIG
 from hwassets.lab.sql_files import release_mark, sql_files
 from hwassets.lab.state import State
-from hwassets.lab.store import remove
 
 KEPT_SNAPSHOTS = 3
 
@@ -64,7 +63,7 @@ def prune(paths: LabPaths, keep: int = KEPT_SNAPSHOTS) -> list[Path]:
     current = snapshots.current_snapshot(paths)
     old = [snapshot for snapshot in snapshots.all_snapshots(paths)[:-keep] if snapshot.resolve() != current]
     unused = [snapshot for snapshot in old if not _has_writer(snapshot) and not snapshots.was_written_to(snapshot)]
-    return unused + list(paths.snapshots.glob(".*.tmp")) + list(paths.root.glob(".????????????????*.link"))
+    return unused + list(paths.snapshots.glob(".*.tmp")) + _stray_links(paths)
 
 
 @contextmanager
@@ -112,8 +111,7 @@ def _swap(paths: LabPaths, revision: str, head: int) -> None:
     paths.snapshots.mkdir(exist_ok=True)
     _set_aside(paths)
     folder = _next_folder(paths)
-    scratch = scratch_name(folder)
-    try:
+    with replacing(folder, durable=True) as scratch:
         scratch.mkdir()
         database = shutil.copyfile(paths.master, scratch / snapshots.DATABASE)
         stamp = {
@@ -123,16 +121,13 @@ def _swap(paths: LabPaths, revision: str, head: int) -> None:
             "mark": snapshots.mark_of(database),
         }
         (scratch / snapshots.STAMP).write_text(json.dumps(stamp))
-        for path in (database, scratch / snapshots.STAMP, scratch):
-            sync(path)
-        scratch.rename(folder)
-    finally:
-        remove(scratch)
-    sync(paths.snapshots)
-    link = scratch_name(paths.warehouse).with_suffix(".link")
-    link.symlink_to((folder / snapshots.DATABASE).relative_to(paths.root))
-    link.replace(paths.warehouse)
-    sync(paths.root)
+    with replacing(paths.warehouse, durable=True) as link:
+        link.symlink_to((folder / snapshots.DATABASE).relative_to(paths.root))
+
+
+def _stray_links(paths: LabPaths) -> list[Path]:
+    """The links that a publish made and, being killed, never put in place."""
+    return [path for path in paths.root.glob(f".{'[0-9a-f]' * 32}.*") if path.is_symlink()]
 
 
 def _set_aside(paths: LabPaths) -> None:

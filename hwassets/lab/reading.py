@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from hwassets.base import limits
 from hwassets.base.content import Content, check_size
 from hwassets.base.errors import Refusal, is_host_fault
+from hwassets.base.files import size_of
+from hwassets.base.hashes import sha256_of
 from hwassets.base.readers import Batch, Catalog, Notes, Problem, choose_reader, read_batches
 from hwassets.lab.entries import SourceRead, Stored, now
 from hwassets.lab.inbox import Candidate
@@ -21,7 +23,7 @@ from hwassets.lab.loads import TIME_ZONE_SLACK
 from hwassets.lab.outdated import has_newer_reader, readers_version
 from hwassets.lab.shared_tables import SOURCE_PROBLEMS
 from hwassets.lab.state import Source
-from hwassets.lab.store import Staging, sha256_of, size_of
+from hwassets.lab.store import Staging
 
 _log = logging.getLogger(__name__)
 _AUTOMATIC_TRIES = 5

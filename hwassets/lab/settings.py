@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, create_model
 from hwassets.base.errors import UsageError
 from hwassets.base.readers import Catalog
 from hwassets.base.settings import DEVICE_PATTERN, S, Section, checked
-from hwassets.base.text import to_utf8
+from hwassets.base.text import decode
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -85,7 +85,7 @@ def load_settings(path: Path, catalog: Catalog) -> Settings:
 @lru_cache(maxsize=4)
 def _parsed(path: Path, data: bytes, catalog: Catalog) -> Settings:
     try:
-        values = tomllib.loads(b"".join(to_utf8([data])).decode())
+        values = tomllib.loads(decode(data))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
     return checked(_with_sections(catalog), values, str(path))

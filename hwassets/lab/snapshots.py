@@ -4,10 +4,10 @@ Each snapshot is a copy of the master in a folder of its own, and `warehouse.duc
 a new file over the old one is not safe: a write-ahead log left by one of its users would be replayed into it.
 """
 
-import hashlib
 import json
 from pathlib import Path
 
+from hwassets.base.hashes import sha256
 from hwassets.lab.paths import LabPaths
 
 DATABASE = "warehouse.duckdb"
@@ -28,7 +28,7 @@ def all_snapshots(paths: LabPaths) -> list[Path]:
 def mark_of(database: Path) -> str:
     """Unlike a modification time, it survives a copy of the lab."""
     with database.open("rb") as file:
-        return f"{database.stat().st_size}:{hashlib.sha256(file.read(_HEADER_BYTES)).hexdigest()}"
+        return f"{database.stat().st_size}:{sha256(file.read(_HEADER_BYTES))}"
 
 
 def stamp_of(snapshot: Path) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hwassets.base.keys import fingerprint
 from hwassets.base.release import __version__
-from hwassets.base.text import to_utf8
+from hwassets.base.text import decode
 from hwassets.lab.paths import SHIPPED, LabPaths
 
 _FIELD = re.compile(r"([a-z_][a-z0-9_]*): +(.+)")
@@ -47,7 +47,7 @@ def release_mark() -> str:
 
 
 def _read(path: Path, shipped: bool) -> SqlFile:
-    text = b"".join(to_utf8([path.read_bytes()])).decode(errors="replace").replace("\r\n", "\n")
+    text = decode(path.read_bytes(), errors="replace").replace("\r\n", "\n")
     prose: list[str] = []
     fields: dict[str, str] = {}
     for line in text.lstrip().splitlines():

@@ -1,6 +1,5 @@
 """The store's immutable files, named by their content, and the private folders where they are written first."""
 
-import hashlib
 import shutil
 import uuid
 from collections import Counter
@@ -14,39 +13,17 @@ import pyarrow.compute as pc
 from filelock import Timeout
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.files import files_of, remove, size_of, sync
+from hwassets.base.hashes import sha256_of
 from hwassets.base.parquet import ParquetSink
 from hwassets.base.readers import Batch
 from hwassets.base.tables import Table
-from hwassets.lab.durable import file_lock, sync
+from hwassets.lab.durable import file_lock
 from hwassets.lab.entries import Cell, Stored, TableFile
 
 AREAS = ("sources", "tables", "artifacts")
 _ADOPTING = ".adopting"
 _CHECKED: dict[str, pa.Schema] = {}  # spares a thousand small files the same check
-
-
-def files_of(path: Path) -> list[Path]:
-    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-
-
-def size_of(path: Path) -> int:
-    return sum(file.stat().st_size for file in files_of(path))
-
-
-def sha256_of(path: Path) -> str:
-    """A folder's covers the names and contents of its files."""
-    if path.is_dir():
-        listing = (bytes(file.relative_to(path)) + b"\0" + sha256_of(file).encode() + b"\n" for file in files_of(path))
-        return hashlib.sha256(b"folder\n" + b"".join(listing)).hexdigest()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 class Staging:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.files import remove, size_of
 from hwassets.lab.entries import Entry, Forgotten, Materialized, stored_files
 from hwassets.lab.ingest import Outcome, reread
 from hwassets.lab.lab import Lab
 from hwassets.lab.publish import prune, publish, republish_all
 from hwassets.lab.reading import is_outdated
-from hwassets.lab.store import remove, size_of
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from hwassets.base import limits
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.json_records import load_json
+from hwassets.base.origins import derived_origin
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
 from hwassets.mlpf import histories
 from hwassets.mlpf.architecture import Architecture, from_hyperparameters
@@ -75,8 +76,8 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     folder = content.path
     shared: dict[str, object] = {"config": PurePath(content.name).name}
     try:
-        if configuration(folder).get("origin") == "synthetic":
-            shared["origin"] = "synthetic"
+        if origin := derived_origin(None, configuration(folder).get("origin")):
+            shared["origin"] = origin
         shape = architecture_of(folder)
         obstacle = None
         if not shape.feed_forward:

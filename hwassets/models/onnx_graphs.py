@@ -12,6 +12,7 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
 from hwassets.base.errors import Refusal
+from hwassets.base.origins import derived_origin
 from hwassets.base.values import numpy_dtype
 
 _INDICES = {TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL, TensorProto.STRING}
@@ -88,8 +89,8 @@ def describe(path: Path, alone: bool) -> Iterator[tuple[dict[str, object], list[
         "outputs": {value.name: _type_text(value) for value in graph.output},
         "external_data": bool(external),
     }
-    if any((entry.key, entry.value) == ("origin", "synthetic") for entry in model.metadata_props):
-        row["origin"] = "synthetic"
+    if origin := derived_origin(None, *(entry.value for entry in model.metadata_props if entry.key == "origin")):
+        row["origin"] = origin
     row["n_parameters"], row["parameters_note"] = _parameters(model)
     row["macs"], row["macs_note"] = _macs(model)
     yield row, [{"domain": domain, "op_type": op, "n_nodes": count} for (domain, op), count in sorted(counts.items())]

@@ -7,6 +7,7 @@ from typing import Any
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.json_records import load_json, starts_like_json
+from hwassets.base.origins import derived_origin
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
 from hwassets.base.values import finite_or_none, number_or_none, to_bool, to_count, to_float, to_name
 from hwassets.models.tables import ONNX_VALIDATION
@@ -86,7 +87,7 @@ def _rows(content: Content, notes: Notes, label: str = "") -> Iterator[Row]:
         "runs_on": runs_on,
         "hardware": None if hardware is None else str(hardware),
         "threads": system.get("num_threads") if system.get("num_threads") in range(1, 4097) else None,
-        "origin": "synthetic" if summary.get("origin") == "synthetic" else None,
+        "origin": derived_origin(None, summary.get("origin")),
     } | {key: _loss(summary.get(key)) for key in ("train_loss", "valid_loss")}
     for variant, entries in scenarios.items():
         for index, entry in enumerate(entries):

@@ -1,5 +1,6 @@
 """Calls an outside compiler and simulator, as Raptor's publication test does. No shell is involved."""
 
+import os
 import re
 import tempfile
 from collections.abc import Sequence
@@ -40,7 +41,7 @@ def compile_outside(
         run_tool(
             [*command, *arguments, *(f"--{key}={value}" for key, value in sizes.items()), *_FLAGS],
             seconds,
-            {"OMP_NUM_THREADS": "1"},
+            os.environ | {"OMP_NUM_THREADS": "1"},
         )
 
 

@@ -11,9 +11,9 @@ import jinja2
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import UsageError
+from hwassets.base.files import write_whole
 from hwassets.base.release import __version__
 from hwassets.lab.checks import run_checks
-from hwassets.lab.durable import write_whole
 from hwassets.lab.entries import now
 from hwassets.lab.lab import Lab
 from hwassets.lab.lineage import files_behind

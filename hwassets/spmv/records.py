@@ -9,6 +9,7 @@ from typing import Any
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.json_records import JsonText, starts_like_json
+from hwassets.base.origins import derived_origin
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.release import __version__
 from hwassets.base.tables import Type
@@ -84,8 +85,8 @@ def _row(line: int, fields: dict[str, Any]) -> Row:
         row |= _unless_impossible(row)
     else:
         row |= {"hardware": cpu, "original": given} | _matrix(fields, row) | _energy(given, fields, row, cpu or "")
-    if fields.get("ORIGIN") == "synthetic":
-        row["origin"] = "synthetic"
+    if origin := derived_origin(None, fields.get("ORIGIN")):
+        row["origin"] = origin
     row["extra"] = {to_text(key): to_text(value) for key, value in fields.items()}
     return completed(row | {"format": row.get("format", "").lower() or None, "source_line": line})
 

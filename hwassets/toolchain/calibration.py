@@ -14,14 +14,14 @@ from hwassets.base.values import numpy_dtype
 _FEWEST = 3
 
 
-def load_samples(path: Path, inputs: Sequence[Any], count: int) -> tuple[list[dict[str, Any]], bool]:
-    """Up to `count`, evenly spaced, and whether the file calls itself synthetic. `inputs` are ONNX Runtime's."""
+def load_samples(path: Path, inputs: Sequence[Any], count: int) -> tuple[list[dict[str, Any]], str]:
+    """Up to `count`, evenly spaced, and the origin that the file states. `inputs` are ONNX Runtime's."""
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         arrays = {inputs[0].name: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise HwassetsError(f"{path} is not a readable .npy or .npz file without pickles: {error}") from error
-    made_up = str(arrays.pop("origin", "")) == "synthetic"
+    origin = str(arrays.pop("origin", ""))
     if len(inputs) == len(arrays) == 1:
         arrays = {inputs[0].name: next(iter(arrays.values()))}
     if missing := [stated.name for stated in inputs if np.ndim(arrays.get(stated.name, 0)) == 0]:
@@ -32,7 +32,7 @@ def load_samples(path: Path, inputs: Sequence[Any], count: int) -> tuple[list[di
     chosen = np.linspace(0, total - 1, min(count, total)).round().astype(int)
     return [
         {stated.name: _sample(path, arrays[stated.name][index], stated) for stated in inputs} for index in chosen
-    ], made_up
+    ], origin
 
 
 def _sample(path: Path, values: Any, stated: Any) -> Any:

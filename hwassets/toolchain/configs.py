@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import UsageError
-from hwassets.base.text import to_utf8
+from hwassets.base.text import decode
 from hwassets.toolchain.choices import Choices
 
 VERSION = 1
 _SECTIONS = ("dynasty", "knerex", "compiler_piano")
-_COMMENTS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|(?://|#)[^\n]*+|/\*.*?\*/', re.DOTALL)
-_LAST_COMMAS = re.compile(r'("(?:[^"\\\n]|\\.)*+")|,(?=\s*+[\]}])')
 _COMPILING = ("piano_knerex", "compiler_piano")
 _SIMULATING = (*_COMPILING, "piano_dynasty", "snr_calculation", "csim")
 _MODULES = {
@@ -26,13 +24,17 @@ _MODULES = {
 
 
 def load_template(path: Path | None) -> dict[str, Any]:
-    """JSON with comments. Without a path, a minimal one that is not Kneron's."""
+    """Reads JSON with comments. Without a path, returns a minimal template, which is not Kneron's."""
     if path is None:
         return {section: {} for section in _SECTIONS}
+    import json5
+    from pygments.lexers.php import PhpLexer
+    from pygments.token import Comment
+
     try:
-        text = b"".join(to_utf8([path.read_bytes()])).decode().replace("\r\n", "\n").replace("\r", "\n")
-        text = _COMMENTS.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-        template = json.loads(_LAST_COMMAS.sub(lambda found: found[1] or " ", text))
+        # JSON5 has every kind of comment but #, which Kneron's own reader takes. PHP's comments include that one.
+        tokens = PhpLexer(startinline=True, stripnl=False).get_tokens(decode(path.read_bytes()))
+        template = json5.loads("".join("\n" * text.count("\n") if kind in Comment else text for kind, text in tokens))
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(
             f"{path}: {error.strerror if isinstance(error, OSError) else f'it is not JSON: {error}'}"

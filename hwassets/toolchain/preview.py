@@ -89,12 +89,12 @@ def _quantised(model: Any, samples: list[dict[str, Any]], setting: Setting) -> A
 
 def preview(
     path: Path, calibration: Path, count: int, setting: Setting
-) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]], bool]]:
+) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]], str]]:
     """Yields the model's row, its layers', and whether the samples are made up. Every third sample is held out."""
     from hwassets.toolchain.plain_models import load_plain
 
     model = load_plain(path)
-    samples, made_up = load_samples(calibration, _session(model).get_inputs(), count)
+    samples, origin = load_samples(calibration, _session(model).get_inputs(), count)
     tests, outputs = samples[2::3], [value.name for value in model.graph.output]
     quantised = _quantised(model, [sample for index, sample in enumerate(samples) if index % 3 != 2], setting)
     there = {name for node in quantised.graph.node for name in node.output}
@@ -125,7 +125,7 @@ def preview(
     worst = min((snr for name in outputs if (snr := _snr_db(*energies[name])) is not None), default=None)
     if worst is None:
         raise Unavailable("its outputs have no SNR: on these samples they are whole numbers, all zero or not finite")
-    yield {"snr_db": worst, "n_calibration": len(samples) - len(tests), "n_test": len(tests)}, rows, made_up
+    yield {"snr_db": worst, "n_calibration": len(samples) - len(tests), "n_test": len(tests)}, rows, origin
 
 
 def _snr_db(signal: float, noise: float) -> float | None:

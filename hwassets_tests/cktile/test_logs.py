@@ -40,8 +40,6 @@ def test_a_record_gives_every_column(tmp_path):
         pytest.param(lambda text: text.encode("utf-8-sig"), id="bom"),
         pytest.param(lambda text: text.replace("\n", "\r\n").encode("utf-16"), id="powershell"),
         pytest.param(lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"), id="utf-16-be"),
-        pytest.param(lambda text: text.encode("utf-16-le"), id="utf-16 without a mark"),
-        pytest.param(lambda text: text[:22].encode() + text[22:].encode("utf-16-le"), id="utf-16 appended"),
         pytest.param(lambda text: gzip.compress(text.encode("utf-16")), id="gzip"),
         pytest.param(
             lambda text: gzip.compress(text[:700].encode()) + gzip.compress(text[700:].encode()), id="2 gzips"
@@ -253,9 +251,22 @@ def test_any_mix_of_damage_keeps_exactly_the_intact_records_whatever_the_block_s
     assert len(notes.problems) == kinds.count("cut")
 
 
-def test_plain_text_appended_to_a_utf16_log_is_read(tmp_path):
-    rows, _ = read(tmp_path, log(64).encode("utf-16") + (record(96) * 2).encode())
-    assert column(rows, "tile_m") == [64, 96, 96]
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ("utf-16", "utf-8", "starts as UTF-16 and goes on as UTF-8"),
+        ("utf-8", "utf-16", "UTF-16 text, but does not start with a byte order mark"),
+        ("utf-16-le", "utf-16-le", "UTF-16 text, but does not start with a byte order mark"),
+    ],
+)
+def test_text_that_no_byte_order_mark_announces_is_refused_with_that_cause(tmp_path, first, second, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(tmp_path, log(64).encode(first) + (record(96) * 2).encode(second))
+
+
+def test_chinese_in_a_log_is_no_second_encoding(tmp_path):
+    rows, notes = read(tmp_path, log(64) + "本次测试在温度正常的情况下完成所有内核均已执行完毕\n" + record(96))
+    assert (column(rows, "tile_m"), notes.problems) == ([64, 96], [])
 
 
 @pytest.mark.parametrize("damage", ["214,75", "21\nwarning: low memory\n4.75"])

@@ -59,7 +59,7 @@ def test_wrong_output_in_the_full_benchmark_is_invalid(tmp_path):
 @pytest.mark.parametrize(
     "save",
     [
-        pytest.param(lambda text: text.replace(",", ";").replace(".", ",").replace("True\n", "WAHR\n"), id="german"),
+        pytest.param(lambda text: text.replace(",", ";").replace(".", ","), id="german"),
         pytest.param(lambda text: "sep=;\n" + text.replace(",", ";"), id="sep line"),
         pytest.param(lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"), id="unicode text"),
         pytest.param(lambda text: "Nightly sweep,,\n\n" + text.replace("\n", ",,\n,,,\n"), id="title and empty cells"),
@@ -91,6 +91,17 @@ def test_what_people_add_in_a_spreadsheet_is_no_result(tmp_path):
     rows, notes = read(tmp_path, "\n".join(lines) + "\n")
     assert (column(rows, "tile_m", "source_line"), notes.problems) == ([(64, 2), (96, 4), (128, 5)], [])
     assert "summary, 'Total'" in notes.warnings[0]
+
+
+def test_ditto_marks_hide_no_row(tmp_path):
+    head, *lines = SWEEP.splitlines()
+    rows, _ = read(tmp_path, f"{head},note\n" + "".join(f'{line},"\n' for line in lines))
+    assert column(rows, "tile_m") == [64, 96, 128]
+
+
+def test_a_translated_truth_value_is_a_problem_that_says_what_to_write(tmp_path):
+    _, notes = read(tmp_path, SWEEP.replace("True\n", "WAHR\n", 1))
+    assert "'WAHR', neither true nor false; write it in English" in notes.problems[0].message
 
 
 def test_a_number_that_could_be_read_two_ways_is_not_guessed(tmp_path):

@@ -1,8 +1,8 @@
 """Makes a source of this host's rocminfo output."""
 
+from hwassets.base.files import write_whole
 from hwassets.base.keys import slug
 from hwassets.cktile.capture import run_rocminfo
-from hwassets.lab.durable import write_whole
 from hwassets.lab.inbox import Candidate
 from hwassets.lab.lab import Lab
 

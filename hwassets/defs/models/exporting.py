@@ -7,6 +7,7 @@ from typing import Any
 
 from hwassets.base.children import Launch, run_child
 from hwassets.base.errors import Unavailable
+from hwassets.base.hashes import sha256_of
 from hwassets.base.keys import slug
 from hwassets.base.paths import expand
 from hwassets.base.readers import Batch
@@ -16,7 +17,6 @@ from hwassets.lab.builds import Built, Recipe
 from hwassets.lab.entries import Cell, Materialized
 from hwassets.lab.lab import Lab
 from hwassets.lab.provenance import library_versions
-from hwassets.lab.store import sha256_of
 from hwassets.models.onnx_files import model_batches
 from hwassets.models.settings import FactorySettings, ModelsSettings
 from hwassets.models.subject import Factory

@@ -10,6 +10,7 @@ from hwassets.base import host
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.keys import slug
+from hwassets.base.origins import derived_origin
 from hwassets.base.plots import save
 from hwassets.defs.imported import Imported, onnx_models
 from hwassets.defs.models import configs
@@ -74,10 +75,10 @@ class OnnxValidation(BuiltStep):
 
     def make(self, lab: Lab, recipe: Recipe, folder: Path) -> Built:
         cell, (setup, hardware) = recipe.cell, configs.setup_of(lab, recipe.cell.device)
-        is_mlpf, chosen, made_up = "events" in recipe.settings, {}, False
+        is_mlpf, chosen, events_origin = "events" in recipe.settings, {}, None
         if is_mlpf and configs.config_of(lab, cell):
             events = configs.required(recipe.inputs, MlpfEvents.asset)
-            made_up = rows_of(lab, events, MLPF_EVENTS)[0]["origin"] == "synthetic"
+            events_origin = rows_of(lab, events, MLPF_EVENTS)[0]["origin"]
             test = lab.store.verified(events.artifacts["events"]) / "test"
             chosen = {"events": str(test), "count": int(recipe.settings["events"])}
         factory, about = subject_of(lab, cell, recipe.inputs, **chosen)
@@ -85,7 +86,7 @@ class OnnxValidation(BuiltStep):
         _require_same_model(lab, recipe, exported)
         files = {name: lab.store.verified(stored) for name, stored in exported.artifacts.items()}
         run = Validation(factory, files, setup, _criteria(lab, cell), folder)
-        origin = "synthetic" if made_up or about["origin"] == "synthetic" else "measured"
+        origin = derived_origin("measured", events_origin, about["origin"])
         shared = {"hardware": hardware, "origin": origin} | {
             key: about.get(key) for key in ("train_loss", "valid_loss")
         }
@@ -153,7 +154,7 @@ class OnnxBenchmarks(BuiltStep):
             raise Unavailable("no imported ONNX model has this name")
         with Content(model.copy(lab)).unpacked() as path:
             row = benchmark.benchmark(model_file(path), setup, _axes(models, model), models.benchmark_seconds)
-        origin = "synthetic" if model.origin == "synthetic" else "measured"
+        origin = derived_origin("measured", model.origin)
         row |= {"name": model.row["name"], "hardware": hardware, "model_source_id": model.source.source_id}
         return Built(1, [(ONNX_BENCHMARKS, ONNX_BENCHMARKS.from_rows([row | {"origin": origin}]))])
 

@@ -12,6 +12,7 @@ from hwassets.base.children import Launch, run_child
 from hwassets.base.content import Content
 from hwassets.base.errors import Unavailable
 from hwassets.base.keys import fingerprint, slug
+from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
 from hwassets.base.plots import save
 from hwassets.defs.imported import Imported
@@ -157,7 +158,7 @@ class MlpfCheckpoint(MlpfStep):
         )
         shape, origin = (
             for_detector(plan.architecture, about["detector"]),
-            "measured" if about["dataset"] else "synthetic",
+            derived_origin("measured", about["origin"]),
         )
         arguments = (shape, plan.training, lab.store.verified(events.artifacts["events"]), work)
         launch = Launch(environment={"GOMP_SPINCOUNT": "2000"})  # on a busy host, spinning threads slow it tenfold

@@ -7,6 +7,7 @@ from hwassets.base.children import run_child
 from hwassets.base.content import Content
 from hwassets.base.errors import Unavailable
 from hwassets.base.keys import slug
+from hwassets.base.origins import derived_origin
 from hwassets.base.plots import save
 from hwassets.base.readers import Catalog
 from hwassets.base.tools import located, tool_version
@@ -99,7 +100,7 @@ class PimEstimates(BuiltStep):
             )
         artifact, origin = (
             load_artifact(path, for_timing=True),
-            "synthetic" if about["origin"] == "synthetic" else "estimated",
+            derived_origin("estimated", about["origin"]),
         )
         found = estimates.estimate(artifact, target_of(lab, recipe.cell.device))
         row = found.figures | {

@@ -6,6 +6,7 @@ from hwassets.base.children import run_child
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError, Refusal, Unavailable
 from hwassets.base.keys import fingerprint, slug
+from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
 from hwassets.base.readers import Notes
 from hwassets.base.tools import located, tool_version
@@ -100,7 +101,7 @@ class PimCompiled(BuiltStep):
                         stated.time_limit_s,
                     )
                 )
-        origin = "synthetic" if model.origin == "synthetic" else "imported" if stated.compiler else "proxy"
+        origin = derived_origin("imported" if stated.compiler else "proxy", model.origin)
         try:
             own = {
                 "model_source_id": model.source.source_id,

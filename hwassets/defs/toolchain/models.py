@@ -8,9 +8,10 @@ from pathlib import Path
 from hwassets.base.children import run_child
 from hwassets.base.content import Content
 from hwassets.base.errors import Unavailable
+from hwassets.base.hashes import cached_sha256_of
+from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
 from hwassets.base.plots import save
-from hwassets.base.tools import file_digest
 from hwassets.defs.imported import onnx_models
 from hwassets.defs.models.exporting import OnnxExport
 from hwassets.defs.partitions import Family
@@ -83,7 +84,7 @@ class ToolchainFit(BuiltStep):
         else:
             raise Unavailable("no ONNX model has this name")
         row, nodes = fit.fit(_graph(path), platform)
-        shared = {"platform": platform, "model": name, "origin": "synthetic" if origin == "synthetic" else "estimated"}
+        shared = {"platform": platform, "model": name, "origin": derived_origin("estimated", origin)}
         row |= shared | {"model_source_id": next(iter(recipe.sources), None)}
         return Built(
             1, [(FIT, FIT.from_rows([row])), (FIT_NODES, FIT_NODES.from_rows(node | shared for node in nodes))]
@@ -121,7 +122,7 @@ class QuantisationPreviews(BuiltStep):
         if cell not in (previews := _previews(lab)):
             return Recipe(self.asset, cell, self.code_version)
         stated, model = lab.settings().section(ToolchainSettings), previews[cell][0]
-        samples = file_digest(path) if (path := _calibration(lab, model)) and path.is_file() else "none"
+        samples = cached_sha256_of(path) if (path := _calibration(lab, model)) and path.is_file() else "none"
         settings = {"calibration": samples, "samples": str(stated.samples), "target_snr_db": str(stated.target_snr_db)}
         return Recipe(
             self.asset,
@@ -144,11 +145,13 @@ class QuantisationPreviews(BuiltStep):
             )
         with Content(model.copy(lab)).unpacked() as path:
             arguments = (model_file(path), calibration, stated.samples, setting)
-            row, layers, made_up = next(run_child("hwassets.toolchain.preview:preview", arguments, _PREVIEW_SECONDS))
+            row, layers, samples_origin = next(
+                run_child("hwassets.toolchain.preview:preview", arguments, _PREVIEW_SECONDS)
+            )
         shared = {
             "model": name,
             "setting": setting.name,
-            "origin": "synthetic" if made_up or model.origin == "synthetic" else "proxy",
+            "origin": derived_origin("proxy", samples_origin, model.origin),
         }
         legal = platforms_for(dp_bw=f"int{setting.data_bits}", wt_bw=f"int{setting.weight_bits}")
         row |= (

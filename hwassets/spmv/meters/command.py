@@ -1,11 +1,8 @@
 """A user's command that prints watts, one number a line. If it ends, it is started again."""
 
-import os
 import pty
 import re
 import select
-import signal
-import subprocess
 import threading
 import time
 from collections.abc import Generator, Sequence
@@ -13,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hwassets.base.processes import running
 from hwassets.spmv.energy import Trace
 from hwassets.spmv.meters import Meter, Sensor
 
@@ -44,24 +42,20 @@ class CommandMeter(Meter):
     def _lines(self, stop: threading.Event) -> Generator[bytes, None, None]:
         # A terminal, since most programs hold back what they write to a pipe, and a line's time is its arrival.
         ours, theirs = pty.openpty()
-        with open(ours, "rb", 0) as terminal:  # noqa: PTH123
-            with open(theirs, "wb") as out:  # noqa: PTH123
-                process = subprocess.Popen(
-                    self.command, stdin=subprocess.DEVNULL, stdout=out, stderr=out, cwd=self.folder, process_group=0
-                )
+        with (
+            open(ours, "rb", 0) as terminal,  # noqa: PTH123
+            open(theirs, "wb") as out,  # noqa: PTH123
+            running(self.command, out, out, folder=self.folder),
+        ):
+            out.close()
             rest = b""
-            try:
-                with suppress(OSError):  # how a terminal says that the command has ended
-                    while not stop.is_set():
-                        if select.select([terminal], [], [], _PAUSE_S)[0]:
-                            *lines, rest = (rest[-200:] + terminal.read(4096)).split(b"\n")
-                            yield from lines
-                    return
-                yield rest
-            finally:
-                with suppress(OSError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+            with suppress(OSError):  # how a terminal says that the command has ended
+                while not stop.is_set():
+                    if select.select([terminal], [], [], _PAUSE_S)[0]:
+                        *lines, rest = (rest[-200:] + terminal.read(4096)).split(b"\n")
+                        yield from lines
+                return
+            yield rest
 
 
 def command_meter(command: Sequence[str], folder: Path | None) -> Meter:

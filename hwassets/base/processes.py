@@ -1,0 +1,38 @@
+"""The one way to start another process: in a group of its own, which is killed when the work is over."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+Stream = IO[bytes] | int
+
+
+@contextmanager
+def running(
+    command: Sequence[str],
+    stdout: Stream,
+    stderr: Stream,
+    stdin: Stream = subprocess.DEVNULL,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Starts the command, with no shell. Leaving the block kills it, and whatever it has started."""
+    process = subprocess.Popen(
+        command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=environment, process_group=0
+    )
+    try:
+        yield process
+    finally:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def last_output(log: IO[bytes]) -> str:
+    """The end of what a process wrote to this file, for a message."""
+    log.seek(max(0, log.seek(0, os.SEEK_END) - 500))
+    return log.read().decode(errors="replace").strip()
