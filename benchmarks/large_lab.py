@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from measuring import HWASSETS, cost_of, print_machine, typical
 
+from hwassets.lab.catalog import built_in_catalog
 from hwassets.lab.sql_files import sql_files
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -49,7 +50,9 @@ if __name__ == "__main__":
         empty = small_ingest_s(root / "empty", root)
         for rows in (10**6, 10**7):
             fill(lab := root / f"lab{rows}", root / f"in{rows}", rows)
-            commands = {query.name: ("sql", query.name) for query in sql_files("queries")} | {"report": ("report",)}
+            commands = {query.name: ("sql", query.name) for query in sql_files("queries", built_in_catalog())} | {
+                "report": ("report",)
+            }
             for name, command in commands.items():
                 times.setdefault(name, []).append(cost_of(HWASSETS, *command, "--lab", lab).wall_s)
             times.setdefault("small ingest", []).append(small_ingest_s(lab, root))

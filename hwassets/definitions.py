@@ -2,11 +2,12 @@
 
 import dagster as dg
 
-from hwassets.defs.graph import build_definitions
+from hwassets.defs.assembly import build_definitions
 
 __all__ = ["build_definitions", "defs"]
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    return build_definitions()
+    # A step in a process of its own takes seconds to start.
+    return dg.Definitions.merge(build_definitions(), dg.Definitions(executor=dg.in_process_executor))

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from hwassets.base.content import Content
 from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.domains import CATALOG
+from hwassets.lab.catalog import built_in_catalog
 
 STARS = "*" * 34
 
@@ -108,7 +108,11 @@ def read(folder, content):
     path = folder / "input"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     source, notes = Content(path), Notes()
-    batches = [batch for table, batch in read_batches(choose_reader(source, CATALOG), source, notes) if not table.aside]
+    batches = [
+        batch
+        for table, batch in read_batches(choose_reader(source, built_in_catalog()), source, notes)
+        if not table.aside
+    ]
     return pa.concat_tables(batches).to_pylist() if batches else [], notes
 
 

@@ -10,12 +10,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from hwassets.cli.lean_start import collect_rarely
 from hwassets.cli.main import run
-from hwassets.domains import CATALOG
-from hwassets.lab.entries import Assertions
-from hwassets.lab.inbox import Finder
-from hwassets.lab.ingest import ingest
+from hwassets.lab.intake.inbox import Finder
+from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.lab import Lab
-from hwassets.lab.publish import publish
+from hwassets.lab.storage.entries import Assertions
+from hwassets.lab.warehouse.publish import publish
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
 
@@ -51,7 +50,7 @@ def _own_environment(monkeypatch, tmp_path_factory):
 class Bench:
     """A lab, driven directly or through the command line."""
 
-    def __init__(self, root, capture=None, catalog=CATALOG):
+    def __init__(self, root, capture=None, catalog=None):
         self.root, self._capture, self.catalog = root, capture, catalog
         if not self.lab.paths.settings.exists():
             self.lab.create()

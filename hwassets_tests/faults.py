@@ -17,7 +17,7 @@ from pathlib import Path
 import duckdb
 
 from hwassets.cli.main import run
-from hwassets.lab.publish import publish
+from hwassets.lab.warehouse.publish import publish
 from hwassets_tests.ck_files import log
 from hwassets_tests.conftest import Bench
 

@@ -15,7 +15,7 @@ from hwassets.base import host
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError
 from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.domains import CATALOG
+from hwassets.lab.catalog import built_in_catalog
 from hwassets.lab.settings import load_settings, settings_template
 from hwassets.pim.targets import built_in, load_target
 from hwassets.toolchain.configs import load_template
@@ -63,7 +63,7 @@ def mutated(data, rng):
 
 def read(path):
     content, notes = Content(path), Notes()
-    reader = choose_reader(content, CATALOG)
+    reader = choose_reader(content, built_in_catalog())
     list(read_batches(reader, content, notes))
     return reader.kind
 
@@ -71,14 +71,14 @@ def read(path):
 def others(folder):
     """The files that settings name, each with what reads it."""
     target = built_in("arch-a").write(folder).read_text()
-    settings = re.sub(r"(?m)^# (?=\[|\w+ = )", "", settings_template(CATALOG))
+    settings = re.sub(r"(?m)^# (?=\[|\w+ = )", "", settings_template(built_in_catalog()))
     return {
         "target": (
             {"t.json": target, "network.json": '{"latency": {"0": {"1": 4}}}'},
             lambda path: load_target("t", path / "t.json"),
         ),
         "template.json": ('{"dynasty": {}, // x\n"knerex": {"a": 1}, "compiler_piano": {},}', load_template),
-        "hwassets.toml": (settings, lambda path: load_settings(path, CATALOG)),
+        "hwassets.toml": (settings, lambda path: load_settings(path, built_in_catalog())),
     }
 
 
@@ -111,7 +111,7 @@ def fuzz(rounds):
                 signal.alarm(0)
     return counts + Counter(
         f"FAULT no specimen for {reader.kind}"
-        for reader in CATALOG.readers
+        for reader in built_in_catalog().readers
         if reader.kind not in {*kinds, "onnx_with_data"}
     )
 

@@ -7,8 +7,7 @@ import tempfile
 from pathlib import Path
 
 from hwassets.cli.main import run
-from hwassets.lab.entries import FORMAT_VERSION
-from hwassets.lab.schema import all_tables
+from hwassets.lab.storage.entries import FORMAT_VERSION
 from hwassets_tests.ck_files import log
 from hwassets_tests.conftest import Bench
 
@@ -41,7 +40,7 @@ def write_lab(folder):
     run(["materialize", "--lab", str(folder)])  # some specimens fail checks
     for arguments in (["relabel", "executable.csv", "--device", "other"], ["forget", "gone.log"], ["gc"]):
         assert run([*arguments, "--lab", str(folder)]) == 0
-    expected = tables_of(bench, {table.name: list(table.names) for table in all_tables(bench.catalog)})
+    expected = tables_of(bench, {table.name: list(table.names) for table in bench.lab.tables()})
     (folder / "expected.json").write_text(json.dumps(expected))
     with tarfile.open(LABS / f"format-{FORMAT_VERSION}.tar.xz", "x:xz") as archive:
         for name in ("store", "hwassets.toml", "expected.json"):

@@ -5,14 +5,15 @@ from contextlib import ExitStack
 
 import dagster as dg
 import pytest
+import yaml
 
-from hwassets.defs.graph import all_steps
 from hwassets.defs.instance import open_instance
-from hwassets.defs.instance_config import MEASURING
+from hwassets.defs.instance_config import dagster_yaml
 from hwassets_tests.server import graphql, serving, wait_for
 from hwassets_tests.services import running, services
 
 PASSWORD = "s3cret p@ss/word"
+MEASURING = ["onnx_benchmarks", "onnx_validation", "spmv_records"]
 CONFIG = "synthetic_100_0.1-csr-scipy-float32-t1"
 SWEEP = """
 devices = { one.runs_on = "cpu", two.runs_on = "cpu" }
@@ -94,8 +95,10 @@ def test_each_devices_runs_land_on_its_worker_and_a_killed_one_leaves_nothing(be
     assert not any(b"s3cret" in data for data in (*written, events.encode()))
 
 
-def test_the_launcher_knows_every_measuring_asset():
-    assert sorted(step.asset for step in all_steps() if step.measures) == MEASURING
+def test_the_launcher_knows_every_measuring_asset(bench):
+    bench.configure('[cluster]\nredis = "redis://127.0.0.1/0"\npostgres = "postgresql://me@127.0.0.1/x"')
+    launcher = yaml.safe_load(dagster_yaml(bench.lab))["run_launcher"]
+    assert launcher["config"]["measuring"] == MEASURING
 
 
 @pytest.mark.parametrize("url", ["postgresql://me:s3cret@db/x", "postgresql://me@db/x?password=s3cret"])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -12,6 +12,10 @@ from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.limits import MAX_PROBLEMS
 from hwassets.base.tables import Table
+
+if TYPE_CHECKING:
+    from hwassets.base.device_profiles import DeviceProfiles
+    from hwassets.plugins import Domain, Plugin
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Problem:
 
 @dataclass
 class Notes:
-    """What a reader has to say beside its rows. A problem means lost data; a warning does not."""
+    """What a reader reports beside its rows. A problem means lost data; a warning does not."""
 
     problems: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -48,7 +52,7 @@ class Bundle:
     """Files that only mean something together."""
 
     root: Path
-    """What names it: their folder, or the one of them that leads to the others."""
+    """The path that the source is known by: the folder, or the one file that refers to the others."""
     members: tuple[Path, ...]
 
 
@@ -61,16 +65,21 @@ class Reader:
     """Raise it when the same bytes would give other rows: every lab then reads those sources again."""
     tables: tuple[Table, ...]
     recognise: Callable[[Content], bool]
-    """By content, never by name. May raise Refusal to name a format that it knows and does not read."""
+    """Decides by content, never by name. It may raise Refusal to name a format that it knows and does not read."""
     read: Callable[[Content, Notes], Iterable[Batch]]
-    """Every batch of one table has the same columns. Those that it leaves out are NULL, or the lab's to fill."""
+    """Every batch of one table has the same columns. Those that it leaves out are NULL, or filled by the lab."""
     bundles: Callable[[Path], Iterable[Bundle]] | None = None
-    """For a format of several files: those of a folder's. Its content is then a folder that holds the members."""
+    """For a format of several files: finds them in a folder. `read` is then given a folder that holds just those."""
+    plugin: str | None = None
+    """The plugin that it came from. The loader sets it."""
+
+    def takes(self, content: Content) -> bool:
+        return (self.bundles is not None) == content.path.is_dir() and self.recognise(content)
 
 
 @dataclass(frozen=True)
 class Feed:
-    """An asset whose rows come from sources, partitioned by the device and config of those rows."""
+    """Tells the lab to keep an imported asset's partitions in step with the rows of these tables."""
 
     asset: str
     tables: tuple[Table, ...]
@@ -90,13 +99,23 @@ class Catalog:
     """Each lists what a tool leaves in a folder beside its results, such as plots. A search passes over it."""
     sections: tuple[tuple[str, Any, str], ...] = ()
     """The name, model and commented example of each section of hwassets.toml."""
+    domains: "tuple[Domain, ...]" = ()
+    plugins: "tuple[Plugin, ...]" = ()
+    """Every plugin that was asked for, whether or not it loaded."""
+
+    @property
+    def device_profiles(self) -> "DeviceProfiles | None":
+        return next((domain.device_profiles for domain in self.domains if domain.device_profiles), None)
 
     def __add__(self, other: "Catalog") -> "Catalog":
         return Catalog(**{name: tuple(dict.fromkeys(own + vars(other)[name])) for name, own in vars(self).items()})
 
 
 def choose_reader(content: Content, catalog: Catalog) -> Reader:
-    """The first reader that recognises the content. Raises Refusal with the likeliest cause if none does."""
+    """Returns the first reader that recognises the content, or raises Refusal with the likeliest cause.
+
+    The readers of plugins are not asked here, so that a plugin never changes how a built-in format is read.
+    """
     folder = content.path.is_dir()
     if not folder:
         if content.head.startswith(b"version https://git-lfs."):
@@ -104,7 +123,7 @@ def choose_reader(content: Content, catalog: Catalog) -> Reader:
         if len(content.written_head) < content.HEAD_BYTES and not content.text_head.strip():
             raise Refusal("it holds only zero bytes" if content.starts_with_zeros else "it is empty")
     for reader in catalog.readers:
-        if (reader.bundles is not None) == folder and reader.recognise(content):
+        if not reader.plugin and reader.takes(content):
             return reader
     for explain in () if folder else (*catalog.explainers, _explain_encoding):
         if cause := explain(content):
@@ -118,7 +137,7 @@ def _explain_encoding(content: Content) -> str | None:
 
 
 def read_batches(reader: Reader, content: Content, notes: Notes) -> Iterator[Batch]:
-    """The reader's rows. Damage that leaves none at all is a refusal."""
+    """Yields the reader's rows. Damage that leaves none at all is a refusal."""
     rows = 0
     for table, batch in reader.read(content, notes):
         rows += 0 if table.aside else batch.num_rows

@@ -1,3 +1,15 @@
-"""The version of hwassets."""
+"""The version of hwassets, and what it has built in. Cheap to import."""
 
-__version__ = "0.2.0"
+from pathlib import Path
+
+__version__ = "0.3.0"
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+"""Holds sql/, dagster.yaml and workspace.yaml: inside the wheel, or the root of a checkout."""
+SHIPPED_SQL = SHIPPED / "sql"
+
+
+def built_in_modules(name: str) -> list[str]:
+    """Lists the module of this name in each package of hwassets that has one."""
+    return sorted(f"hwassets.{path.parent.name}.{name}" for path in _PACKAGE.glob(f"*/{name}.py"))

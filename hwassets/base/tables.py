@@ -33,6 +33,10 @@ _ARROW = {
 }
 
 
+def type_of(arrow_type: pa.DataType) -> Type:
+    return next(kind for kind, own in _ARROW.items() if own == arrow_type)
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -69,6 +73,13 @@ class Table:
     def version(self) -> str:
         return fingerprint(repr(self))
 
+    def check_columns(self, schema: pa.Schema) -> None:
+        """Raises TypeError if rows with this schema have a column that the table lacks, or has with another type."""
+        for column in schema:
+            found = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+            if column.name not in self.names or found != self.schema.field(column.name).type:
+                raise TypeError(f"{self.name} declares no column {column.name} of type {found}")
+
     def from_rows(self, rows: Iterable[Mapping[str, object]]) -> pa.Table:
         """Rows as an Arrow table. A missing key is NULL; an undeclared key is a bug."""
         rows = list(rows)
@@ -80,6 +91,7 @@ class Table:
 UNKNOWN_DEVICE = "unknown"
 
 DEVICE = Column("device", Type.TEXT, "The device that the row is about; a row of `devices`.")
+KIND = Column("kind", Type.TEXT, "What sort of device it is, such as gpu or cpu.")
 CONFIG = Column("config", Type.TEXT, "The configuration; with `device`, the row's partition.")
 RUN_ID = Column("run_id", Type.TEXT, "The sweep that the row belongs to: the name given with --run, else its source.")
 MEASURED_AT = Column(

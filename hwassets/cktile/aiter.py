@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from hwassets.base.content import Content
 from hwassets.base.delimited import Row, find_header, read_rows
 from hwassets.base.errors import Refusal
-from hwassets.base.hardware import gfx_name
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_name
 from hwassets.cktile.aiter_operations import operations_of, table_operation
 from hwassets.cktile.csv_results import counts, figures
+from hwassets.cktile.hardware import gfx_name
 from hwassets.cktile.records import Record, dtype_name, optional_name, shape_of
 from hwassets.cktile.rows import gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError, Refusal
-from hwassets.base.hardware import discrete
 from hwassets.base.readers import Notes
 from hwassets.base.tools import run_tool
+from hwassets.cktile.hardware import discrete
 from hwassets.cktile.rocminfo import gpu_profiles
 
 _TIMEOUT_SECONDS = 30

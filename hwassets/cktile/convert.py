@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal, UsageError
 from hwassets.base.files import replacing
-from hwassets.base.hardware import HW_COLUMNS, gfx_name
 from hwassets.base.hashes import sha256
 from hwassets.base.keys import ID_LENGTH
 from hwassets.base.parquet import ParquetSink
-from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.cktile.catalog import CATALOG
+from hwassets.base.readers import Catalog, Notes, choose_reader, read_batches
+from hwassets.cktile.formats import EXPLAINERS, READERS
+from hwassets.cktile.hardware import HW_COLUMNS, gfx_name
 from hwassets.cktile.parquet_results import PARQUET, open_parquet
 from hwassets.cktile.tables import GEMM_RUNS
 from hwassets.cktile.training_set import hardware_columns, with_hardware
@@ -66,7 +66,7 @@ def convert(
     content, summary = Content(source), Summary()
     if arch and gfx_name(arch) != arch:
         summary.notes.warn(f"--arch {arch} is not a gfx target such as gfx942; it is written as given")
-    reader = choose_reader(content, CATALOG)
+    reader = choose_reader(content, Catalog(READERS, explainers=EXPLAINERS))
     if GEMM_RUNS not in reader.tables:
         raise Refusal(f"it is {reader.kind} output, which holds no GEMM results")
     if profile is None and reader is PARQUET:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 
 from hwassets.base.content import Content
 from hwassets.base.delimited import Row, find_header, read_rows
-from hwassets.base.hardware import gfx_name
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_name
+from hwassets.cktile.hardware import gfx_name
 from hwassets.cktile.records import FAILED_VERIFICATION, Record, figure, optional_name, problem_context, shape_of
 from hwassets.cktile.rows import gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal, excerpt
-from hwassets.base.hardware import DEVICE_PROFILES
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import tidy_name, to_name
+from hwassets.cktile.hardware import DEVICE_PROFILES
 
 _NUMBERS = {
     "Compute Unit": "hw_num_cus",

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from hwassets.base.hardware import DEVICE_PROFILES, HW_COLUMNS
 from hwassets.base.parquet import ParquetSink
+from hwassets.cktile.hardware import DEVICE_PROFILES, HW_COLUMNS
 from hwassets.cktile.tables import CANONICAL
 
 VERSION = 1

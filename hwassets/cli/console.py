@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from hwassets.cli.printing import counted, for_devices, say, tell
-from hwassets.defs.resources import Reporter
-from hwassets.lab.entries import Cell, Materialized
-from hwassets.lab.ingest import Outcome
+from hwassets.base.printing import counted, for_devices, print_err, print_out
+from hwassets.defs.reporter import Reporter
+from hwassets.lab.intake.outcomes import Outcome
+from hwassets.lab.storage.entries import Materialized, Partition
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Console(Reporter):
                 self.failure(f"{outcome.path} is refused: {outcome.message}")
                 continue
             if len(outcomes) <= _LISTED_FILES or outcome.status == "partial":
-                say(f"{outcome.status:<8} {outcome.path}: {_summary(outcome)}")
+                print_out(f"{outcome.status:<8} {outcome.path}: {_summary(outcome)}")
             for problem in outcome.problems[:_LISTED_PROBLEMS]:
                 self.warning(f"{outcome.path}: {problem}")
             if (more := len(outcome.problems) - _LISTED_PROBLEMS) > 0:
@@ -44,25 +44,27 @@ class Console(Reporter):
                 self.warning(f"{outcome.path}: {warning}")
         if len(outcomes) > 1:
             tally = ", ".join(f"{n:,} {status}" for status, n in Counter(o.status for o in outcomes).most_common())
-            say(f"{counted(len(outcomes), 'file')} ({tally}), {counted(sum(o.rows for o in outcomes), 'new row')}")
+            print_out(
+                f"{counted(len(outcomes), 'file')} ({tally}), {counted(sum(o.rows for o in outcomes), 'new row')}"
+            )
 
-    def building(self, asset: str, cell: Cell, reason: str) -> None:
-        say(f"building {asset} [{cell}]: {reason}")
+    def building(self, asset: str, partition: Partition, reason: str) -> None:
+        print_out(f"building {asset} [{partition}]: {reason}")
 
     def working(self, message: str) -> None:
-        tell(f"         {message}")
+        print_err(f"         {message}")
 
     def built(self, built: Materialized) -> None:
         self.builds += 1
         where = f"; exports/{built.export_path}" if built.exports else ""
-        say(f"         {counted(built.rows, 'row')}{where}{f'; {built.note}' if built.note else ''}")
+        print_out(f"         {counted(built.rows, 'row')}{where}{f'; {built.note}' if built.note else ''}")
 
     def warning(self, message: str) -> None:
-        tell(f"warning: {message}")
+        print_err(f"warning: {message}")
 
     def failure(self, message: str) -> None:
         self.failed = True
-        tell(f"error: {message}")
+        print_err(f"error: {message}")
 
     def finish(self) -> None:
         if self.failed:

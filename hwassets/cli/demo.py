@@ -9,110 +9,75 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
+from hwassets.base.printing import print_out, print_table
 from hwassets.cli import options
-from hwassets.cli.printing import say, say_table
 
 if TYPE_CHECKING:
     from hwassets.lab.lab import Lab
+    from hwassets.plugins import Demo
 
 _MARK = ".demo"
-_SETTINGS = """
-[mlpf]
-profile = "quick"
-validation_events = { cpu = 6, cuda = 6 }
-
-[models]
-devices = ["cpu"]
-benchmark_seconds = 0.2
-
-[toolchain]
-calibration = { vgg8 = "samples.npz" }
-
-[spmv]
-synthetic = [{ size = 20000, density = 1e-3 }]
-devices = ["cpu"]
-min_time_s = 0.2
-baseline_time_s = 0.2
-baseline_delay_s = 0.1
-"""
-_QUERIES: dict[str, tuple[str, dict[str, str]]] = {
-    "CK Tile: each made-up GPU's top throughput": ("top_kernels", {}),
-    "MLPF, trained briefly on toy events: the fastest variant that matches PyTorch": ("fastest_variants", {}),
-    "SpMV: measured here on a synthetic matrix, and from a real power trace of an H200": ("best_spmv", {}),
-    "A small VGG8 with random weights, on every target": ("where_to_run", {"model": "vgg8"}),
-    "One result that is slower than in a made-up week of nightly sweeps": ("worst_regressions", {}),
-}
-_LEFT_OUT = (
-    "source",
-    "baseline_source",
-    "kernel_name",
-    "reason",
-    "run_fails",
-    "caveat",
-    "cpu_node_share",
-    "out_of_date",
+_REGRESSION = (
+    "One result that is slower than in a made-up week of nightly sweeps",
+    "worst_regressions",
+    dict[str, str](),
 )
+_HIDDEN_COLUMNS = ("source", "baseline_source", "reason", "run_fails", "caveat", "out_of_date")
 _LISTED = 10
 
 
 @click.command()
-@click.argument("folder", required=False, type=options.PATH, metavar="[DIR]")
-@click.option("--lab", type=options.PATH, metavar="DIR", help="By default ./demo-lab.")
+@click.argument("folder", required=False, type=PATH, metavar="[DIR]")
+@click.option("--lab", type=PATH, metavar="DIR", help="By default ./demo-lab.")
 def demo(folder: Path | None, lab: Path | None) -> None:
     """Fill a lab of its own with made-up data, through the real assets."""
     from hwassets.base.files import write_whole
-    from hwassets.cktile.synthetic import write_demo_inputs
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher, Request
-    from hwassets.domains import CATALOG
     from hwassets.lab.lab import Lab
-    from hwassets.lab.publish import published
-    from hwassets.lab.queries import run_query
     from hwassets.lab.settings import settings_template
-    from hwassets.models.synthetic import write_images, write_vgg8
     from hwassets.report.page import write_report
-    from hwassets.spmv.replay import H200
 
     root = options.lab_root(folder or lab) or Path("demo-lab")
-    opened = Lab(root, CATALOG)
+    opened = Lab(root)
+    demos = [domain.demo for domain in sorted(opened.catalog.domains, key=lambda domain: domain.name)]
     mark = opened.paths.root / _MARK
     if not mark.exists():
         if own := _users_file(opened):
             raise UsageError(
                 f"{root} holds other data, such as {own}, which made-up results must not join; name a new folder"
             )
-        write_whole(opened.create().paths.settings, (settings_template(CATALOG) + _SETTINGS).encode())
+        settings = [settings_template(opened.catalog), *(one.settings for one in demos if one.settings)]
+        write_whole(opened.create().paths.settings, "\n".join(settings).encode())
         mark.touch()
     opened.create()
-    say(f"Filling {root} with synthetic data. Only the H200's power trace and the timings on this host are real.\n")
-    write_demo_inputs(opened.paths.inbox)
-    write_vgg8(opened.paths.inbox / "vgg8.onnx", (8, 16, 32), 64)
-    write_images(opened.paths.root / "samples.npz")
-    shutil.copytree(H200, opened.paths.inbox / "NVIDIA H200/trace", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    print_out(f"Filling {root} with synthetic data. What is real says so in its origin.\n")
+    for one in demos:
+        one.write_files(opened.paths.root)
     console = Console()
     with Launcher(opened, console) as launcher:
         launcher.materialize(Request())
-    with published(opened) as (database, _):
-        for title, (query, given) in _QUERIES.items():
-            say(f"\n{title}")
-            with run_query(database, opened.paths, query, given) as result:
-                shown = [(index, name) for index, (name, *_) in enumerate(result.description) if name not in _LEFT_OUT]
-                say_table(
-                    [name for _, name in shown], ([row[i] for i, _ in shown] for row in result.fetchmany(_LISTED)), "  "
-                )
-    say(f"\nThe report is at {root / write_report(opened).relative_to(opened.paths.root)}")
-    where = f"--lab {shlex.quote(str(root))}"
-    say("\nNext:")
-    for command in (
-        f"up {where}",
-        f"sql best_kernels {where}",
-        f"compare demo-gfx942 demo-gfx950 {where}",
-        f"lineage gemm_training_set {where}",
-        "ingest YOUR.log --device NAME",
-    ):
-        say(f"  {_program()} {command}")
+    _print_results(opened, demos)
+    print_out(f"\nThe report is at {root / write_report(opened).relative_to(opened.paths.root)}\n\nNext:")
+    for command in ("up", *(command for one in demos for command in one.next_commands)):
+        print_out(f"  {_program()} {command} --lab {shlex.quote(str(root))}")
+    print_out(f"  {_program()} ingest YOUR.log --device NAME")
     console.finish()
+
+
+def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
+    from hwassets.lab.querying.queries import run_query
+    from hwassets.lab.warehouse.publish import published
+
+    hidden = {*_HIDDEN_COLUMNS, *(column for one in demos for column in one.hidden_columns)}
+    with published(lab) as (database, _):
+        for title, query, given in (*(query for one in demos for query in one.queries), _REGRESSION):
+            print_out(f"\n{title}")
+            with run_query(database, lab.paths, query, given) as result:
+                shown = {index: name for index, (name, *_) in enumerate(result.description) if name not in hidden}
+                print_table(list(shown.values()), ([row[i] for i in shown] for row in result.fetchmany(_LISTED)), "  ")
 
 
 def _users_file(lab: "Lab") -> str | None:

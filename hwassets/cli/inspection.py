@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hwassets.base.printing import counted, for_devices, print_out, print_table
 from hwassets.cli import options
-from hwassets.cli.printing import counted, for_devices, say, say_table
 
 if TYPE_CHECKING:
-    from hwassets.lab.entries import Materialized
-    from hwassets.lab.lineage import Node
+    from hwassets.lab.querying.lineage import Node
     from hwassets.lab.settings import ClusterSettings
-    from hwassets.lab.state import Source
+    from hwassets.lab.storage.entries import Materialized
+    from hwassets.lab.storage.state import Source
 
 _LISTED = 20
 
@@ -22,37 +22,40 @@ _LISTED = 20
 @options.lab
 def status(lab: Path | None) -> None:
     """Show the devices, and whatever needs attention."""
-    from hwassets.defs.graph import all_steps
-    from hwassets.defs.staleness import Staleness
-    from hwassets.lab.health import device_summary, troubles
+    from hwassets.lab.building.graph import asset_faults, assets_of
+    from hwassets.lab.building.staleness import Staleness
+    from hwassets.lab.querying.health import device_summary, troubles
 
     opened = options.open_lab(lab)
-    say(f"Lab {opened.paths.root}: {counted(len(opened.state().live_sources()), 'source')}")
+    print_out(f"Lab {opened.paths.root}: {counted(len(opened.state().live_sources()), 'source')}")
     if devices := device_summary(opened):
-        say("\nDevices")
-        say_table(list(devices[0]), (["-" if v is None else v for v in row.values()] for row in devices), "  ")
-    steps = all_steps(opened.catalog)
-    say("\nThis host")
-    for line in dict.fromkeys(line for step in steps for line in step.about_host(opened)):
-        say(f"  {line}")
+        print_out("\nDevices")
+        print_table(list(devices[0]), (["-" if v is None else v for v in row.values()] for row in devices), "  ")
+    assets = assets_of(opened.catalog)
+    print_out("\nThis host")
+    for line in dict.fromkeys(line for asset in assets for line in asset.about_host(opened)):
+        print_out(f"  {line}")
     if cluster := opened.settings().cluster:
-        measured = {cell.device for step in steps if step.measures for cell in step.default_cells(opened)}
-        say("\nWorkers\n" + "\n".join(f"  {line}" for line in _workers(cluster, sorted(filter(None, measured)))))
-    staleness = Staleness(opened, steps)
+        measured = {
+            partition.device for asset in assets if asset.measures for partition in asset.default_partitions(opened)
+        }
+        print_out("\nWorkers\n" + "\n".join(f"  {line}" for line in _workers(cluster, sorted(filter(None, measured)))))
+    staleness = Staleness(opened, assets)
     stale = [
-        f"{step.asset} [{cell}]: {reason}"
-        for step in steps
-        for cells in [step.default_cells(opened)]
-        for cell, reason in (staleness.of_cells(step, cells) | step.stale(opened, cells)).items()
+        f"{asset.name} [{partition}]: {reason}"
+        for asset in assets
+        for partitions in [asset.default_partitions(opened)]
+        for partition, reason in (staleness.of_partitions(asset, partitions) | asset.stale(opened, partitions)).items()
     ]
     sections = {"Out of date; `hwassets materialize` builds them": stale} | troubles(opened)
+    sections["Assets of plugins that fail"] = list(asset_faults(assets).values())
     for title, lines in sections.items():
         if lines:
-            say(f"\n{title}")
+            print_out(f"\n{title}")
             more = [f"and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
-            say("\n".join(f"  {line}" for line in lines[:_LISTED] + more))
+            print_out("\n".join(f"  {line}" for line in lines[:_LISTED] + more))
     if not any(sections.values()):
-        say("\nEverything is up to date.")
+        print_out("\nEverything is up to date.")
 
 
 def _workers(cluster: "ClusterSettings", devices: list[str]) -> list[str]:
@@ -82,22 +85,22 @@ def lineage(target: str, device: str | None, config: str | None, lab: Path | Non
 
     X is an asset, table or mart, ASSET/DEVICE/CONFIG, a source's path or id, or a run's name.
     """
-    from hwassets.lab.lineage import above, below, find_subjects, views_over
+    from hwassets.lab.querying.lineage import above, below, find_subjects, views_over
 
     opened = options.open_lab(lab)
     state = opened.state()
     for index, item in enumerate(find_subjects(opened, state, target, device, config)):
-        say(("\n" if index else "") + describe(item))
+        print_out(("\n" if index else "") + describe(item))
         for title, nodes in (("built from", above(state, item)), ("built on it", below(state, item))):
             if nodes:
-                say(f"  {title}:")
-                say("\n".join(_tree(nodes, "  ")))
+                print_out(f"  {title}:")
+                print_out("\n".join(_tree(nodes, "  ")))
         if views := views_over(opened, item):
-            say(f"  read by the views: {', '.join(views)}")
+            print_out(f"  read by the views: {', '.join(views)}")
 
 
 def describe(item: "Source | Materialized") -> str:
-    from hwassets.lab.state import Source
+    from hwassets.lab.storage.state import Source
 
     if isinstance(item, Source):
         facts = f"{item.reading.status}, {counted(item.rows, 'row')}{for_devices(item.devices)}"
@@ -105,7 +108,7 @@ def describe(item: "Source | Materialized") -> str:
     libraries = ", ".join(f"{name} {version}" for name, version in item.libraries.items())
     where = f"by the worker {item.worker}" if item.worker else f"on {item.host}"
     facts = f"{counted(item.rows, 'row')}, {item.at:%Y-%m-%d %H:%M} UTC {where}; {libraries}"
-    return f"{item.asset} [{item.cell}] {item.materialization_id} ({facts})"
+    return f"{item.asset} [{item.partition}] {item.materialization_id} ({facts})"
 
 
 def _tree(nodes: "list[Node]", indent: str) -> Iterator[str]:

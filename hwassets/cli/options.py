@@ -6,21 +6,20 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from hwassets.cli.printing import tell
+from hwassets.base.command_line import PATH
+from hwassets.base.printing import print_err
 
 if TYPE_CHECKING:
-    from hwassets.lab.entries import Assertions
     from hwassets.lab.lab import Lab
+    from hwassets.lab.storage.entries import Assertions
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-PATH = click.Path(path_type=Path, readable=False)
 
 lab = click.option("--lab", type=PATH, metavar="DIR", help="The lab's folder. By default $HWASSETS_LAB, else ./lab.")
 
 
 def assertions(command: F) -> F:
-    """What a user can say about a source."""
+    """Adds the options with which a user describes a source."""
     for option in (
         click.option("--label", multiple=True, metavar="K=V", help="Such as commit=3fa9c1; repeat it. K= removes one."),
         click.option("--origin", metavar="KIND", help="imported, estimated, proxy or synthetic."),
@@ -44,10 +43,12 @@ def lab_root(folder: Path | None) -> Path | None:
 
 
 def open_lab(folder: Path | None, create: bool = False) -> "Lab":
-    from hwassets.domains import CATALOG
     from hwassets.lab.lab import Lab
 
-    opened = Lab(lab_root(folder), CATALOG)
+    opened = Lab(lab_root(folder))
+    for plugin in opened.catalog.plugins:
+        if plugin.error:
+            print_err(f"warning: the plugin {plugin.name} did not load: {plugin.error}")
     if create:
         return opened.create()
     opened.paths.require()
@@ -55,11 +56,13 @@ def open_lab(folder: Path | None, create: bool = False) -> "Lab":
 
 
 def checked_assertions(*said: Any) -> "Assertions":
-    """Of the values of `assertions`."""
-    from hwassets.lab.assertions import parse_assertions
-    from hwassets.lab.entries import now
+    """Validates the values of the options in `assertions`."""
+    from hwassets.lab.intake.assertions import parse_assertions
+    from hwassets.lab.storage.entries import now
 
     asserted = parse_assertions(*said)
     if asserted.measured_at and (asserted.measured_at - now()).days > 0:
-        tell(f"warning: {asserted.measured_at:%Y-%m-%d} is in the future; until then, these results hide newer ones")
+        print_err(
+            f"warning: {asserted.measured_at:%Y-%m-%d} is in the future; until then, these results hide newer ones"
+        )
     return asserted

@@ -14,7 +14,7 @@ from typing import Any, TextIO
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.files import replacing
-from hwassets.cli.printing import table_lines
+from hwassets.base.printing import table_lines
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

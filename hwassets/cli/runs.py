@@ -4,15 +4,16 @@ from pathlib import Path
 
 import click
 
+from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
+from hwassets.base.printing import counted, print_err, print_out
 from hwassets.cli import options
-from hwassets.cli.printing import counted, say, tell
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=options.PATH, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
 @options.assertions
-@click.option("--capture-hw", is_flag=True, help="Also run rocminfo here, for --device.")
+@click.option("--capture-hw", is_flag=True, help="Also read this host's hardware profile, for --device.")
 @options.lab
 def ingest(
     paths: tuple[Path, ...],
@@ -56,7 +57,7 @@ def ingest(
     with Launcher(opened, console) as launcher:
         launcher.ingest(config)
     if not console.files and not console.failed:
-        tell("no files were found there" if paths else f"nothing is new in {opened.paths.inbox}")
+        print_err("no files were found there" if paths else f"nothing is new in {opened.paths.inbox}")
     console.finish()
 
 
@@ -71,7 +72,7 @@ def materialize(
 ) -> None:
     """Build what is missing or out of date, upstream first.
 
-    SELECTION is asset names, or as in the UI: group:cktile. By default, all.
+    SELECTION is asset names, or as in the UI: group:marts. By default, all.
     """
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher, Request
@@ -79,5 +80,5 @@ def materialize(
     console = Console()
     with Launcher(options.open_lab(lab, create=True), console) as launcher:
         fresh = launcher.materialize(Request(selection, device, config, force, remeasure))
-    say(f"{counted(console.builds, 'partition')} built, {fresh:,} up to date")
+    print_out(f"{counted(console.builds, 'partition')} built, {fresh:,} up to date")
     console.finish()

@@ -10,26 +10,27 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
+from hwassets.base.printing import print_err, print_out
 from hwassets.cli import options
-from hwassets.cli.printing import say, tell
 
 if TYPE_CHECKING:
     from hwassets.lab.lab import Lab
 
 
 @click.command()
-@click.argument("folder", required=False, type=options.PATH, metavar="[DIR]")
+@click.argument("folder", required=False, type=PATH, metavar="[DIR]")
 @options.lab
 def init(folder: Path | None, lab: Path | None) -> None:
     """Create a lab. An existing one is left as it is."""
-    from hwassets.lab.publish import publish
+    from hwassets.lab.warehouse.publish import publish
 
     opened = options.open_lab(folder or lab, create=True)
     publish(opened)
     paths = opened.paths
-    say(f"The lab is at {paths.root}, with its settings in {paths.settings.name}.")
-    say(f"Drop files into {paths.inbox}/DEVICE/, then run `hwassets up` or `hwassets ingest`.")
+    print_out(f"The lab is at {paths.root}, with its settings in {paths.settings.name}.")
+    print_out(f"Drop files into {paths.inbox}/DEVICE/, then run `hwassets up` or `hwassets ingest`.")
 
 
 @click.command()
@@ -38,19 +39,20 @@ def init(folder: Path | None, lab: Path | None) -> None:
 @options.lab
 def up(port: int, host: str, lab: Path | None) -> None:
     """Start the Dagster UI and the inbox sensor. Ctrl-C stops them."""
-    from hwassets.defs.events import register_partitions
-    from hwassets.defs.graph import all_steps
+    from hwassets.defs.events import Events
     from hwassets.defs.instance import open_instance
-    from hwassets.lab.publish import publish
+    from hwassets.defs.names import Names
+    from hwassets.lab.building.graph import assets_of
+    from hwassets.lab.warehouse.publish import publish
 
     _require_free(host, port)
     opened = options.open_lab(lab, create=True)
     publish(opened)
-    with open_instance(opened) as instance, opened.lock("announce"):
-        register_partitions(instance, opened, all_steps())
+    with open_instance(opened) as instance, opened.lock("events"):
+        Events(instance, opened, Names()).register_partitions(assets_of(opened.catalog))
     if not re.fullmatch(r"localhost|::1|127(\.\d+){3}", host):
-        tell(f"warning: the UI has no login; whoever can reach {host} can start runs and read files as you")
-    say(f"The UI will be at http://{host}:{port}. Drop files into {opened.paths.inbox}/DEVICE/. Ctrl-C stops it.")
+        print_err(f"warning: the UI has no login; whoever can reach {host} can start runs and read files as you")
+    print_out(f"The UI will be at http://{host}:{port}. Drop files into {opened.paths.inbox}/DEVICE/. Ctrl-C stops it.")
     _become_dagster(opened, host, port)
 
 
@@ -80,8 +82,8 @@ def _become_dagster(lab: "Lab", host: str, port: int) -> None:
 @options.lab
 def worker(device: str, lab: Path | None) -> None:
     """Serve a device's measurements on this host, for a lab with [cluster]. Ctrl-C stops it."""
-    from hwassets.defs.hosts import runs_on
     from hwassets.defs.instance_config import require_extra
+    from hwassets.lab.building.hosts import runs_on
 
     opened = options.open_lab(lab)
     if not (cluster := opened.settings().cluster):
@@ -89,5 +91,5 @@ def worker(device: str, lab: Path | None) -> None:
     require_extra()
     from hwassets.defs.cluster.serving import serve
 
-    say(f"Serving {device}, on this host's {runs_on(opened, device)}. Ctrl-C stops it.")
+    print_out(f"Serving {device}, on this host's {runs_on(opened, device)}. Ctrl-C stops it.")
     serve(opened, cluster.redis, device)

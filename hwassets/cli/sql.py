@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
+from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
+from hwassets.base.printing import print_out, print_table
 from hwassets.cli import options
-from hwassets.cli.printing import say, say_table
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # a query may start with a -- comment
@@ -15,7 +16,7 @@ from hwassets.cli.printing import say, say_table
 @click.option(
     "--format", "format_", type=click.Choice(["table", "csv", "json"]), help="By default by -o's ending, else table."
 )
-@click.option("--output", "-o", type=options.PATH, metavar="FILE", help="Write a file; x.parquet gives Parquet.")
+@click.option("--output", "-o", type=PATH, metavar="FILE", help="Write a file; x.parquet gives Parquet.")
 @click.option("--param", "-p", multiple=True, metavar="K=V", help="A value for the query's $K; repeat it.")
 @options.lab
 def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: Path | None, lab: Path | None) -> None:
@@ -26,15 +27,15 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
     from hwassets import connect
     from hwassets.cli.results import write_result
     from hwassets.lab.paths import LabPaths
-    from hwassets.lab.queries import named_queries, run_query
+    from hwassets.lab.querying.queries import named_queries, run_query
 
     paths = LabPaths(options.lab_root(lab))
     if query is None:
-        say_table(
+        print_table(
             ("name", "parameters", "answers"),
             ((file.name, " ".join(file.fields), file.description) for file in named_queries(paths).values()),
         )
-        say('\nRun one with `hwassets sql NAME -p K=V`. For the tables, try `hwassets sql "show tables"`.')
+        print_out('\nRun one with `hwassets sql NAME -p K=V`. For the tables, try `hwassets sql "show tables"`.')
         return
     ending = output.suffix.lower().removeprefix(".") if output else None
     if ending == "parquet" and format_:

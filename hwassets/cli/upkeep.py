@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from hwassets.base.printing import counted, print_out
 from hwassets.cli import options
-from hwassets.cli.printing import counted, say
 
 if TYPE_CHECKING:
-    from hwassets.lab.corrections import Change
+    from hwassets.lab.intake.corrections import Change
     from hwassets.lab.lab import Lab
 
 
@@ -30,7 +30,7 @@ def relabel(
 
     X is a source's path or id, or a run's name. The correction survives a rescan, growth and a rebuild.
     """
-    from hwassets.lab import corrections
+    from hwassets.lab.intake import corrections
 
     correction, opened = options.checked_assertions(device, run, measured_at, origin, label), options.open_lab(lab)
     _conclude(opened, "relabelled", corrections.relabel(opened, target, correction))
@@ -44,7 +44,7 @@ def forget(target: str, lab: Path | None) -> None:
 
     X is a source's path or id, a run's name, or a materialization's id. The sensor will not take it again.
     """
-    from hwassets.lab import corrections
+    from hwassets.lab.intake import corrections
 
     opened = options.open_lab(lab)
     _conclude(opened, "forgot", corrections.forget(opened, target))
@@ -56,18 +56,18 @@ def rebuild(lab: Path | None) -> None:
     """Check the store against its hashes, and make the warehouse from it again."""
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher
-    from hwassets.lab import upkeep
+    from hwassets.lab.storage import upkeep
 
     console, opened = Console(), options.open_lab(lab)
     rebuilt = upkeep.rebuild(opened)
     console.ingested(rebuilt.reread)
     for built in rebuilt.dropped:
         console.warning(
-            f"{built.asset} [{built.cell}] was damaged in the store; `hwassets materialize` builds it again"
+            f"{built.asset} [{built.partition}] was damaged in the store; `hwassets materialize` builds it again"
         )
     with Launcher(opened, console) as launcher:
-        launcher.announce()
-    say(f"rebuilt {opened.paths.warehouse} from {counted(len(opened.state().live_sources()), 'source')}")
+        launcher.catch_up()
+    print_out(f"rebuilt {opened.paths.warehouse} from {counted(len(opened.state().live_sources()), 'source')}")
     console.finish()
 
 
@@ -78,10 +78,10 @@ def rebuild(lab: Path | None) -> None:
 @options.lab
 def gc(trust_manifest: bool, lab: Path | None) -> None:
     """Free the stored files and snapshots that nothing refers to."""
-    from hwassets.lab.upkeep import collect_garbage
+    from hwassets.lab.storage.upkeep import collect_garbage
 
     count, freed = collect_garbage(options.open_lab(lab), trust_manifest)
-    say(f"removed {counted(count, 'item')} and freed {freed / 2**20:,.1f} MiB")
+    print_out(f"removed {counted(count, 'item')} and freed {freed / 2**20:,.1f} MiB")
 
 
 def _conclude(lab: "Lab", verb: str, change: "Change") -> None:
@@ -90,8 +90,8 @@ def _conclude(lab: "Lab", verb: str, change: "Change") -> None:
     from hwassets.defs.launcher import Launcher
 
     with Launcher(lab, Console()) as launcher:
-        launcher.announce()
+        launcher.catch_up()
     for target in change.targets:
-        say(f"{verb} {describe(target)}")
+        print_out(f"{verb} {describe(target)}")
     for built in change.dropped:
-        say(f"dropped {built.asset} [{built.cell}], which was built on it")
+        print_out(f"dropped {built.asset} [{built.partition}], which was built on it")

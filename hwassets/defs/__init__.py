@@ -1,1 +1,1 @@
-"""Assets, checks, partitions, resources and the sensor. The only code that imports Dagster."""
+"""The Dagster adapter: it turns the lab's assets and checks into Dagster's, and is the only code that imports it."""

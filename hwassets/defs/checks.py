@@ -1,40 +1,59 @@
-"""Asset checks. Each is a file in sql/checks/ that selects what is wrong, so no rows means a pass."""
+"""Attaches each SQL check to an asset, and turns its findings into Dagster's results."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
 
 import dagster as dg
-from duckdb import DuckDBPyConnection
+import duckdb
 
+from hwassets.base.errors import HwassetsError
+from hwassets.defs.internals import unplanned_check_result
 from hwassets.defs.metadata import rows_value
-from hwassets.lab.checks import Check, all_checks
+from hwassets.defs.names import SOURCES, Names
+from hwassets.lab.querying.checks import Check
+from hwassets.lab.warehouse.marts import relations_read
 
 _LISTED_ROWS = 50
 
 
-def check_specs(asset: str) -> list[dg.AssetCheckSpec]:
-    return [dg.AssetCheckSpec(check.name, asset=asset, description=check.description) for check in _of(asset)]
+class AssetChecks:
+    def __init__(self, checks: list[Check], holders: Mapping[str, str], names: Names) -> None:
+        """`holders` gives the asset for each name that a check's header can use: an asset's, a table's or a mart's."""
+        self._names = names
+        self.by_asset: dict[str, list[Check]] = {}
+        for check in checks:
+            wanted = [check.file.fields.get("asset", "")]
+            if wanted[0] not in holders:
+                [wanted] = relations_read([check.file])
+            if check.is_named:
+                self.by_asset.setdefault(next((holders[n] for n in wanted if n in holders), SOURCES), []).append(check)
 
+    def specs(self, asset: str) -> list[dg.AssetCheckSpec]:
+        return [
+            dg.AssetCheckSpec(check.name, asset=self._names.key(asset), description=check.file.description or None)
+            for check in self.by_asset.get(asset, ())
+        ]
 
-def check_results(
-    database: DuckDBPyConnection, asset: str, planned: Collection[dg.AssetCheckKey] = ()
-) -> Iterator[dg.AssetCheckResult | dg.AssetCheckEvaluation]:
-    """A result for each check that this step was to run, and a plain event for each other.
+    def results(
+        self, database: duckdb.DuckDBPyConnection, asset: str, planned: Collection[dg.AssetCheckKey] = ()
+    ) -> Iterator[Any]:
+        """Yields a result for each of the asset's checks that this step was to run, and a plain event for each other.
 
-    A check with nothing to judge gives neither, so that Dagster shows it as skipped and not as passed.
-    """
-    for check in _of(asset):
-        finding = check.finding(database)
-        if finding or check.has_subject(database):
-            is_planned = dg.AssetCheckKey(dg.AssetKey(asset), check.name) in planned
-            yield (dg.AssetCheckResult if is_planned else dg.AssetCheckEvaluation)(
-                asset_key=dg.AssetKey(asset),
-                check_name=check.name,
-                passed=finding is None,
-                severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
-                description=finding,
-                metadata={"failing": rows_value(database.execute(check.sql), _LISTED_ROWS)} if finding else {},
-            )
-
-
-def _of(asset: str) -> list[Check]:
-    return [check for check in all_checks() if check.asset == asset]
+        A check with nothing to judge gives neither, so that Dagster shows it as skipped and not as passed.
+        """
+        key = self._names.key(asset)
+        for check in self.by_asset.get(asset, ()):
+            finding, metadata = check.finding(database), {}
+            if finding:
+                with suppress(duckdb.Error, HwassetsError):  # the finding says why it cannot run
+                    metadata = {"failing": rows_value(check.failing_rows(database), _LISTED_ROWS)}
+            if finding or check.has_subject(database):
+                yield (dg.AssetCheckResult if dg.AssetCheckKey(key, check.name) in planned else unplanned_check_result)(
+                    asset_key=key,
+                    check_name=check.name,
+                    passed=finding is None,
+                    severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
+                    description=finding,
+                    metadata=metadata,
+                )

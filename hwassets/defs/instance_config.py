@@ -5,11 +5,9 @@ from importlib.util import find_spec
 import yaml
 
 from hwassets.base.errors import UsageError
+from hwassets.lab.building.graph import assets_of
+from hwassets.lab.lab import Lab
 from hwassets.lab.paths import SHIPPED
-from hwassets.lab.settings import ClusterSettings
-
-MEASURING = ["onnx_benchmarks", "onnx_validation", "spmv_records"]
-"""The assets that are bound to a device. Dagster's daemon must know them without loading our definitions."""
 
 
 def require_extra() -> None:
@@ -17,8 +15,8 @@ def require_extra() -> None:
         raise UsageError("hwassets.toml has [cluster], which needs the extra: pip install '.[cluster]'")
 
 
-def dagster_yaml(cluster: ClusterSettings | None) -> str:
-    shipped = (SHIPPED / "dagster.yaml").read_text()
+def dagster_yaml(lab: Lab) -> str:
+    cluster, shipped = lab.settings().cluster, (SHIPPED / "dagster.yaml").read_text()
     if cluster is None:
         return shipped
     require_extra()
@@ -28,7 +26,9 @@ def dagster_yaml(cluster: ClusterSettings | None) -> str:
     url = "postgresql+psycopg2://" + cluster.postgres.partition("://")[2]
     values["storage"] = {"postgres": {"postgres_url": url}}
     launcher = {"module": "hwassets.defs.cluster.run_launcher", "class": "DeviceRunLauncher"}
-    values["run_launcher"] = launcher | {"config": {"redis": cluster.redis, "measuring": MEASURING}}
+    # Dagster's daemon must know which assets are bound to a device without loading our definitions.
+    measuring = sorted(asset.name for asset in assets_of(lab.catalog) if asset.measures)
+    values["run_launcher"] = launcher | {"config": {"redis": cluster.redis, "measuring": measuring}}
     # A run may wait for its worker for hours, and must not keep other devices' runs waiting.
     values["run_coordinator"]["config"]["max_concurrent_runs"] = -1
     values["run_monitoring"]["start_timeout_seconds"] = 0

@@ -1,7 +1,7 @@
-"""Keeps what Dagster shows of the marts and their checks in step with the warehouse.
+"""Keeps what Dagster shows of the marts and of all checks in step with the warehouse.
 
 Every publish changes the marts, whichever assets a run selected. So each run ends by logging an event for each mart
-whose last one is of another revision of the warehouse, and by evaluating that mart's checks.
+whose last one is of another revision of the warehouse, and by evaluating the checks again.
 """
 
 from collections.abc import Collection, Iterator
@@ -11,74 +11,103 @@ from typing import Any
 import dagster as dg
 import duckdb
 
-from hwassets.defs.checks import check_results
-from hwassets.defs.events import provenance_tags
+from hwassets.defs import internals
+from hwassets.defs.checks import AssetChecks
+from hwassets.defs.events import Events
 from hwassets.defs.metadata import contents_metadata, row_count
+from hwassets.defs.names import INGEST_JOB, SOURCES, Names
+from hwassets.lab.building.assets import Asset
 from hwassets.lab.lab import Lab
-from hwassets.lab.marts import Mart, tables_behind
+from hwassets.lab.plugin_rules import LAB_ASSETS
 from hwassets.lab.provenance import worker_name
-from hwassets.lab.publish import published, published_revision, wanted_revision
+from hwassets.lab.querying.checks import Check
+from hwassets.lab.warehouse.devices import DEVICES
+from hwassets.lab.warehouse.marts import Mart, tables_behind
+from hwassets.lab.warehouse.publish import published, published_revision, wanted_revision
 
-INGEST_JOB = "ingest"
-MARTS_FOLLOW_TAG = ".dagster/hwassets_marts_follow"
+MARTS_FOLLOW_TAG = f"{internals.HIDDEN_TAG_PREFIX}hwassets_marts_follow"
 """On a run whose launcher will see to the marts afterwards, as the command line does once for all its runs."""
 _REVISION = "warehouse revision"
 _COUNTED_ROWS = 200_000
 
 
 class MartEvents:
-    def __init__(self, marts: list[Mart], deps: dict[str, set[str]]) -> None:
-        """`deps` has the assets above each of the marts that is an asset."""
-        self.marts, self.deps = [mart for mart in marts if mart.name in deps and mart.named], deps
-        self._tables = tables_behind(marts)
+    def __init__(self, marts: list[Mart], assets: list[Asset], checks: list[Check], names: Names) -> None:
+        taken = {name for asset in assets for name in (asset.name, *asset.deps)}.union(LAB_ASSETS)
+        self.marts = [mart for mart in marts if mart.named and mart.name not in taken]
+        """The marts that are assets."""
+        self.asset_names = taken.union(mart.name for mart in self.marts)
+        self.writers = {name: [name] for name in (DEVICES, *(mart.name for mart in self.marts))}
+        """The assets that give each table or mart its rows."""
+        for asset in assets:
+            for table in asset.tables:
+                self.writers.setdefault(table.name, []).append(asset.name)
+        # Without `sources`, a mart would run first in the ingest job: its other inputs are not part of that job.
+        self.deps = {
+            m.name: {SOURCES}.union(*(self.writers.get(name, ()) for name in m.depends_on)) for m in self.marts
+        }
+        holders = {name: own[0] for name, own in self.writers.items()} | {asset.name: asset.name for asset in assets}
+        self.checks = AssetChecks(checks, holders | {SOURCES: SOURCES}, names)
+        self._names, self._tables = names, tables_behind(marts)
 
     def are_behind(self, instance: dg.DagsterInstance, lab: Lab) -> bool:
-        """Whether any shipped mart is. A lab's own may fail for ever."""
+        """Whether Dagster shows an older state of any shipped mart. A lab's own may fail for ever."""
         return any(mart.file.shipped for mart in self._behind(instance, lab))
 
     def refresh(self, context: dg.AssetExecutionContext, lab: Lab, own: Collection[Mart] = ()) -> Iterator[Any]:
-        """`own` are the marts of the calling step. Those that the run selected are materialized in any case."""
-        selected = [mart for mart in own if dg.AssetKey(mart.name) in context.selected_asset_keys]
-        # For a worker, the main host's sensor does this when it publishes.
-        if worker_name() or (not own and (context.job_name == INGEST_JOB or MARTS_FOLLOW_TAG in context.run.tags)):
+        """Ends a step: evaluates its checks, and brings the marts up to date unless a later step or run will.
+
+        `own` are the marts of the calling step. Those that the run selected are materialized in any case.
+        """
+        if worker_name():  # the main host's sensor does this when it publishes
             return
-        planned = context.selected_asset_check_keys if own else frozenset()
-        in_run = context.job_def.asset_layer.selected_asset_keys if own else frozenset()
-        with lab.lock("announce"):  # or an older revision's events could land after a newer one's
-            behind = [mart for mart in self._behind(context.instance, lab) if dg.AssetKey(mart.name) not in in_run]
-            checked = {key.asset_key.to_user_string() for key in planned}
-            due = [mart for mart in self.marts if mart in selected or mart in behind or mart.name in checked]
-            if not due:
+        key, is_ingest = self._names.key, context.job_name == self._names.scoped(INGEST_JOB)
+        selected = [mart for mart in own if key(mart.name) in context.selected_asset_keys]
+        planned = context.selected_asset_check_keys
+        is_deferred = not own and (is_ingest or context.has_tag(MARTS_FOLLOW_TAG))
+        in_run = internals.assets_in_run(context) if own else set()
+        with lab.lock("events"):  # or an older revision's events could land after a newer one's
+            behind = (
+                [] if is_deferred else [m for m in self._behind(context.instance, lab) if key(m.name) not in in_run]
+            )
+            due = [mart for mart in self.marts if mart in selected or mart in behind]
+            checked = {check.asset_key.path[-1] for check in planned}.union(mart.name for mart in due)
+            if behind or (selected and selected[0].file.shipped):
+                checked.update(
+                    name for name in self.checks.by_asset if name not in self.deps and key(name) not in in_run
+                )
+            if not checked:
                 return
             with published(lab) as (database, _):
                 revision, rows = published_revision(database), cache(partial(row_count, database))
                 found = []
                 for mart in due:
-                    asked = mart in selected and context.job_name != INGEST_JOB
-                    hurried = not asked and sum(map(rows, self._tables[mart.name])) > _COUNTED_ROWS
-                    metadata = _metadata(database, mart, hurried, must_work=mart in selected)
-                    found.append((mart, metadata, list(check_results(database, mart.name, planned))))
-                of_sources = list(check_results(database, "sources")) if behind else []
-            yield from of_sources
-            for mart, metadata, checks in found:
+                    is_large = sum(map(rows, self._tables[mart.name])) > _COUNTED_ROWS
+                    hurried = is_large and (is_ingest or mart not in selected)
+                    found.append((mart, _metadata(database, mart, hurried, must_work=mart in selected)))
+                results = [one for name in sorted(checked) for one in self.checks.results(database, name, planned)]
+            events = Events(context.instance, lab, self._names)
+            for mart, metadata in found:
                 if mart in selected:
-                    yield dg.MaterializeResult(asset_key=mart.name, metadata={**(metadata or {}), _REVISION: revision})
-                elif mart in behind and metadata is not None:
-                    tags = provenance_tags(context.instance, revision, mart.code_version, self.deps[mart.name])
-                    yield dg.AssetMaterialization(mart.name, metadata=metadata | {_REVISION: revision}, tags=tags)
-                yield from checks
+                    yield dg.MaterializeResult(
+                        asset_key=key(mart.name), metadata={**(metadata or {}), _REVISION: revision}
+                    )
+                elif metadata is not None:
+                    tags = events.unpartitioned_tags(revision, mart.code_version, self.deps[mart.name])
+                    yield dg.AssetMaterialization(key(mart.name), metadata=metadata | {_REVISION: revision}, tags=tags)
+            yield from results
 
     def _behind(self, instance: dg.DagsterInstance, lab: Lab) -> list[Mart]:
         shown, revision = {}, wanted_revision(lab)
-        for record in instance.get_asset_records([dg.AssetKey(mart.name) for mart in self.marts]):
+        for record in instance.get_asset_records([self._names.key(mart.name) for mart in self.marts]):
             entry = record.asset_entry.last_materialization
             if entry and (event := entry.asset_materialization) and _REVISION in event.metadata:
-                shown[event.asset_key.to_user_string()] = event.metadata[_REVISION].value
+                shown[event.asset_key.path[-1]] = event.metadata[_REVISION].value
         return [mart for mart in self.marts if shown.get(mart.name) != revision and not mart.error]
 
 
 def _metadata(database: duckdb.DuckDBPyConnection, mart: Mart, hurried: bool, must_work: bool) -> dict[str, Any] | None:
-    """None for a broken mart. That fails only a run that selected it."""
+    """Returns None for a broken mart. That fails only a run that selected it."""
     error = mart.error
     try:
         if not error and hurried:

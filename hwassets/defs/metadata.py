@@ -6,17 +6,23 @@ from collections.abc import Iterable
 from typing import Any
 
 import dagster as dg
-from duckdb import DuckDBPyConnection
+import duckdb
+import pyarrow as pa
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from hwassets.base.tables import Table
-from hwassets.lab.entries import Cell
+from hwassets.lab.building.assets import Asset, Png
+from hwassets.lab.lab import Lab
 from hwassets.lab.sql_files import identifier
+from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.warehouse.publish import published
 
 PREVIEW_ROWS = 5
+_LISTED_SOURCES = 20
 
 
 def schema_metadata(name: str, columns: Iterable[tuple[str, str, str]]) -> dict[str, Any]:
-    """From each column's name, type and meaning."""
+    """Takes each column's name, type and meaning."""
     schema = dg.TableSchema([dg.TableColumn(column, kind, meaning) for column, kind, meaning in columns])
     return {"dagster/table_name": name, "dagster/column_schema": schema}
 
@@ -25,17 +31,17 @@ def table_metadata(table: Table) -> dict[str, Any]:
     return schema_metadata(table.name, ((column.name, column.type.value, column.comment) for column in table.columns))
 
 
-def rows_value(result: DuckDBPyConnection, limit: int = PREVIEW_ROWS) -> dg.MetadataValue[Any]:
+def rows_value(result: DuckDBPyRelation, limit: int = PREVIEW_ROWS) -> dg.MetadataValue[Any]:
     """A table value, not Markdown, so that users' text stays text."""
-    names = [column[0] for column in result.description]
-    rows = [dg.TableRecord(dict(zip(names, map(_plain, row), strict=True))) for row in result.fetchmany(limit)]
+    names = result.columns
+    rows = [dg.TableRecord(dict(zip(names, map(_plain, row), strict=True))) for row in result.limit(limit).fetchall()]
     return dg.MetadataValue.table(rows, schema=dg.TableSchema([dg.TableColumn(name) for name in names]))
 
 
-def preview(database: DuckDBPyConnection, name: str, cell: Cell | None = None) -> dg.MetadataValue[Any]:
-    wanted = {key: value for key, value in (cell._asdict() if cell else {}).items() if value is not None}
+def preview(database: DuckDBPyConnection, name: str, partition: Partition | None = None) -> dg.MetadataValue[Any]:
+    wanted = {key: value for key, value in (partition._asdict() if partition else {}).items() if value is not None}
     condition = " AND ".join(f"{key} = ${key}" for key in wanted) or "true"
-    return rows_value(database.execute(f"FROM {identifier(name)} WHERE {condition} LIMIT {PREVIEW_ROWS}", wanted))
+    return rows_value(database.sql(f"FROM {identifier(name)} WHERE {condition} LIMIT {PREVIEW_ROWS}", params=wanted))
 
 
 def row_count(database: DuckDBPyConnection, name: str) -> int:
@@ -49,6 +55,57 @@ def contents_metadata(database: DuckDBPyConnection, name: str) -> dict[str, Any]
 
 def image(png: bytes) -> dg.MetadataValue[Any]:
     return dg.MetadataValue.md(f"![plot](data:image/png;base64,{base64.b64encode(png).decode()})")
+
+
+def sources_metadata(lab: Lab, built: Materialized) -> dict[str, Any]:
+    state = lab.state()
+    sources = sorted((state.sources[key] for key in state.sources_of(built)), key=lambda source: source.ingested_at)
+    columns = ("path", "status", "rows", "source_id")
+    records = [
+        dg.TableRecord(dict(zip(columns, (s.added.path, s.reading.status, s.rows, s.source_id), strict=True)))
+        for s in reversed(sources[-_LISTED_SOURCES:])
+    ]
+    schema = dg.TableSchema([dg.TableColumn(name) for name in columns])
+    return {"sources": len(sources), "latest sources": dg.MetadataValue.table(records, schema=schema)}
+
+
+def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool) -> dict[str, Any]:
+    # Dagster shows the latest event's row_count as the whole asset's.
+    total = sum(other.rows for other in lab.state().live_materializations() if other.asset == asset.name)
+    metadata: dict[str, Any] = {"dagster/partition_row_count": built.rows, "dagster/row_count": total}
+    metadata |= {"materialization_id": built.materialization_id, "built at": f"{built.at:%Y-%m-%d %H:%M} UTC"}
+    metadata |= {name: value for name, value in built.partition._asdict().items() if value is not None}
+    if built.note:
+        metadata["note"] = built.note
+    if built.exports:
+        metadata["files"] = f"exports/{built.export_path}"
+    for name, stored in built.artifacts.items():
+        if stored.path.endswith(".png") and lab.store.has(stored):
+            metadata[name] = image(lab.store.path(stored).read_bytes())
+    if asset.tables:
+        metadata |= table_metadata(asset.tables[0])
+    if not detailed:
+        hint = "Left out to keep the ingest quick. Materialize this partition to see them."
+        return metadata | ({} if asset.measures else {"details": hint})
+    for name, value in asset.details(lab, built).items() if built.rows or not built.note else ():
+        metadata |= _detail(asset, str(name), value)
+    if asset.tables and built.rows:
+        with published(lab) as (database, _):
+            metadata["preview"] = preview(database, asset.tables[0].name, built.partition)
+    return metadata
+
+
+def _detail(asset: Asset, name: str, value: object) -> dict[str, Any]:
+    if isinstance(value, pa.Table):
+        with duckdb.connect() as scratch:
+            rows = scratch.from_arrow(value)
+            columns = [(column, str(kind), "") for column, kind in zip(rows.columns, rows.types, strict=True)]
+            # For an asset that writes no table, these rows are all that shows its columns.
+            schema = {"dagster/column_schema": schema_metadata(asset.name, columns)["dagster/column_schema"]}
+            return {name: rows_value(rows)} | ({} if asset.tables else schema)
+    if isinstance(value, Png):
+        return {name: image(value.data)}
+    return {name: value if isinstance(value, dg.MetadataValue) else _plain(value)}
 
 
 def _plain(value: object) -> str | int | float | bool | None:

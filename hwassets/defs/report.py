@@ -5,37 +5,26 @@ from typing import Any
 
 import dagster as dg
 
-from hwassets.defs.mart_events import MartEvents
-from hwassets.defs.staleness import Staleness
-from hwassets.defs.steps import Step
-from hwassets.lab.lab import Lab
+from hwassets.defs.deployment import Deployment
+from hwassets.defs.names import REPORT
+from hwassets.lab.warehouse.marts import relations_read
 from hwassets.report.page import write_report
-
-REPORT = dg.AssetKey("report")
-_MARTS = (
-    "regression_runs",
-    "regressions",
-    "model_targets",
-    "gemm_best",
-    "gemm_kernel_ranking",
-    "onnx_parity",
-    "spmv_best",
-)
+from hwassets.report.sections import report_queries, report_sections
 
 
-def report_asset(steps: list[Step]) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=REPORT,
-        description="One HTML file that works offline, at reports/report.html. It is written only when you ask for it.",
-        group_name="lab",
-        deps=[*_MARTS, "runtime_scaling", "spmv_plots"],
-        kinds={"html"},
-    )
-    def report(
-        context: dg.AssetExecutionContext, lab: dg.ResourceParam[Lab], marts: dg.ResourceParam[MartEvents]
-    ) -> Iterator[Any]:
+def report_asset(deployment: Deployment) -> dg.AssetsDefinition:
+    catalog, marts = deployment.catalog, deployment.marts
+    read = [name for names in relations_read(report_queries(catalog).values()) for name in names]
+    deps = {writer for name in read for writer in marts.writers.get(name, ())}
+    deps.update(asset for section in report_sections(catalog) for asset, _ in section.plots)
+    description = "One HTML file that works offline, at reports/report.html. It is written only when you ask for it."
+    spec = deployment.spec(REPORT, "lab", sorted(deps & marts.asset_names), description=description, kinds={"html"})
+
+    @deployment.step(REPORT, [spec])
+    def report(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        lab = deployment.lab(context)
         yield from marts.refresh(context, lab)
-        path = write_report(lab, outdated=Staleness(lab, steps).by_id())
-        yield dg.MaterializeResult(metadata={"path": dg.MetadataValue.path(path)})
+        path = write_report(lab, assets=deployment.assets)
+        yield dg.MaterializeResult(asset_key=spec.key, metadata={"path": dg.MetadataValue.path(path)})
 
     return report

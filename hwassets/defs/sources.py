@@ -1,4 +1,4 @@
-"""The `sources` asset: it ingests, publishes, and announces every cell that changed."""
+"""The `sources` asset: it ingests, publishes, and tells Dagster of every partition that changed."""
 
 import os
 from collections.abc import Iterator
@@ -12,22 +12,24 @@ from pydantic import Field
 from hwassets.base.errors import HwassetsError
 from hwassets.base.host import host_lock
 from hwassets.base.keys import fingerprint
-from hwassets.defs.checks import check_results, check_specs
-from hwassets.defs.cktile.capture import capture_profile
-from hwassets.defs.events import announce, register_partitions, unannounced
-from hwassets.defs.mart_events import MartEvents
+from hwassets.defs import names
+from hwassets.defs.deployment import Deployment
+from hwassets.defs.events import Events
 from hwassets.defs.metadata import rows_value, table_metadata
-from hwassets.defs.resources import Reporter
-from hwassets.defs.steps import Step
-from hwassets.lab.assertions import parse_assertions
-from hwassets.lab.corrections import drop
-from hwassets.lab.inbox import Candidate, Finder
-from hwassets.lab.ingest import Outcome, ingest
+from hwassets.defs.reporter import Reporter
+from hwassets.lab.building.assets import Asset
+from hwassets.lab.building.graph import asset_faults
+from hwassets.lab.intake.assertions import parse_assertions
+from hwassets.lab.intake.capture import capture_profile, local_devices
+from hwassets.lab.intake.corrections import drop
+from hwassets.lab.intake.inbox import Candidate, Finder
+from hwassets.lab.intake.ingest import ingest
+from hwassets.lab.intake.outcomes import Outcome
 from hwassets.lab.lab import Lab
-from hwassets.lab.publish import publish, published
-from hwassets.lab.shared_tables import SOURCES
+from hwassets.lab.warehouse.publish import publish, published
+from hwassets.lab.warehouse.shared_tables import SOURCES
 
-_DETAILED_CELLS = 10
+_DETAILED_PARTITIONS = 10
 _DETAILED_ROWS = 2_000_000
 _LOGGED_FILES = 50
 _PATIENCE_SECONDS = 5
@@ -44,53 +46,51 @@ class IngestConfig(dg.Config):
     labels: list[str] = Field(default=[], description="Each as KEY=VALUE.")
     capture: list[str] | None = Field(
         default=None,
-        description="Devices to run rocminfo for. By default, those with `rocminfo = true` in hwassets.toml.",
+        description="Devices to read this host's hardware profile for. By default, as in hwassets.toml.",
     )
 
 
-def sources_asset(steps: list[Step]) -> dg.AssetsDefinition:
-    @dg.asset(
-        description=f"{SOURCES.description} Materialize it to take in what is new in the inbox.",
-        group_name="lab",
-        kinds={"duckdb"},
-        metadata=table_metadata(SOURCES),
-        check_specs=check_specs("sources"),
+def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
+    description = f"{SOURCES.description} Materialize it to take in what is new in the inbox."
+    spec = deployment.spec(
+        names.SOURCES, "lab", description=description, kinds={"duckdb"}, metadata=table_metadata(SOURCES)
     )
-    def sources(
-        context: dg.AssetExecutionContext,
-        config: IngestConfig,
-        lab: dg.ResourceParam[Lab],
-        reporter: dg.ResourceParam[Reporter],
-        marts: dg.ResourceParam[MartEvents],
-    ) -> Iterator[Any]:
-        asserted = parse_assertions(config.device, config.run, config.measured_at, config.origin, config.labels)
-        finder = Finder(lab)
-        candidates = _candidates(context, reporter, finder, config, lab) + _captured(context, reporter, config, lab)
-        with host_lock(False, lambda message: _warn(context, reporter, message)):
-            outcomes = ingest(lab, candidates, asserted, lambda items: reporter.progress(items, "reading"))
-            drop(lab, [built for step in steps for built in step.unwanted(lab)])
-            publish(lab)
-            finder.mark_seen(candidates)
-            reporter.ingested(outcomes)
-            _log(context, outcomes)
-            yield from _announce_all(context.instance, lab, steps)
-        with published(lab) as (database, state):
-            newest = "SELECT path, status, device, n_rows, message FROM sources ORDER BY ingested_at DESC"
-            standing = [(s.source_id, repr(s.assertions), repr(s.reading)) for s in state.standing_sources()]
-            result: dg.MaterializeResult[None] = dg.MaterializeResult(
-                data_version=dg.DataVersion(fingerprint(standing)),
-                metadata={
-                    "dagster/row_count": sum(not source.forgotten for source in state.sources.values()),
-                    "files in this run": len(outcomes),
-                    "refused in this run": sum(outcome.status == "refused" for outcome in outcomes),
-                    "preview": rows_value(database.execute(newest)),
-                },
-            )
-            checks = list(check_results(database, "sources", context.selected_asset_check_keys))
-        yield from (result, *checks)
-        yield from marts.refresh(context, lab)
+
+    @deployment.step(names.SOURCES, [spec])
+    def sources(context: dg.AssetExecutionContext, config: IngestConfig) -> Iterator[Any]:
+        lab = deployment.lab(context)
+        if context.selected_asset_keys:
+            yield from _ingest(deployment, context, config, lab)
+        yield from deployment.marts.refresh(context, lab)
 
     return sources
+
+
+def _ingest(deployment: Deployment, context: dg.AssetExecutionContext, config: IngestConfig, lab: Lab) -> Iterator[Any]:
+    asserted = parse_assertions(config.device, config.run, config.measured_at, config.origin, config.labels)
+    finder, reporter = Finder(lab), deployment.reporter
+    candidates = _candidates(context, reporter, finder, config, lab) + _captured(context, reporter, config, lab)
+    with host_lock(False, lambda message: _warn(context, reporter, message)):
+        outcomes = ingest(lab, candidates, asserted, lambda items: reporter.progress(items, "reading"))
+        drop(lab, [built for asset in deployment.assets for built in asset.builds_to_prune(lab)])
+        publish(lab)
+        finder.mark_seen(candidates)
+        reporter.ingested(outcomes)
+        _log(context, outcomes)
+        yield from _missing_events(deployment.events(context.instance, lab), deployment.assets)
+    for fault in asset_faults(deployment.assets).values():
+        context.log.error(fault)
+    with published(lab) as (database, state):
+        newest = "SELECT path, status, device, n_rows, message FROM sources ORDER BY ingested_at DESC"
+        standing = [(s.source_id, repr(s.assertions), repr(s.reading)) for s in state.standing_sources()]
+        metadata: dict[str, Any] = {
+            "dagster/row_count": sum(not source.forgotten for source in state.sources.values()),
+            "files in this run": len(outcomes),
+            "refused in this run": sum(outcome.status == "refused" for outcome in outcomes),
+            "preview": rows_value(database.sql(newest)),
+        }
+    key, version = deployment.names.key(names.SOURCES), dg.DataVersion(fingerprint(standing))
+    yield dg.MaterializeResult(asset_key=key, data_version=version, metadata=metadata)
 
 
 def _candidates(
@@ -115,9 +115,8 @@ def _path(text: str) -> Path:
 
 
 def _captured(context: dg.AssetExecutionContext, reporter: Reporter, config: IngestConfig, lab: Lab) -> list[Candidate]:
-    local = [name for name, device in lab.settings().devices.items() if device.rocminfo]
     candidates = []
-    for device in local if config.capture is None else config.capture:
+    for device in local_devices(lab) if config.capture is None else config.capture:
         try:
             candidates.append(capture_profile(lab, device))
         except HwassetsError as error:
@@ -140,10 +139,10 @@ def _log(context: dg.AssetExecutionContext, outcomes: list[Outcome]) -> None:
         context.log.warning("\n".join(noted[:_LOGGED_FILES]))
 
 
-def _announce_all(instance: dg.DagsterInstance, lab: Lab, steps: list[Step]) -> Iterator[dg.AssetMaterialization]:
-    with lab.lock("announce"):  # or an older state's events could land after a newer one's
-        register_partitions(instance, lab, steps)
-        for step in steps:
-            for index, built in enumerate(unannounced(instance, lab, step)):
-                detailed = index < _DETAILED_CELLS and built.rows <= _DETAILED_ROWS
-                yield from announce(instance, lab, step, built, detailed)
+def _missing_events(events: Events, assets: list[Asset]) -> Iterator[dg.AssetMaterialization]:
+    with events.lab.lock("events"):  # or an older state's events could land after a newer one's
+        events.register_partitions(assets)
+        for asset in assets:
+            for index, built in enumerate(events.builds_without_event(asset)):
+                detailed = index < _DETAILED_PARTITIONS and built.rows <= _DETAILED_ROWS
+                yield from events.emit_materializations(asset, built, detailed)

@@ -11,15 +11,20 @@ from filelock import FileLock
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
 from hwassets.base.readers import Catalog
-from hwassets.lab import entries
-from hwassets.lab.durable import file_lock
-from hwassets.lab.feeds import feed_changes
-from hwassets.lab.manifest import Manifest
+from hwassets.base.tables import Table
+from hwassets.lab.catalog import built_in_catalog, load_catalog
+from hwassets.lab.intake.feeds import feed_changes
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.settings import Settings, load_settings, settings_template
-from hwassets.lab.snapshots import published_commits
-from hwassets.lab.state import State
-from hwassets.lab.store import Staging, Store
+from hwassets.lab.sql_files import KINDS
+from hwassets.lab.storage import entries
+from hwassets.lab.storage.declarations import record_declarations, undeclared_tables
+from hwassets.lab.storage.locks import file_lock
+from hwassets.lab.storage.manifest import Manifest
+from hwassets.lab.storage.state import State
+from hwassets.lab.storage.store import Staging, Store
+from hwassets.lab.warehouse.schema import all_tables
+from hwassets.lab.warehouse.snapshots import published_commits
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -40,8 +45,8 @@ class Transaction:
         self.state = state
         self.at = entries.now()
         self.entries: list[entries.Entry] = []
-        self.wanted_cells: list[tuple[str, entries.Cell]] = []
-        """Cells of feeds to materialize even if no source has rows in them."""
+        self.wanted_partitions: list[tuple[str, entries.Partition]] = []
+        """Partitions of imported assets to materialize even if no source has rows in them."""
         self._store, self._staging = store, staging
 
     def add(self, entry: entries.Entry) -> None:
@@ -53,13 +58,18 @@ class Transaction:
 
 
 class Lab:
-    """Not for sharing between threads: make one each."""
+    """One object serves one thread."""
 
     def __init__(
-        self, root: Path | str | None, catalog: Catalog, connect: Connector = _connect, run_id: str | None = None
+        self,
+        root: Path | str | None,
+        catalog: Catalog | None = None,
+        connect: Connector = _connect,
+        run_id: str | None = None,
     ) -> None:
         self.paths = LabPaths(root)
-        self.catalog = catalog
+        self.catalog = catalog or load_catalog(self.paths)
+        """By default, the built-in domains and the plugins of this lab."""
         self.connect = connect
         self.run_id = run_id
         """The Dagster run that the work belongs to."""
@@ -74,7 +84,7 @@ class Lab:
         if self.paths.root.exists() and not self.paths.root.is_dir():
             raise UsageError(f"{self.paths.root} is a file; a lab is a folder")
         self.settings()
-        for folder in (self.paths.inbox, self.paths.sql / "marts", self.paths.sql / "queries", self.paths.cache):
+        for folder in (self.paths.inbox, self.paths.cache, *(self.paths.sql / kind for kind in KINDS)):
             folder.mkdir(parents=True, exist_ok=True)
         if not self.paths.settings.exists():
             write_whole(self.paths.settings, settings_template(self.catalog).encode())
@@ -83,6 +93,14 @@ class Lab:
 
     def settings(self) -> Settings:
         return load_settings(self.paths.settings, self.catalog)
+
+    def undeclared_tables(self, state: State | None = None) -> tuple[Table, ...]:
+        """Returns the tables that have rows in the store, but whose plugin or program is not loaded."""
+        return undeclared_tables(self.store, state or self.state(), {table.name for table in all_tables(self.catalog)})
+
+    def tables(self) -> tuple[Table, ...]:
+        """Returns every table of the warehouse."""
+        return all_tables(self.catalog) + self.undeclared_tables()
 
     def state(self) -> State:
         """The state after every commit so far. The same object is brought up to date by the next call."""
@@ -122,12 +140,12 @@ class Lab:
         return state
 
     def lock(self, name: str) -> FileLock:
-        """Take `announce` before `publish`, and `publish` before `commit`."""
+        """Take `events` before `publish`, and `publish` before `commit`."""
         return file_lock(self.paths.store / "locks" / f"{name}.lock")
 
     @contextmanager
     def commit(self, staging: Staging | None = None) -> Iterator[Transaction]:
-        """All of the entries or none, together with the materializations of the cells that they change."""
+        """Commits all of the entries or none, together with the materializations of the partitions that they change."""
         if staging:
             staging.flush()
         with self.lock("commit"), self.store.adopting(staging):
@@ -136,14 +154,24 @@ class Lab:
                 yield transaction
                 state = transaction.state
                 for entry in feed_changes(
-                    state, self.catalog, self.store, self.settings(), transaction.wanted_cells, self.run_id
+                    state, self.catalog, self.store, self.settings(), transaction.wanted_partitions, self.run_id
                 ):
                     transaction.add(entry)
                 if transaction.entries:
                     commit = entries.Commit(commit_id=uuid.uuid4().hex, at=transaction.at, entries=transaction.entries)
+                    record_declarations(self.store, self._own_tables(transaction))
                     self.store.sync_names()
                     self.manifest.append(state.head + 1, commit)
                     state.commit_ids.append(commit.commit_id)
             except BaseException:
                 self._state = State()
                 raise
+
+    def _own_tables(self, transaction: Transaction) -> list[Table]:
+        """Returns the tables that the transaction adds rows to, and that are not built in."""
+        owners = [
+            entry for entry in transaction.entries if isinstance(entry, entries.SourceRead | entries.Materialized)
+        ]
+        written = {file.table for owner in owners for file in owner.tables}
+        written.difference_update(table.name for table in built_in_catalog().tables)
+        return [table for table in self.catalog.tables if table.name in written]

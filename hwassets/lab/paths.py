@@ -1,16 +1,15 @@
-"""Where things are in a lab, and where the files that ship with the package are. Cheap to import."""
+"""Where things are in a lab. Cheap to import."""
 
 import os
 from pathlib import Path
 
 from hwassets.base.errors import UsageError
 from hwassets.base.paths import expand
+from hwassets.base.release import SHIPPED
+
+__all__ = ["LAB_VARIABLE", "SHIPPED", "LabPaths"]
 
 LAB_VARIABLE = "HWASSETS_LAB"
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
-"""Holds sql/, dagster.yaml and workspace.yaml: inside the wheel, or the root of a checkout."""
 
 
 class LabPaths:
@@ -27,7 +26,6 @@ class LabPaths:
         self.dagster = self.root / "dagster"
         self.cache = self.root / "cache"
         self.master = self.cache / "master.duckdb"
-        self.training = self.cache / "training"
         self.own_names = {path.name for path in vars(self).values() if path.parent == self.root} - {self.inbox.name}
         """What a search for sources passes over in the lab's own folder."""
 

@@ -24,7 +24,6 @@ class DeviceSettings(Section):
         default_factory=dict
     )
     memory_bandwidth_gb_s: PositiveFloat | None = None
-    rocminfo: bool = False
 
 
 class WatchedFolder(Section):
@@ -35,10 +34,6 @@ class WatchedFolder(Section):
 
 class SensorSettings(Section):
     quiet_seconds: float = Field(default=2.0, ge=0)
-
-
-class Tools(Section):
-    rocminfo: list[str] = Field(default=["rocminfo"], min_length=1)
 
 
 def _without_password(url: str) -> str:
@@ -53,20 +48,23 @@ class ClusterSettings(Section):
 
 
 class Settings(Section):
+    plugins: list[Name] = Field(default_factory=list)
     devices: dict[Name, DeviceSettings] = Field(default_factory=dict)
     watch: list[WatchedFolder] = Field(default_factory=list)
     sensor: SensorSettings = SensorSettings()
-    tools: Tools = Tools()
     cluster: ClusterSettings | None = None
 
     def section(self, model: type[S]) -> S:
-        """A domain's own section."""
+        """Returns a domain's own section."""
         return next(value for _, value in self if isinstance(value, model))
 
 
 @cache
 def _with_sections(catalog: Catalog) -> type[Settings]:
     fields: dict[str, Any] = {name: (model, model()) for name, model, _ in catalog.sections}
+    if profiles := catalog.device_profiles:
+        device: Any = create_model("DeviceSettings", __base__=(profiles.device_settings, DeviceSettings))
+        fields["devices"] = (dict[Name, device], Field(default_factory=dict))
     return create_model("Settings", __base__=Settings, **fields)
 
 
@@ -75,17 +73,39 @@ def settings_template(catalog: Catalog) -> str:
 
 
 def load_settings(path: Path, catalog: Catalog) -> Settings:
+    return _validated(path, _bytes_of(path), catalog)
+
+
+def load_plugin_settings(path: Path) -> Settings:
+    """Returns just the settings that decide which plugins load. The others cannot be checked before those have."""
+    values = _parsed(path, _bytes_of(path))
+    return checked(Settings, {key: values[key] for key in ("plugins", "watch") if key in values}, str(path))
+
+
+def _bytes_of(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
-    except FileNotFoundError:
-        data = b""
-    return _parsed(path, data, catalog)
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+def _parsed(path: Path, data: bytes) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode(data))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from error
 
 
 @lru_cache(maxsize=4)
-def _parsed(path: Path, data: bytes, catalog: Catalog) -> Settings:
+def _validated(path: Path, data: bytes, catalog: Catalog) -> Settings:
+    values, model = _parsed(path, data), _with_sections(catalog)
+    asked = [*load_plugin_settings(path).plugins, *(plugin.name for plugin in catalog.plugins)]
+    loaded = {plugin.name for plugin in catalog.plugins if plugin.domain}
+    if not loaded.issuperset(asked):  # an unknown section may be that of a plugin that is not loaded
+        values = {key: own for key, own in values.items() if key in model.model_fields or not isinstance(own, dict)}
     try:
-        values = tomllib.loads(decode(data))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from error
-    return checked(_with_sections(catalog), values, str(path))
+        return checked(model, values, str(path))
+    except UsageError as error:
+        if "unknown key 'plugins'" in str(error):
+            raise UsageError(f"{path}: put `plugins` at the top of the file, before any [section]") from error
+        raise

@@ -1,56 +1,107 @@
-"""The SQL files that ship with hwassets and those in a lab's sql/ folder. Cheap to import.
+"""Finds and reads the SQL of hwassets, of its plugins, and of a lab's sql/ folder. Cheap to import.
 
-A file starts with comment lines: a description, then `-- key: value` lines. In a mart those give the columns' meanings.
+A file starts with comment lines: a description, then `-- key: value` lines. docs/sql.md says what the keys mean.
 """
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from hwassets.base.keys import fingerprint
-from hwassets.base.release import __version__
+from hwassets.base.hashes import sha256
+from hwassets.base.release import SHIPPED_SQL, __version__
 from hwassets.base.text import decode
-from hwassets.lab.paths import SHIPPED, LabPaths
+from hwassets.lab.paths import LabPaths
 
+if TYPE_CHECKING:
+    from hwassets.base.readers import Catalog
+    from hwassets.plugins import Domain
+
+KINDS = ("marts", "checks", "queries")
+MEASUREMENTS = "measurements"
+"""The fourth kind of SQL: a domain's part of the mart of this name."""
+
+_SHARED_FOLDERS = ("lab", "regressions")
 _FIELD = re.compile(r"([a-z_][a-z0-9_]*): +(.+)")
 
 
 class SqlFile(NamedTuple):
     name: str
-    path: Path
+    path: Path | str
+    """Where it is, for messages."""
     text: str
     description: str
     fields: dict[str, str]
     shipped: bool
+    kind: str
+    domain: str | None = None
 
     @property
-    def is_kept(self) -> bool:
-        """A mart that is a table; see kept_marts.py."""
+    def is_incremental(self) -> bool:
+        """Whether it is a mart that is stored as a table; see warehouse/incremental_marts.py."""
         return self.shipped and "refresh" in self.fields
 
 
-def sql_files(folder: str, paths: LabPaths | None = None) -> list[SqlFile]:
-    """The shipped files of sql/<folder>, then the lab's."""
-    roots = [SHIPPED / "sql", *([paths.sql] if paths and paths.sql != SHIPPED / "sql" else [])]
-    found = [(path, root is roots[0]) for root in roots for path in sorted((root / folder).glob("[!.]*.sql"))]
-    return [_read(path, shipped) for path, shipped in found if path.is_file()]
+def sql_files(kind: str, catalog: "Catalog", paths: LabPaths | None = None) -> list[SqlFile]:
+    """The files of one kind: those that all domains share, then each domain's, then the lab's."""
+    shared = [file for name in _SHARED_FOLDERS for file in _in_folder(SHIPPED_SQL / name, kind)]
+    of_domains = [file for domain in catalog.domains for file in domain_sql(domain, kind)]
+    return shared + of_domains + (lab_sql(paths, kind) if paths and kind != MEASUREMENTS else [])
+
+
+def domain_sql(domain: "Domain", kind: str) -> list[SqlFile]:
+    if isinstance(domain.sql, Path):
+        return [file._replace(domain=domain.name) for file in _in_folder(domain.sql, kind)]
+    return [
+        _parse(key.rpartition("/")[2], f"{key} of the domain {domain.name}", text, kind)._replace(domain=domain.name)
+        for key, text in sorted(domain.sql.items())
+        if key.partition("/")[0] == kind
+    ]
+
+
+def lab_sql(paths: LabPaths, kind: str) -> list[SqlFile]:
+    return _in_folder(paths.sql, kind)
+
+
+def shipped_query(name: str) -> SqlFile | None:
+    """Finds a built-in query without loading the domains, which takes longer than most queries do."""
+    found = (path for path in SHIPPED_SQL.glob("*/queries/*.sql") if path.stem == name)
+    return next((_read(path, "queries") for path in found), None)
 
 
 def shipped_sql(name: str) -> str:
     """The text of sql/<name>.sql."""
-    return _read(SHIPPED / "sql" / f"{name}.sql", shipped=True).text
+    return _read(SHIPPED_SQL / f"{name}.sql", "").text
 
 
 def release_mark() -> str:
     """Tells the warehouses of two releases apart, and of two checkouts whose marts differ."""
-    return fingerprint(__version__, [file.text for file in sql_files("marts")])
+    marts = sorted([*SHIPPED_SQL.glob("*/marts/*.sql"), *SHIPPED_SQL.glob("*/*.sql")])
+    return sha256(__version__.encode(), *(path.read_bytes() for path in marts))
 
 
-def _read(path: Path, shipped: bool) -> SqlFile:
-    text = decode(path.read_bytes(), errors="replace").replace("\r\n", "\n")
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """Quotes text for the statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _in_folder(folder: Path, kind: str) -> list[SqlFile]:
+    paths = [folder / f"{kind}.sql"] if kind == MEASUREMENTS else sorted((folder / kind).glob("[!.]*.sql"))
+    return [_read(path, kind)._replace(shipped=folder.parent == SHIPPED_SQL) for path in paths if path.is_file()]
+
+
+def _read(path: Path, kind: str) -> SqlFile:
+    return _parse(path.stem, path, decode(path.read_bytes(), errors="replace"), kind)
+
+
+def _parse(name: str, path: Path | str, text: str, kind: str) -> SqlFile:
+    text = text.replace("\r\n", "\n")
     prose: list[str] = []
     fields: dict[str, str] = {}
-    for line in text.lstrip().splitlines():
+    for line in map(str.lstrip, text.lstrip().splitlines()):
         if not line.startswith("--"):
             break
         comment = line[2:].strip()
@@ -60,13 +111,4 @@ def _read(path: Path, shipped: bool) -> SqlFile:
             fields[next(reversed(fields))] += f" {comment}"
         elif comment:
             prose.append(comment)
-    return SqlFile(path.stem, path, text, " ".join(prose), fields, shipped)
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    """For the statements that take no parameters."""
-    return "'" + text.replace("'", "''") + "'"
+    return SqlFile(name, path, text, " ".join(prose), fields, False, kind)

@@ -42,7 +42,7 @@ class Validation:
         self.sizes, self.output_names, self._padded_axis, switches_kernel = found
         self._variants = variants_for(switches_kernel)
 
-    def run(self, tell: Callable[[str], None]) -> list[Row]:
+    def run(self, log: Callable[[str], None]) -> list[Row]:
         if not self.sizes:
             raise HwassetsError("the model has no events to be validated on")
         rows: list[Row] = []
@@ -59,7 +59,7 @@ class Validation:
             if variant is BASELINE and all(row["status"] == "failed" for row in found):
                 raise HwassetsError(f"the model does not run in PyTorch: {found[0]['reason']}")
             if found[0]["event"] is not None:
-                tell(f"{variant.name}: {sum(row['status'] == 'ok' for row in found)} of {len(found)} events ran")
+                log(f"{variant.name}: {sum(row['status'] == 'ok' for row in found)} of {len(found)} events ran")
             rows += [shared | row for row in found]
         return rows
 

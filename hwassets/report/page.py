@@ -2,26 +2,32 @@
 
 import base64
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import jinja2
 from duckdb import DuckDBPyConnection
 
-from hwassets.base.errors import UsageError
+from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
 from hwassets.base.release import __version__
-from hwassets.lab.checks import run_checks
-from hwassets.lab.entries import now
+from hwassets.lab.building.assets import Asset
+from hwassets.lab.building.graph import asset_faults, assets_of
+from hwassets.lab.building.outdated import outdated_builds
+from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.lab import Lab
-from hwassets.lab.lineage import files_behind
-from hwassets.lab.outdated import outdated_builds
-from hwassets.lab.publish import published
-from hwassets.lab.sql_files import sql_files
-from hwassets.lab.state import State
-from hwassets.report.sections import MAX_PLOTS, SECTIONS, plots_of
+from hwassets.lab.querying.checks import run_checks
+from hwassets.lab.querying.lineage import files_behind
+from hwassets.lab.querying.queries import select
+from hwassets.lab.sql_files import SqlFile
+from hwassets.lab.storage.entries import now
+from hwassets.lab.storage.state import State
+from hwassets.lab.warehouse.marts import summary_of
+from hwassets.lab.warehouse.publish import published
+from hwassets.regressions.gate import count_series
+from hwassets.report.sections import ATTENTION_QUERIES, MAX_PLOTS, plots_of, report_queries, report_sections
 
 _MAX_ROWS, _MAX_FILES = 25, 8
 _UNITS = {"ms": "ms", "us": "µs", "uj": "µJ", "mj": "mJ", "db": "dB", "percent": "%", "tflops": "TFLOPS"}
@@ -35,18 +41,18 @@ class Listing:
     columns: list[str]
     rows: list[dict[str, Any]]
     total: int
+    error: str | None = None
+    """Why a plugin's query cannot run."""
 
     def is_number(self, column: str) -> bool:
-        return column != "platform" and any(type(row[column]) in (int, float) for row in self.rows)
+        return any(type(row[column]) in (int, float) for row in self.rows)
 
 
-def write_report(lab: Lab, output: Path | None = None, outdated: Mapping[str, str] | None = None) -> Path:
-    """`outdated` gives, by a build's id, the reasons that the manifest does not show, such as a changed setting."""
+def write_report(lab: Lab, output: Path | None = None, assets: list[Asset] | None = None) -> Path:
     path = output or lab.paths.reports / "report.html"
     if path.is_dir() or lab.paths.is_own_data(path):
         raise UsageError(f"{path} is a folder, or part of the lab's own data; write the report elsewhere")
-    with published(lab) as (database, state):
-        values = _gather(lab, database, state, {**(outdated or {}), **outdated_builds(state)})
+    values = _gather(lab, assets or assets_of(lab.catalog))
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -59,32 +65,38 @@ def write_report(lab: Lab, output: Path | None = None, outdated: Mapping[str, st
     return path
 
 
-def _gather(lab: Lab, database: DuckDBPyConnection, state: State, outdated: dict[str, str]) -> dict[str, Any]:
-    failed, tally = run_checks(database)
-    regressions, problems = (_listing(database, name, {}) for name in ("worst_regressions", "problems"))
+def _gather(lab: Lab, assets: list[Asset]) -> dict[str, Any]:
+    declared = report_sections(lab.catalog)
+    with published(lab) as (database, state):
+        failed, tally = run_checks(lab, database)
+        series, outdated = count_series(database), Staleness(lab, assets).by_id() | outdated_builds(state)
+        found = {name: _listing(database, file, outdated) for name, file in report_queries(lab.catalog).items()}
+    regressions, problems = (found[name] for name in ATTENTION_QUERIES)
+    by_name = {asset.name: asset for asset in assets}
     sections: list[dict[str, Any]] = [
         {
             "title": section.title,
             "listings": listings,
-            "plots": list(itertools.islice(plots_of(section, lab, database), MAX_PLOTS)),
+            "plots": list(itertools.islice(plots_of(section, lab, by_name), MAX_PLOTS)),
         }
-        for section in SECTIONS
-        if (listings := [listing for name in section.queries if (listing := _listing(database, name, outdated)).rows])
+        for section in declared
+        if (listings := [found[name] for name in section.queries if found[name].rows or found[name].error])
     ]
     listings = [regressions, *(listing for section in sections for listing in section["listings"])]
     cited = [row.get(column) for listing in listings for row in listing.rows for column in _SOURCE_COLUMNS]
     cited += [plot.source for section in sections for plot in section["plots"]]
-    keys = dict.fromkeys(source.partition(":")[0] for source in cited if source)
-    [(judged, unjudged)] = database.execute("SELECT sum(n_judged), sum(n_unjudged) FROM regression_runs").fetchall()
+    named = dict.fromkeys(str(source).partition(":")[0] for source in cited if source)
+    keys = [key for key in named if key in state.sources or key in state.materializations]
     return {
         "lab": lab.paths.root.name,
         "made": f"{now():%Y-%m-%d %H:%M} UTC by hwassets {__version__}",
         "n_sources": len(state.live_sources()),
-        "n_judged": judged or 0,
-        "n_unjudged": unjudged or 0,
+        "n_judged": series.judged,
+        "n_unjudged": series.unjudged,
         "tally": tally,
-        "failed": sorted(failed, key=lambda pair: not pair[0].is_error),
+        "failed": sorted(failed.items(), key=lambda pair: not pair[0].is_error),
         "outdated": outdated,
+        "faults": list(asset_faults(assets).values()),
         "regressions": regressions,
         "problems": problems,
         "sections": sections,
@@ -94,15 +106,19 @@ def _gather(lab: Lab, database: DuckDBPyConnection, state: State, outdated: dict
     }
 
 
-def _listing(database: DuckDBPyConnection, name: str, outdated: dict[str, str]) -> Listing:
-    file = next(file for file in sql_files("queries") if file.name == name)
-    found = database.sql(file.text, params=dict.fromkeys(file.fields)).to_arrow_table()
+def _listing(database: DuckDBPyConnection, file: SqlFile, outdated: dict[str, str]) -> Listing:
+    try:
+        found = select(database, file.text).to_arrow_table()
+    except (duckdb.Error, HwassetsError) as error:
+        if file.shipped:
+            raise
+        return Listing(file.name, file.description, [], [], 0, f"{file.path}: {summary_of(error)}")
     rows = found.slice(0, _MAX_ROWS).to_pylist()
     for row in rows:
-        row["out_of_date"] = row.get("out_of_date") or outdated.get(row.get("source"))
+        row["out_of_date"] = row.get("out_of_date") or outdated.get(str(row.get("source")))
     names = dict.fromkeys(["out_of_date", *found.column_names])  # first, so that it is in view beside the figures
     columns = [column for column in names if any(row[column] is not None for row in rows)]
-    return Listing(name, file.description, columns, rows, found.num_rows)
+    return Listing(file.name, file.description, columns, rows, found.num_rows)
 
 
 def _citation(state: State, key: str) -> dict[str, Any]:
@@ -118,7 +134,7 @@ def _citation(state: State, key: str) -> dict[str, Any]:
     facts = {"built": f"{built.at:%Y-%m-%d %H:%M} on {built.host}"} | (
         {"from": ", ".join(files[:_MAX_FILES]) + more} if files else {}
     )
-    return {"id": key, "what": f"{built.asset} [{built.cell}]", "facts": facts | built.libraries | built.settings}
+    return {"id": key, "what": f"{built.asset} [{built.partition}]", "facts": facts | built.libraries | built.settings}
 
 
 def _heading(column: str) -> str:

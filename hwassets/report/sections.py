@@ -1,23 +1,16 @@
-"""What the report shows of each domain: named queries, and plots."""
+"""The report's sections, as the domains declare them, and their plots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from duckdb import DuckDBPyConnection
-
-from hwassets.cktile.roofline import roofline
+from hwassets.base.readers import Catalog
+from hwassets.lab.building.assets import Asset, Png
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import shipped_sql
+from hwassets.lab.sql_files import SqlFile, sql_files
+from hwassets.plugins import ReportSection
 
 MAX_PLOTS = 6
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    queries: tuple[str, ...]
-    plots: tuple[tuple[str, str], ...] = ()
-    """Each an asset and the name of its picture."""
+ATTENTION_QUERIES = ("worst_regressions", "problems")
 
 
 @dataclass(frozen=True)
@@ -27,28 +20,24 @@ class Plot:
     source: str
 
 
-SECTIONS = (
-    Section("Models on every target", ("where_to_run",)),
-    Section("CK Tile GEMM", ("top_kernels", "default_kernels"), (("gemm_runs", "roofline"),)),
-    Section(
-        "ONNX validation",
-        ("fastest_variants",),
-        (("runtime_scaling", "runtime_scaling_summary"), ("runtime_scaling", "mae_vs_runtime")),
-    ),
-    Section("SpMV", ("best_spmv",), (("spmv_plots", "energy_vs_entries"), ("spmv_plots", "time_vs_entries"))),
-    Section("PIM", ("pim_speeds",), (("pim_estimates", "timeline"),)),
-    Section("Kneron", ("kneron_fit", "kneron_speeds"), (("quantisation_previews", "snr_by_layer"),)),
-)
+def report_sections(catalog: Catalog) -> list[ReportSection]:
+    domains = sorted(catalog.domains, key=lambda domain: domain.name)
+    return sorted((section for domain in domains for section in domain.report), key=lambda section: section.position)
 
 
-def plots_of(section: Section, lab: Lab, database: DuckDBPyConnection) -> Iterator[Plot]:
-    """Each kind's newest first."""
+def report_queries(catalog: Catalog) -> dict[str, SqlFile]:
+    shown = {*ATTENTION_QUERIES, *(name for section in report_sections(catalog) for name in section.queries)}
+    return {file.name: file for file in sql_files("queries", catalog) if file.name in shown}
+
+
+def plots_of(section: ReportSection, lab: Lab, assets: Mapping[str, Asset]) -> Iterator[Plot]:
+    """Yields the newest partitions' plots first. Drawing one may publish, so hold no lock."""
     for asset, name in section.plots:
-        for built in sorted(lab.state().cells(asset).values(), key=lambda built: built.at, reverse=True):
-            caption = f"{name.replace('_', ' ')}: {built.cell}"
+        for built in sorted(lab.state().partitions(asset).values(), key=lambda built: built.at, reverse=True):
+            caption = f"{name.replace('_', ' ')}: {built.partition}"
             if name in built.artifacts:
                 yield Plot(caption, lab.store.verified(built.artifacts[name]).read_bytes(), built.materialization_id)
-            elif name == "roofline":  # drawn from the warehouse, not kept
-                shapes = database.sql(shipped_sql("assets/gemm_roofline"), params=built.cell._asdict()).to_arrow_table()
-                if shapes.num_rows:
-                    yield Plot(caption, roofline(shapes, str(built.cell)), built.materialization_id)
+            elif (
+                asset in assets and built.rows and isinstance(drawn := assets[asset].details(lab, built).get(name), Png)
+            ):
+                yield Plot(caption, drawn.data, built.materialization_id)

@@ -29,7 +29,7 @@ class Metering:
 
 
 def measure(
-    work: Work, protocol: Protocol, metering: Metering, launch: Launch, about: Row, tell: Callable[[str], None]
+    work: Work, protocol: Protocol, metering: Metering, launch: Launch, about: Row, log: Callable[[str], None]
 ) -> tuple[Row, list[dict[str, object]]]:
     """The record and its power samples. The caller holds the host lock. `about` names the matrix."""
     row: Row = about | {"format": work.format, "backend": work.backend, "repeats": protocol.repeats, "repaired": False}
@@ -56,7 +56,7 @@ def measure(
                 traces = stack.enter_context(meter.recording(spare))
                 row |= {"meter": meter.name, "sampler_affinity": placement.cpu_list(spare)}
         row |= ready.columns | {"iterations": next(child)}
-        tell(f"{row['iterations']:,} iterations on CPU {row['affinity']}; {row.get('meter', 'no meter')}")
+        log(f"{row['iterations']:,} iterations on CPU {row['affinity']}; {row.get('meter', 'no meter')}")
         busy = dict(child)
     loops = list(busy)
     chosen = sorted(loops, key=lambda loop: loop.seconds)[(len(loops) - 1) // 2]

@@ -8,14 +8,18 @@ import pandas as pd
 import pytest
 
 from hwassets.cktile import training_set
+from hwassets.cktile.assets.gemm import CKTILE
 from hwassets.definitions import build_definitions
-from hwassets.defs.cktile.assets import CKTILE
-from hwassets.defs.instance import claim_run, fail_dead_runs, open_instance
+from hwassets.defs.dynamic_partitions import DynamicPartitions
+from hwassets.defs.instance import open_instance
+from hwassets.defs.names import Names
+from hwassets.defs.run_claims import claim_run, fail_dead_runs
 from hwassets.lab import provenance
-from hwassets.lab.entries import Cell
+from hwassets.lab.storage.entries import Partition
 from hwassets_tests.ck_files import log, record, rocminfo
 from hwassets_tests.dagster_runs import click, latest
 
+GRID = DynamicPartitions(CKTILE, Names())
 FP16, FP8 = "gemm_universal-fp16-rcr", "gemm_universal-fp8-rcr"
 
 
@@ -82,7 +86,7 @@ def test_one_cells_failure_spares_the_others_and_a_failed_publish_fails_the_run(
     assert f"a / {FP16}: [Errno 28] No space left" in bench.cli("materialize", status=1).err
     assert bench.rows("SELECT device FROM materializations WHERE asset = 'gemm_training_set'") == [("b",)]
     monkeypatch.undo()
-    monkeypatch.setattr("hwassets.lab.publish._swap", lambda *_: 1 / 0)
+    monkeypatch.setattr("hwassets.lab.warehouse.publish._swap", lambda *_: 1 / 0)
     assert not click(bench, ["gemm_training_set"], f"{FP16}|a").success
 
 
@@ -188,14 +192,14 @@ def test_a_run_whose_process_died_is_marked_failed(bench):
 
 
 def test_ranges_cover_exactly_the_wanted_cells():
-    grid = list(itertools.starmap(Cell, itertools.product("cab", "zxwy")))
+    grid = list(itertools.starmap(Partition, itertools.product("cab", "zxwy")))
     with dg.DagsterInstance.ephemeral() as instance:
-        CKTILE.register(instance, grid, [])
-        assert len(CKTILE.ranges(instance, grid)) == 1
+        GRID.register(instance, grid, [])
+        assert len(GRID.ranges(instance, grid)) == 1
         for seed in range(20):
             wanted = random.Random(seed).sample(grid, 1 + seed % 11)
             covered = [
-                CKTILE.cell(key, grid) for ends in CKTILE.ranges(instance, wanted) for key in _keys_in(instance, ends)
+                GRID.partition(key, grid) for ends in GRID.ranges(instance, wanted) for key in _keys_in(instance, ends)
             ]
             assert sorted(covered) == sorted(wanted)
 
@@ -204,4 +208,4 @@ def _keys_in(instance, ends):
     from dagster._core.definitions.partitions.context import partition_loading_context
 
     with partition_loading_context(dynamic_partitions_store=instance):
-        return CKTILE.partitions.get_partition_keys_in_range(dg.PartitionKeyRange(*ends))
+        return GRID.definition().get_partition_keys_in_range(dg.PartitionKeyRange(*ends))

@@ -38,7 +38,7 @@ def test_a_killed_training_resumes_and_a_changed_config_rebuilds_only_itself(ben
     steps = "SELECT list(step ORDER BY step) FROM training_history WHERE split = 'valid' AND metric = 'Total'"
     assert bench.value(steps) == [0, 50, 100, 150]
     assert bench.rows("SELECT step, origin FROM checkpoints ORDER BY 1") == [(n, "synthetic") for n in (50, 100, 150)]
-    assert not list(bench.lab.paths.training.glob("*/"))
+    assert not list(bench.lab.paths.cache.glob("training/*/"))
 
     bench.configure(f'{settings}[mlpf.configs.standard]\nsteps = 3\n[mlpf.configs.mine]\nlayer = "linear"\n')
     assert bench.cli(*arguments).out == "0 partitions built, 2 up to date\n"

@@ -5,21 +5,20 @@ from functools import cached_property
 from typing import Any, Self
 
 import dagster as dg
-from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
 from dagster_celery.launcher import CeleryRunLauncher
-from dagster_celery.tags import DAGSTER_CELERY_QUEUE_TAG
 
 from hwassets.base.errors import HwassetsError
+from hwassets.defs import internals
 from hwassets.defs.cluster.workers import live_workers, queue_of, with_password
-from hwassets.defs.instance import WORKER_TAG
+from hwassets.defs.internals import QUEUE_TAG, CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
+from hwassets.defs.run_claims import WORKER_TAG
 
 
 def device_of(run: dg.DagsterRun, measuring: list[str]) -> str | None:
-    """The key of the device that it is bound to. A run from the UI has no queue tag, only its partition."""
-    if not any(key.to_user_string() in measuring for key in run.asset_selection or ()):
+    """Returns the key of the device that a run is bound to. A run from the UI has no queue tag, only its partition."""
+    if not any("/".join(key.path) in measuring for key in run.asset_selection or ()):
         return None
-    ends = ("dagster/partition", "dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
-    devices = {run.tags[tag].rpartition("|")[2] for tag in ends if tag in run.tags}
+    devices = {key.rpartition("|")[2] for key in internals.partition_keys_of(run)}
     if len(devices) != 1:
         raise HwassetsError("a run that measures must be for one device")
     return devices.pop()
@@ -40,9 +39,7 @@ class DeviceRunLauncher(CeleryRunLauncher):
 
     @cached_property
     def _local(self) -> RunLauncher[Any]:
-        launcher = dg.DefaultRunLauncher()
-        launcher.register_instance(self._instance)
-        return launcher
+        return internals.local_launcher(self._instance)
 
     def launch_run(self, context: LaunchRunContext) -> None:
         run = context.dagster_run
@@ -50,37 +47,37 @@ class DeviceRunLauncher(CeleryRunLauncher):
         if device is None:
             self._local.launch_run(context)
             return
-        tags = {DAGSTER_CELERY_QUEUE_TAG: queue_of(device)}
+        tags = {QUEUE_TAG: queue_of(device)}
         if not any(worker.queue == queue_of(device) for worker in live_workers(self._redis)):
             raise HwassetsError(f"no worker serves {device}; run `hwassets worker --device {device}` on its host")
-        self._instance.add_run_tags(run.run_id, tags)
+        internals.tag_run(self._instance, run.run_id, tags)
         super().launch_run(context._replace(dagster_run=run.with_tags({**run.tags, **tags})))
 
     def terminate(self, run_id: str) -> bool:
         run = self._instance.get_run_by_id(run_id)
-        if run is None or DAGSTER_CELERY_QUEUE_TAG not in run.tags:
+        if run is None or QUEUE_TAG not in run.tags:
             return self._local.terminate(run_id)
         super().terminate(run_id)
-        self._instance.report_run_canceled(run)
+        internals.cancel_run(self._instance, run)
         return True
 
     @property
     def supports_resume_run(self) -> bool:
         return False
 
+    def has_lost(self, run: dg.DagsterRun) -> bool:
+        """Whether the run was sent to a device's worker, and that or its process is gone."""
+        is_ours = run.tags[QUEUE_TAG].startswith(queue_of(""))
+        return is_ours and self.check_run_worker_health(run).status == WorkerStatus.FAILED
+
     def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
         """Celery takes the task of a worker that was killed for running, for ever."""
-        if DAGSTER_CELERY_QUEUE_TAG in run.tags:
-            workers = [
-                worker for worker in live_workers(self._redis) if worker.queue == run.tags[DAGSTER_CELERY_QUEUE_TAG]
-            ]
+        if QUEUE_TAG in run.tags:
+            workers = [worker for worker in live_workers(self._redis) if worker.queue == run.tags[QUEUE_TAG]]
             claimed, _, name = run.tags.get(WORKER_TAG, "").partition(" ")
             if not any(claimed != run.run_id or worker.name == name for worker in workers):
                 return CheckRunHealthResult(WorkerStatus.FAILED, "Its worker is gone.")
-            if (
-                "dagster-celery/task_id" in run.tags
-                and super().check_run_worker_health(run).status == WorkerStatus.FAILED
-            ):
+            if internals.TASK_TAG in run.tags and super().check_run_worker_health(run).status == WorkerStatus.FAILED:
                 return CheckRunHealthResult(WorkerStatus.FAILED, "Its process on the worker died.")
         return CheckRunHealthResult(WorkerStatus.RUNNING)
 

@@ -22,7 +22,8 @@ def serve(lab: Lab, redis: str, device: str) -> None:
         "DAGSTER_HOME": str(dagster_home(lab)),
         WORKER_VARIABLE: worker.name,
     }
-    open_instance(lab).dispose()  # fails now, not at the first run, if PostgreSQL cannot be used
+    with open_instance(lab):  # fails now, not at the first run, if PostgreSQL cannot be used
+        pass
     app = DeviceRunLauncher(redis, []).celery
     app.conf.task_queues = [Queue(worker.queue, routing_key=f"{worker.queue}.#")]
     create_execute_job_task(app)

@@ -1,0 +1,220 @@
+"""Every use of Dagster that its API does not mark as public.
+
+An upgrade of Dagster can break any of this, so pyproject.toml pins its minor version. test_internals.py checks that
+each piece still does its job, and that no other module reaches past the public API.
+"""
+
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import sqlalchemy
+from dagster._core.code_pointer import ModuleCodePointer
+from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
+from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
+from dagster._core.storage.event_log import SqliteEventLogStorage
+
+__all__ = ["CheckRunHealthResult", "LaunchRunContext", "RunLauncher", "WorkerStatus"]
+
+warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
+warnings.filterwarnings("ignore", "Parameter `include_sources`", dg.BetaWarning)  # by its own selection parser
+
+HIDDEN_TAG_PREFIX = ".dagster/"
+"""The UI does not show a run's tags that start with it."""
+SENSOR_TAG = "dagster/sensor_name"
+QUEUE_TAG, TASK_TAG = "dagster-celery/queue", "dagster-celery/task_id"
+BEFORE_ANY_EVENT = 1
+"""A storage id that makes an input look newer than what was built from it."""
+_DATA_VERSION, _CODE_VERSION = "dagster/data_version", "dagster/code_version"
+_PARTITION, _RANGE = "dagster/partition", ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
+
+
+# The instance and its runs
+
+
+def load_instance(home: Path) -> dg.DagsterInstance:
+    return dg.DagsterInstance.from_config(str(home))
+
+
+def reuse_engines(instance: dg.DagsterInstance) -> None:
+    """Halves the cost of a run's events on Dagster's default storage.
+
+    That storage makes a new SQLAlchemy engine for every query, and so compiles every statement again.
+    """
+    storage: Any = instance.event_log_storage
+    storage = getattr(getattr(storage, "_storage", None), "event_log_storage", storage)
+    if type(storage) is not SqliteEventLogStorage or "_connect" in vars(storage):
+        return
+    first_connect, url_of = storage._connect, storage.conn_string_for_shard
+
+    @lru_cache(maxsize=4)
+    def engine(shard: str) -> sqlalchemy.Engine:
+        with first_connect(shard):  # creates its tables
+            return sqlalchemy.create_engine(url_of(shard), connect_args={"timeout": 60})
+
+    @contextmanager
+    def connect(shard: str) -> Iterator[sqlalchemy.Connection]:
+        with engine(shard).begin() as connection:
+            yield connection
+
+    vars(storage)["_connect"] = connect
+
+
+def has_runs(instance: dg.DagsterInstance, wanted: dg.RunsFilter) -> bool:
+    return bool(instance.get_run_ids(wanted, limit=1))
+
+
+def tag_run(instance: dg.DagsterInstance, run_id: str, tags: Mapping[str, str]) -> None:
+    instance.add_run_tags(run_id, tags)
+
+
+def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
+    instance.report_run_failed(run, message)
+
+
+def cancel_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    instance.report_run_canceled(run)
+
+
+def events_of(instance: dg.DagsterInstance, run_id: str) -> list[dg.DagsterEvent]:
+    return [entry.dagster_event for entry in instance.all_logs(run_id) if entry.dagster_event]
+
+
+def launcher_of(instance: dg.DagsterInstance) -> RunLauncher[Any]:
+    return instance.run_launcher
+
+
+def local_launcher(instance: dg.DagsterInstance) -> RunLauncher[Any]:
+    launcher = dg.DefaultRunLauncher()
+    launcher.register_instance(instance)
+    return launcher
+
+
+def create_run(
+    instance: dg.DagsterInstance, job: dg.JobDefinition, asset: dg.AssetKey, key: str, run_config: Mapping[str, Any]
+) -> dg.DagsterRun:
+    """Creates a run of one partition for a run launcher, as the UI does."""
+    selection = frozenset({asset})
+    code = RepositoryPythonOrigin(sys.executable, ModuleCodePointer("hwassets.definitions", "defs", None))
+    return instance.create_run_for_job(
+        job.get_subset(asset_selection=selection),
+        run_config=run_config,
+        tags={_PARTITION: str(key)} | dimension_tags(key),
+        asset_selection=selection,
+        job_code_origin=JobPythonOrigin(job.name, code),
+        status=dg.DagsterRunStatus.STARTING,
+    )
+
+
+def range_tags(first: str, last: str) -> dict[str, str]:
+    """Returns the tags that make a run cover a range of partitions."""
+    return dict(zip(_RANGE, (str(first), str(last)), strict=True))
+
+
+def partition_keys_of(run: dg.DagsterRun) -> list[str]:
+    """Returns the run's partition, or the two ends of its range."""
+    return [run.tags[tag] for tag in (_PARTITION, *_RANGE) if tag in run.tags]
+
+
+def failure_causes(events: Sequence[dg.DagsterEvent]) -> dict[str, str]:
+    """Returns the cause of each failure, by its step. Raises KeyboardInterrupt if that is what ended the run."""
+    causes = {}
+    for event in events:
+        if event.is_step_failure or event.is_resource_init_failure:
+            data: Any = event.event_specific_data
+            error, stated = data.error, getattr(data, "user_failure_data", None)
+            if error and "Interrupt" in error.cls_name:
+                raise KeyboardInterrupt
+            while error and error.cause and error.cls_name.startswith("Dagster"):
+                error = error.cause
+            text = stated.description if stated else error.message.strip()
+            cause = text.partition(": ")[2] if text.startswith("hwassets.") else text
+            causes[event.step_key or ""] = f"{event.step_key}: {cause}"
+    return causes
+
+
+def step_succeeded(result: dg.ExecuteInProcessResult, step: str) -> bool:
+    return result.is_node_success(step)
+
+
+def check_evaluations(result: dg.ExecuteInProcessResult) -> Sequence[dg.AssetCheckEvaluation]:
+    return result.get_asset_check_evaluations()
+
+
+def unplanned_check_result(**result: Any) -> dg.AssetCheckEvaluation:
+    """Returns an event for a check that the run did not select. It takes AssetCheckResult's arguments."""
+    return dg.AssetCheckEvaluation(**result)
+
+
+# Definitions, and what a step can learn of its run
+
+
+class ResolvedDefinitions:
+    def __init__(self, definitions: dg.Definitions) -> None:
+        self._definitions, self._graph = definitions, definitions.resolve_asset_graph()
+        self.asset_keys = set(self._graph.get_all_asset_keys())
+
+    def job(self, name: str) -> dg.JobDefinition:
+        return self._definitions.resolve_job_def(name)
+
+    def job_of_all_assets(self) -> dg.JobDefinition:
+        return self._definitions.resolve_implicit_global_asset_job_def()
+
+    def select(self, selection: dg.AssetSelection | str) -> set[dg.AssetKey]:
+        parsed = dg.AssetSelection.from_string(selection) if isinstance(selection, str) else selection
+        return set(parsed.resolve(self._graph))
+
+    def is_partitioned(self, key: dg.AssetKey) -> bool:
+        return self._graph.get(key).is_partitioned
+
+    def code_version(self, key: dg.AssetKey) -> str | None:
+        return self._graph.get(key).code_version
+
+
+def assets_in_run(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
+    return set(context.job_def.asset_layer.selected_asset_keys)
+
+
+def has_dependents_in_run(context: dg.AssetExecutionContext, key: dg.AssetKey) -> bool:
+    return bool(context.job_def.asset_layer.get(key).child_keys & assets_in_run(context))
+
+
+def runs_in_one_process(context: dg.AssetExecutionContext) -> bool:
+    return context.job_def.executor_def.name in ("in_process", "execute_in_process_executor")
+
+
+# The tags by which Dagster tells whether a partition is stale
+
+
+def dimension_tags(key: str) -> dict[str, str]:
+    parts = key.keys_by_dimension if isinstance(key, dg.MultiPartitionKey) else {}
+    return {f"{_PARTITION}/{name}": part for name, part in parts.items()}
+
+
+def data_version_tags(version: str) -> dict[str, str]:
+    return {_DATA_VERSION: version, "dagster/data_version_is_user_provided": "true"}
+
+
+def provenance_tags(code_version: str, inputs: Iterable[tuple[dg.AssetKey, str | None, int]]) -> dict[str, str]:
+    """Each input is an asset, the data version that was used, and the storage id of that version's event."""
+    tags = {_CODE_VERSION: code_version}
+    for key, version, pointer in inputs:
+        tags[f"dagster/input_data_version/{key.to_user_string()}"] = version or "INITIAL"
+        tags[f"dagster/input_event_pointer/{key.to_user_string()}"] = str(pointer)
+    return tags
+
+
+def data_version_of(event: dg.AssetMaterialization | None) -> str | None:
+    return (event.tags or {}).get(_DATA_VERSION) if event else None
+
+
+def latest_data_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> dict[str, str | None]:
+    """Returns the data version of each partition's latest materialization."""
+    kind = dg.DagsterEventType.ASSET_MATERIALIZATION
+    tags = instance.event_log_storage.get_latest_tags_by_partition(key, kind, [_DATA_VERSION])
+    return {partition: own.get(_DATA_VERSION) for partition, own in tags.items()}

@@ -1,1 +1,0 @@
-"""Assets of MLPF and of any other model."""

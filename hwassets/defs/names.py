@@ -1,0 +1,22 @@
+"""The names that hwassets' definitions have in Dagster."""
+
+from dataclasses import dataclass
+
+import dagster as dg
+
+SOURCES, REPORT, SHIPPED_MARTS = "sources", "report", "shipped_marts"
+INGEST_JOB = "ingest"
+
+
+@dataclass(frozen=True)
+class Names:
+    """With a prefix, none can clash with those of a deployment that the definitions are merged into."""
+
+    prefix: str | None = None
+
+    def key(self, asset: str) -> dg.AssetKey:
+        return dg.AssetKey([self.prefix, asset] if self.prefix else asset)
+
+    def scoped(self, name: str) -> str:
+        """Returns the name of a job, step, sensor, resource, group or list of partitions."""
+        return f"{self.prefix}_{name}" if self.prefix else name

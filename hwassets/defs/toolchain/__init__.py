@@ -1,1 +1,0 @@
-"""Kneron assets."""

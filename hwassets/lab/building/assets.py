@@ -1,0 +1,111 @@
+"""What an asset is to hwassets: its partitions, why one is out of date, and how one is built."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from hwassets.base.readers import Catalog, Feed
+from hwassets.base.tables import Table
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import PartitionScheme
+from hwassets.lab.storage.entries import Materialized, Partition
+
+
+@dataclass(frozen=True)
+class Png:
+    data: bytes
+
+
+Details = Mapping[str, Any]
+"""What the UI shows of a partition, by name: text, a number, a Png, or an Arrow table."""
+
+
+class BuildOptions(BaseModel):
+    """What the launchpad in Dagster's UI offers for an asset. A subclass adds keys that default to None."""
+
+    force: bool = Field(default=False, description="Build even what is up to date.")
+
+
+class Asset(ABC):
+    """A partitioned asset. A domain subclasses ImportedAsset or ComputedAsset, and lists the class."""
+
+    name: str
+    description: str = ""
+    scheme: PartitionScheme
+    code_version: str = "1"
+    """Change it when the same inputs would give another result: every partition is then out of date."""
+    deps: tuple[str, ...] = ()
+    wide_deps: tuple[str, ...] = ()
+    """Those of `deps` of which Dagster should take each partition as an input of all of this asset's."""
+    tables: tuple[Table, ...] = ()
+    """The tables that it writes. The UI shows the first."""
+    measures = False
+    """Whether it times or meters something. Each build then adds to its history, and runs alone on its host."""
+    summarises = False
+    """Whether it shows whatever results there are, so that it can be built although some are out of date."""
+    prunes = False
+    """Whether to drop a partition that `partitions` no longer lists, such as a config that left the settings."""
+    options: type[BuildOptions] = BuildOptions
+    overrides: Mapping[str, Any] = MappingProxyType({})
+    """The options that were set in the launchpad for this run."""
+    log: Callable[[str], None] = staticmethod(lambda _: None)
+    """Reports progress during a run."""
+
+    def __init__(self, catalog: Catalog | None = None) -> None:
+        self.description = self.description or (self.tables[0].description if self.tables else "")
+
+    @classmethod
+    def feed(cls) -> Feed | None:
+        """Says which tables the lab keeps this asset in step with, if its rows come from sources."""
+        return None
+
+    @classmethod
+    def files_asset(cls) -> str | None:
+        """The name of the asset that stands for its sources in Dagster's graph, if it has sources."""
+        return None
+
+    def for_run(self, overrides: Mapping[str, Any], log: Callable[[str], None]) -> Self:
+        asset = copy.copy(self)
+        asset.overrides, asset.log = overrides, log
+        return asset
+
+    @abstractmethod
+    def partitions(self, lab: Lab) -> list[Partition]:
+        """Returns the partitions that can be built."""
+
+    def default_partitions(self, lab: Lab) -> list[Partition]:
+        """Returns the partitions that a plain `materialize` builds, and that `status` expects."""
+        return self.partitions(lab)
+
+    def is_idle(self, lab: Lab) -> bool:
+        """Whether the lab has asked for none of its partitions. Naming such an asset builds all that it can."""
+        return not self.default_partitions(lab)
+
+    def builds_to_prune(self, lab: Lab) -> list[Materialized]:
+        built = lab.state().partitions(self.name) if self.prunes else {}
+        return [built[partition] for partition in built.keys() - self.partitions(lab)] if built else []
+
+    def upstream_builds(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, Sequence[Materialized]]:
+        """Returns the builds that each partition would be made from now."""
+        return {}
+
+    def about_host(self, lab: Lab) -> list[str]:
+        """Returns lines for `status` on what this host has or lacks for the asset."""
+        return []
+
+    @abstractmethod
+    def stale(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, str]:
+        """Returns those of the partitions that need building, each with the reason."""
+
+    @abstractmethod
+    def run(self, lab: Lab, partition: Partition, force: bool) -> None:
+        """Builds and commits one partition."""
+
+    def details(self, lab: Lab, built: Materialized) -> Details:
+        """Returns metadata that is slow to make, such as a plot. A large ingest does not ask for it."""
+        return {}

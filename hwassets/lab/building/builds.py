@@ -1,0 +1,109 @@
+"""Builds one partition of a computed asset: what it depends on, whether that changed, and the commit of its results."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hwassets.base.errors import HwassetsError
+from hwassets.base.keys import fingerprint
+from hwassets.base.readers import Batch
+from hwassets.lab.lab import Lab
+from hwassets.lab.provenance import host_name, new_id, worker_name
+from hwassets.lab.storage.entries import Materialized, Partition, now, stored_files
+from hwassets.lab.storage.state import State
+from hwassets.lab.storage.store import Store
+
+
+@dataclass(frozen=True)
+class BuildInputs:
+    """Everything that a partition's result depends on."""
+
+    asset: str
+    partition: Partition
+    code_version: str
+    builds: Sequence[Materialized] = ()
+    """The upstream partitions that it is computed from."""
+    sources: Sequence[str] = ()
+    """The ids of the files that it reads itself."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    libraries: Mapping[str, str] = field(default_factory=dict)
+    """Versions of the libraries and outside tools."""
+
+
+@dataclass(frozen=True)
+class Built:
+    """What a build made."""
+
+    rows: int
+    tables: Sequence[Batch] = ()
+    artifacts: Mapping[str, Path] = field(default_factory=dict)
+    """Files or folders inside the build's working folder."""
+    exports: Mapping[str, str] = field(default_factory=dict)
+    """The artifacts to copy into the lab's exports/, by their path there."""
+    note: str | None = None
+
+
+def why_stale(state: State, store: Store, inputs: BuildInputs) -> str | None:
+    """Returns the reason to build the partition, or None if it is up to date."""
+    last = state.current.get((inputs.asset, inputs.partition))
+    if last is None:
+        return "it has not been built"
+    reasons = ["its code changed"] if last.code_version != inputs.code_version else []
+    before = _input_versions([state.materializations[key] for key in last.inputs])
+    reasons += [f"{name} changed" for name in _changed(before, _input_versions(inputs.builds))]
+    if set(last.sources) != set(inputs.sources):
+        reasons.append("its sources changed")
+    reasons += [f"the setting {name} changed" for name in _changed(last.settings, inputs.settings)]
+    reasons += [
+        f"{name} went from {last.libraries.get(name, 'unused')} to {inputs.libraries.get(name, 'unused')}"
+        for name in _changed(last.libraries, inputs.libraries)
+    ]
+    if not all(map(store.has, stored_files(last))):
+        reasons.append("its files are missing from the store")
+    return ", ".join(reasons) or None
+
+
+def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumulates: bool = False) -> Materialized:
+    """Runs `make` in a private folder and commits what it gives. Does not publish."""
+    with lab.store.staging() as staging:
+        folder = staging.scratch()
+        folder.mkdir()
+        built = make(folder)
+        tables = staging.stage_tables(built.tables)
+        artifacts = {name: staging.stage(path, "artifacts", path.suffix) for name, path in built.artifacts.items()}
+        entry = Materialized(
+            materialization_id=new_id(),
+            asset=inputs.asset,
+            partition=inputs.partition,
+            data_version=fingerprint([f.file.sha256 for f in tables], {k: a.sha256 for k, a in artifacts.items()}),
+            code_version=inputs.code_version,
+            at=now(),
+            host=host_name(),
+            worker=worker_name(),
+            rows=built.rows,
+            dagster_run_id=lab.run_id,
+            note=built.note,
+            settings=dict(inputs.settings),
+            libraries=dict(inputs.libraries),
+            inputs=[upstream.materialization_id for upstream in inputs.builds],
+            sources=list(inputs.sources),
+            accumulates=accumulates,
+            tables=tables,
+            artifacts=artifacts,
+            exports=dict(built.exports),
+        )
+        with lab.commit(staging) as transaction:
+            state = transaction.state
+            sources = set(inputs.sources).union(*map(state.sources_of, inputs.builds))
+            if state.retracted.intersection(entry.inputs) or any(state.sources[key].forgotten for key in sources):
+                raise HwassetsError("one of its inputs was forgotten meanwhile; materialize it again")
+            transaction.add(entry)
+    return entry
+
+
+def _input_versions(inputs: Sequence[Materialized]) -> dict[str, str]:
+    return {f"{built.asset} [{built.partition}]": built.data_version for built in inputs}
+
+
+def _changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))

@@ -1,0 +1,98 @@
+"""Assets that are computed or measured from other assets and from settings."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.base.errors import HwassetsError, Unavailable
+from hwassets.base.host import host_lock
+from hwassets.lab.building import builds
+from hwassets.lab.building.assets import Asset
+from hwassets.lab.building.builds import BuildInputs, Built
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import covers
+from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.warehouse.publish import published
+
+_HOST_FACTS = ("hardware", "meter")
+
+
+class InputsChanged(HwassetsError):
+    """Another run changed a partition's inputs while it was being built."""
+
+
+class ComputedAsset(Asset):
+    """A subclass sets `name`, `scheme`, `deps` and `tables`, and defines `make`.
+
+    By default it has a partition wherever one of its `deps` has rows, and is built from those rows.
+    """
+
+    @abstractmethod
+    def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
+        """Computes one partition. Files to keep go into `folder`. Raise Unavailable if there is no answer."""
+
+    def partitions(self, lab: Lab) -> list[Partition]:
+        found = dict.fromkeys(self.scheme.project(built.partition) for built in self._builds_of_deps(lab))
+        return list(filter(self.scheme.fits, found))
+
+    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
+        """Says what the partition's result depends on. It is built again when any of that changes."""
+        used = [built for built in self._builds_of_deps(lab) if covers(*partition, built.partition)]
+        return BuildInputs(self.name, partition, self.code_version, used)
+
+    def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
+        """Override it where many partitions share slow work."""
+        return (self.build_inputs(lab, partition) for partition in partitions)
+
+    @contextmanager
+    def warehouse(self, lab: Lab, inputs: BuildInputs) -> Iterator[DuckDBPyConnection]:
+        """Lends `make` a connection that shows exactly the data of its inputs. Only read from it."""
+        with published(lab) as (database, _):
+            if self.build_inputs(lab, inputs.partition) != inputs:
+                raise InputsChanged("its inputs keep changing; try again when the other runs are done")
+            yield database
+
+    def upstream_builds(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, Sequence[Materialized]]:
+        return {one.partition: one.builds for one in self.all_build_inputs(lab, partitions)} if self.deps else {}
+
+    def stale(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, str]:
+        state = lab.state()
+        wanted = self.all_build_inputs(lab, partitions)
+        if self.measures and lab.settings().cluster:
+            wanted = (_as_on_its_worker(one, state.current.get((self.name, one.partition))) for one in wanted)
+        reasons = {inputs.partition: builds.why_stale(state, lab.store, inputs) for inputs in wanted}
+        return {partition: reason for partition, reason in reasons.items() if reason}
+
+    def run(self, lab: Lab, partition: Partition, force: bool) -> None:
+        for _ in range(2):
+            try:
+                return self._build(lab, self.build_inputs(lab, partition))
+            except InputsChanged:
+                continue
+        return self._build(lab, self.build_inputs(lab, partition))
+
+    def _build(self, lab: Lab, inputs: BuildInputs) -> None:
+        def make(folder: Path) -> Built:
+            try:
+                return self.make(lab, inputs, folder)
+            except Unavailable as error:  # skipping the partition would fail a whole backfill
+                return Built(0, note=f"unavailable: {error}")
+
+        with host_lock(self.measures, self.log):
+            builds.build(lab, inputs, make, accumulates=self.measures)
+
+    def _builds_of_deps(self, lab: Lab) -> list[Materialized]:
+        return [built for (asset, _), built in lab.state().current.items() if asset in self.deps and built.rows]
+
+
+def _as_on_its_worker(inputs: BuildInputs, last: Materialized | None) -> BuildInputs:
+    """The main host cannot see a worker's hardware, meter or libraries, and takes them to be as they were."""
+    if last is None:
+        return inputs
+    settings = {name: value for name, value in inputs.settings.items() if name not in _HOST_FACTS}
+    theirs = {name: value for name, value in last.settings.items() if name in _HOST_FACTS}
+    return replace(inputs, settings=settings | theirs, libraries=last.libraries)

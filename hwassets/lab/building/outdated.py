@@ -1,0 +1,43 @@
+"""Finds the sources that an older reader read, and the builds that rest on data which has since changed."""
+
+from functools import cache
+
+from hwassets.base.keys import fingerprint
+from hwassets.base.readers import Catalog
+from hwassets.lab.storage.state import Source, State
+
+
+@cache
+def readers_version(catalog: Catalog) -> str:
+    """Changes with any reader's version or any plugin's code. Refused sources are then tried again."""
+    plugins = [plugin.code_hash for plugin in catalog.plugins if plugin.domain]
+    return fingerprint(sorted((reader.kind, reader.version) for reader in catalog.readers), *plugins)
+
+
+def has_newer_reader(source: Source, catalog: Catalog) -> bool:
+    reading = source.reading
+    if reading.refused_later:
+        return reading.readers != readers_version(catalog)
+    return any(reader.kind == reading.kind and reader.version > reading.version for reader in catalog.readers)
+
+
+def outdated_builds(state: State) -> dict[str, str]:
+    """Returns, by id, why builds are out of date: a file was replaced, or an asset upstream now holds other data."""
+
+    @cache
+    def reason(key: str) -> str | None:
+        built = state.materializations[key]
+        if built.is_imported:
+            return None
+        for source in map(state.sources.__getitem__, built.sources):
+            if state.replacement(source):
+                return f"{source.added.path} has changed since"
+        for used in map(state.materializations.__getitem__, built.inputs):
+            current = state.current.get((used.asset, used.partition))
+            if current is None or current.data_version != used.data_version:
+                return f"{used.asset} [{used.partition}] has changed since"
+            if above := reason(current.materialization_id):
+                return above
+        return None
+
+    return {key: found for key in state.materializations if key not in state.retracted and (found := reason(key))}

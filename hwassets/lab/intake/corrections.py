@@ -1,0 +1,97 @@
+"""Corrects or drops what is in the lab. Both only add to the manifest; `gc` frees the files."""
+
+from dataclasses import dataclass
+
+from hwassets.base.errors import UsageError
+from hwassets.lab.intake.targets import find_targets
+from hwassets.lab.lab import Lab, Transaction
+from hwassets.lab.storage.entries import Assertions, Forgotten, Materialized, Relabelled
+from hwassets.lab.storage.state import Source, State
+from hwassets.lab.warehouse.devices import stored_profiles
+
+
+@dataclass(frozen=True)
+class Change:
+    targets: list[Source] | list[Materialized]
+    dropped: list[Materialized]
+    """What had been built on the targets."""
+
+
+def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
+    if correction == Assertions():
+        raise UsageError("say what to correct: --device, --run, --measured-at, --origin or --label")
+    with lab.commit() as transaction:
+        state = transaction.state
+        targets = find_targets(lab, state, target)
+        sources = [found for found in targets if isinstance(found, Source)]
+        if not sources:
+            raise UsageError(f"{target} is a materialization; relabel its source, or forget it")
+        moved: set[str] = set()
+        for source in sources:
+            _require_latest(state, source)
+            if (
+                correction.device
+                and len(source.named_devices) > 1
+                and not stored_profiles(lab.catalog, lab.store, source.reading.tables)
+            ):
+                raise UsageError(f"{source.added.path} names several devices itself, and keeps them")
+            before = source.devices, source.assertions.origin
+            transaction.add(Relabelled(source_id=source.source_id, correction=correction))
+            if before != (source.devices, source.assertions.origin):
+                moved |= _with_shorter_versions(state, source)
+        # What was derived under the wrong device or origin is wrong, not merely old.
+        wrong = [built for built in state.built_on(moved) if not built.accumulates]
+        return Change(targets, _retract(transaction, wrong))
+
+
+def forget(lab: Lab, target: str) -> Change:
+    with lab.commit() as transaction:
+        state = transaction.state
+        targets = find_targets(lab, state, target)
+        doomed: set[str] = set()
+        for found in targets:
+            if isinstance(found, Source):
+                _require_latest(state, found)
+                doomed |= _with_shorter_versions(state, found)
+            elif found.is_imported:
+                raise UsageError(f"{found.asset} [{found.partition}] is its sources' rows; forget one of those sources")
+            else:
+                doomed.add(found.materialization_id)
+        dropped = _retract(transaction, state.built_on(doomed))
+        for key in sorted(doomed):
+            transaction.add(Forgotten(target=key))
+        return Change(targets, dropped)
+
+
+def drop(lab: Lab, unwanted: list[Materialized]) -> None:
+    if unwanted:
+        with lab.commit() as transaction:
+            _retract(transaction, unwanted)
+
+
+def _require_latest(state: State, source: Source) -> None:
+    if longer := state.successor(source):
+        while newer := state.successor(longer):
+            longer = newer
+        raise UsageError(f"{source.source_id} is only the start of a log that grew; name {longer.source_id}")
+
+
+def _with_shorter_versions(state: State, source: Source) -> set[str]:
+    """Returns the ids of a log and its shorter versions, except for any that also grew into another log."""
+    found = {source.source_id}
+    for other in sorted(state.sources.values(), key=lambda other: other.added.bytes or 0, reverse=True):
+        longer = {key for key in other.grew_into if not state.sources[key].forgotten}
+        accepted = {key for key in longer if state.sources[key].reading.status != "refused"}
+        if accepted and accepted <= found and not other.forgotten:
+            found.add(other.source_id)
+    return found
+
+
+def _retract(transaction: Transaction, derived: list[Materialized]) -> list[Materialized]:
+    """Retracts these builds, and returns the ones that were live."""
+    state = transaction.state
+    live = {built.materialization_id for built in state.live_materializations()}
+    derived = [built for built in derived if not built.is_imported and built.materialization_id not in state.retracted]
+    for built in derived:
+        transaction.add(Forgotten(target=built.materialization_id))
+    return [built for built in derived if built.materialization_id in live]

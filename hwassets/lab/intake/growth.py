@@ -1,0 +1,128 @@
+"""Recognises that a source is a longer version of another, and decides what it inherits from that one.
+
+A file grew if it starts with the old bytes, a JSON list if it starts with the old items, and a folder if it still
+has all the old files.
+"""
+
+from pathlib import Path
+
+from hwassets.base.content import Content
+from hwassets.base.errors import Refusal
+from hwassets.base.files import files_of
+from hwassets.base.hashes import sha256_of
+from hwassets.lab.storage.entries import Assertions
+from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.store import Store
+
+
+def relatives(store: Store, state: State, path: str, content: Content, size: int) -> tuple[list[Source], list[Source]]:
+    """Returns the live versions at this path that are shorter than the content, and those that are longer."""
+    versions = [
+        source
+        for source in state.versions_at(path)
+        if source.reading.status != "refused" and not source.forgotten and not state.successor(source)
+    ]
+    copies = [(s, store.path(s.reading.copy)) for s in versions if s.reading.copy and store.has(s.reading.copy)]
+    if content.path.is_dir():
+        return [source for source, copy in copies if _size(source) < size and _holds(content.path, copy)], []
+    # Two ingests can race, so the shorter version may be the one that commits last.
+    larger = [(source, copy) for source, copy in copies if _size(source) > size and copy.is_file()]
+    own = _prefixes(content, [size]) if larger else {}
+    longer = [source for source, copy in larger if own and _prefixes(Content(copy), [size]) == own]
+    return started_by(versions, content, size), longer
+
+
+def open_list(content: Content, size: int) -> tuple[int, str] | None:
+    """Returns the length and hash of a JSON list without its closing bracket, which a longer version moves."""
+    if content.path.is_dir() or content.gzipped or not content.head.lstrip().startswith(b"["):
+        return None
+    with content.path.open("rb") as file:
+        start = file.seek(max(0, size - 64))
+        tail = file.read().rstrip()
+    items = tail.removesuffix(b"]").rstrip()
+    if not (tail.endswith(b"]") and items.endswith(b"}")):
+        return None
+    return next(iter(_prefixes(content, [start + len(items)]).items()), None)
+
+
+def continues_forgotten(state: State, path: str, content: Content, size: int, starts: list[Source]) -> bool:
+    """Whether the content is a longer version of a forgotten log. `starts` are its versions at other paths."""
+    versions = [source for source in (*state.versions_at(path), *starts) if source.rows]
+    if not any(source.forgotten for source in versions):
+        return False
+    newest = max(started_by(versions, content, size), key=_size, default=None)
+    return bool(newest and newest.forgotten)
+
+
+def still_open(state: State, starts: list[Source], device: str | None, found: list[Source]) -> list[Source]:
+    """Returns a renamed log's earlier versions that are live, are of its device, and are not yet in `found`."""
+    sources = [state.sources[source.source_id] for source in starts]
+    return [
+        source
+        for source in sources
+        if source not in found
+        and not source.forgotten
+        and not state.successor(source)
+        and device in (None, *source.devices, source.added.asserted.device, source.added.folder_device)
+    ]
+
+
+def previous_version(state: State, shorter: list[Source], path: str) -> Source | None:
+    """Picks the shorter version whose device, run and labels carry over.
+
+    A version that only shares its bytes with a log of another device is passed over.
+    """
+    for source in sorted(shorter, key=_size, reverse=True):
+        claimed = source.added.asserted.device or source.added.folder_device
+        here = [seen.device for seen in state.seen_at(path) if seen.source_id == source.source_id]
+        if source.added.path == path or not here or here[-1] in (None, claimed, source.corrected.device):
+            return source
+    return None
+
+
+def device_of_start(state: State, path: str, content: Content | None, size: int | None) -> str | None:
+    """Returns the device that the log at this path was ingested for when it was shorter."""
+    for seen in state.seen_at(path)[-1:]:
+        if seen.device and content and size and started_by([state.sources[seen.source_id]], content, size):
+            return seen.device
+    return None
+
+
+def surviving_correction(earlier: Source, asserted: Assertions) -> Assertions:
+    """Returns what a longer version keeps of an earlier `relabel`.
+
+    A script may repeat the flags that were corrected, and the correction outlasts those. A new flag overrides it.
+    """
+    old, kept = earlier.added.asserted, earlier.corrected
+    return Assertions(
+        device=kept.device if asserted.device in (None, old.device) else None,
+        run=kept.run if asserted.run in (None, old.run) else None,
+        measured_at=kept.measured_at if asserted.measured_at in (None, old.measured_at) else None,
+        origin=kept.origin if asserted.origin in (None, old.origin) else None,
+        labels={
+            key: text for key, text in kept.labels.items() if asserted.labels.get(key) in (None, old.labels.get(key))
+        },
+    )
+
+
+def _size(source: Source) -> int:
+    return source.added.bytes or 0
+
+
+def _holds(folder: Path, older: Path) -> bool:
+    pairs = [(file, folder / file.relative_to(older)) for file in files_of(older)] if older.is_dir() else []
+    return bool(pairs) and all(new.is_file() and sha256_of(new) == sha256_of(old) for old, new in pairs)
+
+
+def started_by(versions: list[Source], content: Content, size: int) -> list[Source]:
+    """Returns those of the versions that the content starts with."""
+    starts = [(s, s.added.open_list or (_size(s), s.added.sha256)) for s in versions if _size(s) < size]
+    digests = _prefixes(content, [length for _, (length, _) in starts]) if content.path.is_file() else {}
+    return [source for source, (length, sha256) in starts if digests.get(length, "") == sha256]
+
+
+def _prefixes(content: Content, lengths: list[int]) -> dict[int, str]:
+    try:
+        return content.prefix_digests(lengths)
+    except Refusal:
+        return {}

@@ -1,0 +1,183 @@
+"""Finds the files to ingest, gives each its folder's device, and tells which are new and which are quiet."""
+
+import fnmatch
+import json
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hwassets.base.files import write_whole
+from hwassets.base.keys import fingerprint
+from hwassets.base.paths import expand
+from hwassets.base.readers import Bundle
+from hwassets.lab.lab import Lab
+from hwassets.lab.settings import WatchedFolder
+
+# What editors, browsers, copy tools and desktops leave beside real files.
+_IGNORED = (".*", "*~", "~$*", "*.tmp", "*.part", "*.partial", "*.crdownload", "*.filepart", "Thumbs.db", "desktop.ini")
+_CLOCK_SLACK_S = 300
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A file or bundle that may be ingested, with what `stat` said of it when it was found."""
+
+    path: Path
+    name: str
+    device: str | None = None
+    members: tuple[Path, ...] = ()
+    """The files of a bundle."""
+    named: bool = False
+    """Whether the user named this very file, which brings it back if it was forgotten."""
+    signature: str = field(init=False)
+    changed_at: float = field(init=False)
+    modified_at: datetime = field(init=False)
+    """Never later than the file's arrival here: a time in the future would hide every later result."""
+    is_dated_ahead: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        try:
+            stats = [path.stat() for path in self.members or (self.path,)]
+        except OSError:
+            stats = []
+        # A copy can keep an old modification time, but cannot set the change time or the inode.
+        signature = fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats], self.device)
+        now = time.time()
+        modified = datetime.fromtimestamp(max((min(s.st_mtime, s.st_ctime, now) for s in stats), default=now), UTC)
+        object.__setattr__(self, "signature", signature)
+        object.__setattr__(self, "is_dated_ahead", any(s.st_mtime > now + _CLOCK_SLACK_S for s in stats))
+        object.__setattr__(self, "changed_at", max((s.st_ctime for s in stats), default=0.0))
+        object.__setattr__(self, "modified_at", modified.replace(tzinfo=None))
+
+    @property
+    def folder(self) -> Path:
+        """What the members' names are relative to."""
+        return self.path.parent if self.path in self.members else self.path
+
+
+class Finder:
+    def __init__(self, lab: Lab) -> None:
+        self._lab, settings = lab, lab.settings()
+        self._quiet_seconds = settings.sensor.quiet_seconds
+        self._inbox = lab.paths.inbox.resolve()
+        self._watched = [((lab.paths.root / expand(folder.path)).resolve(), folder) for folder in settings.watch]
+        self._seen_file = lab.paths.cache / "seen.json"
+
+    def find(self, paths: Iterable[Path]) -> list[Candidate]:
+        """Returns the files among these paths, and those under the folders among them."""
+        found: dict[str, Candidate] = {}
+        for path in map(self.locate, paths):
+            for candidate in self._walk(path, set(), named=True) if path.is_dir() else [self._again(path, True)]:
+                if candidate.named or candidate.name not in found:
+                    found[candidate.name] = candidate
+        return list(found.values())
+
+    def unseen(self) -> list[Candidate]:
+        """Returns what is new or changed in the inbox and the watched folders."""
+        seen, found = self._seen(), {}
+        for root, folder in [(self._lab.paths.inbox, WatchedFolder(path="inbox")), *self._watched]:
+            for candidate in self._walk(root, set()) if root.is_dir() else ():
+                if candidate.members or any(fnmatch.fnmatch(candidate.path.name, glob) for glob in folder.include):
+                    found[candidate.name] = candidate
+        return [candidate for name, candidate in found.items() if seen.get(name) != candidate.signature]
+
+    def missing_folders(self) -> list[Path]:
+        return [root for root, _ in self._watched if not root.is_dir()]
+
+    def mark_seen(self, candidates: Sequence[Candidate]) -> None:
+        """Records that these files are ingested. One that the host failed to copy is left to be tried again."""
+        state = self._lab.state()
+        readings = {
+            c.name: state.sources[seen.source_id].reading for c in candidates for seen in state.seen_at(c.name)[-1:]
+        }
+        uncopied = {name for name, reading in readings.items() if reading.host_faults and reading.copy is None}
+        if candidates := [candidate for candidate in candidates if candidate.name not in uncopied]:
+            with self._lab.lock("seen"):
+                seen = self._seen() | {candidate.name: candidate.signature for candidate in candidates}
+                write_whole(self._seen_file, json.dumps([self._lab.state().head_id, seen]).encode())
+
+    def settle(self, candidates: Sequence[Candidate], patience: float) -> tuple[list[Candidate], list[Candidate]]:
+        """Waits up to `patience` seconds, and returns the files that are quiet and those that are still changing."""
+        deadline, quiet = time.monotonic() + patience, []
+        # A file server's clock may run ahead of ours, so a change is never dated later than we first saw it.
+        busy = [(candidate, min(candidate.changed_at, time.time())) for candidate in candidates]
+        while True:
+            ripe = time.time() - self._quiet_seconds
+            quiet += [candidate for candidate, changed_at in busy if changed_at <= ripe]
+            busy = [(candidate, changed_at) for candidate, changed_at in busy if changed_at > ripe]
+            left = deadline - time.monotonic()
+            if not busy or left <= 0:
+                return sorted(quiet, key=lambda candidate: candidate.name), [candidate for candidate, _ in busy]
+            time.sleep(min(left, max(changed_at for _, changed_at in busy) - ripe))
+            fresh = [self._again(old.path, old.named) for old, _ in busy]
+            busy = [
+                (new, changed_at if new.signature == old.signature else time.time())
+                for new, (old, changed_at) in zip(fresh, busy, strict=True)
+            ]
+
+    def _seen(self) -> dict[str, str]:
+        """Returns each ingested file's signature. The list is void if the store was put back to an earlier state."""
+        try:
+            commit_id, seen = json.loads(self._seen_file.read_bytes())
+            return dict(seen) if commit_id in self._lab.state().commit_ids else {}
+        except (OSError, ValueError, TypeError):
+            return {}  # only a cache: every file is then hashed again
+
+    def locate(self, path: Path) -> Path:
+        """Returns the absolute path. Links inside the inbox stay, since the folder that holds them names the device."""
+        path = Path(os.path.abspath(expand(path)))  # noqa: PTH100
+        for parent in reversed([path, *path.parents]):
+            if parent.resolve() == self._inbox:
+                return self._lab.paths.inbox / path.relative_to(parent)
+        return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+    def _candidate(self, path: Path, members: tuple[Path, ...], named: bool) -> Candidate:
+        owners = [
+            (root, folder.device) for root, folder in self._watched if folder.device and path.is_relative_to(root)
+        ]
+        device = max(owners, key=lambda owner: len(owner[0].parts))[1] if owners else None
+        inbox = self._lab.paths.inbox
+        if device is None and path.parent != inbox and path.parent.is_relative_to(inbox):
+            device = self._lab.paths.name_of(Path(path.relative_to(inbox).parts[0])).strip() or None
+        return Candidate(path, self._lab.paths.name_of(path), device, tuple(sorted(members)), named)
+
+    def _bundles(self, folder: Path) -> list[Bundle]:
+        return [bundle for reader in self._lab.catalog.readers if reader.bundles for bundle in reader.bundles(folder)]
+
+    def _again(self, path: Path, named: bool) -> Candidate:
+        """The file or bundle at this path, as it is now."""
+        try:
+            bundles = self._bundles(path if path.is_dir() else path.parent)
+        except OSError:
+            bundles = []
+        return self._candidate(path, next((b.members for b in bundles if b.root == path), ()), named)
+
+    def _walk(
+        self, folder: Path, above: set[Path], taken: frozenset[Path] = frozenset(), named: bool = False
+    ) -> Iterator[Candidate]:
+        real, paths = folder.resolve(), self._lab.paths
+        if real in above:  # a link to a folder that holds it
+            return
+        try:
+            children = sorted(folder.iterdir())
+            bundles = [bundle for bundle in self._bundles(folder) if not taken.issuperset(bundle.members)]
+            taken = taken.union(*(find(folder) for find in self._lab.catalog.clutter), *(b.members for b in bundles))
+        except OSError:
+            yield self._candidate(folder, (), named)  # refused, with the cause
+            return
+        for bundle in bundles:
+            yield self._candidate(bundle.root, bundle.members, named and bundle.root == folder)
+        for child in children:
+            if child in taken or (real == paths.root and child.name in paths.own_names) or _is_ignored(child.name):
+                continue
+            if child.is_dir():
+                yield from self._walk(child, above | {real}, taken)
+            else:
+                yield self._candidate(child, (), False)
+
+
+def _is_ignored(name: str) -> bool:
+    return name == "__MACOSX" or any(fnmatch.fnmatchcase(name, pattern) for pattern in _IGNORED)

@@ -1,0 +1,236 @@
+"""Takes files into the lab. The slow work is done first, unlocked; one short commit then decides what each file is."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from hwassets.base.content import Content
+from hwassets.base.errors import Refusal, is_host_fault
+from hwassets.base.files import remove
+from hwassets.base.keys import ID_LENGTH, fingerprint
+from hwassets.base.readers import Notes
+from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.lab.intake import growth
+from hwassets.lab.intake.inbox import Candidate
+from hwassets.lab.intake.outcomes import Outcome, outcome_of
+from hwassets.lab.intake.reading import (
+    Reading,
+    copy_source,
+    identify,
+    is_outdated,
+    read_source,
+    refusal,
+)
+from hwassets.lab.intake.rereading import keeping_rows, reread
+from hwassets.lab.intake.rotation import Displaced
+from hwassets.lab.lab import Lab, Transaction
+from hwassets.lab.storage import entries
+from hwassets.lab.storage.entries import Assertions, stored_files
+from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.store import Staging
+from hwassets.lab.warehouse.devices import own_profile, stored_profiles
+
+
+@dataclass
+class _Arrival:
+    """A file that has been copied and read, and is about to be committed."""
+
+    candidate: Candidate
+    source_id: str
+    sha256: str | None = None
+    size: int | None = None
+    content: Content | None = None
+    reading: Reading | None = None
+    is_tombstoned: bool = False
+    repairs: bool = False
+    starts: list[Source] = field(default_factory=list)
+    """The shorter versions that it had under another name."""
+
+
+def ingest(
+    lab: Lab,
+    candidates: Sequence[Candidate],
+    asserted: Assertions | None = None,
+    progress: Callable[[Sequence[Candidate]], Iterable[Candidate]] = iter,
+) -> list[Outcome]:
+    """Commits the files, and whatever a newer reader makes of stored sources. Does not publish."""
+    outdated = [source for source in lab.state().standing_sources() if is_outdated(source, lab.catalog)]
+    outdated += [source for source, copy in lab.state().lost_copies() if lab.store.is_intact(copy)]
+    refused = {source.source_id for source in outdated if source.reading.status == "refused"}
+    outcomes = reread(lab, outdated) if outdated else []
+    # A file that was refused before, and is again, is no failure of this ingest.
+    outcomes = [outcome for outcome in outcomes if outcome.status != "refused" or outcome.source_id not in refused]
+    with lab.store.staging() as staging:
+        state = lab.state()
+        read: dict[str, Reading] = {}
+        displaced = Displaced(lab.paths, state)
+        arrivals = [_prepare(lab, state, staging, one, read, displaced) for one in progress(candidates)]
+        with lab.commit(staging) as transaction:
+            for arrival in arrivals:
+                outcomes.append(_decide(lab, transaction, arrival, asserted or Assertions()))
+    return outcomes
+
+
+def _prepare(
+    lab: Lab, state: State, staging: Staging, candidate: Candidate, read: dict[str, Reading], displaced: Displaced
+) -> _Arrival:
+    scratch = staging.scratch()
+    try:
+        copy_source(candidate, scratch)
+    except Refusal as error:
+        source_id = fingerprint("unreadable", candidate.name, str(error))
+        refused = replace(refusal(source_id, str(error), lab.catalog), host_faults=int(is_host_fault(error)))
+        return _Arrival(candidate, source_id, reading=Reading(refused, Notes()))
+    content = Content(scratch, candidate.name)
+    sha256, size = identify(content)
+    arrival = _Arrival(candidate, sha256[:ID_LENGTH], sha256, size, content)
+    known = state.sources.get(arrival.source_id)
+    arrival.starts = displaced.starts_of(candidate, content, size)
+    if not candidate.named:
+        arrival.is_tombstoned = (
+            known.forgotten
+            if known
+            else growth.continues_forgotten(state, candidate.name, content, size, arrival.starts)
+        )
+    if arrival.is_tombstoned:
+        remove(scratch)
+    elif known and not known.forgotten and not _needs_repair(lab, state, known, content):
+        if known.reading.copy and lab.store.has(known.reading.copy):  # a large folder is not held twice
+            remove(scratch)
+            arrival.content = Content(lab.store.path(known.reading.copy))
+    else:
+        if arrival.source_id not in read:
+            suffix = ".gz" if scratch.is_file() and content.gzipped else ""
+            copy = staging.stage(scratch, "sources", suffix, name=sha256)
+            faults = known.reading.host_faults if known else 0
+            read[arrival.source_id] = read_source(content, arrival.source_id, copy, lab.catalog, staging, faults)
+        reading = read[arrival.source_id]
+        arrival.reading = keeping_rows(lab, known, reading) if known and not known.forgotten else reading
+        arrival.repairs = known is not None
+    return arrival
+
+
+def _needs_repair(lab: Lab, state: State, known: Source, content: Content) -> bool:
+    """Whether the lab has lost part of this source, which the file at hand can restore."""
+    reading = known.reading
+    if state.successor(known):
+        return False
+    lost = reading.copy is None or not all(map(lab.store.has, stored_files(reading)))
+    return lost or reading.host_faults > 0 or (reading.cut_short and not content.cut_short)
+
+
+def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Assertions) -> Outcome:
+    state, candidate, reading = transaction.state, arrival.candidate, arrival.reading
+    source = state.sources.get(arrival.source_id)
+    if arrival.is_tombstoned or (source and source.forgotten and reading is None):
+        message = "it was forgotten; name the file itself in `hwassets ingest` to bring it back"
+        return Outcome(candidate.name, "forgotten", arrival.source_id, message=message)
+    last = state.sightings.get(candidate.name, [None])[-1]
+    changed = last is None or last.source_id != arrival.source_id or bool(source and source.forgotten)
+    shorter: list[Source] = []
+    longer: list[Source] = []
+    if changed and arrival.content and arrival.size is not None:
+        shorter, longer = growth.relatives(lab.store, state, candidate.name, arrival.content, arrival.size)
+    device = asserted.device or candidate.device
+    shorter += growth.still_open(state, arrival.starts, device, shorter)
+    is_new = source is None or source.forgotten
+    if is_new:
+        placed = candidate.device or growth.device_of_start(state, candidate.name, arrival.content, arrival.size)
+        _add(transaction, arrival, asserted, placed, growth.previous_version(state, shorter, candidate.name))
+    source = state.sources[arrival.source_id]
+    if reading and (is_new or arrival.repairs):
+        transaction.add(reading.entry)
+    if changed or (last and device and last.device != device):
+        transaction.add(
+            entries.SourceSeen(
+                source_id=source.source_id, path=candidate.name, modified_at=candidate.modified_at, device=device
+            )
+        )
+    for member in map(lab.paths.name_of, candidate.members):  # it may have arrived first, and been refused alone
+        alone = state.sightings.get(member, [None])[-1]
+        if alone and state.sources[alone.source_id].reading.status == "refused" and member != candidate.name:
+            transaction.add(
+                entries.SourceSeen(source_id=source.source_id, path=member, modified_at=candidate.modified_at)
+            )
+    for old, new in [(other, source) for other in shorter] + [(source, other) for other in longer]:
+        transaction.add(entries.SourceGrew(source_id=old.source_id, into=new.source_id))
+    if reading and (is_new or arrival.repairs) and not longer:
+        return _new_outcome(lab, source, candidate, reading.notes, device, shorter)
+    return _known_outcome(lab, state, source, candidate, asserted)
+
+
+def _add(
+    transaction: Transaction, arrival: _Arrival, asserted: Assertions, device: str | None, earlier: Source | None
+) -> None:
+    candidate = arrival.candidate
+    transaction.add(
+        entries.SourceAdded(
+            source_id=arrival.source_id,
+            sha256=arrival.sha256,
+            bytes=arrival.size,
+            path=candidate.name,
+            modified_at=candidate.modified_at,
+            folder_device=device,
+            open_list=growth.open_list(arrival.content, arrival.size or 0) if arrival.content else None,
+            asserted=asserted.over(earlier.added.asserted) if earlier else asserted,
+        )
+    )
+    if earlier and (correction := growth.surviving_correction(earlier, asserted)) != Assertions():
+        transaction.add(entries.Relabelled(source_id=arrival.source_id, correction=correction))
+
+
+def _new_outcome(
+    lab: Lab, source: Source, candidate: Candidate, notes: Notes, device: str | None, shorter: list[Source]
+) -> Outcome:
+    outcome = outcome_of(source, candidate.name, notes)
+    if outcome.status == "refused":
+        return outcome
+    if any(other.rows for other in shorter):
+        outcome.message = "it grew; these rows replace those of the shorter version"
+    if source.rows and source.devices == [UNKNOWN_DEVICE]:
+        outcome.warnings.append(
+            f"nothing names its device, so it is `unknown`; `hwassets relabel {source.source_id} --device D` sets it"
+        )
+    if candidate.is_dated_ahead:
+        outcome.warnings.append(
+            f"its modification time is in the future, so its arrival counts; `hwassets relabel {source.source_id} "
+            "--measured-at T` sets another"
+        )
+    if device and len(source.named_devices) > 1:
+        outcome.warnings += _several_devices(lab, source, device)
+    return outcome
+
+
+def _several_devices(lab: Lab, source: Source, device: str) -> list[str]:
+    """The warnings for a file that names several devices and came under one."""
+    profiles = stored_profiles(lab.catalog, lab.store, source.reading.tables)
+    if not profiles:
+        return [f"it names several devices itself, which are kept in place of {device!r}"]
+    if own_profile(lab.catalog, device, profiles, lab.settings()):
+        return []
+    return [f"it names several devices, so {device!r} has no profile until its arch in hwassets.toml fits one alone"]
+
+
+def _known_outcome(lab: Lab, state: State, source: Source, candidate: Candidate, asserted: Assertions) -> Outcome:
+    outcome = outcome_of(source, candidate.name, Notes())
+    if outcome.status == "refused":
+        return outcome
+    outcome.status, outcome.rows = "known", 0
+    longer = state.successor(source)
+    outcome.message = f"already in the lab as {f'the start of {longer.added.path}' if longer else source.added.path}"
+    relabel = f"`hwassets relabel {(longer or source).source_id}`"
+    device = asserted.device or candidate.device
+    per_device = {table.name for table in lab.catalog.tables if table.per_device}
+    if device and len(source.named_devices) < 2 and not source.deviceless:
+        if any(file.table in per_device for file in source.reading.tables):
+            outcome.devices = sorted({*source.devices, *source.placements})
+        elif device not in (*source.devices, source.added.asserted.device or source.added.folder_device):
+            outcome.warnings.append(
+                f"the same content is in the lab under device {source.devices[0]!r}, and stays there rather than "
+                f"under {device!r}; {relabel} moves it"
+            )
+    rest = replace(asserted, device=None)
+    if all(rest.over(said) != said for said in (source.assertions, source.added.asserted)):
+        outcome.warnings.append(f"it keeps its run, time, origin and labels; {relabel} changes them")
+    return outcome

@@ -1,0 +1,42 @@
+"""Finds what a user means by an id, a path or a run's name."""
+
+from pathlib import Path
+
+from hwassets.base.errors import UsageError
+from hwassets.lab.intake.inbox import Finder
+from hwassets.lab.lab import Lab
+from hwassets.lab.storage.entries import Materialized
+from hwassets.lab.storage.state import Source, State
+
+_SHORTEST_ID = 6
+
+
+def find_targets(lab: Lab, state: State, text: str) -> list[Source] | list[Materialized]:
+    """One source, the sources of one run, or one materialization. Several that fit are an error, never a guess."""
+    sources = [source for source in state.sources.values() if not source.forgotten]
+    standing = state.standing_sources()
+    run = [source for source in standing if source.assertions.run == text]
+    at_path = _at_path(lab, state, text, {source.source_id for source in standing})
+    by_id = [source for source in sources if len(text) >= _SHORTEST_ID and source.source_id.startswith(text)]
+    built = [
+        materialized
+        for key, materialized in state.materializations.items()
+        if len(text) >= _SHORTEST_ID and key.startswith(text) and key not in state.retracted
+    ]
+    single = list({source.source_id: source for source in at_path + by_id}.values())
+    if bool(run) + len(single) + len(built) > 1:
+        choices = [f"{s.source_id} ({s.added.path}, ingested {s.ingested_at:%Y-%m-%d %H:%M})" for s in run + single]
+        choices += [f"{b.materialization_id} ({b.asset} [{b.partition}])" for b in built]
+        raise UsageError(f"{text!r} fits several; name one by its id:\n  " + "\n  ".join(choices[-20:]))
+    if not (run or single or built):
+        raise UsageError(
+            f"no source, run or built partition is called {text!r}; "
+            'list the sources with `hwassets sql "select source_id, path, run_id from sources"`'
+        )
+    return run or single or built
+
+
+def _at_path(lab: Lab, state: State, text: str, standing: set[str]) -> list[Source]:
+    exact = [name for name in (lab.paths.name_of(Finder(lab).locate(Path(text))), text) if name in state.sightings]
+    names = exact[:1] or [name for name in state.sightings if name.endswith(f"/{text}")]
+    return [source for name in names for source in state.versions_at(name) if source.source_id in standing]

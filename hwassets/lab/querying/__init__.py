@@ -1,0 +1,1 @@
+"""Reading the warehouse: queries, checks, lineage and comparisons."""

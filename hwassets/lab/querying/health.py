@@ -1,0 +1,89 @@
+"""What `status` reports about a lab. Changes nothing."""
+
+from collections import Counter
+
+import duckdb
+
+from hwassets.lab.intake.inbox import Finder
+from hwassets.lab.lab import Lab
+from hwassets.lab.querying.checks import all_checks
+from hwassets.lab.sql_files import identifier
+from hwassets.lab.warehouse import snapshots
+from hwassets.lab.warehouse.devices import resolve_devices
+from hwassets.lab.warehouse.loads import all_loads
+from hwassets.lab.warehouse.marts import Mart, lab_marts
+from hwassets.lab.warehouse.publish import is_published
+
+
+def device_summary(lab: Lab) -> list[dict[str, object]]:
+    loads, profiles = all_loads(lab.state(), lab.catalog), lab.catalog.device_profiles
+    rows: Counter[str | None] = Counter()
+    for (_, partition), built in lab.state().current.items():
+        rows[partition.device] += built.rows if built.is_imported or built.tables else 0
+    return [
+        {
+            "device": name,
+            "kind": row["kind"],
+            "arch": row["arch"],
+            "product": row[profiles.product_column] if profiles else None,
+            "rows": rows[name],
+        }
+        for name, row in resolve_devices(lab.catalog, loads, lab.store, lab.settings()).items()
+    ]
+
+
+def troubles(lab: Lab) -> dict[str, list[str]]:
+    """Returns what needs attention, as lines under their headings."""
+    state, finder = lab.state(), Finder(lab)
+    held = [(path, state.sources[seen[-1].source_id]) for path, seen in state.sightings.items()]
+    marts = lab_marts(lab)
+    failed_checks = _ask_warehouse(lab, marts)
+    behind = state.head > 0 and not is_published(lab)
+    return {
+        "Plugins that did not load": [f"{one.name}: {one.error}" for one in lab.catalog.plugins if one.error],
+        "Tables that no loaded domain declares; their rows stay": [table.name for table in lab.undeclared_tables()],
+        "Waiting to be ingested": [candidate.name for candidate in finder.unseen()],
+        "Refused files": [
+            f"{p}: {s.reading.message}" for p, s in held if s.reading.status == "refused" and not s.forgotten
+        ],
+        "Damaged files; `hwassets sql problems` lists each line": [
+            f"{s.added.path}: {s.reading.message}" for s in state.live_sources() if s.reading.status == "partial"
+        ],
+        "Sources whose stored copy is lost; their rows stay, and ingesting the file again mends it": [
+            source.added.path for source in state.live_sources() if source.reading.copy is None
+        ],
+        "Sources that would be refused now; they keep their earlier rows until you `forget` them": [
+            f"{s.added.path}: {s.reading.refused_later}" for s in state.live_sources() if s.reading.refused_later
+        ],
+        "Failed checks": failed_checks,
+        "Broken marts": [f"{mart.file.path}: {mart.error}" for mart in marts if mart.error],
+        "Watched folders that do not exist": [str(path) for path in finder.missing_folders()],
+        "The warehouse": ["is behind the store or the settings; `hwassets materialize` publishes it"] if behind else [],
+        "Snapshots that someone wrote to; they are kept until you delete them": [
+            str(snapshot / snapshots.DATABASE)
+            for snapshot in snapshots.all_snapshots(lab.paths)
+            if snapshots.was_written_to(snapshot)
+        ],
+    }
+
+
+def _ask_warehouse(lab: Lab, marts: list[Mart]) -> list[str]:
+    """Returns the failed checks, and notes in each of the lab's own marts if it fails on today's rows."""
+    current = snapshots.current_snapshot(lab.paths)
+    if current is None:
+        return []
+    listed = {"files_are_read"} | ({"plugins_work"} if any(one.error for one in lab.catalog.plugins) else set())
+    try:
+        with duckdb.connect(current / snapshots.DATABASE, read_only=True) as database:
+            for mart in marts:
+                try:
+                    if mart.named and not mart.error and not mart.file.shipped:
+                        database.execute(f"SELECT count(COLUMNS(*)) FROM {identifier(mart.name)}").fetchall()
+                except duckdb.CatalogException:
+                    continue  # not published yet
+                except duckdb.Error as error:
+                    mart.error = str(error).splitlines()[0]
+            findings = [(check, check.finding(database)) for check in all_checks(lab) if check.name not in listed]
+    except duckdb.Error as error:
+        return [f"the checks cannot run now: {str(error).splitlines()[0]}"]
+    return [f"{check.name}: {finding}" for check, finding in findings if finding]

@@ -1,0 +1,89 @@
+"""Opens the warehouse for reading, and runs a user's query on it. Cheap to import."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import duckdb
+
+from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.lab.paths import LabPaths
+from hwassets.lab.sql_files import SqlFile, lab_sql, release_mark, shipped_query, sql_files
+from hwassets.lab.warehouse import snapshots
+
+# A read-only connection still lets these write other files.
+_WRITERS = {"COPY", "COPY_DATABASE", "EXPORT", "ATTACH"}
+
+
+def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckdb.DuckDBPyConnection:
+    """A read-only connection to the current snapshot.
+
+    If that is gone, held by a client that may write, or was written to, a new one is published first: the answer
+    must be the store's. The same happens after an upgrade, since the named queries may need new columns.
+    """
+    paths.require()
+    cause = ""
+    if (current := snapshots.current_snapshot(paths)) and snapshots.stamp_of(current).get("release") != release_mark():
+        with suppress(OSError, HwassetsError):  # a user who cannot publish can still read what is there
+            publish_afresh()
+    for attempt in range(3):
+        if attempt:
+            publish_afresh()
+        current = snapshots.current_snapshot(paths)
+        if current and not snapshots.was_written_to(current):
+            try:
+                config = {"autoinstall_known_extensions": "false"}
+                return duckdb.connect(current / snapshots.DATABASE, read_only=True, config={**config})
+            except (duckdb.IOException, duckdb.ConnectionException) as error:
+                cause = f": {error}"
+    raise HwassetsError(f"{paths.warehouse} cannot be opened{cause}")
+
+
+def named_queries(paths: LabPaths) -> dict[str, SqlFile]:
+    """Returns every named query. A lab's own replaces any other of the same name."""
+    from hwassets.lab.catalog import load_catalog
+
+    return dict(sorted({file.name: file for file in sql_files("queries", load_catalog(paths), paths)}.items()))
+
+
+def _named_query(paths: LabPaths, name: str) -> SqlFile:
+    """Loads the domains only if the name is neither the lab's nor built in."""
+    own = next((file for file in lab_sql(paths, "queries") if file.name == name), None)
+    if found := own or shipped_query(name) or named_queries(paths).get(name):
+        return found
+    raise UsageError(f"{name!r} is neither SQL nor a named query; those are {', '.join(named_queries(paths))}")
+
+
+def select(database: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyRelation:
+    """Runs one SELECT, with NULL for any parameter. Anything else is refused, since the master database is writable."""
+    statements = database.extract_statements(sql)
+    if [statement.type.name for statement in statements] != ["SELECT"]:
+        raise HwassetsError("it must be exactly one SELECT")
+    return database.sql(sql, params=dict.fromkeys(statements[0].named_parameters) or None)
+
+
+@contextmanager
+def run_query(
+    database: duckdb.DuckDBPyConnection, paths: LabPaths, query: str, given: Mapping[str, str] | None = None
+) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Runs SQL or a named query. A parameter that is not given is NULL. Errors become UsageError."""
+    query = query.strip()
+    if query and len(query.split()) == 1 and "(" not in query:
+        query = _named_query(paths, query).text
+    try:
+        statements = database.extract_statements(query)
+        if not statements:
+            raise UsageError("the query is empty")
+        if any(statement.type.name in _WRITERS for statement in statements):
+            raise UsageError("hwassets sql is read-only; to export a result, use -o FILE")
+        names = sorted(statements[-1].named_parameters)
+        if wrong := [name for name in given or () if name not in names]:
+            raise UsageError(f"the query has no parameter {wrong[0]!r}; it has {', '.join(names) or 'none'}")
+        yield database.execute(query, dict.fromkeys(names) | dict(given or {}))
+    except duckdb.Error as error:
+        hint = "; hwassets sql is read-only" if "read-only" in str(error) else ""
+        if (absent := re.search(r"Table with name (\w+) does not", str(error))) and (
+            paths.sql / "marts" / f"{absent[1]}.sql"
+        ).exists():
+            hint = "\nThat mart is broken or not yet published; `hwassets status` says which"
+        raise UsageError(f"{error}{hint}") from error

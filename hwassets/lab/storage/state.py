@@ -1,0 +1,222 @@
+"""What the manifest's entries add up to."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.lab.storage import entries
+from hwassets.lab.storage.entries import (
+    Assertions,
+    Materialized,
+    Partition,
+    SourceAdded,
+    SourceRead,
+    SourceSeen,
+    Stored,
+)
+
+
+@dataclass
+class Source:
+    added: SourceAdded
+    ingested_at: datetime
+    reading: SourceRead = field(init=False)
+    read_at: datetime = field(init=False)
+    corrected: Assertions = field(default_factory=Assertions)
+    placements: dict[str, datetime] = field(default_factory=dict)
+    """The devices that the source was ingested for, each with the time of its file."""
+    grew_into: list[str] = field(default_factory=list)
+    grew_from: list[str] = field(default_factory=list)
+    forgotten: bool = False
+    last_copy: Stored | None = None
+    """Its copy in the store, even if that was once found missing: a restore may yet bring it back."""
+
+    @property
+    def source_id(self) -> str:
+        return self.added.source_id
+
+    @property
+    def assertions(self) -> Assertions:
+        return self.corrected.over(self.added.asserted).over(Assertions(device=self.added.folder_device))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.assertions.set_labels
+
+    @property
+    def rows(self) -> int:
+        return sum(file.rows for file in self.reading.tables if not file.aside)
+
+    @property
+    def named_devices(self) -> list[str]:
+        """The devices that the file itself names."""
+        return sorted(
+            {partition.device for file in self.reading.tables for partition, _ in file.partitions if partition.device}
+        )
+
+    @property
+    def devices(self) -> list[str]:
+        named, asserted = self.named_devices, self.assertions.device
+        if asserted and len(named) < 2:
+            return [asserted]
+        return named or ([] if self.rows and self.deviceless else [UNKNOWN_DEVICE])
+
+    @property
+    def deviceless(self) -> bool:
+        return all(file.deviceless for file in self.reading.tables)
+
+
+class State:
+    def __init__(self) -> None:
+        self.commit_ids: list[str] = []
+        self.named_files: set[str] = set()
+        """Every stored file that any entry has named, whether or not it is still needed."""
+        self.table_names: set[str] = set()
+        self.sources: dict[str, Source] = {}
+        self.sightings: dict[str, list[SourceSeen]] = {}
+        """What each path has held, oldest first."""
+        self.materializations: dict[str, Materialized] = {}
+        self.current: dict[tuple[str, Partition], Materialized] = {}
+        self.retracted: set[str] = set()
+
+    @property
+    def head(self) -> int:
+        return len(self.commit_ids)
+
+    @property
+    def head_id(self) -> str:
+        return self.commit_ids[-1] if self.commit_ids else ""
+
+    def apply(self, entry: entries.Entry, at: datetime) -> None:
+        if isinstance(entry, SourceAdded | SourceSeen) and entry.modified_at > at:
+            entry = replace(entry, modified_at=at)  # a time in the future would hide every later result
+        self.named_files.update(stored.path for stored in entries.stored_files(entry))
+        if isinstance(entry, SourceRead | Materialized):
+            self.table_names.update(file.table for file in entry.tables)
+        match entry:
+            case entries.SourceAdded():
+                self.sources[entry.source_id] = Source(entry, at)
+            case entries.SourceRead():
+                source = self.sources[entry.source_id]
+                source.reading, source.read_at, source.last_copy = entry, at, entry.copy or source.last_copy
+            case entries.SourceSeen():
+                self._see(entry)
+            case entries.SourceGrew():
+                self.sources[entry.source_id].grew_into.append(entry.into)
+                self.sources[entry.into].grew_from.append(entry.source_id)
+            case entries.Relabelled():
+                source = self.sources[entry.source_id]
+                source.corrected = entry.correction.over(source.corrected)
+                if entry.correction.device:
+                    source.placements = {entry.correction.device: source.added.modified_at}
+            case entries.Forgotten():
+                self._forget(entry.target)
+            case entries.Materialized():
+                self.materializations[entry.materialization_id] = entry
+                self.current[entry.asset, entry.partition] = entry
+
+    def successor(self, source: Source) -> Source | None:
+        """Returns the longer version of a log, whose rows replace its own."""
+        longer = (self.sources[source_id] for source_id in source.grew_into)
+        return next((other for other in longer if other.reading.status != "refused" and not other.forgotten), None)
+
+    def replacement(self, source: Source) -> Source | None:
+        """Returns the source that has since overwritten this one at its path, if that has rows of the same tables."""
+        tables = {file.table for file in source.reading.tables}
+        for seen in reversed(self.sightings.get(source.added.path, [])):
+            other = self.sources[seen.source_id]
+            if other is source:
+                break
+            alike = any(file.table in tables for file in other.reading.tables)
+            if alike and not other.forgotten and not self.successor(other):
+                return other
+        return None
+
+    def live_sources(self) -> list[Source]:
+        """Returns the sources whose rows are in the warehouse."""
+        return [source for source in self.standing_sources() if source.reading.status != "refused"]
+
+    def standing_sources(self) -> list[Source]:
+        """Returns the live sources, and the refused ones that some path still held when last seen."""
+        held = {seen[-1].source_id for seen in self.sightings.values()}
+        return [
+            source
+            for source in self.sources.values()
+            if not source.forgotten
+            and (source.source_id in held if source.reading.status == "refused" else not self.successor(source))
+        ]
+
+    def lost_copies(self) -> list[tuple[Source, Stored]]:
+        """The sources whose copy was found missing or damaged, each with that copy."""
+        lost = (source for source in self.sources.values() if source.reading.copy is None and not source.forgotten)
+        return [(source, source.last_copy) for source in lost if source.last_copy]
+
+    def shorter_versions(self, source: Source) -> list[Source]:
+        found, waiting = {}, list(source.grew_from)
+        while waiting:
+            if (key := waiting.pop()) not in found:
+                found[key] = self.sources[key]
+                waiting += found[key].grew_from
+        return list(found.values())
+
+    def seen_at(self, path: str) -> list[SourceSeen]:
+        """Returns what the path has held, oldest first. The history of x.log.gz starts with that of x.log."""
+        plain = self.sightings.get(path.removesuffix(".gz"), []) if path.endswith(".gz") else []
+        return plain + self.sightings.get(path, [])
+
+    def versions_at(self, path: str) -> list[Source]:
+        return [self.sources[key] for key in dict.fromkeys(seen.source_id for seen in self.seen_at(path))]
+
+    def live_materializations(self) -> list[Materialized]:
+        """Returns the current build of each partition, and every measurement."""
+        return [
+            built
+            for key, built in self.materializations.items()
+            if key not in self.retracted
+            and (built.accumulates or self.current.get((built.asset, built.partition)) is built)
+        ]
+
+    def partitions(self, asset: str) -> dict[Partition, Materialized]:
+        return {partition: built for (name, partition), built in self.current.items() if name == asset}
+
+    def sources_of(self, built: Materialized) -> set[str]:
+        chain = [built]
+        while chain[-1].extends:
+            chain.append(self.materializations[chain[-1].extends])
+        sources: set[str] = set()
+        for link in reversed(chain):
+            sources.difference_update(link.dropped)
+            sources.update(link.sources)
+        return sources
+
+    def built_on(self, targets: set[str]) -> list[Materialized]:
+        """Every materialization that rests on one of these sources or materializations, oldest first."""
+        held: dict[str | None, set[str]] = {}
+        found: dict[str, Materialized] = {}
+        for key, built in self.materializations.items():
+            held[key] = held.get(built.extends, set()).difference(built.dropped) | targets.intersection(built.sources)
+            if held[key] or any(other in targets or other in found for other in built.inputs):
+                found[key] = built
+        return list(found.values())
+
+    def _see(self, seen: SourceSeen) -> None:
+        self.sightings.setdefault(seen.path, []).append(seen)
+        source = self.sources[seen.source_id]
+        corrected = source.corrected.device and seen.path == source.added.path
+        if device := source.corrected.device if corrected else seen.device:
+            source.placements[device] = seen.modified_at
+
+    def _forget(self, target: str) -> None:
+        if target in self.sources:
+            self.sources[target].forgotten = True
+            return
+        self.retracted.add(target)
+        built = self.materializations[target]
+        key = built.asset, built.partition
+        if self.current.get(key) is built:
+            del self.current[key]
+            for earlier in self.live_materializations():
+                if (earlier.asset, earlier.partition) == key:
+                    self.current[key] = earlier

@@ -1,0 +1,1 @@
+"""Publishing the store into DuckDB: tables, marts, snapshots and exports."""

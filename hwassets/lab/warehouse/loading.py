@@ -1,0 +1,126 @@
+"""Loads stored Parquet files into the master's tables, and deletes the rows that no longer belong there."""
+
+import glob
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from duckdb import DuckDBPyConnection
+
+from hwassets.base.keys import fingerprint
+from hwassets.base.tables import Column, Table
+from hwassets.lab.lab import Lab
+from hwassets.lab.sql_files import identifier
+from hwassets.lab.warehouse.devices import DeviceRow
+from hwassets.lab.warehouse.loads import Load
+
+_FILES_AT_ONCE = 500
+_LOAD_SCHEMA = pa.schema(
+    [(name, pa.string()) for name in ("source_id", "materialization_id", "run_id", "default_config", "out_of_date")]
+    + [(f"{prefix}{name}", pa.string()) for prefix in ("", "default_") for name in ("device", "origin")]
+    + [(name, pa.timestamp("us")) for name in ("measured_at", "default_measured_at", "earlier_at", "believed_until")]
+    + [("labels", pa.map_(pa.string(), pa.string())), ("path", pa.string()), ("last_line", pa.int64())]
+)
+_FILLED = {
+    "device": "coalesce(l.device, r.device, l.default_device)",
+    "config": "coalesce(r.config, l.default_config)",
+    "measured_at": "coalesce(l.measured_at, CASE WHEN (r.measured_at > l.believed_until) IS NOT true "
+    "THEN r.measured_at END, l.earlier_at, l.default_measured_at)",
+    "origin": "coalesce(l.origin, r.origin, l.default_origin)",
+    **{name: f"l.{name}" for name in ("source_id", "materialization_id", "run_id", "labels", "out_of_date")},
+}
+
+
+@dataclass(frozen=True)
+class TableChange:
+    table: Table
+    stale: list[str]
+    """The sources and builds whose rows must be deleted."""
+    new: dict[str, str]
+    """The sources and builds whose rows must be loaded, each with a hash of those rows."""
+    loads: list[Load]
+
+
+def table_change(
+    database: DuckDBPyConnection, table: Table, loads: list[Load], devices: dict[str, DeviceRow]
+) -> TableChange:
+    loads = [load for load in loads if load.file.table == table.name]
+    inherited = [column.name for column in table.columns if column.from_device]
+    parts: defaultdict[str, list[object]] = defaultdict(list)
+    for load in loads:
+        parts[load.owner] += [
+            load.token,
+            *(devices[c.device or ""][name] for name in inherited for c in load.partitions),
+        ]
+    wanted = {owner: fingerprint(tokens) for owner, tokens in parts.items()}
+    held = dict(
+        database.execute("SELECT owner, token FROM publishing.loaded WHERE table_name = ?", [table.name]).fetchall()
+    )
+    new = {owner: token for owner, token in wanted.items() if held.get(owner) != token}
+    stale = [owner for owner, token in held.items() if wanted.get(owner) != token]
+    return TableChange(table, stale, new, [load for load in loads if load.owner in new])
+
+
+def apply_change(database: DuckDBPyConnection, lab: Lab, change: TableChange) -> None:
+    table, new, loads = change.table, change.new, change.loads
+    if change.stale:
+        owners = pa.table({"owner": change.stale})
+        for key in {"source_id", "materialization_id"}.intersection(table.names):
+            _execute_with(database, owners, f"DELETE FROM {identifier(table.name)} WHERE {key} IN (FROM given)")
+        forget = "DELETE FROM publishing.loaded WHERE table_name = ? AND owner IN (FROM given)"
+        _execute_with(database, owners, forget, table.name)
+    plain = [load for load in loads if not load.earlier]
+    for start in range(0, len(plain), _FILES_AT_ONCE):
+        _load(database, lab, table, plain[start : start + _FILES_AT_ONCE])
+    for load in loads:
+        if load.earlier:
+            _load(database, lab, table, [load])
+    rows = {"table_name": [table.name] * len(new), "owner": list(new), "token": list(new.values())}
+    insert_rows(database, "publishing.loaded", pa.table(rows))
+
+
+def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load]) -> None:
+    paths = [str(lab.store.verified(load.file.file)) for load in loads]
+    given = [
+        vars(load) | {"path": path} | stretch
+        for load, path in zip(loads, paths, strict=True)
+        for stretch in (*map(vars, load.earlier), {"last_line": 2**62})
+    ]
+    join, order = "JOIN given AS l ON l.path = r.stored_at", ""
+    if loads[0].earlier:
+        join, order = "ASOF JOIN given AS l ON coalesce(r.source_line, 0) <= l.last_line", "ORDER BY r.source_line"
+    # An empty file with every declared column makes one that the others lack read as NULL.
+    blank: Path = lab.paths.cache / "columns.parquet"
+    pq.write_table(table.schema.empty_table(), blank)
+    inherits = any(column.from_device for column in table.columns)
+    _execute_with(
+        database,
+        pa.Table.from_pylist(given, _LOAD_SCHEMA),
+        f"""
+        INSERT INTO {identifier(table.name)}
+        SELECT {", ".join(map(_value_sql, table.columns))}
+        FROM read_parquet(?, union_by_name = true, hive_partitioning = false, filename = 'stored_at') AS r
+        {join}
+        {f"LEFT JOIN devices AS d ON d.device = {_FILLED['device']}" if inherits else ""}
+        {order}
+        """,
+        [glob.escape(path) for path in dict.fromkeys([str(blank), *paths])],
+    )
+
+
+def _value_sql(column: Column) -> str:
+    name = identifier(column.name)
+    return f"coalesce(r.{name}, d.{name})" if column.from_device else _FILLED.get(column.name, f"r.{name}")
+
+
+def insert_rows(database: DuckDBPyConnection, table: str, rows: pa.Table) -> None:
+    if rows.num_rows:
+        _execute_with(database, rows, f"INSERT INTO {table} BY NAME FROM given")
+
+
+def _execute_with(database: DuckDBPyConnection, given: pa.Table, sql: str, *parameters: object) -> None:
+    database.register("given", given)
+    database.execute(sql, parameters)
+    database.unregister("given")

@@ -1,0 +1,54 @@
+"""Imported checkpoints, ONNX files and validation summaries."""
+
+from hwassets.base.plots import to_png
+from hwassets.lab.building.assets import Details, Png
+from hwassets.lab.building.imported_assets import ImportedAsset
+from hwassets.lab.building.imported_files import ImportedFile, by_name
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import PartitionScheme
+from hwassets.lab.storage.entries import Materialized
+from hwassets.lab.storage.stored_rows import rows_of, source_rows
+from hwassets.models.config_plots import loss_plot
+from hwassets.models.tables import (
+    CHECKPOINT_TENSORS,
+    CHECKPOINTS,
+    ONNX_MODELS,
+    ONNX_OPERATORS,
+    ONNX_VALIDATION,
+    TRAINING_HISTORY,
+)
+
+FILES_GROUP = "model_files"
+
+
+class Checkpoints(ImportedAsset):
+    name = "checkpoints"
+    tables = (CHECKPOINTS, CHECKPOINT_TENSORS, TRAINING_HISTORY)
+    scheme = PartitionScheme("checkpoint", ("config",), FILES_GROUP)
+    inputs = "checkpoint_files"
+
+    def details(self, lab: Lab, built: Materialized) -> Details:
+        state = lab.state()
+        history = [
+            row for key in state.sources_of(built) for row in rows_of(lab, state.sources[key].reading, TRAINING_HISTORY)
+        ]
+        return {"loss": Png(to_png(loss_plot(history, f"{built.partition} (imported)")))} if history else {}
+
+
+class OnnxModels(ImportedAsset):
+    name = "onnx_models"
+    tables = (ONNX_MODELS, ONNX_OPERATORS)
+    scheme = PartitionScheme("onnx", ("config",), FILES_GROUP)
+    inputs = "onnx_files"
+
+
+class ImportedValidation(ImportedAsset):
+    name = "imported_validation"
+    tables = (ONNX_VALIDATION,)
+    scheme = PartitionScheme("imported_validation", group_name=FILES_GROUP)
+    inputs = "summary_files"
+
+
+def onnx_models(lab: Lab) -> dict[str, ImportedFile]:
+    """Returns the imported ONNX models, by name."""
+    return by_name(lab, [ImportedFile(source, row) for source, row in source_rows(lab, ONNX_MODELS)])

@@ -1,0 +1,58 @@
+"""The plots that set one device's configs side by side."""
+
+from pathlib import Path
+
+from hwassets.base.keys import fingerprint, slug
+from hwassets.base.plots import save
+from hwassets.lab.building.builds import BuildInputs, Built
+from hwassets.lab.building.summaries import DeviceSummary, origins
+from hwassets.lab.lab import Lab
+from hwassets.lab.sql_files import shipped_sql
+from hwassets.lab.storage.entries import Partition
+from hwassets.mlpf.assets import configs
+from hwassets.models import device_plots
+from hwassets.models.assets import devices
+from hwassets.models.assets.files import ImportedValidation
+from hwassets.models.assets.validation import OnnxValidation
+
+
+class RuntimeScaling(DeviceSummary):
+    name = "runtime_scaling"
+    description = "A device's plots of run time against event size, and of its fastest variants, for all configs."
+    scheme = configs.BY_DEVICE
+    deps = (OnnxValidation.name, ImportedValidation.name)
+    wide_deps = (ImportedValidation.name,)
+    code_version = fingerprint(
+        device_plots.VERSION, shipped_sql("models/marts/onnx_latest"), shipped_sql("models/marts/onnx_parity")
+    )
+
+    def partitions(self, lab: Lab) -> list[Partition]:
+        return list(
+            dict.fromkeys(
+                [Partition(device, None) for device in devices.measured_devices(lab)] + self.default_partitions(lab)
+            )
+        )
+
+    def is_idle(self, lab: Lab) -> bool:
+        return not self.default_partitions(lab) and not configs.default_configs(lab)
+
+    def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
+        device, (events, parity) = inputs.partition.device or "", self.rows(lab, inputs, "onnx_latest", "onnx_parity")
+        libraries = {
+            name: v
+            for built in inputs.builds
+            if not built.is_imported
+            for name, v in built.libraries.items()
+            if v[0].isdigit()
+        }
+        footer = "; ".join(
+            [*sorted({row["hardware"] for row in events} - {None}), *(f"{name} {v}" for name, v in libraries.items())]
+        )
+        files = {}
+        for name, axes in device_plots.device_plots(events, parity, f"{device} ({origins(events)})", footer):
+            files[name] = save(axes, folder / f"{name}.png")
+            files[f"{name}.pdf"] = save(axes, folder / f"{name}.pdf")
+        files["summary.txt"] = folder / "summary.txt"
+        files["summary.txt"].write_text(device_plots.summary_text(events, parity))
+        exports = {f"onnx_validation/{slug(device)}/plots/{path.name}": name for name, path in files.items()}
+        return Built(len(parity), artifacts=files, exports=exports)

@@ -1,0 +1,36 @@
+"""Declares the domain for any model."""
+
+from hwassets.base.release import SHIPPED_SQL
+from hwassets.models import settings
+from hwassets.models.assets.benchmarks import OnnxBenchmarks
+from hwassets.models.assets.exporting import OnnxExport
+from hwassets.models.assets.files import Checkpoints, ImportedValidation, OnnxModels
+from hwassets.models.assets.scaling import RuntimeScaling
+from hwassets.models.assets.validation import OnnxValidation
+from hwassets.models.checkpoints import CHECKPOINT
+from hwassets.models.onnx_files import ONNX, ONNX_WITH_DATA
+from hwassets.models.summaries import SUMMARY, SUMMARY_TREE, validation_clutter
+from hwassets.models.synthetic import write_vgg8
+from hwassets.plugins import Demo, Domain, ReportSection
+
+DOMAIN = Domain(
+    name="models",
+    readers=(CHECKPOINT, ONNX, ONNX_WITH_DATA, SUMMARY, SUMMARY_TREE),
+    clutter=(validation_clutter,),
+    assets=(Checkpoints, OnnxModels, ImportedValidation, OnnxBenchmarks, OnnxExport, OnnxValidation, RuntimeScaling),
+    sql=SHIPPED_SQL / "models",
+    report=(
+        ReportSection("Models on every target", ("where_to_run",), position=-1),
+        ReportSection(
+            "ONNX validation",
+            ("fastest_variants",),
+            ((RuntimeScaling.name, "runtime_scaling_summary"), (RuntimeScaling.name, "mae_vs_runtime")),
+        ),
+    ),
+    settings=(("models", settings.ModelsSettings, settings.HELP),),
+    demo=Demo(
+        settings='[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.2\n',
+        write_files=lambda root: write_vgg8(root / "inbox/vgg8.onnx", (8, 16, 32), 64),
+        queries=(("A small VGG8 with random weights, on every target", "where_to_run", {"model": "vgg8"}),),
+    ),
+)

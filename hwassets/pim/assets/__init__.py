@@ -1,0 +1,1 @@
+"""The assets for PIM. They are the only part of the domain that uses the lab."""

@@ -1,0 +1,122 @@
+"""Each imported ONNX model, compiled for each architecture."""
+
+from pathlib import Path
+
+from hwassets.base.children import run_child
+from hwassets.base.content import Content
+from hwassets.base.errors import HwassetsError, Refusal, Unavailable
+from hwassets.base.keys import fingerprint, slug
+from hwassets.base.origins import derived_origin
+from hwassets.base.paths import expand
+from hwassets.base.readers import Notes
+from hwassets.base.tools import located, tool_version
+from hwassets.lab.building.builds import BuildInputs, Built
+from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.imported_files import matching
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import PartitionScheme
+from hwassets.lab.provenance import library_versions
+from hwassets.lab.storage.entries import Partition
+from hwassets.models.assets.files import OnnxModels, onnx_models
+from hwassets.models.onnx_files import model_file
+from hwassets.pim import compiler, targets
+from hwassets.pim.artifacts import load_artifact
+from hwassets.pim.outside import compile_outside
+from hwassets.pim.readers import ARTIFACT_FOLDER, artifact_batches
+from hwassets.pim.settings import PimSettings
+from hwassets.pim.tables import ARTIFACT_TABLES
+
+PIM = PartitionScheme("pim")
+
+
+def architectures(lab: Lab) -> list[str]:
+    stated = lab.settings().section(PimSettings)
+    return (
+        list(dict.fromkeys([*targets.BUILT_IN, *stated.targets]))
+        if stated.architectures is None
+        else stated.architectures
+    )
+
+
+def target_of(lab: Lab, name: str | None) -> targets.Target:
+    if path := lab.settings().section(PimSettings).targets.get(name or ""):
+        return targets.load_target(name or "", lab.paths.root / expand(path))
+    if name not in targets.BUILT_IN:
+        raise Unavailable(f"{name} is neither built in nor among the targets of [pim] in hwassets.toml")
+    return targets.built_in(name)
+
+
+def target_settings(lab: Lab, name: str | None) -> dict[str, str]:
+    try:
+        target = target_of(lab, name)
+    except HwassetsError as error:  # its own partitions fail with this when they are built
+        return {"target": str(error)}
+    return {"target": target.version}
+
+
+class PimCompiled(ComputedAsset):
+    name = "pim_compiled"
+    description = "An ONNX model compiled for an architecture, and verified: its rows of `pim_artifacts` and its files."
+    scheme = PIM
+    deps = wide_deps = (OnnxModels.name,)
+    tables = ARTIFACT_TABLES
+    code_version = fingerprint(compiler.VERSION, ARTIFACT_FOLDER.version)
+
+    def partitions(self, lab: Lab) -> list[Partition]:
+        names = matching(onnx_models(lab), lab.settings().section(PimSettings).models)
+        return [Partition(device, name) for name in names for device in architectures(lab)]
+
+    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
+        stated, model = lab.settings().section(PimSettings), onnx_models(lab).get(partition.config or "")
+        settings = target_settings(lab, partition.device) | {"stages": str(stated.stages)}
+        used = (
+            {"the compiler": tool_version(located(stated.compiler, lab.paths.root))}
+            if stated.compiler
+            else library_versions("onnx")
+        )
+        return BuildInputs(
+            self.name, partition, self.code_version, (), [model.source.source_id] if model else [], settings, used
+        )
+
+    def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
+        stated, model = lab.settings().section(PimSettings), onnx_models(lab).get(inputs.partition.config or "")
+        if model is None:
+            raise Unavailable("no imported ONNX model has this name")
+        target, out, notes = target_of(lab, inputs.partition.device), folder / "output", Notes()
+        with Content(model.copy(lab)).unpacked() as path:
+            if stated.compiler:
+                compile_outside(
+                    located(stated.compiler, lab.paths.root),
+                    model_file(path),
+                    target,
+                    stated.stages,
+                    out,
+                    stated.time_limit_s,
+                )
+            else:
+                list(
+                    run_child(
+                        "hwassets.pim.compiler:compile_model",
+                        (model_file(path), target, stated.stages, out),
+                        stated.time_limit_s,
+                    )
+                )
+        origin = derived_origin("imported" if stated.compiler else "proxy", model.origin)
+        try:
+            own = {
+                "model_source_id": model.source.source_id,
+                "stages": stated.stages if stated.compiler else load_artifact(out).config["stages"],
+            }
+            tables = artifact_batches(
+                out, {"compiler": " ".join(stated.compiler) or compiler.NAME, "origin": origin}, own, notes
+            )
+        except Refusal as error:
+            raise HwassetsError(f"the compiler's output is refused: {error}") from error
+        export = f"pim/{slug(target.name)}/{slug(inputs.partition.config or '')}"
+        return Built(
+            1,
+            tables,
+            {"output": out},
+            {export: "output"},
+            "; ".join([*map(str, notes.problems), *notes.warnings]) or None,
+        )

@@ -1,0 +1,150 @@
+"""What a domain is, and the one loader of the built-in domains, of installed packages and of a lab's own files.
+
+A domain is one kind of result, with all that belongs to it. A plugin is a module outside hwassets whose `DOMAIN`
+declares one. This module only imports them; `lab/catalog.py` checks that they fit together.
+"""
+
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from hwassets.base.errors import HwassetsError
+from hwassets.base.hashes import cached_sha256_of
+from hwassets.base.keys import fingerprint
+
+if TYPE_CHECKING:
+    import click
+
+    from hwassets.base.content import Content
+    from hwassets.base.device_profiles import DeviceProfiles
+    from hwassets.base.readers import Reader
+    from hwassets.base.settings import Section
+    from hwassets.base.tables import Table
+    from hwassets.lab.building.assets import Asset
+
+ENTRY_POINT_GROUP = "hwassets.plugins"
+
+
+@dataclass(frozen=True)
+class ReportSection:
+    """A heading in the report. It is left out while its queries give no rows."""
+
+    title: str
+    queries: Sequence[str]
+    """Named queries, each shown as a table."""
+    plots: Sequence[tuple[str, str]] = ()
+    """Each is an asset's name and the name of a PNG among its artifacts or details."""
+    position: int = 0
+    """Sections are sorted by this, then by their domain's name."""
+
+
+@dataclass(frozen=True)
+class Demo:
+    """What `hwassets demo` makes up and shows for a domain."""
+
+    settings: str = ""
+    write_files: Callable[[Path], object] = lambda root: None
+    """Is given the lab's folder."""
+    queries: Sequence[tuple[str, str, Mapping[str, str]]] = ()
+    """Each is a heading, a named query and its parameters."""
+    hidden_columns: Sequence[str] = ()
+    next_commands: Sequence[str] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """Everything that a domain adds to a lab. docs/extending.md has an example."""
+
+    name: str
+    tables: Sequence["Table"] = ()
+    """The tables of its readers and assets are added to these."""
+    readers: Sequence["Reader"] = ()
+    """They are tried in this order, so put the most particular first."""
+    assets: Sequence[type["Asset"]] = ()
+    sql: Path | Mapping[str, str] = field(default_factory=dict)
+    """A folder with marts/, checks/, queries/ and measurements.sql; or the texts, under keys such as `checks/NAME`."""
+    report: Sequence[ReportSection] = ()
+    commands: Sequence["click.Command"] = ()
+    settings: Sequence[tuple[str, type["Section"], str]] = ()
+    """Each is a section of hwassets.toml: its name, its model, and a commented example for a new lab's file."""
+    explainers: Sequence[Callable[["Content"], str | None]] = ()
+    """Each may say what a file is that no reader recognises."""
+    clutter: Sequence[Callable[[Path], Iterable[Path]]] = ()
+    """Each lists what a tool leaves in a folder beside its results, such as plots. A search passes over that."""
+    reader_priority: int = 0
+    """Among the built-in domains, the readers of one with a lower number are tried later."""
+    device_profiles: "DeviceProfiles | None" = None
+    demo: Demo = Demo()
+
+    @property
+    def all_tables(self) -> tuple["Table", ...]:
+        of_readers = [table for reader in self.readers for table in reader.tables]
+        return tuple(dict.fromkeys([*self.tables, *of_readers, *(t for asset in self.assets for t in asset.tables)]))
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """The outcome of loading a plugin: its domain, or why there is none."""
+
+    name: str
+    domain: Domain | None = None
+    error: str | None = None
+    code_hash: str = ""
+
+
+@cache
+def installed_plugins() -> list[str]:
+    from importlib import metadata
+
+    return sorted({entry.value for entry in metadata.entry_points(group=ENTRY_POINT_GROUP)})
+
+
+@cache
+def load_domain(where: str | Path, code_hash: str = "") -> Domain:
+    """Imports a file, a `module` or a `module:NAME`, and returns its domain. A new `code_hash` runs a file again."""
+    module_name, _, attribute = ("", "", "") if isinstance(where, Path) else where.partition(":")
+    module = _run_file(where) if isinstance(where, Path) else importlib.import_module(module_name)
+    domain = getattr(module, attribute or "DOMAIN", None)
+    if not isinstance(domain, Domain):
+        raise HwassetsError(f"it has no `{attribute or 'DOMAIN'} = Domain(...)`")
+    return domain
+
+
+def load_plugin(name: str, file: Path | None, is_file: bool) -> Plugin:
+    """Loads a plugin, and turns whatever goes wrong into its error. `file` holds its code, if that is known."""
+    try:
+        code_hash = cached_sha256_of(file) if file else ""
+        with redirect_stdout(sys.stderr):  # stdout may be a query's result
+            return Plugin(name, load_domain(file if file and is_file else name, code_hash), code_hash=code_hash)
+    except (Exception, SystemExit) as error:
+        return Plugin(name, error=cause_of(error))
+
+
+def cause_of(error: BaseException) -> str:
+    """Describes an error in a plugin's code, with the last line of that code that ran."""
+    if isinstance(error, HwassetsError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    ours = (str(Path(__file__).parent) + os.sep, "<", importlib.__path__[0])
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
+    own = [frame for frame in frames if frame.filename == frames[0].filename]  # the later ones are libraries'
+    where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error!s:.500}{where}"
+
+
+def _run_file(path: Path) -> ModuleType:
+    # Not through importlib, which would leave a __pycache__ in the lab, and trust it within the second of an edit.
+    module = ModuleType(f"hwassets_plugin_{fingerprint(str(path))}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module

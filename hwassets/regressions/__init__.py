@@ -1,0 +1,1 @@
+"""Judges each series against its own history. The rule is the SQL in sql/regressions/."""

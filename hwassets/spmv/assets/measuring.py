@@ -1,0 +1,128 @@
+"""The sweep: one measurement by device and config."""
+
+import itertools
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from hwassets.base.children import Launch
+from hwassets.base.errors import Unavailable
+from hwassets.base.gpus import hardware_name
+from hwassets.base.plots import save
+from hwassets.lab.building.builds import BuildInputs, Built
+from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.hosts import runs_on
+from hwassets.lab.building.imported_files import matching
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import PartitionScheme
+from hwassets.lab.provenance import library_versions
+from hwassets.lab.storage.entries import Partition
+from hwassets.spmv import measurement
+from hwassets.spmv.assets.matrices import Matrices, SyntheticMatrices, imported_matrices, synthetic_matrices
+from hwassets.spmv.figures import config_name
+from hwassets.spmv.meters.detection import describe_meters, meters_for
+from hwassets.spmv.plots import power_trace
+from hwassets.spmv.settings import SpmvSettings
+from hwassets.spmv.tables import POWER_SAMPLES, SPMV_RECORDS
+from hwassets.spmv.workload import Protocol, Work
+
+_AXES = ("matrix", "format", "backend", "dtype", "threads")
+
+
+def sweep(lab: Lab) -> dict[Partition, dict[str, Any]]:
+    """SciPy has one thread and no GPU, and on a GPU threads mean nothing."""
+    stated, partitions = lab.settings().section(SpmvSettings), {}
+    names = matching(imported_matrices(lab), stated.matrices)
+    for device, backend in itertools.product(stated.devices, stated.backends):
+        on_gpu = runs_on(lab, device, strict=False).startswith("cuda")
+        threads = stated.threads if backend == "torch" and not on_gpu else [] if backend == "scipy" and on_gpu else [1]
+        for values in itertools.product(
+            [*names, *synthetic_matrices(lab)], stated.formats, [backend], stated.dtypes, threads
+        ):
+            choice: dict[str, Any] = dict(zip(_AXES, values, strict=True))
+            partitions[Partition(device, config_name(choice))] = choice
+    return partitions
+
+
+def _protocol(stated: SpmvSettings) -> Protocol:
+    return Protocol(**{field.name: getattr(stated, field.name) for field in fields(Protocol)})
+
+
+class SpmvRecords(ComputedAsset):
+    name = "spmv_records"
+    description = f"{SPMV_RECORDS.description} A click on Materialize always measures again."
+    scheme = PartitionScheme("spmv")
+    deps = wide_deps = (Matrices.name, SyntheticMatrices.name)
+    tables = (SPMV_RECORDS, POWER_SAMPLES)
+    code_version = str(measurement.VERSION)
+    measures = True
+
+    def partitions(self, lab: Lab) -> list[Partition]:
+        return list(sweep(lab))
+
+    def default_partitions(self, lab: Lab) -> list[Partition]:
+        return self.partitions(lab) if "spmv" in lab.settings().model_fields_set else []
+
+    def about_host(self, lab: Lab) -> list[str]:
+        return describe_meters(lab.settings().section(SpmvSettings).power_command)
+
+    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
+        return next(iter(self.all_build_inputs(lab, [partition])))
+
+    def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
+        stated, choices, imported = lab.settings().section(SpmvSettings), sweep(lab), imported_matrices(lab)
+        shared = {name: str(value) for name, value in asdict(_protocol(stated)).items()}
+        shared |= {name: json.dumps(getattr(stated, name)) for name in ("launch_prefix", "python", "power_command")}
+        facts = {device: _host_facts(lab, device) for device in stated.devices}
+        for partition in partitions:
+            if choice := choices.get(partition):
+                made = lab.state().current.get((SyntheticMatrices.name, Partition(None, choice["matrix"])))
+                sources = [imported[choice["matrix"]].source.source_id] if choice["matrix"] in imported else []
+                settings, libraries = (
+                    shared | facts[partition.device or ""],
+                    library_versions("numpy", choice["backend"]),
+                )
+                yield BuildInputs(
+                    self.name, partition, self.code_version, [made] if made else [], sources, settings, libraries
+                )
+            else:
+                yield BuildInputs(self.name, partition, self.code_version)
+
+    def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
+        stated, choice = lab.settings().section(SpmvSettings), sweep(lab).get(inputs.partition)
+        if choice is None:
+            raise Unavailable("it is not in the sweep for this device")
+        place, name = runs_on(lab, inputs.partition.device), choice["matrix"]
+        if "hardware" not in inputs.settings:
+            raise Unavailable(f"this host has no GPU for {place}")
+        imported = imported_matrices(lab).get(name)
+        matrix = imported.copy(lab) if imported else synthetic_matrices(lab)[name]
+        row, samples = measurement.measure(
+            Work(matrix, choice["format"], choice["backend"], choice["dtype"], choice["threads"], place),
+            _protocol(stated),
+            measurement.Metering(command=stated.power_command, folder=lab.paths.root),
+            Launch(stated.launch_prefix, stated.python, folder=lab.paths.root),
+            {"matrix": name, "matrix_origin": imported.origin if imported else "synthetic"},
+            self.log,
+        )
+        tables = [
+            (SPMV_RECORDS, SPMV_RECORDS.from_rows([row | {"config": inputs.partition.config}])),
+            (POWER_SAMPLES, POWER_SAMPLES.from_rows(samples)),
+        ]
+        plots = {"power": save(power_trace(samples, str(inputs.partition)), folder / "power.png")} if samples else {}
+        return Built(1, tables, plots, note=row.get("energy_reason") and f"no energy: {row['energy_reason']}")
+
+
+def _host_facts(lab: Lab, device: str) -> dict[str, str]:
+    """A meter that becomes readable makes the measurements out of date."""
+    facts = {}
+    try:
+        place = runs_on(lab, device)
+        if hardware := hardware_name(place):
+            facts["hardware"] = hardware
+        meter = meters_for(place, lab.settings().section(SpmvSettings).power_command)[0]
+    except Unavailable:
+        return facts
+    return facts | {"meter": meter.name}

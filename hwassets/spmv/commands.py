@@ -1,0 +1,112 @@
+"""The spmv commands, which need no lab."""
+
+import json
+import math
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hwassets.base.command_line import PATH
+from hwassets.base.errors import HwassetsError, Refusal, UsageError
+from hwassets.base.printing import print_err, print_out
+
+_COUNT, _SECONDS = click.IntRange(1), click.FloatRange(0, 1e6)
+
+
+@click.group()
+def spmv() -> None:
+    """Sparse matrix-vector products, with no lab."""
+
+
+@spmv.command(context_settings={"show_default": True})
+@click.option("-m", "--matrix_file", "--matrix-file", "file", type=PATH, help="Matrix Market, .tar.gz or .mat.")
+@click.option("-ss", "--synthetic_size", "--synthetic-size", "size", type=int, help="Rows of a synthetic matrix.")
+@click.option("-sd", "--synthetic_density", "--synthetic-density", "density", type=float, help="Its share of entries.")
+@click.option("-c", "--cores", type=_COUNT, help="Threads. By default, every core of one NUMA node for torch on a CPU.")
+@click.option("--power", is_flag=True, help="Meter the energy too.")
+@click.option("--format", "form", type=click.Choice(["csr", "coo", "csc"], case_sensitive=False), default="csr")
+@click.option("--backend", type=click.Choice(["torch", "scipy"]), default="torch")
+@click.option("--dtype", type=click.Choice(["float32", "float64"]), default="float32")
+@click.option(
+    "--device", metavar="D", help="cpu (the default), cuda or cuda:N; or, with --runs-on, a name for the record."
+)
+@click.option("--runs-on", metavar="D", help="cpu, cuda or cuda:N.")
+@click.option("--iterations", type=_COUNT, default=1, help="Where calibration starts.")
+@click.option("--min-time", "min_time_s", type=_SECONDS, default=5, help="Seconds that the loop must last.")
+@click.option("--baseline-time", "baseline_time_s", type=_SECONDS, default=3, help="Seconds of each idle window.")
+@click.option("--baseline-delay", "baseline_delay_s", type=_SECONDS, default=3, help="Seconds of rest before it.")
+@click.option("--repeats", type=_COUNT, default=3)
+@click.option(
+    "--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line. No shell runs it."
+)
+@click.option("-d", "--debug", is_flag=True, help="Show the meters and the progress on stderr.")
+def measure(
+    file: Path | None,
+    size: int | None,
+    density: float | None,
+    cores: int | None,
+    power: bool,
+    form: str,
+    backend: str,
+    dtype: str,
+    device: str | None,
+    runs_on: str | None,
+    power_command: str,
+    debug: bool,
+    **protocol: Any,
+) -> None:
+    """Time and meter one matrix, and print a JSON record that `ingest` reads."""
+    from hwassets.base import host
+    from hwassets.base.children import Launch
+    from hwassets.base.settings import is_runtime
+    from hwassets.spmv import measurement, records
+    from hwassets.spmv.meters.detection import describe_meters
+    from hwassets.spmv.workload import Protocol, Work
+
+    if any(math.isnan(value) for value in protocol.values()):  # click's ranges let it through
+        raise UsageError("nan is no number of seconds")
+    place = runs_on or device or "cpu"
+    if not is_runtime(place):
+        raise UsageError(f"{place} is not cpu, cuda or cuda:N; to name the device, add --runs-on cpu or cuda")
+    if backend == "scipy" and (place != "cpu" or (cores or 1) > 1):
+        raise UsageError("SciPy runs on one thread of the CPU; use --backend torch")
+    try:
+        metering = measurement.Metering(power or bool(power_command), shlex.split(power_command))
+    except ValueError as error:
+        raise UsageError(f"--power-command: {error}") from error
+    matrix, about, keys = _matrix(file, size, density)
+    work = Work(matrix, form, backend, dtype, cores or (None if (backend, place) == ("torch", "cpu") else 1), place)
+    if debug:
+        print_err("\n".join(describe_meters(metering.command)))
+    try:
+        with host.host_lock(True, print_err):
+            row, _ = measurement.measure(
+                work, Protocol(**protocol), metering, Launch(), about, print_err if debug else lambda _: None
+            )
+    except Refusal as error:
+        raise HwassetsError(f"{file} is refused: {error}") from error
+    for remark in filter(None, (metering.wanted and row.get("energy_reason"), row["caveat"])):
+        print_err(f"warning: {remark}")
+    baseline = (protocol["baseline_time_s"], protocol["baseline_delay_s"]) if metering.wanted else None
+    print_out(
+        json.dumps(records.to_record(row, host.cpu_name(), baseline, **keys, **({"DEVICE": device} if device else {})))
+    )
+
+
+def _matrix(file: Path | None, size: int | None, density: float | None) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    """The matrix, its columns, and its keys in the record."""
+    from hwassets.base.settings import checked
+    from hwassets.spmv.matrix_files import matrix_name
+    from hwassets.spmv.settings import SyntheticSettings
+
+    if not (file is None) == (size is not None) == (density is not None):
+        raise UsageError("give either -m FILE, or both -ss SIZE and -sd DENSITY")
+    if file is None:
+        made = checked(SyntheticSettings, {"size": size, "density": density}, "-ss and -sd").matrix
+        return made, {"matrix": made.name, "matrix_origin": "synthetic"}, {"MATRIX_TYPE": "synthetic"}
+    if not file.is_file():
+        raise UsageError(f"{file} {'is not a file' if file.exists() else 'does not exist'}")
+    about = {"matrix": matrix_name(file.name), "matrix_origin": "imported"}
+    return file, about, {"MATRIX_TYPE": "SuiteSparse", "MATRIX_FILE": file.name}

@@ -1,0 +1,19 @@
+-- Each GEMM result's time, which is watched, and its two rates. The scope of a kernel is its shape.
+WITH gemm AS NOT MATERIALIZED (
+    SELECT
+        *,
+        concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS scope,
+        -- A table of winners says nothing of the kernels that lost, so its series is the shape's best.
+        CASE WHEN is_winner THEN 'winner ' || scope
+             ELSE concat(kernel_name, ' ', scope, ' split_k=' || nullif(split_k, 1), ' ' || variant) END AS subject,
+        invalid_reason AS failure,
+        time_rel_error AS rounding
+    FROM gemm_runs
+    WHERE m IS NOT NULL
+)
+-- There are millions of rows, so each metric has a plain branch, which lets a filter reach the scan.
+SELECT 'time_ms' AS metric, time_ms AS value, 'ms' AS unit, 'lower' AS better, true AS is_watched, * FROM gemm
+UNION ALL
+SELECT 'refined_tflops', refined_tflops, 'TFLOPS', 'higher', false, * FROM gemm
+UNION ALL
+SELECT 'bandwidth_gb_s', CASE WHEN is_valid THEN bandwidth_gb_s END, 'GB/s', 'higher', false, * FROM gemm

@@ -1,0 +1,13 @@
+-- No result was built from a file or an asset that has changed since, or read by an older release's reader.
+--
+-- asset: measurements
+-- severity: warning
+-- judges: FROM materializations WHERE is_current AND n_rows > 0
+SELECT concat(asset, ' [', concat_ws(' / ', device, config), ']') AS result, device, out_of_date || '; materialize it' AS cause
+FROM materializations
+WHERE is_current AND n_rows > 0 AND out_of_date IS NOT NULL
+UNION ALL
+SELECT path, device, 'an older release read it; run `hwassets ingest`'
+FROM sources
+WHERE has_newer_reader
+ORDER BY ALL
