@@ -11,6 +11,7 @@ from hwassets.base import text
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.limits import MAX_PROBLEMS
+from hwassets.base.origins import derived_origin
 from hwassets.base.tables import Table
 
 if TYPE_CHECKING:
@@ -138,11 +139,11 @@ def _explain_encoding(content: Content) -> str | None:
 
 def read_batches(reader: Reader, content: Content, notes: Notes) -> Iterator[Batch]:
     """Yields the reader's rows. Damage that leaves none at all is a refusal."""
-    rows = 0
+    rows, declared = 0, content.declared_origin if content.path.is_file() and content.is_text else None
     for table, batch in reader.read(content, notes):
         rows += 0 if table.aside else batch.num_rows
         if batch.num_rows:
-            yield table, batch
+            yield table, _marked(batch, declared) if declared and "origin" in table.names else batch
     if content.path.is_file() and content.starts_with_zeros:
         notes.warn("it starts with zero bytes, as a log does after copytruncate; what follows them is read")
     if content.cut_short:
@@ -152,3 +153,13 @@ def read_batches(reader: Reader, content: Content, notes: Notes) -> Iterator[Bat
         raise Refusal(f"no record in it is whole; {notes.problems[0]}")
     if rows == 0:
         notes.warn("it holds no results")
+
+
+def _marked(batch: pa.Table, declared: str) -> pa.Table:
+    """Gives the rows the origin that their file declares, unless they say that they are synthetic."""
+    origins = pa.repeat(declared, batch.num_rows)
+    if "origin" not in batch.schema.names:
+        return batch.append_column("origin", origins)
+    if declared != "synthetic":
+        origins = pa.array([derived_origin(declared, own) for own in batch["origin"].to_pylist()])
+    return batch.set_column(batch.schema.get_field_index("origin"), "origin", origins)

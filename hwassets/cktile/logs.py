@@ -97,7 +97,7 @@ class _Log:
             process.remarks.finish()
 
     def answer(self, process: _Process) -> None:
-        """Notes that its shape's header, which may be the launcher's, has a record."""
+        """Notes that the current shape has a record. Its header may have come from the process or its launcher."""
         self._answered.update((process.remarks.shape_line, self.processes[""].remarks.shape_line))
 
     def empty_shapes(self) -> Iterator[dict[str, object]]:
@@ -163,7 +163,7 @@ def _recognise(content: Content) -> bool:
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
-    builder = RowBuilder(content)
+    builder = RowBuilder()
     log, waiting = _Log(builder, notes), []
     for block in content.text_blocks():
         if len(rows := log.read(block)):

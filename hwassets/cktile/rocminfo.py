@@ -95,7 +95,6 @@ def gpu_profiles(content: Content, notes: Notes) -> list[dict[str, object]]:
     rows = [dict(items, kind="gpu", gpu_count=count, source_line=lines[items]) for items, count in counts.items()]
     for row in rows:
         row["device"] = row["hw_marketing_name"] or f"{row['hw_gfx_name']}-{row['hw_num_cus']}cu"
-        row["origin"] = content.declared_origin
     if len({row["device"] for row in rows}) < len(rows):  # one product, partitioned in two ways
         for number, row in enumerate(rows, 1):
             row["device"] = f"{row['device']} #{number}"

@@ -51,10 +51,9 @@ class Ids(dict[K, int], Generic[K]):
 
 
 class RowBuilder:
-    def __init__(self, content: Content) -> None:
+    def __init__(self) -> None:
         self.kernels: Ids[str | None] = Ids()
         self.contexts: Ids[Context] = Ids()
-        self._origin = content.declared_origin
         self._families: Ids[Kernel] = Ids()
         self._family_of: list[int] = []
         self._kernel_columns: pa.Table | None = None
@@ -106,7 +105,6 @@ class RowBuilder:
             dtype=context.dtype or dtype_name(kernel.dtype, "dtype"),
             layout=layout,
             split_k=context.split_k or kernel.split_k or (None if context.library else 1),
-            origin=self._origin or context.origin,
         )
 
     def _judge(self, rows: Rows, contexts: list[Context], which: NDArray[np.int32], work: Any) -> dict[str, pa.Array]:
@@ -139,7 +137,8 @@ class RowBuilder:
 
 
 def gemm_batches(content: Content, records: Iterable[Record], notes: Notes) -> Iterator[Batch]:
-    builder, records = RowBuilder(content), iter(records)
+    """Turns records into rows of `gemm_runs`. Released readers pass `content`, which is not needed."""
+    builder, records = RowBuilder(), iter(records)
     while len(rows := builder.pack(itertools.islice(records, BATCH_ROWS))):
         yield GEMM_RUNS, builder.build(rows)
         builder.contexts = Ids()  # a file with a new shape in every row would keep them all
@@ -203,7 +202,7 @@ def _coded(codes: NDArray[Any], words: Sequence[str]) -> pa.Array:
 
 
 def _remarks(stated: list[str | None], which: NDArray[np.int32], found: Sequence[str], codes: NDArray[Any]) -> pa.Array:
-    """What the file states about each row, else what was found in its figures."""
+    """Returns each row's remark: the one that the file states, else the one found from its figures."""
     words: Ids[str] = Ids()
     for word in found:
         words[word]

@@ -53,4 +53,4 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     yield TRAINING_HISTORY, TRAINING_HISTORY.from_rows(file_rows(content, config=folders[-1] if folders else "history"))
 
 
-HISTORY = Reader("mlpf_history", 1, (TRAINING_HISTORY,), _recognise, _read)
+HISTORY = Reader("mlpf_history", 2, (TRAINING_HISTORY,), _recognise, _read)

@@ -19,7 +19,7 @@ Row = dict[str, Any]
 
 
 def to_summary(rows: Sequence[Row], system: Mapping[str, object]) -> dict[str, object]:
-    """Upstream's latest layout. A variant that could not run is named apart, and has no times."""
+    """Lays rows out as upstream's latest summary.json. Variants that could not run are listed apart."""
     ran = [row for row in rows if row["event"] is not None]
     scenarios: dict[str, list[Row]] = {row["variant"]: [] for row in ran}
     for row in ran:
@@ -118,7 +118,7 @@ def _read_tree(content: Content, notes: Notes) -> Iterator[Batch]:
 
 
 def _trees(folder: Path) -> list[Bundle]:
-    """The tree is one source, so that the devices in it are not merged under the name of the folder above."""
+    """Takes a whole tree of summaries as one source, so that each device in it keeps its own name."""
     members = _summaries(folder) if folder.name == _TREE else []
     return [Bundle(folder, tuple(members))] if members else []
 
@@ -136,7 +136,7 @@ def _recognise(content: Content) -> bool:
     )
 
 
-SUMMARY = Reader("validation_summary", 1, (ONNX_VALIDATION,), _recognise, _read_file)
+SUMMARY = Reader("validation_summary", 2, (ONNX_VALIDATION,), _recognise, _read_file)
 SUMMARY_TREE = Reader(
     "validation_tree", 1, (ONNX_VALIDATION,), lambda content: bool(_summaries(content.path)), _read_tree, _trees
 )

@@ -31,7 +31,7 @@ def artifact_name(path: str, otherwise: str = "artifact") -> str:
 
 
 def artifact_batches(path: Path, shared: Mapping[str, Any], own: Mapping[str, Any], notes: Notes) -> list[Batch]:
-    """`shared` is for every row, and `own` for the artifact's."""
+    """Verifies an artifact, and returns its rows. All get the columns `shared`; its own row also gets `own`."""
     with opened(Content(path)) as place:
         artifact = load_artifact(place)
         stated = "PIMCOMP" if artifact.form == "pimcomp" else artifact.config.get("compiler")
@@ -132,7 +132,7 @@ ARTIFACT_FOLDER = Reader(
 ARTIFACT_FILE = Reader("pim_file", 2, tables.ARTIFACT_TABLES, _recognise, _read)
 PERIODIC_REPORT = Reader(
     "pim_periodic_report",
-    2,
+    3,
     (tables.PIM_PERIODIC,),
     lambda content: (
         starts_like_json(content)

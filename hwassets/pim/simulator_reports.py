@@ -104,9 +104,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
             notes.problem(run.line, str(error))
         else:
             name = artifact_name(row.get("inst_file") or "", otherwise="") or _log_name(content.name)
-            rows.append(
-                row | {"config": name, "origin": content.declared_origin or "estimated", "source_line": run.line}
-            )
+            rows.append(row | {"config": name, "origin": "estimated", "source_line": run.line})
     yield PIM_REPORTS, PIM_REPORTS.from_rows(rows)
 
 

@@ -34,7 +34,7 @@ _X86_START_UP = "the x86 meter's figure may include the start of the process and
 
 
 def to_record(row: Row, cpu: str, baseline: tuple[float, float] | None, **more: object) -> dict[str, object]:
-    """`baseline` is the idle time and the delay, if power was asked for."""
+    """Lays a row out as a JSON record. `baseline` is the idle time and the delay, if power was measured."""
     count = row["iterations"]
     record = {"CPU": cpu, "ITERATIONS": count} | {key: row[name] for name, key in _RENAMED.items()} | more
     record |= {
@@ -92,7 +92,10 @@ def _row(line: int, fields: dict[str, Any]) -> Row:
 
 
 def _unless_impossible(row: Row) -> Row:
-    """Release 0.1.0 wrote records that took a counter's restart for a wrap, or a sensor's error value for watts."""
+    """Returns NULL energy columns for a record whose power no processor draws.
+
+    Release 0.1.0 could take a counter's restart for a wrap, or a sensor's error value for watts.
+    """
     watts = max((row["energy_j"] or 0) / row["time_s"], row.get("idle_w") or 0)
     if watts <= MOST_WATTS:
         return {}
@@ -115,7 +118,7 @@ def _matrix(fields: dict[str, Any], row: Row) -> Row:
 
 
 def _energy(given: dict[str, float], fields: dict[str, Any], row: Row, cpu: str) -> Row:
-    """The repair is exact for steady power; docs/spmv.md has the faults."""
+    """Repairs an old record's energy figures. docs/spmv.md lists the faults."""
     joules, watts, above = given.get("J", 0), given.get("W", 0), given.get("W_D")
     if joules <= 0 or watts <= 0:
         reason = "its J or W is not above 0" if "J" in given else "it was recorded without --power"
@@ -164,4 +167,4 @@ def _recognise(content: Content) -> bool:
     return '"ITERATIONS"' in content.text_head and '"TIME_S"' in content.text_head and starts_like_json(content)
 
 
-RECORDS = Reader("spmv_records", 2, (SPMV_RECORDS,), _recognise, _read)
+RECORDS = Reader("spmv_records", 3, (SPMV_RECORDS,), _recognise, _read)
