@@ -40,7 +40,7 @@ class Content:
 
     @cached_property
     def starts_with_zeros(self) -> bool:
-        """A log does if it was cut while its writer kept its place in it, as by logrotate's copytruncate."""
+        """Whether zero bytes come first, as they do after logrotate's copytruncate."""
         return self.head.startswith(bytes(8))
 
     @cached_property
@@ -60,7 +60,7 @@ class Content:
 
     @cached_property
     def declared_origin(self) -> str | None:
-        """A line `# origin: synthetic` near the top keeps made-up data marked wherever the file goes."""
+        """The origin that a line such as `# origin: synthetic` near the top of the file states."""
         mark = _ORIGIN_MARK.search(self.text_head) if "origin:" in self.text_head else None
         return mark[1] if mark else None
 

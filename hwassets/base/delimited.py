@@ -109,9 +109,9 @@ def missing_column(content: Content, columns: Collection[str]) -> str | None:
 def read_rows(
     content: Content, columns: Collection[str], notes: Notes, parse: Callable[[Row], T], optional: Collection[str] = ()
 ) -> Iterator[T]:
-    """`parse` of each row under the header. A row that is damaged, or that `parse` rejects, becomes a problem.
+    """Yields `parse(row)` for each row under the header. A damaged or rejected row becomes a problem.
 
-    `optional` names other columns of numbers that `parse` reads, and that can therefore show the decimal mark.
+    `optional` names other columns of numbers that `parse` reads. They too can show the decimal mark.
     """
     header = find_header(content, columns)
     if header is None:
@@ -143,7 +143,7 @@ def read_rows(
 
 
 def _is_comment(number: int, cells: list[str], keys: tuple[str, ...], notes: Notes) -> bool:
-    """A line that starts with # and has every cell may be a row whose name does, so either reading is told."""
+    """Whether a line is a comment. If it starts with # and has every cell, a warning says how it was read."""
     if not cells[0].startswith("#"):
         return False
     if len(cells) < len(keys) or not any(cells[1:]):
@@ -207,7 +207,7 @@ def _check_length(cells: list[str], keys: tuple[str, ...]) -> None:
 
 
 def _check_last_cell(cells: list[str], earlier: list[list[str]]) -> None:
-    """A file that ends without a newline may end inside a number: 41 for 417.92."""
+    """Rejects a last line that was cut inside a number, such as 41 for 417.92."""
     above = [row[-1] for row in earlier if len(row) == len(cells)]
     if above and all(_DECIMAL.fullmatch(cell) for cell in above) and not _DECIMAL.fullmatch(cells[-1]):
         raise BadRecord(f"the file ends inside the last cell, {excerpt(cells[-1])}")
@@ -224,7 +224,10 @@ def _proven_mark(cell: str) -> str | None:
 
 
 def _decimal_marks(rows: list[list[str]], header: Header, wanted: set[str]) -> dict[str, str | None]:
-    """Each column's mark, from its own cells and those of the wanted columns. Any other may hold a list, as 0,1."""
+    """Returns each column's decimal mark, as its own cells and those of the wanted columns show it.
+
+    Other columns are no evidence, since they may hold lists such as 0,1.
+    """
     proven: defaultdict[str, set[str]] = defaultdict(set)
     for cells in rows:
         for key, cell in zip(header.keys, cells, strict=False):
@@ -258,7 +261,10 @@ class _Summaries:
         return False
 
     def _is_statistic(self, row: Row, word: str) -> bool:
-        """A word keeps the meaning that it first had, since each group of rows may have its own average."""
+        """Whether a row called `mean` or the like sums up the rows above.
+
+        The first such row decides for later ones, since each group of rows may have its own average.
+        """
         if word in self._summaries or not all(map(row.cells.get, self._wanted)):
             return True
         return word not in self._names and all(self._may_sum_up(row, word, key) for key in self._wanted)

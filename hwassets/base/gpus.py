@@ -47,7 +47,7 @@ def nvml_handles() -> list[Any]:
 
 
 def own_gpu_memory_mib() -> float | None:
-    """None where NVIDIA's driver does not show this process, as in most containers."""
+    """Returns this process's GPU memory, or None if the driver does not list it, as in most containers."""
     import pynvml
 
     try:
@@ -94,7 +94,7 @@ def _mig_instances(handle: Any) -> Iterator[tuple[Any, str]]:
 
 
 def _amd_gpus() -> list[Gpu]:
-    """From the kernel's compute topology, which ROCm reads too; where that is hidden, from the driver's sensors."""
+    """Lists AMD's GPUs from the kernel's compute topology or, where that is hidden, from their sensors."""
     gpus = []
     for node in sorted(sysfs().glob("class/kfd/kfd/topology/nodes/*"), key=lambda node: (len(node.name), node.name)):
         facts = {key: int(value) for key, value in re.findall(r"(\w+) (\d+)", read_sys(node / "properties"))}
@@ -111,7 +111,7 @@ def _amd_gpus() -> list[Gpu]:
 
 
 def _visible(numbered: list[Gpu], listed: str | None, named: Sequence[Gpu] = ()) -> list[Gpu]:
-    """Those that a list of indices or starts of UUIDs names. As in CUDA, an entry that fits none ends the list."""
+    """Returns the GPUs that a list of indices or UUID prefixes names. As in CUDA, a wrong entry ends the list."""
     if listed is None:
         return numbered
     visible: list[Gpu] = []

@@ -16,7 +16,7 @@ _LOCK = "/tmp/hwassets-host.lock"  # not under $TMPDIR, which differs between us
 
 @contextmanager
 def host_lock(exclusive: bool, on_wait: Callable[[str], None] = lambda _: None) -> Iterator[None]:
-    """Exclusive to measure, shared for any other heavy work. It spans all labs and users of the host."""
+    """Holds the lock that all labs and users of the host share: alone to measure, shared for other work."""
     path = os.environ.get(LOCK_VARIABLE) or _LOCK
     with suppress(FileExistsError):
         os.close(os.open(path, os.O_CREAT | os.O_EXCL))
@@ -36,7 +36,7 @@ def sysfs() -> Path:
 
 
 def read_sys(path: Path) -> str:
-    """Empty if it cannot be read."""
+    """Returns the text of a file under /sys, or an empty string if it cannot be read."""
     try:
         return path.read_text(errors="replace").strip()
     except OSError:

@@ -22,7 +22,7 @@ _MAX_INNER_OBJECTS = 16
 
 
 def starts_like_json(content: Content) -> bool:
-    """A few lines of comment may come first."""
+    """Whether it starts with a JSON object or a list of objects, perhaps after a few lines of comment."""
     return re.match(r'(?:[^{\n]*+\n){0,5}\s*+(?:\[\s*+)?\{\s*+"', content.text_head) is not None
 
 
@@ -36,7 +36,7 @@ def json_bytes(content: Content) -> bytes:
 
 
 def load_json(content: Content) -> Any:
-    """A document that only means something whole."""
+    """Parses one JSON document, and refuses the file if any of it is damaged."""
     document = JsonText(content).text
     try:
         return _DECODER.raw_decode(document, document.find("{"))[0] if "{" in document else json.loads(document)
@@ -78,7 +78,7 @@ class JsonText:
         parse: Callable[[int, dict[str, Any]], T],
         span: tuple[int, int] | None = None,
     ) -> Iterator[T]:
-        """`parse` of the line and fields of each object that has one of the keys. Damaged ones become problems."""
+        """Yields `parse(line, fields)` for each object that has one of the keys. Damaged ones become problems."""
         floor, stop = span or (0, len(self.text))
         line, counted = 1, 0
         for match in _key_pattern(*keys).finditer(self.text, floor, stop):

@@ -14,6 +14,6 @@ def fingerprint(*parts: object) -> str:
 
 
 def slug(name: str) -> str:
-    """The name itself where that is safe. Otherwise what is left of it and a hash, so two names never share one."""
+    """Makes a name safe as a key or file name. If that changes it, a hash is added to keep names apart."""
     plain = re.sub(r"[^A-Za-z0-9_.+-]+|\.{2,}", "-", name).strip("-.")[:_MAX_SLUG]
     return name if plain == name and name else f"{plain or 'x'}-{fingerprint(name)[:8]}"

@@ -26,7 +26,7 @@ def plain(text: str) -> str:
 
 
 def new_axes(title: str, x_label: str, y_label: str, left: float = 0.1, wide: bool = False) -> "Axes":
-    """`left` is the margin for long labels, and `wide` leaves room for a legend on the right."""
+    """Starts a figure. `left` is the margin for long labels, and `wide` leaves room for a legend."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10.5 if wide else 7.5, 4.6), dpi=100)
@@ -40,7 +40,7 @@ def new_axes(title: str, x_label: str, y_label: str, left: float = 0.1, wide: bo
 
 
 def save(axes: "Axes", path: Path) -> Path:
-    """As PNG or PDF, by the path's ending."""
+    """Writes the figure as PNG or PDF, by the path's ending."""
     path.write_bytes(_render(axes, path.suffix[1:]))
     return path
 

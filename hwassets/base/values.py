@@ -30,7 +30,7 @@ def finite_or_none(value: float | None) -> float | None:
 
 
 def number_or_none(value: object) -> float | None:
-    """For a figure that a record can do without."""
+    """Reads an optional figure, and returns None if it is no number."""
     try:
         return finite_or_none(to_float(value, ""))
     except BadRecord:

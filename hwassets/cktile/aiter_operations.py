@@ -22,9 +22,9 @@ def operations_of(kernel_name: str) -> set[str] | None:
 
 
 def table_operation(kernel_names: Iterable[str], file_name: str, is_general: bool) -> str | None:
-    """By its kernels' names, else by its file's; None if they do not say, or disagree.
+    """Returns a table's operation, from its kernels' names or else its file's; None if unclear.
 
-    `is_general` is for the table of the tuner that has columns for its types and options, whose operation is `gemm`.
+    `is_general` marks the table of the tuner with columns for types and options. Its operation is `gemm`.
     """
     said = [found for name in set(kernel_names) if (found := operations_of(name))]
     possible = set.intersection(*said) if said else None

@@ -58,7 +58,10 @@ def convert(
     op_type: str | None = None,
     profile: Mapping[str, object] | None = None,
 ) -> Summary:
-    """`arch` is for rows whose file names none, `op_type` is for all rows, and `profile` gives the `hw_*` columns."""
+    """Converts one file of results to Parquet.
+
+    `arch` fills rows that name none, `op_type` overrides all rows, and `profile` gives the `hw_*` columns.
+    """
     if output.exists() and output.samefile(source):
         raise UsageError(f"{output} is the input; give -o another path")
     if output.is_dir():
@@ -84,7 +87,7 @@ def convert(
 
 
 def _run_id(source: Path) -> str:
-    """From the content, never the name. A long file's size and two ends tell it apart as well as all of it would."""
+    """Hashes the file's size and its two ends, which is quick, and enough to tell logs apart."""
     size = source.stat().st_size
     with source.open("rb") as file:
         start = file.read(_HASHED_BYTES)

@@ -84,7 +84,7 @@ _Flags = tuple[bool | None, bool | None, bool | None, bool | None]
 
 
 def parse_kernel_name(name: str | None) -> Kernel:
-    """An executable's `benchmark_` prefix is dropped from a known name, so one kernel has one name."""
+    """Reads a kernel's parameters from its name. A known name loses an executable's `benchmark_` prefix."""
     if name is None:
         return Kernel(None)
     bare = name.removeprefix("benchmark_")
@@ -97,7 +97,10 @@ def parse_kernel_name(name: str | None) -> Kernel:
 
 
 def _family_alone(name: str) -> Kernel:
-    """Keeps operations apart. The plain one is left open, since an unknown ending may make it another."""
+    """Takes only the operation from a name that is otherwise unknown.
+
+    Plain GEMM is not taken, since the unknown rest of the name may make it another operation.
+    """
     match = re.match(_FAMILY, name.removeprefix("benchmark_"), re.ASCII)
     return Kernel(name, match["op"] if match and match["op"] not in ("gemm", "gemm_universal") else None)
 

@@ -68,7 +68,7 @@ class Record(NamedTuple):
 
 
 def figure(value: object, what: str) -> float:
-    """A printed figure. NaN is taken to mean `not printed`, so a printed `nan` joins `inf` as `not finite`."""
+    """Reads a printed figure. A printed `nan` becomes `inf`, since NaN here means that none was printed."""
     if value is None:
         return NOT_PRINTED
     number = to_float(value, what)
@@ -97,7 +97,7 @@ def shape_of(fields: Mapping[str, object], keys: str = "mnk") -> Context:
 
 
 def problem_context(fields: Mapping[str, object]) -> Context:
-    """From the keys of a record's `problem`, with stream-K's two keys from beside it."""
+    """Reads the keys of a record's `problem`, and the two stream-K keys that stand beside it."""
 
     def count(key: str) -> int | None:
         return None if fields.get(key) is None else to_count(fields[key], key)

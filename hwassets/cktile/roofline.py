@@ -9,7 +9,7 @@ _BANDS = ((0, 32, "M < 32"), (32, 256, "M < 256"), (256, 4096, "M < 4096"), (409
 
 
 def roofline(shapes: pa.Table, title: str) -> bytes:
-    """A PNG from sql/assets/gemm_roofline.sql's rows. A roof is drawn only where the device's figure is known."""
+    """Draws the rows of gemm_roofline.sql as a PNG. A roof is drawn only if the device's figure is known."""
     intensity, tflops, m = (shapes[name].to_numpy() for name in ("flops_per_byte", "tflops", "m"))
     origins = ", ".join(sorted(shapes["origin"].unique().to_pylist()))
     axes = new_axes(f"{title} ({origins})", "arithmetic intensity (FLOP/byte)", "best kernel of each shape (TFLOPS)")

@@ -32,7 +32,7 @@ DEMO_GPUS = {
 
 
 def write_demo_inputs(inbox: Path) -> None:
-    """The same bytes every time."""
+    """Writes the demo's made-up sweeps, with the same bytes every time."""
     for device, gpu in DEMO_GPUS.items():
         folder = inbox / device
         folder.mkdir(parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def write_demo_inputs(inbox: Path) -> None:
 
 
 def _sweep(gpu: ToyGpu, dtype: str, nights_ago: int) -> str:
-    """The last night has one slow result."""
+    """Returns one night's made-up log. The last night has one slow result."""
     jitter = random.Random(f"{gpu.arch} {dtype} {nights_ago}")
     noise, size = random.Random(f"{gpu.arch} {dtype}"), {"fp16": 2, "fp8": 1}[dtype]
     flops_per_ms = gpu.clock_mhz * 1e3 * gpu.fp16_flops_per_clock * 2 / size

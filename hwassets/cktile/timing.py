@@ -45,9 +45,10 @@ class Timing:
 def recover(
     latency: Floats, tflops: Floats, bandwidth: Floats, flops: Floats, size: Floats, slack: Floats, from_tuner: Flags
 ) -> Timing:
-    """NaN marks what is unknown, in and out. `slack` is the relative doubt about `flops`.
+    """Works out each time from the printed figure with the most digits. NaN marks what is unknown.
 
-    A tuner's table derives its rates from the time as it prints it, so there they add nothing to it.
+    `slack` is the relative uncertainty of `flops`. A tuner's table derives its rates from its printed time, so there
+    the rates add nothing.
     """
     with np.errstate(all="ignore"):
         from_tuner = from_tuner & (latency > 0)

@@ -39,7 +39,7 @@ def with_hardware(batch: pa.Table, hardware: Mapping[str, object]) -> pa.Table:
 
 
 def write_training_set(results: Iterable[pa.RecordBatch], profile: Mapping[str, object], path: Path) -> TrainingSet:
-    """Writes no file if no row is fit for training."""
+    """Writes the rows that are fit for training as Parquet, or no file if there are none."""
     hardware, sink, left_out = hardware_columns(profile), ParquetSink(path), 0
     try:
         for batch in results:

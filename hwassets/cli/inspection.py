@@ -107,7 +107,7 @@ def describe(item: "Source | Materialized") -> str:
         return f"source {item.source_id} {item.added.path} ({facts})"
     libraries = ", ".join(f"{name} {version}" for name, version in item.libraries.items())
     where = f"by the worker {item.worker}" if item.worker else f"on {item.host}"
-    facts = f"{counted(item.rows, 'row')}, {item.at:%Y-%m-%d %H:%M} UTC {where}; {libraries}"
+    facts = f"{counted(item.rows, 'row')}, {item.at:%Y-%m-%d %H:%M} UTC {where}{libraries and f'; {libraries}'}"
     return f"{item.asset} [{item.partition}] {item.materialization_id} ({facts})"
 
 

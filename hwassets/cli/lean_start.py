@@ -14,7 +14,7 @@ class _NoPandas:
 
 
 def collect_rarely() -> None:
-    """Dagster and PyTorch load millions of objects, which the collector would walk over and over, and again at exit."""
+    """Makes garbage collection rare. Dagster and PyTorch load millions of objects that it would keep walking."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

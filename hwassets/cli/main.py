@@ -91,7 +91,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _is_disk_full(error: BaseException | None) -> bool:
-    """SQLite, DuckDB and Arrow each have an error of their own for it, which Dagster may wrap."""
+    """Whether the disk is full. SQLite, DuckDB and Arrow each have their own error, which Dagster may wrap."""
     return error is not None and (bool(_NO_SPACE.search(str(error))) or _is_disk_full(error.__context__))
 
 

@@ -67,7 +67,7 @@ def _rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
 
 
 def _unique(names: list[str]) -> list[str]:
-    """JSON would lose a column whose name comes twice."""
+    """Numbers repeated column names, since JSON would keep only one of them."""
     return [f"{name}:{earlier}" if (earlier := names[:i].count(name)) else name for i, name in enumerate(names)]
 
 

@@ -29,7 +29,7 @@ class DynamicPartitions:
         return partition_key(partition) if len(self._lists) == 1 else dg.MultiPartitionKey(self._on_axes(partition))
 
     def partition(self, key: str, known: Iterable[Partition]) -> Partition:
-        """A slug cannot be turned back into its name, so the name is looked up among the known partitions."""
+        """Returns the partition of a key. A key may have lost part of its name, so it is looked up in `known`."""
         names = {slug(name): name for partition in known for name in partition if name is not None}
         parts = dict(zip(sorted(self._scheme.dimensions), key.split("|"), strict=True))
         return Partition(

@@ -55,7 +55,7 @@ def open_instance(lab: Lab) -> dg.DagsterInstance:
 
 
 def _require_postgres(url: str) -> None:
-    """Dagster would try again for a minute, and end in a traceback."""
+    """Fails at once if PostgreSQL is down. Dagster would try for a minute, and end in a traceback."""
     require_extra()
     import psycopg2
 

@@ -64,7 +64,7 @@ class MartEvents:
         key, is_ingest = self._names.key, context.job_name == self._names.scoped(INGEST_JOB)
         selected = [mart for mart in own if key(mart.name) in context.selected_asset_keys]
         planned = context.selected_asset_check_keys
-        is_deferred = not own and (is_ingest or context.has_tag(MARTS_FOLLOW_TAG))
+        is_deferred = not own and (is_ingest or MARTS_FOLLOW_TAG in context.run.tags)
         in_run = internals.assets_in_run(context) if own else set()
         with lab.lock("events"):  # or an older revision's events could land after a newer one's
             behind = (
@@ -107,7 +107,7 @@ class MartEvents:
 
 
 def _metadata(database: duckdb.DuckDBPyConnection, mart: Mart, hurried: bool, must_work: bool) -> dict[str, Any] | None:
-    """Returns None for a broken mart. That fails only a run that selected it."""
+    """Returns what the UI shows of a mart, or None if it is broken."""
     error = mart.error
     try:
         if not error and hurried:

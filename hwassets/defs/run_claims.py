@@ -24,7 +24,7 @@ def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
 
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:
-    """A killed run would stay `started` for ever, and hold its place in the queue. Others' runs are left alone."""
+    """Fails those of our runs whose process is gone. They would otherwise hold a place in the queue for ever."""
     for record in instance.get_run_records(dg.RunsFilter(statuses=_RUNNING)):
         run = instance.get_run_by_id(record.dagster_run.run_id) if _is_ours_and_dead(instance, record) else None
         if run and not run.is_finished:  # it may have ended normally since the list was made

@@ -110,7 +110,7 @@ def _candidates(
 
 
 def _path(text: str) -> Path:
-    """A URL can carry a name that is not UTF-8 through Dagster's storage."""
+    """Reads a path or a file: URL. Only a URL can carry a name that is not UTF-8 through Dagster's storage."""
     return Path(os.fsdecode(unquote_to_bytes(text.removeprefix("file://"))) if text.startswith("file:///") else text)
 
 

@@ -36,7 +36,7 @@ _GNN = (
 
 
 class Architecture(BaseModel):
-    """The defaults are upstream's full size."""
+    """The layers and sizes of a network. The defaults are upstream's full size."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -83,7 +83,7 @@ class Architecture(BaseModel):
 
 
 def from_hyperparameters(stated: Mapping[str, Any]) -> Architecture:
-    """Raises Refusal for a network whose arithmetic is not written here."""
+    """Reads upstream's settings. Raises Refusal for a network that is not implemented here."""
     model = stated.get("model")
     # Only model.type is right: after an override, conv_type still says attention and both blocks are filled.
     kind = model.get("type") if isinstance(model, dict) else None

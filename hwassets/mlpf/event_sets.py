@@ -17,7 +17,10 @@ VERSION = 1
 
 
 def write_event_set(plan: DataPlan, base: Path, folder: Path) -> tuple[pa.Table, str | None]:
-    """Gives its rows, and a note if the data set is shorter than asked. A relative data set starts at `base`."""
+    """Writes the splits. Returns their rows, and a note if the data set is shorter than asked.
+
+    A relative path to a data set starts at `base`.
+    """
     detector = DETECTORS[plan.detector]
     counts = {"train": plan.n_train, "valid": plan.n_valid, "test": plan.n_test}
     splits = (

@@ -35,7 +35,7 @@ def preprocess(event: Event, detector: Detector) -> Event:
 
 
 def write_split(events: Iterable[Event], folder: Path) -> list[int]:
-    """Gives the events' sizes."""
+    """Writes one split's events, and returns their sizes."""
     folder.mkdir(parents=True)
     sizes, width = [], 0
     with (folder / "features.f32").open("wb") as features, (folder / "targets.f32").open("wb") as targets:

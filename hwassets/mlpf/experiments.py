@@ -24,7 +24,7 @@ _CLUTTER = ("train.log", "*.yaml", "*.npz", "runs", "preds_*", "plots_*")
 
 
 def configuration(folder: Path) -> dict[str, Any]:
-    """The JSON if there is one. The pickle is read with stand-ins for its classes, and runs no code."""
+    """Reads an experiment's settings from its JSON, else from its pickle without running any code."""
     plain, pickled = (folder / name for name in _CONFIGURATIONS)
     path = plain if plain.exists() else pickled
     try:

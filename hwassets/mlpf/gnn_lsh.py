@@ -42,7 +42,7 @@ class MessagePassing(nn.Module):
 
 
 class GnnLshLayer(nn.Module):
-    """The number of elements must be a multiple of the bin size."""
+    """Passes messages within bins of nearby elements. Their number must be a multiple of the bin size."""
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class GnnLshLayer(nn.Module):
         self.message_passing_layers = nn.ModuleList(passes)
 
     def scale_weights(self) -> None:
-        """Upstream starts them at N(0, 1), where a bin's summed messages drown each element's own features."""
+        """Shrinks the first weights. At upstream's N(0, 1), a bin's messages drown each element's own features."""
         for name, weight in self.message_passing_layers.named_parameters():
             weight.data /= len(weight) ** 0.5 * (self.bin_size if name.endswith("theta") else 1)
 

@@ -64,7 +64,10 @@ class Mlpf(nn.Module):
                 module.kernel = kernel
 
     def forward(self, features: Tensor, mask: Tensor) -> Outputs:
-        """[B, N, F] and [B, N] in; the particle and class logits, the momentum, and upstream's unused `pu` out."""
+        """Takes features [B, N, F] and a mask [B, N].
+
+        Returns the particle logits, the class logits, the momentum, and upstream's unused `pu`.
+        """
         mask = mask.unsqueeze(2).to(features.dtype)
         of_type = (features[..., :1] == self.element_types).to(features.dtype)
         for_id = self.final_norm_id(self._branch(self.nn0_id(features), self.conv_id, of_type, mask))

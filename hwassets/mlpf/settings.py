@@ -133,7 +133,7 @@ class MlpfSettings(Choices):
         return self.model_fields_set == {"configs"} and self.configs.keys().isdisjoint(self.trained)
 
     def plan(self, name: str, overrides: Mapping[str, Any] | None = None) -> Plan:
-        """`overrides` are the launchpad's."""
+        """Merges the profile, the settings and the launchpad's `overrides` for one config."""
         chosen = self.model_dump(exclude_none=True, exclude={"configs"}) | BUILT_IN.get(name, {})
         chosen |= self.configs.get(name, ConfigChoices()).model_dump(exclude_none=True) | checked(
             Choices, dict(overrides or {}), "the launchpad"

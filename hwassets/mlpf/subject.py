@@ -50,6 +50,6 @@ def load(checkpoint: str, hyperparameters: str, events: str | None = None, count
 
 
 def _inputs(features: np.ndarray) -> dict[str, torch.Tensor]:
-    """Upstream's names. The features are raw, whatever theirs says."""
+    """Returns the model's inputs under upstream's names. Despite its name, `Xfeat_normed` is not normalised."""
     tensor = torch.from_numpy(features).clamp(-_LARGEST_INPUT, _LARGEST_INPUT)
     return {"Xfeat_normed": tensor, "mask": (tensor[..., 0] != 0).float()}

@@ -15,7 +15,7 @@ _GOLDEN = 0.6180339887
 
 
 def toy_events(detector: Detector, split: str, count: int, largest: int, seed: int) -> Iterator[Event]:
-    """Test events reach eight times `largest`, for scaling, and any first few of them span that range."""
+    """Makes up events. Test events grow to eight times `largest`, and even the first few span that range."""
     for index in range(count):
         rng = np.random.default_rng([seed, SPLITS.index(split), index])
         low, high = max(4, largest // 4), largest * (8 if split == "test" else 1)

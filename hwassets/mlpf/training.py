@@ -72,7 +72,7 @@ def _losses(model: Mlpf, split: Split, indices: list[int], device: torch.device)
 
 
 def _evaluate(model: Mlpf, split: Split, device: torch.device) -> Losses:
-    """The mean over events, one at a time: padding would change standard attention's result."""
+    """Returns the mean losses. Events run one at a time, since padding changes standard attention's result."""
     with torch.no_grad():
         each = (_losses(model, split, [index], device) for index in range(len(split)))
         return _mean([{name: value.item() for name, value in terms.items()} for terms in each])

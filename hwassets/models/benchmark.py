@@ -20,7 +20,7 @@ _FEWEST_CALLS, _MOST_CALLS = 10, 100_000
 
 
 def benchmark(path: Path, setup: Setup, axes: Mapping[str, int], seconds: float) -> dict[str, Any]:
-    """Raises Unavailable if the device or the size of an axis is lacking, and ChildFailed on a crash or a hang."""
+    """Times a model. Raises Unavailable if a device or an axis's size is lacking, and ChildFailed on a crash."""
     [row] = run_child(f"{__name__}:measure", (path, setup, axes, seconds), setup.time_limit_s)
     return dict(row)
 
@@ -50,7 +50,7 @@ def measure(path: Path, setup: Setup, axes: Mapping[str, int], seconds: float) -
 
 
 def _made_up(value: Any, axes: Mapping[str, int]) -> Any:
-    """Floats are drawn from 0 to 1. Integers are 1, which is a valid token and an open mask."""
+    """Makes up an input: floats from 0 to 1, or integers of 1, which is a valid token and an open mask."""
     shape = []
     for index, size in enumerate(value.shape):
         key = size if isinstance(size, str) else f"{value.name}:{index}"

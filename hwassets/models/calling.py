@@ -108,7 +108,7 @@ def _tensors(value: Any, key: str) -> Iterator[tuple[str, Any]]:
 
 
 def without_fast_path() -> None:
-    """PyTorch's stock attention layers have a fused path that cannot be exported, and that zeroes padded outputs."""
+    """Turns off the fused path of PyTorch's attention layers, which cannot be exported and zeroes padding."""
     import torch
 
     torch.backends.mha.set_fastpath_enabled(False)

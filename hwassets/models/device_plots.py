@@ -31,7 +31,7 @@ _PAIRS = {
 
 
 def device_plots(events: Rows, parity: Rows, title: str, footer: str) -> Plots:
-    """From the latest rows of onnx_validation, and from onnx_parity."""
+    """Yields a device's plots, from its latest rows of onnx_validation and from onnx_parity."""
     for name, axes in itertools.chain(_scalings(events, parity, title), _comparisons(events, parity, title)):
         axes.figure.text(0.01, 0.008, plain(footer), fontsize=7, color="0.35")
         yield name, axes

@@ -50,7 +50,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
 
 @lru_cache(maxsize=4096)
 def _external_data(path: Path, size: int, changed_ns: int) -> tuple[str, ...]:
-    """Cached, since the sensor asks every few seconds."""
+    """Lists the files that hold a model's weights. It is cached, since the sensor asks every few seconds."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if data.find(b"\n\x08location") < 0:
             return ()

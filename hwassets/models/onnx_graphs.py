@@ -107,7 +107,7 @@ def _type_text(value: onnx.ValueInfoProto) -> str:
 
 
 def _parameters(model: onnx.ModelProto) -> tuple[int, str | None]:
-    """Those of its branches, loops and functions too, and a note on any that are stored twice."""
+    """Counts the parameters, in branches, loops and functions too. Also returns a note on tied ones."""
     graphs = [inner for outer in (model.graph, *model.functions) for inner in all_graphs(outer)]
     weights = [tensor for graph in graphs for tensor in getattr(graph, "initializer", ())]
     constants, count = {tensor.name: tensor for tensor in weights}, 0
@@ -130,7 +130,7 @@ def _parameters(model: onnx.ModelProto) -> tuple[int, str | None]:
 
 
 def _tied_values(weights: list[TensorProto]) -> int:
-    """An exporter writes a tied matrix again, transposed, for the layer that multiplies by it."""
+    """Counts the values that are stored twice. Exporters store a tied matrix again, transposed."""
     seen: defaultdict[tuple[int, ...], list[Any]] = defaultdict(list)
     tied = 0
     for tensor in weights:

@@ -120,7 +120,7 @@ class OnnxRunner:
 
 
 def load_on_cpu(path: Path) -> Iterator[None]:
-    """For a child process that finds out whether the file loads."""
+    """Loads the file in ONNX Runtime. Run it in a child process, to learn whether the file is usable."""
     OnnxRunner(path, Setup("cpu"))
     yield None
 
@@ -167,7 +167,7 @@ class TorchRunner:
 
 
 def usage_of(runner: OnnxRunner | TorchRunner) -> dict[str, float | None]:
-    """The columns for its memory, and for what it left to the CPU."""
+    """Returns the columns for a runner's memory, and for the share of nodes that it left to the CPU."""
     peak = host.peak_resident_mib()
     return {
         "peak_memory_mib": peak,

@@ -174,7 +174,7 @@ def _describe(form: str, saved: Any) -> StateDict:
 
 
 def _holding_tensors(top: dict[Any, Any], but: set[Any]) -> tuple[str, ...]:
-    """Names even those that sound like training state. Only what is plainly an optimiser goes unmentioned."""
+    """Returns the keys outside `but` that hold tensors, for the note on what was not counted."""
     return tuple(str(key) for key, value in top.items() if key not in but and _tensors(value))
 
 
@@ -200,7 +200,7 @@ def _as_tensor(value: Any) -> Tensor | None:
 def _flatten(
     value: Any, key: str, budget: list[int], depth: int, kept: dict[str, set[str]]
 ) -> Iterator[tuple[str, Tensor]]:
-    """`kept` names the tensors that count, for the classes that it has."""
+    """Yields each tensor with its dotted key. For a class in `kept`, only the listed attributes count."""
     budget[0] -= 1
     if budget[0] < 0 or depth > limits.MAX_NESTING:
         raise Refusal(f"it is nested deeper than the limit of {limits.MAX_NESTING} levels, or holds too many objects")

@@ -29,6 +29,6 @@ def exportable_attention() -> Iterator[None]:
 
 
 def _unflatten(tensor: torch.Tensor, dim: int, sizes: Sequence[int]) -> torch.Tensor:
-    """The exporter's own rule for it fixes every size at the example's."""
+    """Does `unflatten` with dynamic sizes. The exporter's own rule fixes every size at the example's."""
     dim %= tensor.dim()
     return tensor.reshape(*tensor.shape[:dim], *sizes, *tensor.shape[dim + 1 :])

@@ -27,7 +27,7 @@ class Criteria:
 
 
 class Validation:
-    """Keeps every output in `folder`, for the plots."""
+    """Runs a model's variants against the baseline, and keeps their outputs in `folder` for the plots."""
 
     def __init__(
         self, factory: Factory, files: Mapping[str, Path], setup: Setup, criteria: Criteria, folder: Path
@@ -67,7 +67,7 @@ class Validation:
         return load_arrays(self._folder, "inputs", event)
 
     def outputs(self, variant: str, event: int) -> dict[str, Any] | None:
-        """Without their padding. None if the event did not run."""
+        """Returns an event's outputs without padding, or None if it did not run."""
         if not arrays_file(self._folder, variant, event).exists():
             return None
         arrays = list(load_arrays(self._folder, variant, event).values())
@@ -77,7 +77,7 @@ class Validation:
         return dict(zip(names, arrays, strict=False))
 
     def differences(self, variant: str, event: int) -> dict[str, Any] | None:
-        """Absolute, by output. None if either side did not run, or their shapes differ."""
+        """Returns each output's absolute difference from the baseline, or None if they cannot be compared."""
         own, wanted = self.outputs(variant, event), self.outputs(BASELINE.name, event)
         if own is None or wanted is None or [a.shape for a in own.values()] != [a.shape for a in wanted.values()]:
             return None

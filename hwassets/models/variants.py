@@ -32,7 +32,7 @@ def variants_for(switches_kernel: bool) -> list[Variant]:
 
 
 def unavailable_on(name: str, runs_on: str | None) -> str | None:
-    """Why the variant would not be what its name says there. It takes the later names of upstream's too."""
+    """Says why a variant cannot run as named on this device. It knows upstream's newer names too."""
     half, flash = "FP16" in name, "FLASH" in name
     if runs_on != "cpu":
         return None

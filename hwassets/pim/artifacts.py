@@ -59,7 +59,7 @@ def opened(content: Content) -> Iterator[Path]:
 
 
 def load_artifact(path: Path, for_timing: bool = False) -> Artifact:
-    """Of a compiler's output folder, the native artifact; for timing, its int8 export if it has one."""
+    """Reads an artifact. In a compiler's folder that is the native one or, for timing, the int8 export."""
     with opened(Content(path)) as place:
         if not place.is_dir():
             return _single_file(Content(place))

@@ -16,7 +16,7 @@ class Order(NamedTuple):
 
 
 def in_run_order(streams: Sequence[Stream], turns: Sequence[tuple[int, int]]) -> list[Access]:
-    """The accesses of a whole pass."""
+    """Returns the accesses of a whole pass, in the order in which one run made them."""
     taken, ordered = [0] * len(streams), []
     for core, signals in turns:
         accesses = streams[core].accesses
@@ -27,7 +27,10 @@ def in_run_order(streams: Sequence[Stream], turns: Sequence[tuple[int, int]]) ->
 
 
 def required_orders(accesses: list[Access]) -> Iterator[Order]:
-    """Each access with the last store to each of its bytes, and each load with the next. The rest is transitive."""
+    """Yields the orders that rule out races; all others follow from them.
+
+    Each access must follow the last store to its bytes, and each load must precede the next store.
+    """
     edges = sorted({edge for access in accesses if access.stores for edge in (access.start, access.end)})
     for access, store, wraps in _nearest_stores(accesses, edges, loads_only=False):
         yield Order(store, access, wraps)
@@ -36,7 +39,10 @@ def required_orders(accesses: list[Access]) -> Iterator[Order]:
 
 
 def _nearest_stores(accesses: list[Access], edges: list[int], loads_only: bool) -> Iterator[tuple[Access, Access, int]]:
-    """Of each other core, the nearest earlier store to an access's bytes; and 1 if that is of the pass before."""
+    """Pairs each access with the nearest earlier stores to its bytes by other cores.
+
+    The third value is 1 if the store belongs to the pass before.
+    """
     count = len(accesses)
     spans = [(bisect_right(edges, access.start), bisect_right(edges, access.end - 1) + 1) for access in accesses]
     owners = [-1] * (len(edges) + 1)  # by the span between two edges: its store's place in two passes

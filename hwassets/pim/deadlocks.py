@@ -10,7 +10,7 @@ from hwassets.pim.streams import Signal
 
 
 def deadlocks(wiring: Wiring, progress: Progress) -> Iterator[Finding]:
-    """The causes only: cycles, and cores that wait for what no core has left to give."""
+    """Yields the causes of a deadlock: cycles, and cores that wait for a signal that will never come."""
     stuck = {core: wiring.signals[core][at] for core, at in progress.done.items() if at < len(wiring.signals[core])}
     left = {core: Counter(map(_offer, wiring.signals[core][progress.done[core] :])) for core in stuck}
     needs: dict[int, int] = {}
@@ -70,7 +70,7 @@ def size_mismatches(wiring: Wiring) -> Iterator[Finding]:
 
 
 def leaked_tokens(wiring: Wiring, progress: Progress) -> Iterator[Finding]:
-    """After a whole pass. A token that is left over lets a wait of the next iteration pass early."""
+    """Finds tokens that are left after a whole pass. They would let a wait of the next iteration pass early."""
     last = {s.counter: (core, s) for core, signals in enumerate(wiring.signals) for s in signals if s.op == SYNC}
     for counter, (core, signal) in last.items():
         if surplus := progress.tokens[counter]:

@@ -33,7 +33,7 @@ class Estimate:
 
 
 def estimate(artifact: Artifact, target: Target) -> Estimate:
-    """Raises Unavailable if it does not fit the target, or deadlocks."""
+    """Estimates an artifact's speed and energy. Raises Unavailable if it does not fit, or deadlocks."""
     check_fit(artifact, target)
     costs = [core_costs(artifact, core, target) for core in range(len(artifact.programs))]
     line = run_pass(costs)

@@ -25,7 +25,7 @@ class Finding:
 
 
 def grouped(findings: Iterable[Finding]) -> list[Finding]:
-    """The first of each kind and pair of cores, with their count. Past 20 such pairs, one for the rest of the kind."""
+    """Keeps the first finding of each kind and pair of cores, with a count. Pairs past 20 share one finding."""
     kinds: dict[tuple[int, str], dict[tuple[int | None, int | None], list[Finding]]] = {}
     for finding in findings:
         pairs = kinds.setdefault((VERDICTS.index(finding.verdict), finding.kind), {})

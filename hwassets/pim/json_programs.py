@@ -15,7 +15,7 @@ class _Offset(msgspec.Struct, frozen=True):
 
 
 class _Instruction(msgspec.Struct):
-    """Numbers are floats, since PIMCOMP writes 0.0."""
+    """An instruction as JSON has it. Numbers are floats, since PIMCOMP writes 0.0."""
 
     op: str
     rd: float = 0

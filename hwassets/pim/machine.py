@@ -29,7 +29,7 @@ class Schedule:
 
 @dataclass(frozen=True, slots=True)
 class _Event:
-    """What other cores can see, with the core's own work before it."""
+    """An instruction that other cores can see, with the core's own work before it."""
 
     work: list[Callable[[], Any]]
     op: int
@@ -56,7 +56,7 @@ class Machine:
         ]
 
     def run(self, inputs: list[Any], schedule: Schedule) -> list[Any]:
-        """Inputs and outputs are as ONNX has them. Each iteration has host buffers of its own."""
+        """Runs one iteration for each input. Inputs and outputs are laid out as in ONNX."""
         first, last = self._config["input"], self._config["output"]
         host = np.full((len(inputs), self._config["native_host_buffer_bytes"] // 4), np.nan, np.float32)
         for buffer, values in zip(host, inputs, strict=True):

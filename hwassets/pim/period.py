@@ -25,7 +25,10 @@ class Period:
 
 
 def period_of(line: Timeline) -> Period:
-    """Only a core's restart crosses iterations, so the cycles are those of a matrix of longest paths within a pass."""
+    """Finds the slowest cycle of dependencies.
+
+    Only a core's restart crosses iterations, so it is enough to know the longest paths within one pass.
+    """
     longest = _longest_paths(line)
     mean, cores = _maximum_cycle_mean(longest)
     if line.memory_ns > mean:
@@ -37,7 +40,7 @@ def period_of(line: Timeline) -> Period:
 
 
 def _longest_paths(line: Timeline) -> Any:
-    """From each core's start to each core's end."""
+    """Returns the longest path from each core's start to each core's end."""
     count = len(line.ends)
     uses = Counter(cause for causes in (line.ends, *(node.causes for node in line.nodes)) for cause, _ in causes)
     times = dict(enumerate(np.where(np.eye(count, dtype=bool), 0, -np.inf)))

@@ -51,7 +51,7 @@ def read_report(content: Content) -> Report:
 
 
 def structure(artifact: Artifact, host_bytes: int | None = None) -> dict[str, Any]:
-    """The boundary figures are of the int8 export: a quarter of a native artifact's."""
+    """Works out what a periodic report should say. It counts int8 bytes, a quarter of a native artifact's."""
     if host_bytes is None:
         stated = artifact.config.get("native_host_buffer_bytes")
         host_bytes = stated if isinstance(stated, int) else 0

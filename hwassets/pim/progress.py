@@ -24,9 +24,10 @@ class Wiring:
 
 
 class Progress:
-    """`limits` says how many signals each core may run. A core that has none is free: it never keeps another waiting.
+    """Runs every core as far as it can go, and at most `limits` signals.
 
-    With `generous`, a core becomes free when it reaches its limit, so the others get at least as far as they could.
+    A core with no limit is free: it never keeps another waiting. With `generous`, a core becomes free when it reaches
+    its limit, so the others get at least as far as they could.
     """
 
     def __init__(

@@ -81,7 +81,7 @@ def _finding(verdict: str, order: Order) -> Finding:
 
 
 def unknown_addresses(streams: Sequence[Stream]) -> Iterator[Finding]:
-    """Those that another core could conflict with."""
+    """Reports the accesses whose address is unknown, if another core could conflict with them."""
     users = {core for core, stream in enumerate(streams) if stream.accesses or stream.unknown}
     writers = {
         core for core in users if any(access.stores for access in streams[core].accesses + streams[core].unknown)

@@ -60,7 +60,10 @@ def streams_of(programs: Sequence[Program]) -> list[Stream]:
 
 
 def _stream(core: int, program: Program) -> Stream:
-    """Registers start at 0 and carry over, so one counts as known only if every iteration starts with its value."""
+    """Traces a core's signals and addresses.
+
+    Registers start at 0 and carry over, so one counts as known only if every iteration starts with the same value.
+    """
     relevant = ((program["op"] <= SMULI) | (program["op"] >= LD)).nonzero()[0]
     columns = (program[name][relevant].tolist() for name in ("op", "rd", "r1", "a", "g1", "g2", "g3"))
     instructions = list(zip(relevant.tolist(), *columns, strict=True))

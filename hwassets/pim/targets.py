@@ -73,7 +73,7 @@ class Target:
         return fingerprint(self.chip, self.latency_ns, self.energy_pj)
 
     def write(self, folder: Path) -> Path:
-        """In throughput mode, for pimsim-nn or a compiler."""
+        """Writes the target as a pimsim-nn config in throughput mode."""
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "network.json").write_text(json.dumps({"latency": self.latency_ns, "energy": self.energy_pj}))
         chip = self.chip | {"network_config": self.chip["network_config"] | {"net_config_file_path": "network.json"}}
@@ -85,7 +85,7 @@ class Target:
 
 @cache
 def built_in(name: str) -> Target:
-    """The counts are those of PIMCOMP's paper, the unit latencies its default config's, and the mesh an assumption."""
+    """Returns a built-in target: PIMCOMP's published counts and default latencies, on an assumed mesh."""
     height, width, crossbars = BUILT_IN[name]
     matrix = {"xbar_array_count": crossbars, "period": 1, "xbar_latency": 7, "xbar_read_power": 22.24, "adc_count": 16}
     matrix |= {"adc_resolution": 8, "adc_latency_cycle": 20, "adc_dynamic_power": 1.135}

@@ -11,7 +11,7 @@ from hwassets.pim.costs import CoreCosts, Step
 
 @dataclass(slots=True)
 class Node:
-    """A moment that follows from earlier ones alone, as if global memory never queued."""
+    """A moment in a pass. Its time follows from earlier nodes, as if global memory never queued."""
 
     core: int
     pc: int
@@ -42,7 +42,7 @@ class _Pass:
     memory_free: float = 0
 
     def go_on(self, core: int, time: float, node: int, delay: float) -> None:
-        """The core ended a step at this time, so long after the node."""
+        """Records that the core ended a step at `time`, `delay` after `node`, and schedules its next."""
         costs = self.costs[core]
         more = self.taken[core] < len(costs.steps)
         own = costs.steps[self.taken[core]].before if more else costs.tail

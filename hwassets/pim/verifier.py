@@ -27,7 +27,7 @@ class Verification:
 
     @property
     def race_free(self) -> bool | None:
-        """None where that could not be decided."""
+        """Whether it is free of races, or None if that could not be decided."""
         if self.verdict == "race":
             return False
         return (

@@ -86,3 +86,6 @@ class BuiltStep(ComputedAsset):
     def build_inputs(self: Any, lab: Lab, partition: Partition) -> BuildInputs:
         inputs: BuildInputs = self.recipe(lab, partition)
         return inputs
+
+    def _check_origins(self, built: Built) -> None:
+        """These releases let a row leave its origin out."""

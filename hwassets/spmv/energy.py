@@ -54,7 +54,7 @@ class Trace:
         self.values.append(value)
 
     def within(self, window: Window) -> tuple[Any, Any]:
-        """The readings that tell something. A counter moves in steps, and is right only when it has just moved."""
+        """Returns the times and values in a window. A counter is exact only when it moves, so only those count."""
         times, values = np.array(self.times), np.array(self.values)
         kept = (times >= window[0]) & (times <= window[1])
         if self.counts:
@@ -62,7 +62,7 @@ class Trace:
         return times[kept], values[kept]
 
     def power_w(self, window: Window) -> float:
-        """The mean. Raises Unavailable, never giving 0, where the sensor says too little."""
+        """Returns the mean power. Raises Unavailable if the sensor gave too few readings."""
         (start, end), (times, values) = window, self.within(window)
         if self.fault:
             raise Unavailable(f"{self.sensor}: {self.fault}")
@@ -97,7 +97,7 @@ class Loop:
 
 
 def energy_columns(traces: Sequence[Trace], loops: Sequence[Loop], chosen: Loop) -> dict[str, Any]:
-    """The chosen loop's, in the first trace's domain."""
+    """Returns the energy columns of the chosen loop, in the first trace's meter domain."""
     domain = traces[0].domain
     own = [trace for trace in traces if trace.domain == domain]
     try:

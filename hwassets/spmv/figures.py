@@ -14,7 +14,7 @@ def config_name(row: Mapping[str, Any]) -> str:
 
 
 def completed(row: Row) -> Row:
-    """Takes a list of `caveats`."""
+    """Adds the derived figures to a row, and joins its list of `caveats` into one text."""
     row = dict(row)
     caveat = "; ".join(row.pop("caveats", ())) or None
     count, seconds, energy, idle = row["iterations"], row["time_s"], row.get("energy_j"), row.get("idle_w")

@@ -32,7 +32,7 @@ class Kernel:
 def prepare(
     matrix: Matrix, form: str, backend: str, dtype: str, device: str, threads: int
 ) -> tuple[Kernel, dict[str, Any]]:
-    """The kernel, and what is known of it by now."""
+    """Sets up the product. Returns its kernel, and the record's columns that are known before timing."""
     import scipy.sparse
 
     kind = np.result_type(dtype, np.complex64) if matrix.field == "complex" else np.dtype(dtype)
@@ -79,7 +79,7 @@ def _torch_kernel(
 
 
 def gpu_ids(properties: Any) -> tuple[str, ...]:
-    """From PyTorch's properties of a GPU. A MIG instance has none: its meter covers other users' instances too."""
+    """Returns a GPU's UUID and PCI address. A MIG instance gets none, since it shares its meter."""
     if "MIG" in properties.name:
         return ()
     ids = [f"GPU-{properties.uuid}"]
@@ -89,7 +89,7 @@ def gpu_ids(properties: Any) -> tuple[str, ...]:
 
 
 def _conversion_in(multiply: Callable[[], Any]) -> str | None:
-    """Asks PyTorch's profiler, since the formats that lack a kernel of their own differ by device and release."""
+    """Asks PyTorch's profiler whether each product converts the matrix. That differs by device and release."""
     import torch
 
     multiply()  # the first call may also set a library up

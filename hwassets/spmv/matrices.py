@@ -17,7 +17,7 @@ MAX_ENTRIES = 2_000_000_000
 
 @dataclass(frozen=True)
 class Matrix:
-    """Entries are sorted by row and column, each place once. Explicit zeros stay."""
+    """A sparse matrix. Entries are sorted by row and column, with each place once. Explicit zeros stay."""
 
     shape: tuple[int, int]
     rows: Any
@@ -30,7 +30,7 @@ class Matrix:
 
 
 def in_order(rows: Any, cols: Any, values: Any, n_cols: int) -> tuple[Any, Any, Any]:
-    """Sorted, with the values of one place added up."""
+    """Sorts the entries, and adds up those at one place."""
     places = rows.astype(np.int64) * n_cols + cols
     order = places.argsort(kind="stable")
     first = np.flatnonzero(np.diff(places[order], prepend=-1))
@@ -39,7 +39,7 @@ def in_order(rows: Any, cols: Any, values: Any, n_cols: int) -> tuple[Any, Any, 
 
 
 def describe(matrix: Matrix, shared: Mapping[str, object]) -> list[Batch]:
-    """Needs no memory for empty rows, of which a header may promise billions."""
+    """Returns a matrix's statistics. It uses no memory for empty rows, of which a header may state billions."""
     (n_rows, n_cols), stored = matrix.shape, len(matrix.values)
     starts = np.flatnonzero(np.diff(matrix.rows, prepend=-1))
     lengths, mean = np.diff(starts, append=stored), stored / n_rows

@@ -44,7 +44,7 @@ def load_matrix(content: Content, notes: Notes) -> Matrix:
 
 
 def _main_member(folder: Path) -> Path:
-    """Name/Name.mtx: the others are right-hand sides and the like."""
+    """Finds the matrix in a SuiteSparse archive, Name/Name.mtx. Its other files are right-hand sides and such."""
     found = sorted(folder.rglob("*.mtx"))
     if not found and any(folder.rglob("*.rb")):
         raise Refusal(f"it is the Rutherford-Boeing download; {_USE}, which has the same file name")

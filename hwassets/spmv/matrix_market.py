@@ -38,7 +38,7 @@ class _Header:
 
 
 def read_matrix_market(content: Content, notes: Notes) -> Matrix:
-    """Any damage is a refusal: part of a matrix is another matrix."""
+    """Reads a Matrix Market file. Any damage refuses it, since part of a matrix is another matrix."""
     header = _header(content)
     width = _VALUES[header.field] + (0 if header.dense else 2)
     table = np.concatenate([np.empty((0, width)), *_blocks(content, header, width, notes)])
@@ -134,7 +134,7 @@ def _name_line(lines: list[bytes], first: int, header: _Header, width: int) -> N
 
 
 def _dense_places(header: _Header) -> tuple[Any, Any]:
-    """By column; of the lower triangle if it is mirrored."""
+    """Returns the places of a dense file's values: column by column, and only the lower triangle if mirrored."""
     if header.symmetry == "general":
         cols, rows = np.divmod(np.arange(header.entries), header.shape[0])
     else:

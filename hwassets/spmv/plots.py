@@ -55,7 +55,7 @@ def power_trace(samples: Rows, title: str) -> "Axes":
 
 
 def against_entries(records: Rows, title: str) -> dict[str, "Axes"]:
-    """Energy has a series for each meter domain."""
+    """Plots time and energy against matrix size, with an energy series for each meter domain."""
     plots = {}
     for name, column, label, keys in (
         ("energy", "energy_per_spmv_mj", "energy of one product (mJ)", ("domain",)),

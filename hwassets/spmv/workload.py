@@ -83,7 +83,7 @@ def run(work: Work, protocol: Protocol) -> Iterator[Ready | int | tuple[Loop, fl
 
 
 def timed_loop(kernel: Kernel, count: int) -> Window:
-    """On the clock that all processes of the host share."""
+    """Multiplies `count` times. Returns the start and end, on the clock that all of the host's processes share."""
     multiply = kernel.multiply
     kernel.finish()
     start = time.monotonic()

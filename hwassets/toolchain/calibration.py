@@ -15,7 +15,7 @@ _FEWEST = 3
 
 
 def load_samples(path: Path, inputs: Sequence[Any], count: int) -> tuple[list[dict[str, Any]], str]:
-    """Up to `count`, evenly spaced, and the origin that the file states. `inputs` are ONNX Runtime's."""
+    """Returns up to `count` evenly spaced samples for a session's `inputs`, and the file's stated origin."""
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         arrays = {inputs[0].name: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)

@@ -61,7 +61,7 @@ class Choices:
 
     @property
     def key(self) -> str:
-        """The tag leaves out bit widths and tuning."""
+        """The config's tag, with a hash if it sets bit widths or tuning, which the tag leaves out."""
         is_plain = self == Choices(self.platform, self.mode, self.optimize)
         return self.tag if is_plain else f"{self.tag}-{fingerprint(asdict(self))[:8]}"
 
@@ -71,7 +71,7 @@ class Choices:
 
 
 def choose(stated: Mapping[str, Any]) -> Choices:
-    """Raises ValueError with all of its problems."""
+    """Validates a config's keys. Raises ValueError with all of its problems."""
     defaults = asdict(Choices(0))
     values = defaults | {"platform": None} | dict(stated)
     unknown = [f"unknown key {key!r}; the keys are {', '.join(defaults)}" for key in stated if key not in defaults]
@@ -118,5 +118,5 @@ def platforms_for(**stated: Any) -> list[int]:
 
 
 def batch() -> list[Choices]:
-    """The 72 of Kneron's generator."""
+    """Returns the 72 configs that Kneron's generator makes."""
     return list(itertools.starmap(Choices, itertools.product(PLATFORMS, range(4), _ALLOWED["optimize"])))

@@ -88,7 +88,7 @@ def generate(template: dict[str, Any], chosen: Choices) -> dict[str, Any]:
 
 
 def analysis_arguments(chosen: Choices) -> dict[str, Any]:
-    """The numbers of `optimize` are matched by the descriptions in Kneron's docs."""
+    """Returns the arguments for ktc's analysis(). The `optimize` numbers are inferred from Kneron's docs."""
     level = {"scaled": 0, "wqbi-p": 1, "wqbi-s": 3}[chosen.optimize]
     return _widths(chosen) | {
         "mode": chosen.mode,

@@ -21,7 +21,7 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Node:
-    """What the model does not say raises LookupError."""
+    """An ONNX node. Its methods raise LookupError for what the model does not say."""
 
     name: str
     op: str
@@ -37,7 +37,7 @@ class Node:
         return self.attributes[name] if default is _MISSING else self.attributes.get(name, default)
 
     def operand(self, name: str, index: int, default: list[Any] | None = None) -> list[Any]:
-        """An attribute in early opsets, and an input in later ones."""
+        """Returns a value that is an attribute in early opsets, and an input in later ones."""
         given = self.inputs[index] if index < len(self.inputs) else None
         found = self.attributes.get(name, given.values if given else default)
         if found is None:
@@ -48,14 +48,14 @@ class Node:
         return bool((given := self.inputs[index]) and given.is_constant)
 
     def shape(self, index: int) -> list[int | None]:
-        """Of an input, or for -1 of the output."""
+        """Returns the shape of an input or, for -1, of the output."""
         tensor = self.output if index < 0 else self.inputs[index]
         if tensor is None or tensor.shape is None:
             raise LookupError("shape")
         return tensor.shape
 
     def sizes(self, index: int) -> list[int]:
-        """With a dynamic batch taken as 1."""
+        """Like `shape`, but every size must be known. A dynamic batch counts as 1."""
         return [
             _known(1 if axis == 0 and size is None and index != 1 else size)
             for axis, size in enumerate(self.shape(index))
@@ -95,7 +95,7 @@ class Graph:
 
 
 def read_graph(path: Path) -> Iterator[Graph]:
-    """A generator, for a child process: shape inference can crash."""
+    """Yields the graph with its shapes. Run it in a child process, since shape inference can crash."""
     import onnx
 
     model = onnx.load(path, format="protobuf", load_external_data=False)

@@ -29,7 +29,7 @@ def load_plain(path: Path) -> onnx.ModelProto:
 
 
 def _fold_constants(model: onnx.ModelProto) -> None:
-    """The quantiser takes a weight that is not an initializer for data, and gives it the data's width."""
+    """Turns constant weights into initializers. The quantiser would give any other weight the data's width."""
     graph, opsets = model.graph, {entry.domain: entry.version for entry in model.opset_import}
     known, outputs = {tensor.name: tensor for tensor in graph.initializer}, {value.name for value in graph.output}
     for node in list(graph.node):
@@ -46,7 +46,7 @@ def _fold_constants(model: onnx.ModelProto) -> None:
 
 
 def _fold_betas(graph: onnx.GraphProto) -> None:
-    """The quantiser drops a Gemm's beta."""
+    """Multiplies each Gemm's beta into its bias, since the quantiser drops it."""
     known = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
         for beta in (a for a in node.attribute if node.op_type == "Gemm" and a.name == "beta" and a.f != 1):

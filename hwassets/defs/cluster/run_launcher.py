@@ -71,7 +71,7 @@ class DeviceRunLauncher(CeleryRunLauncher):
         return is_ours and self.check_run_worker_health(run).status == WorkerStatus.FAILED
 
     def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
-        """Celery takes the task of a worker that was killed for running, for ever."""
+        """Also asks whether the worker lives, since Celery takes a killed worker's task for running."""
         if QUEUE_TAG in run.tags:
             workers = [worker for worker in live_workers(self._redis) if worker.queue == run.tags[QUEUE_TAG]]
             claimed, _, name = run.tags.get(WORKER_TAG, "").partition(" ")

@@ -33,7 +33,7 @@ def queue_of(device_key: str) -> str:
 
 
 def with_password(url: str) -> str:
-    """Never store or print the result."""
+    """Adds the password from the environment to a Redis URL. Never store or print the result."""
     parts, password = urlsplit(url), os.environ.get(PASSWORD_VARIABLE)
     user, _, place = parts.netloc.rpartition("@")
     return parts._replace(netloc=f"{user}:{quote(password, safe='')}@{place}").geturl() if password else url

@@ -78,12 +78,21 @@ class ComputedAsset(Asset):
     def _build(self, lab: Lab, inputs: BuildInputs) -> None:
         def make(folder: Path) -> Built:
             try:
-                return self.make(lab, inputs, folder)
+                built = self.make(lab, inputs, folder)
             except Unavailable as error:  # skipping the partition would fail a whole backfill
                 return Built(0, note=f"unavailable: {error}")
+            self._check_origins(built)
+            return built
 
         with host_lock(self.measures, self.log):
             builds.build(lab, inputs, make, accumulates=self.measures)
+
+    def _check_origins(self, built: Built) -> None:
+        """A row with no origin is published as `measured`, which only a measurement may claim."""
+        for table, rows in () if self.measures else built.tables:
+            stated = "origin" in rows.schema.names and not rows["origin"].null_count
+            if "origin" in table.names and rows.num_rows and not stated:
+                raise HwassetsError(f"a row of {table.name} states no origin; give it that of its inputs")
 
     def _builds_of_deps(self, lab: Lab) -> list[Materialized]:
         return [built for (asset, _), built in lab.state().current.items() if asset in self.deps and built.rows]

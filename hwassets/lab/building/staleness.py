@@ -24,7 +24,7 @@ class Staleness:
         return self._changed_data.get(built.materialization_id) or self._own_reason(built) or self.of_inputs(inputs)
 
     def of_inputs(self, inputs: Iterable[Materialized], by_data: bool = False) -> str | None:
-        """`by_data` leaves out changes of settings, code and libraries."""
+        """Says why the first out-of-date input is so. `by_data` ignores settings, code and libraries."""
         for built in inputs:
             if reason := self._changed_data.get(built.materialization_id) if by_data else self.of(built):
                 return f"{built.asset} [{built.partition}] is out of date: {reason}"

@@ -81,7 +81,7 @@ def copy_source(candidate: Candidate, target: Path) -> None:
 def read_source(
     content: Content, source_id: str, copy: Stored, catalog: Catalog, staging: Staging, host_faults: int = 0
 ) -> Reading:
-    """`host_faults` is the number of earlier tries that a fault of the host ended."""
+    """Reads a stored copy into staging. `host_faults` counts the earlier tries that the host ended."""
     attempt = partial(_read_with, content, source_id, copy, catalog, staging, host_faults)
     reading = attempt(lambda: choose_reader(content, catalog))
     for reader in catalog.readers:

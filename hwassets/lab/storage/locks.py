@@ -6,6 +6,6 @@ from filelock import FileLock
 
 
 def file_lock(path: Path) -> FileLock:
-    """The system frees the lock when its holder dies."""
+    """Returns a lock between processes, which the system frees when its holder dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path)

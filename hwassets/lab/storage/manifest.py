@@ -52,7 +52,7 @@ class Manifest:
                 raise HwassetsError(f"{path} is {cause}; restore it from a backup of the lab") from error
 
     def append(self, number: int, commit: Commit) -> None:
-        """The caller holds the commit lock."""
+        """Writes the next commit. The caller holds the commit lock."""
         write_whole(self._path(number), msgspec.json.encode(commit))
         with suppress(OSError):  # the commit is made, and a length that is too low does no harm
             self.record_length(number)
@@ -67,7 +67,7 @@ class Manifest:
             scratch.write_text(f"{commits}\n")
 
     def recorded_length(self) -> int:
-        """The manifest had at least this many commits."""
+        """Returns the number of commits that the manifest is known to have had."""
         try:
             return int(self._length.read_bytes())
         except (FileNotFoundError, ValueError):

@@ -40,7 +40,7 @@ def config_of(lab: Lab, partition: Partition) -> ModelConfig | None:
 
 
 def default_configs(lab: Lab) -> list[str]:
-    """A lab that never asked for MLPF does not start to train it on a plain `materialize`."""
+    """Returns the configs that a plain `materialize` builds. MLPF's are among them only if the lab asked."""
     settings, built = lab.settings(), lab.state().partitions("mlpf_checkpoint")
     asked = "mlpf" in settings.model_fields_set and not settings.section(MlpfSettings).is_for_imports_only
     return [

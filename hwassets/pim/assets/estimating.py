@@ -30,7 +30,7 @@ from hwassets.pim.tables import PIM_ARTIFACTS, PIM_ESTIMATES, PIM_SIMULATIONS
 
 
 def _imported(lab: Lab) -> dict[Partition, ImportedFile]:
-    """An artifact whose device is no architecture is estimated on each."""
+    """Returns the imported artifacts by partition. One whose device is no architecture is listed for each."""
     found, known = [ImportedFile(source, row) for source, row in source_rows(lab, PIM_ARTIFACTS)], architectures(lab)
     taken = onnx_models(lab)
     return {

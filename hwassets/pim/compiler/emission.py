@@ -26,7 +26,7 @@ _Pixel = tuple[int, int, int, int]
 
 
 class _Core:
-    """Addresses and sizes are in elements."""
+    """One core's program and local memory. Addresses and sizes are in elements."""
 
     def __init__(self) -> None:
         self.code: list[tuple[int, ...]] = [(isa.SETBW, 0, 0, 0, 0, 8 * BYTES, 8 * BYTES, 0)]
@@ -67,7 +67,7 @@ class _Emitter:
         return local
 
     def load(self, unit: Unit, source: Layer) -> tuple[int, int]:
-        """Where the unit's padded rows are, and their width."""
+        """Loads a unit's input rows, padded, into local memory. Returns their address and their width."""
         core, layer, (height, width, channels) = self.cores[unit.core], unit.layer, source.shape
         rows, left = layer.input_rows(unit.rows), layer.pads[1]
         padded = max(left + width, (layer.shape[1] - 1) * layer.strides[1] + layer.window[1])
@@ -215,7 +215,7 @@ def emit(network: Network, units: list[Unit], target: Target, compiler: str) -> 
 
 
 def int8_export(native: Artifact) -> Artifact:
-    """For pimsim-nn: the same instructions on one-byte elements. It has no weights."""
+    """Returns the same instructions on one-byte elements and with no weights, for pimsim-nn."""
     programs = [program.copy() for program in native.programs]
     for program in programs:
         op = program["op"]

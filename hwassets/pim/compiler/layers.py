@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(eq=False)
 class Layer:
-    """It is also its output tensor. A dense layer is a convolution whose window is its whole input."""
+    """A layer, which also stands for its output. A dense layer is a convolution over its whole input."""
 
     kind: str
     """input, conv, max, average, add or copy."""
@@ -26,7 +26,7 @@ class Layer:
     relu: bool = False
 
     def input_rows(self, rows: range) -> range:
-        """With those of the padding."""
+        """Returns the input rows that these output rows read, the padding included."""
         top = self.pads[0]
         return range(rows.start * self.strides[0] - top, (rows.stop - 1) * self.strides[0] - top + self.window[0])
 

@@ -25,7 +25,7 @@ class _Core:
 
 
 def crossbar_shape(target: Target) -> tuple[int, int]:
-    """In weights."""
+    """Returns how many rows and columns of weights one crossbar holds."""
     rows, cols = target.matrix["xbar_size"]
     return int(rows), max(1, int(cols * target.matrix["cell_precision"]) // WEIGHT_BITS)
 

@@ -32,7 +32,7 @@ _AXES = ("matrix", "format", "backend", "dtype", "threads")
 
 
 def sweep(lab: Lab) -> dict[Partition, dict[str, Any]]:
-    """SciPy has one thread and no GPU, and on a GPU threads mean nothing."""
+    """Returns each combination of the settings to measure. Only torch on a CPU has a choice of threads."""
     stated, partitions = lab.settings().section(SpmvSettings), {}
     names = matching(imported_matrices(lab), stated.matrices)
     for device, backend in itertools.product(stated.devices, stated.backends):
@@ -116,7 +116,7 @@ class SpmvRecords(ComputedAsset):
 
 
 def _host_facts(lab: Lab, device: str) -> dict[str, str]:
-    """A meter that becomes readable makes the measurements out of date."""
+    """Returns the device's hardware and meter. A change of either makes its measurements out of date."""
     facts = {}
     try:
         place = runs_on(lab, device)

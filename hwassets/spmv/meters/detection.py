@@ -26,7 +26,7 @@ def describe_meters(command: Sequence[str] = ()) -> list[str]:
 
 
 def meters_for(runs_on: str, command: Sequence[str] = (), folder: Path | None = None) -> list[Meter]:
-    """A command outranks what is detected. A CPU's meter never stands in for a GPU's, nor the other way round."""
+    """Returns a device's meters: the power command if there is one, else those detected for its kind."""
     if command:
         return [command_meter(command, folder)]
     meters, lacking = detect()
@@ -38,7 +38,7 @@ def meters_for(runs_on: str, command: Sequence[str] = (), folder: Path | None = 
 
 
 def choose_meter(meters: list[Meter], gpu_ids: Collection[str]) -> Meter:
-    """`gpu_ids` are the names that the working GPU's meter may know it by."""
+    """Picks the meter to use. A GPU's must have one of `gpu_ids`, the names of the GPU that does the work."""
     fitting = [meter for meter in meters if meter.gpu_id in gpu_ids] if meters[0].is_gpu else meters
     if not fitting:
         raise Unavailable("no meter is known to be this GPU's alone")

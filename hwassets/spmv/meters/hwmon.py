@@ -46,7 +46,7 @@ def _sensor(domain: str, name: str, path: Path) -> Sensor:
 
 
 def _amdgpu(folder: Path) -> Iterator[Sensor]:
-    """Either file may be missing or unreadable."""
+    """Yields the power sensors of an AMD GPU that can be read."""
     for name in ("power1_input", "power1_average"):
         if read_sys(folder / name).isdecimal():
             yield _sensor("gpu", f"amdgpu {name} of {folder.name}", folder / name)

@@ -43,7 +43,7 @@ def find() -> list[Meter]:
 
 
 def _is_twin(sensor: Sensor, other: Sensor) -> bool:
-    """Some CPUs show a package's one counter under each of its dies."""
+    """Whether this counter repeats another. Some CPUs show a package's one counter under each of its dies."""
     die = re.fullmatch(r"(package-\d+-die-)\d+", sensor.name)
     if not die or not other.name.startswith(die[1]):
         return False

@@ -1,6 +1,6 @@
 -- No result was built from a file or an asset that has changed since, or read by an older release's reader.
 --
--- asset: measurements
+-- asset: model_targets
 -- severity: warning
 -- judges: FROM materializations WHERE is_current AND n_rows > 0
 SELECT concat(asset, ' [', concat_ws(' / ', device, config), ']') AS result, device, out_of_date || '; materialize it' AS cause
