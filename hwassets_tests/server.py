@@ -59,3 +59,8 @@ def serving(*arguments, **options):
         for member in left:
             member.kill()
     assert left == []
+
+
+def run_statuses(url):
+    runs = graphql(url, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
+    return [run["status"] for run in runs]

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import zipfile
@@ -26,3 +27,17 @@ def test_the_wheel_works_outside_the_checkout(request, tmp_path):
         result.stderr
     )
     assert (tmp_path / "site/hwassets/_shipped/workspace.yaml").exists()
+
+
+def test_the_shared_code_names_no_domain(request):
+    root = request.config.rootpath
+    words = re.compile(r"ck.?tile|gemm|gfx|rocm|mlpf|onnx|spmv|\bpim|kneron|toolchain", re.IGNORECASE)
+    folders = [f"hwassets/{name}" for name in ("lab", "defs", "cli", "report", "regressions")]
+    files = [
+        path
+        for folder in (*folders, "sql/lab", "sql/regressions")
+        for path in (root / folder).rglob("*.*")
+        if path.suffix != ".pyc"
+    ]
+    assert len(files) > 80
+    assert {path.name: found for path in files if (found := words.findall(path.read_text()))} == {}

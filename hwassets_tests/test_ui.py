@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from hwassets_tests.ck_files import log
-from hwassets_tests.server import graphql, serving, wait_for
+from hwassets_tests.server import run_statuses, serving, wait_for
 
 
 @pytest.mark.browser
@@ -13,12 +13,7 @@ def test_drop_a_log_see_it_in_dagster_materialize_and_query(bench, page):
     with serving("hwassets", "up", "--lab", bench.root) as url:
         bench.drop("brand-new/x.log", log(64, 128))
         wait_for(lambda: bench.rows("SELECT device FROM gemm_best") == [("brand-new",)])
-        wait_for(
-            lambda: (
-                graphql(url, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
-                == [{"status": "SUCCESS"}]
-            )
-        )
+        wait_for(lambda: run_statuses(url) == ["SUCCESS"])
 
         page.goto(f"{url}/locations/hwassets/asset-groups/cktile")
         for name in ("cktile_logs", "gemm_runs", "gemm_training_set"):
@@ -36,8 +31,7 @@ def test_drop_a_log_see_it_in_dagster_materialize_and_query(bench, page):
             button.click()
         page.get_by_role("button", name=re.compile("^Launch")).click()
         expect(page.get_by_text("Launched run")).to_be_visible()
-        runs = "{ runsOrError { ... on Runs { results { status } } } }"
-        wait_for(lambda: graphql(url, runs)["runsOrError"]["results"] == [{"status": "SUCCESS"}] * 2)
+        wait_for(lambda: run_statuses(url) == ["SUCCESS"] * 2)
         assert bench.rows("SELECT device, n_rows FROM materializations WHERE asset = 'gemm_training_set'") == [
             ("brand-new", 2)
         ]

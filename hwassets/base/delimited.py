@@ -146,7 +146,7 @@ def _is_comment(number: int, cells: list[str], keys: tuple[str, ...], notes: Not
     """Whether a line is a comment. If it starts with # and has every cell, a warning says how it was read."""
     if not cells[0].startswith("#"):
         return False
-    if len(cells) < len(keys) or not any(cells[1:]):
+    if len(cells) < len(keys) or (len(keys) > 1 and not any(cells[1:])):
         return True
     spaced = not cells[0][1:2].strip()
     notes.warn(f"line {number} starts with {excerpt(cells[0])}, and is {'left out' if spaced else 'read as a row'}")

@@ -13,7 +13,7 @@ from hwassets.definitions import build_definitions
 from hwassets.defs.dynamic_partitions import DynamicPartitions
 from hwassets.defs.instance import open_instance
 from hwassets.defs.names import Names
-from hwassets.defs.run_claims import claim_run, fail_dead_runs
+from hwassets.defs.run_claims import OUR_RUN, claim_run, fail_dead_runs
 from hwassets.lab import provenance
 from hwassets.lab.storage.entries import Partition
 from hwassets_tests.ck_files import log, record, rocminfo
@@ -58,7 +58,7 @@ def test_an_ingest_is_one_run_with_metadata_and_checks(bench):
     assert [path.name for path in (bench.root / "exports/gemm_training_set").iterdir()] == [key]
 
 
-def test_a_backfill_builds_each_cell_and_empty_ones_say_why(bench):
+def test_a_backfill_builds_each_partition_and_empty_ones_say_why(bench):
     bench.drop("a/x.log", log(64, 96))
     bench.drop("b/y.log", log(64, dtype="fp8"))
     bench.cli("ingest")
@@ -72,7 +72,7 @@ def test_a_backfill_builds_each_cell_and_empty_ones_say_why(bench):
     assert (metadata["dagster/partition_row_count"].value, metadata["dagster/row_count"].value) == (0, 3)
 
 
-def test_one_cells_failure_spares_the_others_and_a_failed_publish_fails_the_run(bench, monkeypatch):
+def test_one_partitions_failure_spares_the_others_and_a_failed_publish_fails_the_run(bench, monkeypatch):
     bench.drop("a/x.log", log(64))
     bench.drop("b/y.log", log(64, 96))
     write = training_set.write_training_set
@@ -191,7 +191,18 @@ def test_a_run_whose_process_died_is_marked_failed(bench):
         assert [instance.get_run_by_id(run.run_id).is_failure for run in (alive, dead)] == [False, True]
 
 
-def test_ranges_cover_exactly_the_wanted_cells():
+def test_a_run_that_is_not_ours_is_never_failed(bench, monkeypatch):
+    monkeypatch.setattr("hwassets.defs.run_claims._UNCLAIMED_SECONDS", -1)
+    with open_instance(bench.lab) as instance:
+        runs = [
+            instance.add_run(dg.DagsterRun("ingest", status=dg.DagsterRunStatus.STARTED, tags=tags))
+            for tags in ({}, OUR_RUN)
+        ]
+        fail_dead_runs(instance)
+        assert [instance.get_run_by_id(run.run_id).is_failure for run in runs] == [False, True]
+
+
+def test_ranges_cover_exactly_the_wanted_partitions():
     grid = list(itertools.starmap(Partition, itertools.product("cab", "zxwy")))
     with dg.DagsterInstance.ephemeral() as instance:
         GRID.register(instance, grid, [])

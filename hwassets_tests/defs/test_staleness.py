@@ -23,7 +23,7 @@ def not_fresh(bench):
     return {place: status for place, status in statuses.items() if status != "FRESH"}
 
 
-def test_only_what_rests_on_a_changed_cell_shows_as_stale(bench):
+def test_only_what_rests_on_a_changed_partition_shows_as_stale(bench):
     bench.drop("a/x.log", log(64))
     bench.drop("b/y.log", log(96))
     bench.cli("materialize")

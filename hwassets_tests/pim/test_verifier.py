@@ -106,16 +106,16 @@ def random_program(rng):
     cores, owner = [[] for _ in range(rng.choice([2, 3, 3]))], 0
     for last in [False] * rng.randint(1, 3) + [True]:
         cores[owner] += [(rng.choice(["st", "st", "ld"]), rng.randrange(4), rng.randint(1, 2))] * (rng.random() < 0.7)
-        heir, counter = 0 if last else rng.randrange(len(cores)), rng.randrange(2)
-        if heir != owner and rng.random() < 0.3:
-            cores[owner].append(("send", heir, 1))
-            cores[heir].append(("recv", owner, 1))
-        elif heir != owner:
-            helpers = [core for core in range(len(cores)) if core != heir and rng.random() < 0.25]
+        receiver, counter = 0 if last else rng.randrange(len(cores)), rng.randrange(2)
+        if receiver != owner and rng.random() < 0.3:
+            cores[owner].append(("send", receiver, 1))
+            cores[receiver].append(("recv", owner, 1))
+        elif receiver != owner:
+            helpers = [core for core in range(len(cores)) if core != receiver and rng.random() < 0.25]
             for core in (owner, *helpers):
-                cores[core].append(("sync", heir, counter))
-            cores[heir].append(("wait", counter, 1 + len(helpers)))
-        owner = heir
+                cores[core].append(("sync", receiver, counter))
+            cores[receiver].append(("wait", counter, 1 + len(helpers)))
+        owner = receiver
     if (core := rng.choice(cores)) and rng.random() < 0.6:
         moved = core.pop(rng.randrange(len(core)))
         core.insert(rng.randint(0, len(core)), moved) if rng.random() < 0.8 else None

@@ -1,0 +1,129 @@
+"""The contract with the parts of Dagster that are not public. If one fails after an upgrade, mend defs/internals.py."""
+
+import ast
+import inspect
+from pathlib import Path
+
+import dagster as dg
+import pytest
+import sqlalchemy
+from dagster._annotations import is_public
+from dagster._core.definitions import data_version
+from dagster._core.storage import tags
+from dagster_celery import tags as celery_tags
+
+import hwassets
+from hwassets.defs import internals
+
+PACKAGE = Path(hwassets.__file__).parent
+CHECKED_WITH = "1.13"
+
+
+def test_dagster_has_the_minor_version_that_these_were_checked_with():
+    assert dg.__version__.startswith(f"{CHECKED_WITH}."), "read Dagster's changes to what internals.py uses"
+
+
+def test_the_tags_are_dagsters_own():
+    key = dg.AssetKey(["a", "b"])
+    assert internals.data_version_tags("v") | internals.provenance_tags("c", [(key, None, 7)]) == {
+        data_version.DATA_VERSION_TAG: "v",
+        data_version.DATA_VERSION_IS_USER_PROVIDED_TAG: "true",
+        data_version.CODE_VERSION_TAG: "c",
+        data_version.get_input_data_version_tag(key): data_version.DEFAULT_DATA_VERSION.value,
+        data_version.get_input_event_pointer_tag(key): "7",
+    }
+    assert internals.range_tags("a", "z") == {
+        tags.ASSET_PARTITION_RANGE_START_TAG: "a",
+        tags.ASSET_PARTITION_RANGE_END_TAG: "z",
+    }
+    both = dg.MultiPartitionKey({"device": "gpu", "config": "c"})
+    assert internals.dimension_tags(both) == {
+        tags.get_multidimensional_partition_tag("device"): "gpu",
+        tags.get_multidimensional_partition_tag("config"): "c",
+    }
+    assert (internals.SENSOR_TAG, internals.HIDDEN_TAG_PREFIX) == (tags.SENSOR_NAME_TAG, tags.HIDDEN_TAG_PREFIX)
+    assert internals.QUEUE_TAG == celery_tags.DAGSTER_CELERY_QUEUE_TAG
+    assert internals.TASK_TAG == celery_tags.DAGSTER_CELERY_TASK_ID_TAG
+
+
+@pytest.fixture
+def instance(tmp_path):
+    (tmp_path / "dagster.yaml").write_text("telemetry: {enabled: false}")
+    with internals.load_instance(tmp_path) as opened:
+        yield opened
+
+
+def test_the_event_log_makes_no_engine_for_each_query(instance, monkeypatch):
+    made, create = [], sqlalchemy.engine.Engine.__init__
+    monkeypatch.setattr(sqlalchemy.engine.Engine, "__init__", lambda *a, **k: made.append(1) or create(*a, **k))
+
+    def engines_for_five_queries():
+        instance.get_asset_records()
+        made.clear()
+        for _ in range(5):
+            instance.get_asset_records()
+        return len(made)
+
+    assert engines_for_five_queries() >= 5, "Dagster reuses its engines now; remove reuse_engines"
+    internals.reuse_engines(instance)
+    assert engines_for_five_queries() == 0
+
+
+def test_what_a_step_and_its_caller_learn_of_a_run(instance):
+    letters, seen = dg.StaticPartitionsDefinition(["a", "b"]), {}
+
+    @dg.asset(partitions_def=letters, code_version="3")
+    def first(context: dg.AssetExecutionContext):
+        seen["assets"] = internals.assets_in_run(context)
+        seen["dependents"] = [internals.has_dependents_in_run(context, asset.key) for asset in (first, second)]
+        seen["one process"] = internals.runs_in_one_process(context)
+        return dg.MaterializeResult(data_version=dg.DataVersion("v1"))
+
+    @dg.asset(partitions_def=letters, deps=[first])
+    def second():
+        raise dg.Failure("no luck")
+
+    definitions = internals.ResolvedDefinitions(dg.Definitions([first, second]))
+    assert definitions.select("first+") == definitions.asset_keys == {first.key, second.key}
+    assert (definitions.is_partitioned(first.key), definitions.code_version(first.key)) == (True, "3")
+    job = definitions.job_of_all_assets()
+    result = job.execute_in_process(instance=instance, partition_key="b", raise_on_error=False)
+    assert seen == {"assets": definitions.asset_keys, "dependents": [True, False], "one process": True}
+    assert [internals.step_succeeded(result, step) for step in ("first", "second")] == [True, False]
+    assert internals.failure_causes(internals.events_of(instance, result.run_id)) == {"second": "second: no luck"}
+    assert internals.latest_data_versions(instance, first.key) == {"b": "v1"}
+    assert internals.partition_keys_of(instance.get_run_by_id(result.run_id)) == ["b"]
+
+    for end, status in ((internals.cancel_run, "CANCELED"), (lambda *a: internals.fail_run(*a, "gone"), "FAILURE")):
+        run = internals.create_run(instance, job, first.key, "a", {})
+        internals.tag_run(instance, run.run_id, {"ended": status})
+        end(instance, run)
+        assert internals.has_runs(
+            instance, dg.RunsFilter(statuses=[dg.DagsterRunStatus(status)], tags={"ended": status})
+        )
+
+
+OWNERS = {"instance": dg.DagsterInstance, "context": dg.AssetExecutionContext, "result": dg.ExecuteInProcessResult}
+"""The classes of Dagster's objects, by the names that the adapter gives them."""
+DOCUMENTED = {"run", *(f"dagster/{key}" for key in ("row_count", "partition_row_count", "column_schema", "table_name"))}
+"""Dagster's manual and its own deprecation warnings say to use these, though they carry no mark."""
+
+
+def private_uses(path):
+    # A run launcher's context is of another class. test_cluster.py runs the launcher.
+    owners = OWNERS | ({"context": None} if path.name == "run_launcher.py" else {})
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("dagster._"):
+            yield node.module
+        elif isinstance(node, ast.Constant) and str(node.value).startswith(("dagster/", "dagster-celery/")):
+            yield node.value
+        elif isinstance(node, ast.Attribute):
+            owner = owners.get(ast.unparse(node.value).rpartition(".")[2].lstrip("_"))
+            if (member := inspect.getattr_static(owner, node.attr, None) if owner else None) and not is_public(member):
+                yield node.attr
+
+
+def test_no_other_module_reaches_past_dagsters_public_api():
+    found = {path.name: set(private_uses(path)) for path in (PACKAGE / "defs").rglob("*.py")}
+    assert {"all_logs", "dagster/data_version", "dagster._core.origin"} <= found.pop("internals.py")
+    assert {name: uses - DOCUMENTED for name, uses in found.items() if uses - DOCUMENTED} == {}
