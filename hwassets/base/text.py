@@ -20,7 +20,7 @@ _MARKS = (
 )
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-B])")
 _UTF16_AS_UTF8 = re.compile(rb"(?:[\t\n\r -~]\0){16}")
-_UTF8_AS_UTF16 = re.compile("[\u0909-\u7e7e]{16,}")
+_UTF8_AS_UTF16 = "[\u0909-\u7e7e]{16,}"  # slow to compile, and seldom needed
 UNMARKED_UTF16 = "it holds UTF-16 text, but does not start with a byte order mark; save all of it as UTF-8"
 _ZEROS = re.compile(rb"\0+")
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
@@ -53,7 +53,7 @@ def checked_utf8(blocks: Iterable[bytes], head: bytes) -> Iterator[bytes]:
     for block in to_utf8(blocks):
         if has_unmarked_utf16(block):
             raise Refusal(UNMARKED_UTF16)
-        runs = _UTF8_AS_UTF16.findall(block.decode()) if _encoding(head) == "utf-16" else []
+        runs = re.findall(_UTF8_AS_UTF16, block.decode()) if _encoding(head) == "utf-16" else []
         if any(data.isascii() and b"\n" in data for data in (run.encode("utf-16-le") for run in runs)):
             raise Refusal("it starts as UTF-16 and goes on as UTF-8; save all of it as UTF-8")
         yield block

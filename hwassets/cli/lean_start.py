@@ -1,9 +1,10 @@
-"""Spares a short-lived process the start-up costs of its libraries."""
+"""Spares a short-lived process the start-up and shutdown costs of its libraries."""
 
 import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 
 
 class _NoPandas:
@@ -24,3 +25,16 @@ def start_lean() -> None:
     sys.meta_path.insert(0, _NoPandas())  # pyarrow imports it on first use if it can: a fifth of a conversion's time
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # a second allocator would hold 55 MiB more
+
+
+def skip_character_widths() -> None:
+    """Keeps tabulate from loading the optional wcwidth, which would add a twelfth to the time of a query."""
+    sys.modules["wcwidth"] = None  # type: ignore[assignment]
+
+
+def exit_at_once(status: int) -> None:
+    """Ends the process without unloading its modules. Returns if the output cannot be written, for Python to say so."""
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)

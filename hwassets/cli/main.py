@@ -4,6 +4,8 @@ import importlib
 import io
 import re
 import sys
+from collections import UserDict
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,20 +15,38 @@ from hwassets.base.command_line import LeanGroup
 from hwassets.base.errors import HwassetsError
 from hwassets.base.printing import print_err
 from hwassets.base.release import __version__, built_in_modules
-from hwassets.cli import demo, inspection, judging, options, runs, serving, sql, upkeep
-from hwassets.cli.lean_start import collect_rarely, start_lean
+from hwassets.cli import options
+from hwassets.cli.lean_start import collect_rarely, exit_at_once, skip_character_widths, start_lean
 
 _NO_SPACE = re.compile("No space left on device|Disk quota exceeded|database or disk is full|disk I/O error")
 
 
-class _Commands(dict[str, click.Command]):
-    """Imports a built-in domain's commands when they are first asked for, without loading the rest of any domain."""
+_MODULES = ("sql", "demo", "inspection", "judging", "runs", "serving", "upkeep")
+
+
+def _built_in_commands() -> Iterator[click.Command]:
+    """Imports the modules one by one, so that a search can stop early. The rest of a domain is not loaded."""
+    for module in (*(f"hwassets.cli.{name}" for name in _MODULES), *built_in_modules("commands")):
+        commands = [one for one in vars(importlib.import_module(module)).values() if isinstance(one, click.Command)]
+        yield from [one for one in commands if isinstance(one, click.Group)] or commands
+
+
+class _Commands(UserDict[str, click.Command]):
+    """Finds the built-in commands when they are asked for."""
 
     def __missing__(self, name: str) -> click.Command:
-        if (module := f"hwassets.{name}.commands") not in built_in_modules("commands"):
-            raise KeyError(name)
-        command: click.Command = getattr(importlib.import_module(module), name)
-        return command
+        if found := next((command for command in _built_in_commands() if command.name == name), None):
+            return found
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({*self.data, *(command.name or "" for command in _built_in_commands())})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, name: object) -> bool:
+        return any(name == own for own in self)
 
 
 class _Group(click.Group):
@@ -34,21 +54,24 @@ class _Group(click.Group):
         try:
             command: click.Command | None = self.commands[cmd_name]
         except KeyError:
-            command = _domain_commands(ctx).get(cmd_name)
+            command = _plugin_commands(ctx).get(cmd_name)
         if command and command.help:
             command.short_help = command.help.strip().splitlines()[0]  # click would cut it at 80 columns
         return command
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({*self.commands, *_domain_commands(ctx)})
+        return sorted({*self.commands, *_plugin_commands(ctx)})
 
 
-def _domain_commands(context: click.Context) -> dict[str, click.Command]:
-    from hwassets.lab.catalog import load_catalog
+def _plugin_commands(context: click.Context) -> dict[str, click.Command]:
     from hwassets.lab.paths import LabPaths
+    from hwassets.lab.plugin_signs import may_have_plugins
 
-    domains = load_catalog(LabPaths(context.params.get("lab"))).domains
-    return {command.name or "": command for domain in domains for command in domain.commands}
+    if not may_have_plugins(paths := LabPaths(context.params.get("lab"))):
+        return {}
+    from hwassets.lab.catalog import load_catalog
+
+    return {command.name or "": command for domain in load_catalog(paths).domains for command in domain.commands}
 
 
 @click.group(
@@ -60,12 +83,6 @@ def _domain_commands(context: click.Context) -> dict[str, click.Command]:
 @click.version_option(__version__, message="hwassets %(version)s")
 def hwassets(lab: Path | None) -> None:
     """The results warehouse of a hardware and ML performance lab."""
-
-
-for _module in (demo, inspection, judging, runs, serving, sql, upkeep):
-    for _command in vars(_module).values():
-        if isinstance(_command, click.Command):
-            hwassets.add_command(_command)
 
 
 def run(arguments: list[str]) -> int:
@@ -100,6 +117,11 @@ def main() -> None:
     with suppress(KeyError, IndexError):
         if isinstance(hwassets.commands[sys.argv[1]], LeanGroup):
             start_lean()
+        elif sys.argv[1] == "sql":
+            skip_character_widths()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no reason to fail
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    if sys.argv[1:2] == ["sql"] and "hwassets.lab.lab" not in sys.modules:  # it has only read
+        exit_at_once(status)
+    sys.exit(status)

@@ -24,10 +24,8 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
 
     Give SQL, the name of a query, or - for stdin. With no query, lists the named ones.
     """
-    from hwassets import connect
-    from hwassets.cli.results import write_result
     from hwassets.lab.paths import LabPaths
-    from hwassets.lab.querying.queries import named_queries, run_query
+    from hwassets.lab.querying.named_queries import named_queries
 
     paths = LabPaths(options.lab_root(lab))
     if query is None:
@@ -47,6 +45,10 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
 
     if wrong := [text for text in param if "=" not in text]:
         raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
+    from hwassets import connect
+    from hwassets.cli.results import write_result
+    from hwassets.lab.querying.queries import run_query
+
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
     with connect(paths.root) as database, run_query(database, paths, text, given) as result:

@@ -62,10 +62,10 @@ def lab_sql(paths: LabPaths, kind: str) -> list[SqlFile]:
     return _in_folder(paths.sql, kind)
 
 
-def shipped_query(name: str) -> SqlFile | None:
-    """Finds a built-in query without loading the domains, which takes longer than most queries do."""
-    found = (path for path in SHIPPED_SQL.glob("*/queries/*.sql") if path.stem == name)
-    return next((_read(path, "queries") for path in found), None)
+def shipped_queries(name: str | None = None) -> list[SqlFile]:
+    """Finds the built-in queries, or the one of this name, without loading the domains."""
+    paths = (path for path in SHIPPED_SQL.glob("*/queries/*.sql") if name in (None, path.stem))
+    return [_read(path, "queries")._replace(shipped=True) for path in paths]
 
 
 def shipped_sql(name: str) -> str:

@@ -18,7 +18,10 @@ _MOVED = {f"lab.{name}": f"lab.{room}.{name}" for room, names in _ROOMS.items() 
     "defs.resources": "defs.reporter",
     **dict.fromkeys(("domains", "defs.partitions", "defs.steps", "lab.builds"), "released.assets"),
 }
-_RENAMED = {"lab.entries": {"Cell": "Partition"}}
+_ELSEWHERE = {
+    "lab.entries": {"Cell": "hwassets.lab.storage.entries:Partition"},
+    "lab.queries": {"named_queries": "hwassets.lab.querying.named_queries:named_queries"},
+}
 
 
 class _OldPaths:
@@ -32,10 +35,12 @@ class _OldPaths:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
+        import pkgutil
+
         old = module.__name__.removeprefix("hwassets.")
         names = vars(importlib.import_module(f"hwassets.{_MOVED[old]}"))
         vars(module).update({name: value for name, value in names.items() if not name.startswith("_")})
-        vars(module).update({name: names[new] for name, new in _RENAMED.get(old, {}).items()})
+        vars(module).update({name: pkgutil.resolve_name(new) for name, new in _ELSEWHERE.get(old, {}).items()})
 
 
 def keep_importable() -> None:

@@ -136,3 +136,8 @@ def test_a_path_with_history_is_ambiguous_and_a_run_is_forgotten_whole(bench):
     assert bench.cli("forget", "sweep").out.count("forgot") == 2
     assert "freed" in bench.cli("gc").out
     assert "from 0 sources" in bench.cli("rebuild").out
+
+
+def test_a_mistyped_command_gets_a_suggestion(bench):
+    assert "'ingest'" in bench.cli("ingset", status=2).err
+    assert "'cktile'" in bench.cli("cktil", status=2).err

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hwassets.lab.querying.queries import named_queries
+from hwassets.lab.querying.named_queries import named_queries
 from hwassets_tests.ck_files import kernel, log, record
 from hwassets_tests.onnx_files import dense
 from hwassets_tests.regressions.test_regressions import night

@@ -8,7 +8,8 @@ import duckdb
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.lab.paths import LabPaths
-from hwassets.lab.sql_files import SqlFile, lab_sql, release_mark, shipped_query, sql_files
+from hwassets.lab.querying.named_queries import named_query
+from hwassets.lab.sql_files import release_mark
 from hwassets.lab.warehouse import snapshots
 
 # A read-only connection still lets these write other files.
@@ -39,21 +40,6 @@ def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckd
     raise HwassetsError(f"{paths.warehouse} cannot be opened{cause}")
 
 
-def named_queries(paths: LabPaths) -> dict[str, SqlFile]:
-    """Returns every named query. A lab's own replaces any other of the same name."""
-    from hwassets.lab.catalog import load_catalog
-
-    return dict(sorted({file.name: file for file in sql_files("queries", load_catalog(paths), paths)}.items()))
-
-
-def _named_query(paths: LabPaths, name: str) -> SqlFile:
-    """Loads the domains only if the name is neither the lab's nor built in."""
-    own = next((file for file in lab_sql(paths, "queries") if file.name == name), None)
-    if found := own or shipped_query(name) or named_queries(paths).get(name):
-        return found
-    raise UsageError(f"{name!r} is neither SQL nor a named query; those are {', '.join(named_queries(paths))}")
-
-
 def select(database: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyRelation:
     """Runs one SELECT, with NULL for any parameter. Anything else is refused, since the master database is writable."""
     statements = database.extract_statements(sql)
@@ -69,7 +55,7 @@ def run_query(
     """Runs SQL or a named query. A parameter that is not given is NULL. Errors become UsageError."""
     query = query.strip()
     if query and len(query.split()) == 1 and "(" not in query:
-        query = _named_query(paths, query).text
+        query = named_query(paths, query).text
     try:
         statements = database.extract_statements(query)
         if not statements:
