@@ -1,6 +1,7 @@
 """Runs `hwassets up`, or another Dagster server, on a free loopback port."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ import urllib.request
 from contextlib import contextmanager
 
 import psutil
+from playwright.sync_api import expect
 
 
 def wait_for(condition, seconds=120):
@@ -61,6 +63,26 @@ def serving(*arguments, **options):
     assert left == []
 
 
-def run_statuses(url):
-    runs = graphql(url, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
-    return [run["status"] for run in runs]
+def wait_for_runs(url, count=1):
+    """Waits until there are this many runs, and all have succeeded. The sensor may add one that only publishes."""
+
+    def have_succeeded():
+        runs = graphql(url, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
+        return len(runs) >= count and all(run["status"] == "SUCCESS" for run in runs)
+
+    wait_for(have_succeeded)
+
+
+def materialize_all(page, url, asset):
+    page.goto(f"{url}/assets/{asset}")
+    page.get_by_role("button", name=re.compile("Materialize")).first.click()
+    launch = page.get_by_role("button", name=re.compile("^Launch"))
+
+    def choose_all():  # the dialog opens before it knows the partitions
+        for button in page.get_by_role("dialog").get_by_role("button", name="All", exact=True).all():
+            button.click()
+        return launch.is_enabled()
+
+    wait_for(choose_all)
+    launch.click()
+    expect(page.get_by_text("Launched run")).to_be_visible()

@@ -1,11 +1,10 @@
 import os
-import re
 
 import pytest
 from playwright.sync_api import expect
 
 from hwassets_tests.ck_files import log
-from hwassets_tests.server import run_statuses, serving, wait_for
+from hwassets_tests.server import materialize_all, serving, wait_for, wait_for_runs
 
 
 @pytest.mark.browser
@@ -13,7 +12,7 @@ def test_drop_a_log_see_it_in_dagster_materialize_and_query(bench, page):
     with serving("hwassets", "up", "--lab", bench.root) as url:
         bench.drop("brand-new/x.log", log(64, 128))
         wait_for(lambda: bench.rows("SELECT device FROM gemm_best") == [("brand-new",)])
-        wait_for(lambda: run_statuses(url) == ["SUCCESS"])
+        wait_for_runs(url)
 
         page.goto(f"{url}/locations/hwassets/asset-groups/cktile")
         for name in ("cktile_logs", "gemm_runs", "gemm_training_set"):
@@ -23,23 +22,13 @@ def test_drop_a_log_see_it_in_dagster_materialize_and_query(bench, page):
         page.get_by_text("Show Markdown").click()
         expect(page.locator("img[alt=plot]")).to_have_js_property("naturalWidth", 750)
 
-        page.goto(f"{url}/assets/gemm_training_set")
-        page.get_by_role("button", name=re.compile("Materialize")).first.click()
-        everything = page.get_by_role("dialog").get_by_role("button", name="All", exact=True)
-        expect(everything).to_have_count(2)
-        for button in everything.all():
-            button.click()
-        page.get_by_role("button", name=re.compile("^Launch")).click()
-        expect(page.get_by_text("Launched run")).to_be_visible()
-        wait_for(lambda: run_statuses(url) == ["SUCCESS"] * 2)
+        materialize_all(page, url, "gemm_training_set")
+        wait_for_runs(url, 2)
         assert bench.rows("SELECT device, n_rows FROM materializations WHERE asset = 'gemm_training_set'") == [
             ("brand-new", 2)
         ]
 
-        page.goto(f"{url}/assets/toolchain_configs")
-        page.get_by_role("button", name=re.compile("Materialize")).first.click()
-        page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-        page.get_by_role("button", name=re.compile("^Launch")).click()
+        materialize_all(page, url, "toolchain_configs")
         wait_for(lambda: bench.value("SELECT count(*) FROM toolchain_configs") == 72)
         assert bench.value("SELECT count(DISTINCT dagster_run_id) FROM materializations WHERE device LIKE 'kdp%'") == 1
 

@@ -38,7 +38,7 @@ class Notes:
     def problem(self, line: int | None, message: str) -> None:
         if len(self.problems) == MAX_PROBLEMS:
             raise Refusal(f"it has over {MAX_PROBLEMS:,} damaged records; the first: {self.problems[0]}")
-        self.problems.append(Problem(line, message))
+        self.problems.append(Problem(line, str(message)))
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -85,6 +85,9 @@ class Table:
         rows = list(rows)
         if undeclared := {key for row in rows for key in row}.difference(self.names):
             raise KeyError(f"{self.name} has no column {sorted(undeclared)}")
+        for name in (column.name for column in self.columns if column.type is Type.INT):
+            if cut := [value for row in rows if isinstance(value := row.get(name), float) and value % 1]:
+                raise ValueError(f"{self.name}.{name} is an integer, and was given {cut[0]}")  # Arrow would cut it
         return pa.Table.from_pylist(rows, schema=self.schema)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import dagster as dg
 from pydantic import create_model
 
-from hwassets.base.errors import HwassetsError
 from hwassets.defs import internals
 from hwassets.defs.deployment import Deployment
 from hwassets.defs.dynamic_partitions import DynamicPartitions
@@ -21,6 +20,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.provenance import worker_name
 from hwassets.lab.storage.entries import Partition
 from hwassets.lab.warehouse.publish import publish
+from hwassets.plugins import cause_of
 
 
 def asset_definitions(deployment: Deployment, asset: Asset) -> list[dg.AssetsDefinition | dg.AssetSpec]:
@@ -145,7 +145,7 @@ def _build(
         try:
             asset.run(lab, partition, force)
         except Exception as error:
-            failures[partition] = str(error) if isinstance(error, HwassetsError | OSError) else repr(error)
+            failures[partition] = str(error) if isinstance(error, OSError) else cause_of(error)
             context.log.error(f"{partition} failed: {traceback.format_exc()}")
         else:
             reporter.built(lab.state().current[asset.name, partition])

@@ -32,7 +32,7 @@ def reason_to_ingest(events: Events, assets: list[Asset], files: list[Candidate]
     if any(is_outdated(s, lab.catalog) and not is_resting(s) for s in lab.state().standing_sources()):
         return "a reader has a new version, or the host failed to read a file"
     if any(asset.builds_to_prune(lab) for asset in assets):
-        return "a config has left the settings"
+        return "a config has left the settings, or an asset was renamed"
     if not is_published(lab):
         return "the warehouse is behind the store, the settings, the plugins or the SQL"
     if any(map(events.is_behind, assets)):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cache
 from typing import TypeVar
 
+import pyarrow as pa
+
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal, is_host_fault
 from hwassets.base.readers import Batch, Notes, Reader
@@ -39,7 +41,7 @@ def _guarded_reader(reader: Reader, plugin: str, domain: Domain) -> Reader:
                 if table not in reader.tables:
                     raise TypeError(f"its reader gave rows of {table.name}, which is not among the reader's tables")
                 table.check_columns(batch.schema)
-                if table.name in by_config and ("config" not in batch.schema.names or batch["config"].null_count):
+                if table.name in by_config and ("config" not in batch.schema.names or _has_blank(batch["config"])):
                     raise TypeError("its reader gave a row with no config, and its asset is partitioned by config")
                 yield table, batch
         except Exception as error:
@@ -47,6 +49,10 @@ def _guarded_reader(reader: Reader, plugin: str, domain: Domain) -> Reader:
 
     bundles = _listing(reader.bundles, plugin) if reader.bundles else None
     return replace(reader, recognise=recognise, read=read, bundles=bundles, plugin=plugin)
+
+
+def _has_blank(column: pa.ChunkedArray) -> bool:
+    return not all(column.unique().to_pylist())
 
 
 def _refusal(plugin: str, error: Exception) -> Refusal:

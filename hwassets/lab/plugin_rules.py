@@ -48,6 +48,7 @@ def check_plugin(domain: Domain, own: Catalog, others: Catalog) -> None:
     for table in new_tables:
         _check_table(table, devices_table(others))
     for reader in domain.readers:
+        _require_type(f"the version of its reader {reader.kind}", reader.version, int)
         _require_columns(reader.tables, ["source_id"], f"the reader {reader.kind} writes it")
     _check_assets(domain, others + own)
 
@@ -63,6 +64,11 @@ def _require_new(kind: str, names: Iterable[str], taken: Iterable[str]) -> None:
             raise HwassetsError(f"the name of its {kind} {name!r} may have only a-z, 0-9 and _")
     if clashes := [name for name, count in counts.items() if count > 1] + [name for name in taken if name in counts]:
         raise HwassetsError(f"the name of its {kind} {clashes[0]!r} is taken")
+
+
+def _require_type(what: str, value: object, wanted: type) -> None:
+    if not isinstance(value, wanted):
+        raise HwassetsError(f"{what} must be of type {wanted.__name__}, and is {value!r}")
 
 
 def _require_columns(written: Iterable[Table], names: Iterable[str], why: str) -> None:
@@ -102,12 +108,21 @@ def _check_sql(domain: Domain, others: Catalog, taken_by_marts: list[str]) -> No
 def _check_assets(domain: Domain, catalog: Catalog) -> None:
     assets = [asset(catalog) for asset in domain.assets]
     known = {name for other in catalog.domains for name in _asset_names(other)}
+    for section in domain.report:
+        _require_type("the position of its report section", section.position, int)
+        if wrong := [plot for plot in section.plots if len(plot) != 2 or plot[0] not in known]:
+            raise HwassetsError(f"its report's plot {wrong[0]!r} is not a pair of an asset's name and a plot's")
     for asset in assets:
+        for name in ("code_version", "description"):
+            _require_type(f"the {name} of its asset {asset.name}", getattr(asset, name), str)
         _require_new("partition scheme", {asset.scheme.name, asset.scheme.group}, ())
         if not asset.scheme.dimensions or not {"device", "config"}.issuperset(asset.scheme.dimensions):
             raise HwassetsError(f"its asset {asset.name} must be partitioned by device, config or both")
         if unknown := [name for name in asset.deps if name not in known]:
-            raise HwassetsError(f"its asset {asset.name} depends on {unknown[0]!r}, which is no partitioned asset")
+            raise HwassetsError(
+                f"its asset {asset.name} depends on {unknown[0]!r}, which is no partitioned asset "
+                "of its own, of hwassets, or of a plugin that is listed before it"
+            )
         _require_columns(asset.tables[:1], asset.scheme.dimensions, f"{asset.name} is partitioned by that")
         if not (feed := asset.feed()):
             _require_columns(asset.tables, ["materialization_id"], f"{asset.name} computes it")

@@ -9,7 +9,7 @@ from hwassets.defs.instance import open_instance
 from hwassets_tests.ck_files import log
 from hwassets_tests.conftest import Bench
 from hwassets_tests.docs.pages import DOCS, blocks, commands, follow, section
-from hwassets_tests.server import run_statuses, serving, wait_for
+from hwassets_tests.server import materialize_all, serving, wait_for_runs
 
 EXAMPLE = DOCS / "examples/thermal.py"
 TRY_IT = list(commands(section("extending.md", "Try the example")))
@@ -37,7 +37,7 @@ def test_the_example_works_through_the_sensor_and_the_ui(tmp_path, page):
     bench = Bench(tmp_path / "lab")
     with serving("hwassets", "up", cwd=tmp_path) as url:
         bench.drop("mi300x/heat.csv", (tmp_path / "heat.csv").read_text() + "3,112\n")
-        wait_for(lambda: run_statuses(url) == ["SUCCESS"])
+        wait_for_runs(url)
 
         page.goto(f"{url}/locations/hwassets/asset-groups/thermal")
         for name in ("temperatures_files", "temperatures", "thermal_summary"):
@@ -45,12 +45,8 @@ def test_the_example_works_through_the_sensor_and_the_ui(tmp_path, page):
         page.goto(f"{url}/assets/temperatures?view=checks")
         expect(page.get_by_text("device mi300x, celsius 112.0").first).to_be_visible()
 
-        page.goto(f"{url}/assets/thermal_summary")
-        page.get_by_role("button", name=re.compile("Materialize")).first.click()
-        page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
-        page.get_by_role("button", name=re.compile("^Launch")).click()
-        expect(page.get_by_text("Launched run")).to_be_visible()
-        wait_for(lambda: run_statuses(url) == ["SUCCESS"] * 2)
+        materialize_all(page, url, "thermal_summary")
+        wait_for_runs(url, 2)
     assert bench.rows("SELECT device, mean_celsius, peak_celsius FROM thermal_summary") == [("mi300x", 72, 112)]
 
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from hwassets_tests.conftest import Bench
 from hwassets_tests.docs.pages import commands, follow, section
-from hwassets_tests.server import run_statuses, serving, wait_for
+from hwassets_tests.server import serving, wait_for, wait_for_runs
 
 ON_THE_COMMAND_LINE = list(commands(section("tutorial.md", "On the command line")))
 
@@ -26,7 +26,7 @@ def test_the_ui_shows_what_the_page_says(tmp_path, page):
         def drop(step, rows):
             follow([(sweep, ""), step], tmp_path)
             wait_for(lambda: bench.value("SELECT count(*) FROM gemm_runs") == rows)
-            wait_for(lambda: set(run_statuses(url)) == {"SUCCESS"})
+            wait_for_runs(url)
 
         drop(steady, 12)
         page.goto(f"{url}/assets/gemm_runs?view=partitions")

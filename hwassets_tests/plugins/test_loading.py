@@ -60,6 +60,9 @@ def test_a_module_can_be_named_in_the_settings(bench, tmp_path, monkeypatch):
         ("(Temperatures.name,)", '("heat",)', "depends on 'heat', which is no partitioned asset"),
         ("LABELS, SOURCE_ID, SOURCE_LINE)", "LABELS, SOURCE_LINE)", "needs the column SOURCE_ID"),
         ('"checks/nothing', '"check/nothing', "use measurements, marts/NAME, checks/NAME or queries/NAME"),
+        ("version=1", 'version="1"', "must be of type int"),
+        ("    deps = ", "    code_version = 2\n    deps = ", "must be of type str"),
+        ('["hottest_readings"]', '[], plots=["plot"]', "is not a pair"),
         ('["hottest_readings"]', '["hot"]', "its report names the query 'hot'"),
     ],
 )

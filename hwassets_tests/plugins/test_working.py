@@ -38,7 +38,8 @@ def test_an_error_in_its_reader_costs_only_its_own_files(thermal, old):
     edit(thermal, (old, "1 / 0"))
     thermal.drop("gpu/more.csv", f"{HEAT}2,70\n")
     thermal.drop("gpu/x.log", log(64))
-    assert [outcome.status for outcome in thermal.ingest()] == ["refused", "ok"]
+    assert [outcome.status for outcome in thermal.ingest()] == ["ok", "refused", "ok"]
+    assert thermal.rows(READINGS) == [("gpu", 41.5), ("gpu", 63)]
     message = thermal.value("SELECT message FROM sources WHERE status = 'refused'")
     assert "the plugin thermal.py failed: ZeroDivisionError" in message
 

@@ -39,7 +39,7 @@ class Built:
     artifacts: Mapping[str, Path] = field(default_factory=dict)
     """Files or folders inside the build's working folder."""
     exports: Mapping[str, str] = field(default_factory=dict)
-    """The artifacts to copy into the lab's exports/, by their path there."""
+    """Maps a path in the lab's exports/ to the name of the artifact to copy there."""
     note: str | None = None
 
 
@@ -53,10 +53,10 @@ def why_stale(state: State, store: Store, inputs: BuildInputs) -> str | None:
     reasons += [f"{name} changed" for name in _changed(before, _input_versions(inputs.builds))]
     if set(last.sources) != set(inputs.sources):
         reasons.append("its sources changed")
-    reasons += [f"the setting {name} changed" for name in _changed(last.settings, inputs.settings)]
+    reasons += [f"the setting {name} changed" for name in _changed(last.settings, _as_text(inputs.settings))]
     reasons += [
         f"{name} went from {last.libraries.get(name, 'unused')} to {inputs.libraries.get(name, 'unused')}"
-        for name in _changed(last.libraries, inputs.libraries)
+        for name in _changed(last.libraries, _as_text(inputs.libraries))
     ]
     if not all(map(store.has, stored_files(last))):
         reasons.append("its files are missing from the store")
@@ -83,8 +83,8 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             rows=built.rows,
             dagster_run_id=lab.run_id,
             note=built.note,
-            settings=dict(inputs.settings),
-            libraries=dict(inputs.libraries),
+            settings=_as_text(inputs.settings),
+            libraries=_as_text(inputs.libraries),
             inputs=[upstream.materialization_id for upstream in inputs.builds],
             sources=list(inputs.sources),
             accumulates=accumulates,
@@ -97,8 +97,25 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             sources = set(inputs.sources).union(*map(state.sources_of, inputs.builds))
             if state.retracted.intersection(entry.inputs) or any(state.sources[key].forgotten for key in sources):
                 raise HwassetsError("one of its inputs was forgotten meanwhile; materialize it again")
+            _check_exports(entry, state)
             transaction.add(entry)
     return entry
+
+
+def _check_exports(built: Materialized, state: State) -> None:
+    others = (other for other in state.partitions(built.asset).values() if other.partition != built.partition)
+    taken = {path: other for other in others for path in other.exports}
+    for path, artifact in built.exports.items():
+        if artifact not in built.artifacts:
+            raise HwassetsError(f"it exports {artifact!r}, which is no artifact; write exports={{PATH: ARTIFACT}}")
+        if not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts:
+            raise HwassetsError(f"it exports to {path!r}, which is not a path inside exports/")
+        if path in taken:
+            raise HwassetsError(f"it exports to {path}, as the partition {taken[path].partition} does")
+
+
+def _as_text(values: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(value) for name, value in values.items()}
 
 
 def _input_versions(inputs: Sequence[Materialized]) -> dict[str, str]:

@@ -50,7 +50,7 @@ class ComputedAsset(Asset):
 
     @contextmanager
     def warehouse(self, lab: Lab, inputs: BuildInputs) -> Iterator[DuckDBPyConnection]:
-        """Lends `make` a connection that shows exactly the data of its inputs. Only read from it."""
+        """Lends `make` the whole warehouse, at a moment when it shows these inputs. Only read from it."""
         with published(lab) as (database, _):
             if self.build_inputs(lab, inputs.partition) != inputs:
                 raise InputsChanged("its inputs keep changing; try again when the other runs are done")

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Catalog
 from hwassets.lab.building.assets import Asset
+from hwassets.lab.catalog import built_in_catalog
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Partition
-from hwassets.plugins import cause_of
+from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.plugins import Plugin, cause_of
 
 _EMPTY_ANSWERS: dict[str, Callable[[], object]] = {
     **dict.fromkeys(("partitions", "default_partitions", "builds_to_prune", "about_host"), list),
@@ -20,7 +22,7 @@ _EMPTY_ANSWERS: dict[str, Callable[[], object]] = {
 
 def assets_of(catalog: Catalog) -> list[Asset]:
     """Each asset comes after those that it depends on."""
-    plugins = {plugin.domain: plugin.name for plugin in catalog.plugins}
+    plugins = {plugin.domain: plugin for plugin in catalog.plugins}
     assets: dict[str, Any] = {
         kind.name: GuardedAsset(kind(catalog), plugins[domain]) if domain in plugins else kind(catalog)
         for domain in sorted(catalog.domains, key=lambda domain: (domain in plugins, domain.name))
@@ -42,9 +44,11 @@ class GuardedAsset:
     `for_run`, which gives the asset itself, so that run fails.
     """
 
-    def __init__(self, asset: Asset, plugin: str) -> None:
-        self._asset, self._plugin = asset, plugin
+    def __init__(self, asset: Asset, plugin: Plugin) -> None:
+        self._asset, self._plugin = asset, plugin.name
         self.fault: str | None = None
+        if not asset.feed():
+            asset.code_version = _code_version(asset, plugin)
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._asset, name)
@@ -56,6 +60,8 @@ class GuardedAsset:
                 answer = found(lab, *arguments)
                 if name.endswith("partitions"):
                     self._check_partitions(answer := list(answer))
+                if name == "builds_to_prune":
+                    answer = [*answer, *(built for built in _left_behind(self._asset, lab) if built not in answer)]
                 return answer
             except Exception as error:
                 self.fault = f"the plugin {self._plugin} failed in {self._asset.name}: {cause_of(error)}"
@@ -67,3 +73,28 @@ class GuardedAsset:
         scheme = self._asset.scheme
         if wrong := [one for one in partitions if not (isinstance(one, Partition) and scheme.fits(one))]:
             raise HwassetsError(f"{wrong[0]!r} is no Partition of just {' and '.join(scheme.dimensions)}")
+
+
+def _code_version(asset: Asset, plugin: Plugin) -> str:
+    """Follows the plugin's file, unless the asset states its own. It follows its tables' columns in any case."""
+    is_stated = any("code_version" in vars(owner) for owner in (asset, *type(asset).__mro__) if owner is not Asset)
+    columns = [(table.name, column.name, column.type.name) for table in asset.tables for column in table.columns]
+    return fingerprint(asset.code_version if is_stated else plugin.code_hash, columns)
+
+
+def _left_behind(asset: Asset, lab: Lab) -> list[Materialized]:
+    """Returns the builds from before the asset got another name or scheme. Their rows would stand beside its own."""
+    if asset.feed() or any(plugin.error for plugin in lab.catalog.plugins):
+        return []
+    names = {kind.name for domain in lab.catalog.domains for kind in domain.assets}
+    tables = {table.name for table in asset.tables if table not in built_in_catalog().tables}
+    return [
+        built
+        for built in lab.state().current.values()
+        if not built.accumulates  # a measurement cannot be made again
+        and (
+            not asset.scheme.fits(built.partition)
+            if built.asset == asset.name
+            else built.asset not in names and any(file.table in tables for file in built.tables)
+        )
+    ]

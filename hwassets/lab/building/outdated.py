@@ -4,21 +4,30 @@ from functools import cache
 
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Catalog
+from hwassets.lab.storage.entries import SourceRead
 from hwassets.lab.storage.state import Source, State
 
 
 @cache
 def readers_version(catalog: Catalog) -> str:
-    """Changes with any reader's version or any plugin's code. Refused sources are then tried again."""
+    """Changes with any reader's version or any plugin's code. Refused sources and plugins' own are then read again."""
     plugins = [plugin.code_hash for plugin in catalog.plugins if plugin.domain]
     return fingerprint(sorted((reader.kind, reader.version) for reader in catalog.readers), *plugins)
 
 
 def has_newer_reader(source: Source, catalog: Catalog) -> bool:
     reading = source.reading
-    if reading.refused_later:
+    if reading.refused_later or _is_a_plugins(reading, catalog):
         return reading.readers != readers_version(catalog)
     return any(reader.kind == reading.kind and reader.version > reading.version for reader in catalog.readers)
+
+
+def _is_a_plugins(reading: SourceRead, catalog: Catalog) -> bool:
+    """Whether a loaded plugin read it, perhaps with a reader that has since been renamed."""
+    if own := next((reader for reader in catalog.readers if reader.kind == reading.kind), None):
+        return own.plugin is not None
+    written = {table.name for reader in catalog.readers if reader.plugin for table in reader.tables}
+    return any(file.table in written for file in reading.tables)
 
 
 def outdated_builds(state: State) -> dict[str, str]:

@@ -53,7 +53,11 @@ class Manifest:
 
     def append(self, number: int, commit: Commit) -> None:
         """Writes the next commit. The caller holds the commit lock."""
-        write_whole(self._path(number), msgspec.json.encode(commit))
+        try:
+            _DECODER.decode(data := msgspec.json.encode(commit))  # one that cannot be read back would stop the lab
+        except (TypeError, msgspec.DecodeError) as error:
+            raise HwassetsError(f"its result has a value of the wrong type, and was not stored: {error}") from error
+        write_whole(self._path(number), data)
         with suppress(OSError):  # the commit is made, and a length that is too low does no harm
             self.record_length(number)
 

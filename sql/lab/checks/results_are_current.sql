@@ -1,4 +1,4 @@
--- No result was built from a file or an asset that has changed since, or read by an older release's reader.
+-- No result was built from a file or an asset that has changed since, or read by an older reader.
 --
 -- asset: model_targets
 -- severity: warning
@@ -7,7 +7,7 @@ SELECT concat(asset, ' [', concat_ws(' / ', device, config), ']') AS result, dev
 FROM materializations
 WHERE is_current AND n_rows > 0 AND out_of_date IS NOT NULL
 UNION ALL
-SELECT path, device, 'an older release read it; run `hwassets ingest`'
+SELECT path, device, 'an older release or plugin read it; run `hwassets ingest`'
 FROM sources
 WHERE has_newer_reader
 ORDER BY ALL
