@@ -18,7 +18,7 @@ def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"{condition} did not come true"
-        time.sleep(0.2)
+        time.sleep(0.5)
     return result
 
 
@@ -85,4 +85,4 @@ def materialize_all(page, url, asset):
 
     wait_for(choose_all)
     launch.click()
-    expect(page.get_by_text("Launched run")).to_be_visible()
+    expect(page.get_by_text(re.compile("(Launched|Created) (run|backfill)")).first).to_be_visible()
