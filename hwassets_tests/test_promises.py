@@ -10,11 +10,11 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from hwassets.lab.publish import publish
-from hwassets.lab.queries import named_queries
 
 from hwassets.cli.main import hwassets
 from hwassets.definitions import build_definitions
+from hwassets.lab.publish import publish
+from hwassets.lab.queries import named_queries
 from hwassets_tests.conftest import SAMPLES, Bench
 from hwassets_tests.old_labs import LABS, tables_of
 

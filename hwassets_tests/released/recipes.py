@@ -1,9 +1,5 @@
 """A program as the manual of release 0.2 said to write it. Keep its imports and names as they are."""
 
-from hwassets.defs.partitions import Family
-from hwassets.defs.steps import BuiltStep, FedStep
-from hwassets.lab.builds import Built, Recipe
-
 from hwassets.base.delimited import find_header, read_rows
 from hwassets.base.readers import Catalog, Feed, Reader
 from hwassets.base.tables import DEVICE, MEASURED_AT, ORIGIN, SOURCE_ID, SOURCE_LINE, Column, Table, Type
@@ -12,6 +8,9 @@ from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.records import Record, shape_of
 from hwassets.cktile.rows import gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
+from hwassets.defs.partitions import Family
+from hwassets.defs.steps import BuiltStep, FedStep
+from hwassets.lab.builds import Built, Recipe
 
 COLUMNS = ("kernel", "rows", "cols", "depth", "millis")
 

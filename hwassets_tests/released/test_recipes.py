@@ -1,9 +1,8 @@
+from hwassets.base.readers import Catalog
 from hwassets.defs.graph import all_steps
+from hwassets.defs.launcher import Launcher, Request
 from hwassets.defs.resources import Reporter
 from hwassets.domains import CATALOG
-
-from hwassets.base.readers import Catalog
-from hwassets.defs.launcher import Launcher, Request
 from hwassets_tests.conftest import Bench
 from hwassets_tests.released.recipes import OUR_CSV, THERMAL, Counts, thermal_steps
 
