@@ -1,35 +1,26 @@
 -- Validation runs, ONNX benchmarks and training losses.
-WITH figures AS (
-    SELECT
-        concat(variant, ' size=', size, ' event=', event, ' threads=' || threads, ' on ' || runs_on) AS subject,
-        CASE WHEN status <> 'ok' THEN reason END AS failure,
-        [('runtime_ms', runtime_ms, 'ms', 'lower', true), ('mae', mae, '', 'lower', false),
-         ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS own,
-        device, config, origin, measured_at, run_id, labels, source_id, materialization_id, out_of_date
-    FROM onnx_validation
-    WHERE status <> 'unavailable'
-    UNION ALL BY NAME
-    SELECT
-        concat(name, ' ', array_to_string(map_values(inputs), ' '), ' threads=', threads) AS subject,
-        [('latency_p50_ms', latency_p50_ms, 'ms', 'lower', true), ('latency_p99_ms', latency_p99_ms, 'ms', 'lower', false),
-         ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS own,
-        device, config, origin, measured_at, run_id, materialization_id, out_of_date
-    FROM onnx_benchmarks
-    UNION ALL BY NAME
-    SELECT
-        concat('step ', step, 'epoch ' || epoch) AS subject,
-        [(concat(split, '_loss'), value, '', 'lower', false)] AS own,
-        t.config, t.origin, coalesce(s.modified_at, b.materialized_at) AS measured_at,
-        coalesce(s.run_id, materialization_id) AS run_id, s.labels, source_id, materialization_id
-    FROM training_history AS t
-    LEFT JOIN sources AS s USING (source_id)
-    LEFT JOIN materializations AS b USING (materialization_id)
-    WHERE metric IN ('Total', 'loss')
-)
--- DuckDB 1.5.0 fails on this unnest as a join.
-SELECT figure.*, f.* EXCLUDE (figure)
-FROM (
-    SELECT * EXCLUDE (own),
-        unnest(own::STRUCT(metric VARCHAR, value DOUBLE, unit VARCHAR, better VARCHAR, is_watched BOOLEAN)[]) AS figure
-    FROM figures
-) AS f
+SELECT
+    concat(variant, ' size=', size, ' event=', event, ' threads=' || threads, ' on ' || runs_on) AS subject,
+    CASE WHEN status <> 'ok' THEN reason END AS failure,
+    [('runtime_ms', runtime_ms, 'ms', 'lower', true), ('mae', mae, '', 'lower', false),
+     ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS figures,
+    device, config, origin, measured_at, run_id, labels, source_id, materialization_id, out_of_date
+FROM onnx_validation
+WHERE status <> 'unavailable'
+UNION ALL BY NAME
+SELECT
+    concat(name, ' ', array_to_string(map_values(inputs), ' '), ' threads=', threads) AS subject,
+    [('latency_p50_ms', latency_p50_ms, 'ms', 'lower', true), ('latency_p99_ms', latency_p99_ms, 'ms', 'lower', false),
+     ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS figures,
+    device, config, origin, measured_at, run_id, materialization_id, out_of_date
+FROM onnx_benchmarks
+UNION ALL BY NAME
+SELECT
+    concat('step ', step, 'epoch ' || epoch) AS subject,
+    [(concat(split, '_loss'), value, '', 'lower', false)] AS figures,
+    t.config, t.origin, coalesce(s.modified_at, b.materialized_at) AS measured_at,
+    coalesce(s.run_id, materialization_id) AS run_id, s.labels, source_id, materialization_id
+FROM training_history AS t
+LEFT JOIN sources AS s USING (source_id)
+LEFT JOIN materializations AS b USING (materialization_id)
+WHERE metric IN ('Total', 'loss')

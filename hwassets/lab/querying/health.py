@@ -7,7 +7,7 @@ import duckdb
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import all_checks
-from hwassets.lab.sql_files import identifier, release_mark
+from hwassets.lab.sql_files import identifier
 from hwassets.lab.warehouse import snapshots
 from hwassets.lab.warehouse.devices import resolve_devices
 from hwassets.lab.warehouse.loads import all_loads
@@ -70,8 +70,10 @@ def troubles(lab: Lab) -> dict[str, list[str]]:
 def _ask_warehouse(lab: Lab, marts: list[Mart]) -> list[str]:
     """Returns the failed checks, and notes in each of the lab's own marts if it fails on today's rows."""
     current = snapshots.current_snapshot(lab.paths)
-    if current is None or snapshots.stamp_of(current).get("release") != release_mark():
-        return ["the checks have not run since the upgrade; run `hwassets check`"] if current else []
+    if current is None:
+        return []
+    if not snapshots.is_of_this_release(current):
+        return ["the checks have not run since the upgrade; run `hwassets check`"]
     listed = {"files_are_read"} | ({"plugins_work"} if any(one.error for one in lab.catalog.plugins) else set())
     try:
         with duckdb.connect(current / snapshots.DATABASE, read_only=True) as database:

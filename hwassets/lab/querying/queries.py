@@ -9,7 +9,6 @@ import duckdb
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.querying.named_queries import named_query
-from hwassets.lab.sql_files import release_mark
 from hwassets.lab.warehouse import snapshots
 
 # A read-only connection still lets these write other files.
@@ -24,7 +23,7 @@ def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckd
     """
     paths.require()
     cause = ""
-    if (current := snapshots.current_snapshot(paths)) and snapshots.stamp_of(current).get("release") != release_mark():
+    if (current := snapshots.current_snapshot(paths)) and not snapshots.is_of_this_release(current):
         with suppress(OSError, HwassetsError):  # a user who cannot publish can still read what is there
             publish_afresh()
     for attempt in range(3):

@@ -22,7 +22,7 @@ from hwassets.lab.warehouse.devices import devices_table, resolve_devices
 from hwassets.lab.warehouse.incremental_marts import IncrementalMart
 from hwassets.lab.warehouse.loading import apply_change, insert_rows, table_change
 from hwassets.lab.warehouse.loads import all_loads
-from hwassets.lab.warehouse.marts import compile_marts, summary_of
+from hwassets.lab.warehouse.marts import Mart, compile_marts, summary_of
 from hwassets.lab.warehouse.schema import all_tables, comments_sql, create_table_sql, stored_tables
 from hwassets.lab.warehouse.shared_tables import PLUGINS, shared_rows
 
@@ -99,26 +99,28 @@ def _patch(
             _define_table(database, table)
     loads = [load for load in all_loads(state, catalog) if ("table", load.file.table) not in faults]
     devices = resolve_devices(catalog, loads, lab.store, settings)
-    plugins = _plugin_rows(lab, marts, tables, faults)
+    same_marts = held.get("marts") == wanted["marts"]
+    has_plugin_sql = any(file.domain and not file.shipped for file in marts)
+    compiled = compile_marts(marts, tables) if has_plugin_sql or not same_marts else []
+    plugins = _plugin_rows(lab, compiled, faults)
     for table, rows in (
         shared_rows(state, catalog) | {devices_table(catalog): devices.values(), PLUGINS: plugins}
     ).items():
         database.execute(f"DELETE FROM {identifier(table.name)}")
         insert_rows(database, identifier(table.name), table.from_rows(rows))
     changes = [table_change(database, table, loads, devices) for table in (*stored_tables(catalog), *undeclared)]
-    same_marts = held.get("marts") == wanted["marts"]
     incremental = [IncrementalMart(database, file) for file in marts if file.is_incremental and same_marts]
     for mart in incremental:
         mart.record_touched({owner for change in changes for owner in change.stale})
     for change in changes:
         with _blaming(("table", change.table.name), change.table not in stored_tables(built_in_catalog())):
             apply_change(database, lab, change)
-    _try_plugin_parts(database, marts, tables)
+    _try_plugin_parts(database, compiled)
     for mart in incremental:
         mart.record_touched({owner for change in changes for owner in change.new})
         mart.refresh()
     if not same_marts:
-        _define_marts(database, marts, tables)
+        _define_marts(database, compiled, tables)
     return wanted
 
 
@@ -135,12 +137,12 @@ def _define_table(database: DuckDBPyConnection, table: Table) -> None:
     database.execute("DELETE FROM publishing.loaded WHERE table_name = ?", [table.name])
 
 
-def _define_marts(database: DuckDBPyConnection, marts: list[SqlFile], tables: tuple[Table, ...]) -> None:
+def _define_marts(database: DuckDBPyConnection, marts: list[Mart], tables: tuple[Table, ...]) -> None:
     existing = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = 'main'"
     for name, kind in database.execute(f"{existing} AND table_catalog = current_database()").fetchall():
         if name not in {table.name for table in tables}:
             database.execute(f"DROP {'VIEW' if kind == 'VIEW' else 'TABLE'} {identifier(name)}")
-    for mart in compile_marts(marts, tables):
+    for mart in marts:
         if mart.named and not mart.error:
             database.execute(mart.published_sql())
 
@@ -155,17 +157,15 @@ def _blaming(key: tuple[str, str], is_plugins: bool = True) -> Iterator[None]:
         raise _PluginFault(key, summary_of(error)) from error
 
 
-def _try_plugin_parts(database: DuckDBPyConnection, marts: list[SqlFile], tables: tuple[Table, ...]) -> None:
+def _try_plugin_parts(database: DuckDBPyConnection, marts: list[Mart]) -> None:
     """Evaluates every value of each plugin's part of `measurements`, since one that fails would break all of it."""
-    if any(file.kind == MEASUREMENTS and not file.shipped for file in marts):
-        for part in compile_marts(marts, tables):
-            if part.select and not part.file.shipped:
-                with _blaming((MEASUREMENTS, part.file.domain or "")):
-                    database.execute(f"SELECT max(hash(COLUMNS(*))) FROM ({part.select})").fetchall()
+    for part in marts:
+        if part.select and not part.file.shipped:
+            with _blaming((MEASUREMENTS, part.file.domain or "")):
+                database.execute(f"SELECT max(hash(COLUMNS(*))) FROM ({part.select})").fetchall()
 
 
-def _plugin_rows(lab: Lab, marts: list[SqlFile], tables: tuple[Table, ...], faults: Faults) -> list[dict[str, object]]:
-    compiled = compile_marts(marts, tables) if any(file.domain and not file.shipped for file in marts) else []
+def _plugin_rows(lab: Lab, compiled: list[Mart], faults: Faults) -> list[dict[str, object]]:
     rows: list[dict[str, object]] = []
     unloaded = {
         name: f"the stored rows do not fit the table {name}: {cause}"

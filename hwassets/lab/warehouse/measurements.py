@@ -7,6 +7,7 @@ from hwassets.lab.sql_files import SqlFile, literal
 
 _PLACEHOLDER = "FROM measurement_parts"
 _REQUIRED = ("subject", "metric", "value", "unit", "better", "origin", "measured_at")
+_FIGURE = ("metric", "value", "unit", "better", "is_watched")
 _OWNERS = ("source_id", "materialization_id")
 _TYPES = {
     **dict.fromkeys(("device", "config", "subject", "metric", "unit", "better", "origin", "run_id"), "VARCHAR"),
@@ -27,6 +28,8 @@ def completed_part(database: duckdb.DuckDBPyConnection, part: SqlFile) -> str:
     """
     body = f"(\n{part.text.strip().rstrip(';')}\n)"
     present = {name for name, *_ in database.execute(f"DESCRIBE FROM {body}").fetchall()}
+    if part.shipped and "figures" in present:
+        body, present = _one_row_a_figure(body), present.union(_FIGURE)
     owners = [name for name in _OWNERS if name in present]
     if missing := [name for name in _REQUIRED if name not in present] + ([] if owners else [" or ".join(_OWNERS)]):
         raise HwassetsError(f"it needs the column {missing[0]}")
@@ -44,6 +47,14 @@ def completed_part(database: duckdb.DuckDBPyConnection, part: SqlFile) -> str:
     select = f"SELECT {literal(part.domain or '')} AS domain, {columns} FROM {body}"
     database.execute(f"DESCRIBE {select}")
     return select
+
+
+def _one_row_a_figure(body: str) -> str:
+    """A built-in part may give several metrics in one row: `figures` is then a list of tuples, ordered as _FIGURE."""
+    fields = ", ".join(f"{name} {_TYPES[name]}" for name in _FIGURE)
+    # DuckDB 1.5.0 fails on this unnest as a join.
+    unnested = f"SELECT * EXCLUDE (figures), unnest(figures::STRUCT({fields})[]) AS figure FROM {body}"
+    return f"(SELECT figure.*, f.* EXCLUDE (figure) FROM ({unnested}) AS f)"
 
 
 def composed(mart: SqlFile, parts: list[str]) -> SqlFile:

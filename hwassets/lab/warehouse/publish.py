@@ -92,7 +92,7 @@ def _publishing(lab: Lab, afresh: bool) -> Iterator[tuple[duckdb.DuckDBPyConnect
             _drop_master(paths)  # it is only a cache of the store; a fault of the disk will simply come again
             database = patched()
         sync_exports(lab, state)
-        revision, current = master.revision_of(lab, state, settings, marts), snapshots.current_snapshot(paths)
+        revision, current = published_revision(database), snapshots.current_snapshot(paths)
         shown = current and snapshots.stamp_of(current).get("revision") == revision
         if afresh or not current or not shown or snapshots.was_written_to(current):
             _swap(paths, revision, state.head)

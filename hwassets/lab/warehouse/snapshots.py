@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hwassets.base.hashes import sha256
 from hwassets.lab.paths import LabPaths
+from hwassets.lab.sql_files import release_mark
 
 DATABASE = "warehouse.duckdb"
 STAMP = "stamp.json"
@@ -36,6 +37,10 @@ def stamp_of(snapshot: Path) -> dict[str, str]:
         return dict(json.loads((snapshot / STAMP).read_bytes()))
     except (OSError, ValueError):
         return {}
+
+
+def is_of_this_release(snapshot: Path) -> bool:
+    return stamp_of(snapshot).get("release") == release_mark()
 
 
 def was_written_to(snapshot: Path) -> bool:

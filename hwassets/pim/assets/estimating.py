@@ -55,7 +55,6 @@ def _output(inputs: BuildInputs) -> Materialized:
 
 class PimEstimates(ComputedAsset):
     name = "pim_estimates"
-    description = PIM_ESTIMATES.description
     scheme = PIM
     deps, wide_deps = (PimCompiled.name, PimArtifacts.name), (PimArtifacts.name,)
     tables = (PIM_ESTIMATES,)
@@ -114,7 +113,6 @@ class PimEstimates(ComputedAsset):
 
 class PimSimulations(ComputedAsset):
     name = "pim_simulations"
-    description = PIM_SIMULATIONS.description
     scheme = PIM
     deps = (PimCompiled.name,)
     tables = (PIM_SIMULATIONS,)

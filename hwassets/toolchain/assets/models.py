@@ -53,7 +53,6 @@ def _graph(stored: Path) -> Graph:
 
 class ToolchainFit(ComputedAsset):
     name = "toolchain_fit"
-    description = FIT.description
     scheme = PartitionScheme("toolchain_fit", group_name="toolchain")
     deps = wide_deps = (OnnxModels.name, OnnxExport.name)
     tables = (FIT, FIT_NODES)
