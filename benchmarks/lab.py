@@ -1,80 +1,86 @@
-"""The cost of many small logs, of a query, and the time from dropping a log to querying it."""
+"""The cost of small ingests beside release 0.1.0, that of a query, and the disk that a growing log takes."""
 
-import signal
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-import duckdb
-from measuring import HWASSETS, cost_of, print_machine, typical
+from measuring import HWASSETS, Cost, cost_of, print_machine, typical
+from nightly_sweeps import log, small_log
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from hwassets_tests.ck_files import log
+from hwassets.base.files import size_of
 
-ROUNDS, DROPS = 3, 6
-
-
-def small_log(number: int) -> str:
-    return "# origin: synthetic\n" + log(*range(16, 66), ms=0.01 + number / 1e4)
+REPOSITORY, FIRST_RELEASE = Path(__file__).resolve().parents[1], "1c88f30"
+PAIRS, ROUNDS, APPENDS = 15, 3, 50
 
 
-def many_logs(folder: Path) -> None:
-    for count in (1, 1000):
-        (folder / f"logs{count}").mkdir()
-        for number in range(count):
-            (folder / f"logs{count}" / f"{number}.log").write_text(small_log(number))
+def small_ingests(folder: Path) -> None:
+    subprocess.run(["git", "clone", "--quiet", REPOSITORY, folder / "release"], check=True)
+    subprocess.run(["git", "-C", folder / "release", "checkout", "--quiet", FIRST_RELEASE], check=True)
+    (folder / "logs").mkdir()
+    for number in range(1000):
+        (folder / "logs" / f"{number}.log").write_text(small_log(number))
     time.sleep(2)  # or the ingest would wait for the files to be quiet
-    costs = {1: [], 1000: []}
+
+    def ingest(code: Path, lab: str, *paths: Path) -> Cost:
+        flags = ("--device", "gpu") if paths else ()
+        return cost_of(sys.executable, "-m", "hwassets", "ingest", *paths, *flags, "--lab", folder / lab, cwd=code)
+
+    sides = ((folder / "release", "old"), (REPOSITORY, "new"))
+    # The first pair makes the labs and Python's compiled files, and is left out.
+    pairs = [[ingest(*side, folder / "logs" / f"{number}.log") for side in sides] for number in range(PAIRS + 1)][1:]
+    old, new = (typical(list(costs)) for costs in zip(*pairs, strict=True))
+    ratio = median(ours.cpu_s / theirs.cpu_s for theirs, ours in pairs)
+    print(f"1 log, release 0.1.0 {old}\n1 log                {new}  {ratio:.2f}x the CPU")
+    rounds = []
     for turn in range(ROUNDS):
-        for count, found in costs.items():
-            lab = folder / f"lab{count}-{turn}"
-            cost_of(HWASSETS, "ingest", "--lab", lab)  # Dagster's first start is no part of either
-            found.append(cost_of(HWASSETS, "ingest", folder / f"logs{count}", "--device", "gpu", "--lab", lab))
-    one, many = map(typical, costs.values())
-    print(f"ingest 1 log      {one}\ningest 1,000 logs {many}  {many.wall_s / one.wall_s:.2f}x the time")
+        for code, lab in sides:
+            ingest(code, f"{lab}{turn}")  # Dagster's first start is no part of either
+        one = ingest(folder / "release", f"old{turn}", folder / "logs" / "0.log")
+        rounds.append((one, ingest(REPOSITORY, f"new{turn}", folder / "logs")))
+    ratio = median(many.wall_s / one.wall_s for one, many in rounds)
+    print(f"1,000 logs           {typical([many for _, many in rounds])}  {ratio:.2f}x the time of the release's one")
 
 
 def query(lab: Path) -> None:
     code = "import duckdb, sys; print(duckdb.connect(sys.argv[1], read_only=True).execute('select 1').fetchall())"
     commands = [(sys.executable, "-c", code, lab / "warehouse.duckdb"), (HWASSETS, "sql", "select 1", "--lab", lab)]
     bare, ours = map(typical, zip(*([cost_of(*command) for command in commands] for _ in range(15)), strict=True))
-    print(f"bare duckdb       {bare}\nhwassets sql      {ours}  {ours.wall_s / bare.wall_s:.2f}x the time")
+    print(f"bare duckdb          {bare}\nhwassets sql         {ours}  {ours.wall_s / bare.wall_s:.2f}x the time")
 
 
-def drop_to_query(lab: Path) -> None:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def growing_log(lab: Path) -> None:
     cost_of(HWASSETS, "init", lab)
-    command = [HWASSETS, "up", "--lab", lab, "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            waits = [drop(lab, number) for number in range(DROPS + 1)][1:]  # the first includes the server's start
-            time.sleep(10)  # lets the last run end
-        finally:
-            server.send_signal(signal.SIGINT)
-    print(f"drop to query     {min(waits):.1f} to {max(waits):.1f} s over {DROPS} drops, each under a new device")
+    (lab / "hwassets.toml").write_text("sensor.quiet_seconds = 0")
+    path = lab.with_name("growing.log")
+    for number in range(APPENDS):
+        with path.open("a") as file:
+            file.write(log(*range(16, 516), ms=0.01 + number / 1e6))
+        cost_of(HWASSETS, "ingest", path, "--device", "gpu", "--origin", "synthetic", "--lab", lab)
+    sizes = {
+        name: sum(f.lstat().st_size for f in (lab / name).rglob("*"))
+        for name in ("store", "snapshots", "cache", "dagster")
+    }
+    shares = ", ".join(f"{name}/ {size / size_of(path):.2f}x" for name, size in sizes.items())
+    print(f"a log of {size_of(path) / 1e6:.1f} MB, ingested after each of {APPENDS} appends: {shares}")
+    print(f"SQLite logs left in dagster/: {len(list(lab.glob('dagster/**/*-wal')))}")
 
 
-def drop(lab: Path, number: int) -> float:
-    time.sleep(6 + number)  # meets the sensor's 5 s loop at different points
-    (lab / "inbox" / f"gpu{number}").mkdir()
-    (lab / "inbox" / f"gpu{number}" / "x.log").write_text(small_log(number))
-    started = time.perf_counter()
-    while time.perf_counter() - started < 120:
-        with duckdb.connect((lab / "warehouse.duckdb").resolve(), read_only=True) as database:
-            if database.execute("FROM gemm_runs WHERE device = ?", [f"gpu{number}"]).fetchall():
-                return time.perf_counter() - started
-        time.sleep(0.25)
-    raise SystemExit("the log was never ingested")
+def refused_file(lab: Path) -> None:
+    with (path := lab.with_name("zeros.bin")).open("wb") as file:
+        file.write(b"\x01\x02\x03")
+        file.truncate(10**9)
+    before = size_of(lab / "store")
+    cost_of(HWASSETS, "ingest", path, "--lab", lab, statuses=(1,))
+    print(f"a refused file of 1 GB adds {size_of(lab / 'store') - before:,} bytes to the store")
 
 
 if __name__ == "__main__":
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
-        many_logs(Path(scratch))
-        query(Path(scratch) / "lab1-0")
-        drop_to_query(Path(scratch) / "served")
+        small_ingests(Path(scratch))
+        query(Path(scratch) / "new")
+        growing_log(Path(scratch) / "grown")
+        refused_file(Path(scratch) / "grown")

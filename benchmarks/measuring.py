@@ -18,24 +18,37 @@ class Cost:
     wall_s: float
     cpu_s: float
     peak_mib: float
+    written_mb: float
 
     def __str__(self) -> str:
-        return f"{self.cpu_s:6.2f} CPU-s {self.wall_s:6.2f} s {self.peak_mib:5.0f} MiB"
+        return (
+            f"{self.cpu_s:6.2f} CPU-s {self.wall_s:6.2f} s {self.peak_mib:5.0f} MiB {self.written_mb:7.1f} MB written"
+        )
 
 
-def cost_of(*command: object) -> Cost:
+def cost_of(*command: object, statuses: tuple[int, ...] = (0,), cwd: Path | None = None) -> Cost:
     started = time.perf_counter()
-    process = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=cwd)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in statuses:
         raise SystemExit(f"{command} exited with {process.returncode}")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(
+        time.perf_counter() - started,
+        usage.ru_utime + usage.ru_stime,
+        usage.ru_maxrss / 1024,
+        usage.ru_oublock * 512 / 1e6,
+    )
 
 
 def typical(costs: list[Cost]) -> Cost:
-    """The median times and the highest memory."""
-    return Cost(median(c.wall_s for c in costs), median(c.cpu_s for c in costs), max(c.peak_mib for c in costs))
+    """The median times and writes, and the highest memory."""
+    return Cost(
+        median(c.wall_s for c in costs),
+        median(c.cpu_s for c in costs),
+        max(c.peak_mib for c in costs),
+        median(c.written_mb for c in costs),
+    )
 
 
 def print_machine() -> None:

@@ -7,7 +7,9 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     bench.lab.paths.settings.unlink()
     bench.cli("init")
     assert "synthetic" in bench.cli("demo").out
-    with_origin = bench.rows("SELECT table_name FROM duckdb_columns() WHERE column_name = 'origin'")
+    with_origin = bench.rows(
+        "SELECT table_name FROM duckdb_columns() WHERE column_name = 'origin' AND schema_name = 'main'"
+    )
     real = {name for (name,) in with_origin if bench.rows(f"FROM {name} WHERE origin <> 'synthetic'")}
     across = {"measurements", "series_verdicts", "regression_runs"}
     assert {name for name in real - across if not name.startswith("spmv_")} == {"power_samples"}

@@ -64,6 +64,11 @@ class Content:
         mark = _ORIGIN_MARK.search(self.text_head) if "origin:" in self.text_head else None
         return mark[1] if mark else None
 
+    def drop_heads(self) -> None:
+        """Frees what it has read of the file, which adds up over thousands of them."""
+        for name in ("head", "written_head", "text_head"):
+            vars(self).pop(name, None)
+
     def blocks(self, size: int = _BLOCK_BYTES) -> Iterator[bytes]:
         if self.gzipped:
             yield from self._inflated(size)

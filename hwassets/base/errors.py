@@ -2,6 +2,12 @@
 
 import errno
 
+OUT_OF_MEMORY = "Out of Memory Error"
+"""How DuckDB's message starts when it can neither hold nor spill its work."""
+MEMORY_ADVICE = (
+    "this needs more memory than warehouse.memory_mib in hwassets.toml allows. Nothing is lost; raise it and try again"
+)
+_NO_SPACE = ("No space left on device", "Disk quota exceeded", "database or disk is full", "disk I/O error")
 _PASSING = {errno.EAGAIN, errno.EDQUOT, errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOSPC, errno.ESTALE}
 
 
@@ -41,6 +47,11 @@ def is_host_fault(error: BaseException | None) -> bool:
         or (isinstance(error, HwassetsError) and error.may_pass)
         or is_host_fault(error.__cause__)
     )
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether the disk is full. SQLite, DuckDB and Arrow each have their own error, which Dagster may wrap."""
+    return error is not None and (any(text in str(error) for text in _NO_SPACE) or is_disk_full(error.__context__))
 
 
 def excerpt(value: object, length: int = 60) -> str:

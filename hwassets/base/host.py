@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from hwassets.base.lock_holders import holders_of
+
 LOCK_VARIABLE = "HWASSETS_HOST_LOCK"
 _LOCK = "/tmp/hwassets-host.lock"  # not under $TMPDIR, which differs between users and jobs
 
@@ -26,7 +28,8 @@ def host_lock(exclusive: bool, on_wait: Callable[[str], None] = lambda _: None) 
         try:
             fcntl.flock(file, kind | fcntl.LOCK_NB)
         except BlockingIOError:
-            on_wait(f"waiting for {'other work' if exclusive else 'a measurement'} on this host to end")
+            awaited = "other work" if exclusive else "a measurement"
+            on_wait(f"waiting for {awaited} on this host to end: {holders_of(Path(path))}")
             fcntl.flock(file, kind)
         yield
 

@@ -1,9 +1,11 @@
 """Results go to stdout and everything else to stderr. Users' text never reaches the terminal as control codes."""
 
+import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -15,12 +17,24 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+@contextmanager
+def until_closed(stream: TextIO) -> Iterator[None]:
+    """Ends the block quietly if the reader has gone, as `head` does. Later output is dropped, and the work goes on."""
+    try:
+        yield
+        stream.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def print_out(text: str = "") -> None:
-    print(printable(text), flush=True)
+    with until_closed(sys.stdout):
+        print(printable(text))
 
 
 def print_err(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    with until_closed(sys.stderr):
+        print(printable(text), file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:

@@ -17,11 +17,14 @@ _LISTED = 20
 def check(device: str | None, lab: Path | None) -> None:
     """Run every check, and exit 1 on a regression or any other error."""
     from hwassets.base.errors import UsageError
+    from hwassets.lab.intake.ingest import note_departures
     from hwassets.lab.querying.checks import run_checks
     from hwassets.lab.warehouse.publish import published
     from hwassets.regressions.gate import count_series, failing_series
 
-    with published(opened := options.open_lab(lab)) as (database, _):
+    if (opened := options.open_lab(lab)).paths.is_writable():
+        note_departures(opened)
+    with published(opened) as (database, _):
         if device and not database.execute("FROM devices WHERE device = ?", [device]).fetchall():
             raise UsageError(f"the lab has no device {device!r}")
         failed, tally = run_checks(opened, database, device)

@@ -2,9 +2,13 @@
 
 import atexit
 import gc
+import importlib
 import os
 import sys
 from contextlib import suppress
+from pathlib import Path
+
+_is_owned = False
 
 
 class _NoPandas:
@@ -20,11 +24,41 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)
 
 
+def own_the_process() -> None:
+    """Says that the process runs one command and then ends."""
+    global _is_owned
+    _is_owned = True
+    collect_rarely()
+
+
+def load_ingest_leanly(lab: Path | None) -> None:
+    """Loads what an ingest needs, without what only plugins and other databases do, if the lab has neither."""
+    from hwassets.defs.lean_imports import skip_unused_modules
+    from hwassets.lab.paths import LabPaths
+    from hwassets.lab.plugin_signs import may_have_plugins, settings_mention
+
+    paths = LabPaths(lab)
+    if not _is_owned or may_have_plugins(paths):
+        return
+    start_lean()
+    instance = paths.dagster / "dagster.yaml"
+    if not settings_mention(paths, "cluster") and not (instance.exists() and b"storage:" in instance.read_bytes()):
+        skip_unused_modules()
+    gc.disable()
+    importlib.import_module("hwassets.defs.launcher")
+    gc.freeze()
+    gc.enable()
+
+
 def start_lean() -> None:
     """Call it before NumPy and pyarrow load, and only in a process of its own."""
     sys.meta_path.insert(0, _NoPandas())  # pyarrow imports it on first use if it can: a fifth of a conversion's time
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # a second allocator would hold 55 MiB more
+
+
+def is_lean() -> bool:
+    return any(isinstance(finder, _NoPandas) for finder in sys.meta_path)
 
 
 def skip_character_widths() -> None:

@@ -2,7 +2,6 @@
 
 import importlib
 import io
-import re
 import sys
 from collections import UserDict
 from collections.abc import Iterator
@@ -12,14 +11,11 @@ from pathlib import Path
 import click
 
 from hwassets.base.command_line import LeanGroup
-from hwassets.base.errors import HwassetsError
+from hwassets.base.errors import MEMORY_ADVICE, OUT_OF_MEMORY, HwassetsError, is_disk_full
 from hwassets.base.printing import print_err
 from hwassets.base.release import __version__, built_in_modules
 from hwassets.cli import options
-from hwassets.cli.lean_start import collect_rarely, exit_at_once, skip_character_widths, start_lean
-
-_NO_SPACE = re.compile("No space left on device|Disk quota exceeded|database or disk is full|disk I/O error")
-
+from hwassets.cli.lean_start import exit_at_once, is_lean, own_the_process, skip_character_widths, start_lean
 
 _MODULES = ("sql", "demo", "inspection", "judging", "runs", "serving", "upkeep")
 
@@ -95,10 +91,12 @@ def run(arguments: list[str]) -> int:
         print_err(f"error: {error}")
         return error.exit_code
     except Exception as error:
-        if _is_disk_full(error):
+        if is_disk_full(error):
             print_err(
                 "error: the disk has no space left, or is failing. Nothing stored is lost; free some and run this again"
             )
+        elif OUT_OF_MEMORY in str(error):
+            print_err(f"error: {MEMORY_ADVICE}")
         elif isinstance(error, OSError):
             print_err(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         else:
@@ -107,13 +105,8 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _is_disk_full(error: BaseException | None) -> bool:
-    """Whether the disk is full. SQLite, DuckDB and Arrow each have their own error, which Dagster may wrap."""
-    return error is not None and (bool(_NO_SPACE.search(str(error))) or _is_disk_full(error.__context__))
-
-
 def main() -> None:
-    collect_rarely()
+    own_the_process()
     with suppress(KeyError, IndexError):
         if isinstance(hwassets.commands[sys.argv[1]], LeanGroup):
             start_lean()
@@ -122,6 +115,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no reason to fail
     status = run(sys.argv[1:])
-    if sys.argv[1:2] == ["sql"] and "hwassets.lab.lab" not in sys.modules:  # it has only read
+    has_only_read = sys.argv[1:2] == ["sql"] and "hwassets.lab.lab" not in sys.modules
+    if has_only_read or (sys.argv[1:2] == ["ingest"] and is_lean()):  # no plugin has left anything to do at exit
         exit_at_once(status)
     sys.exit(status)

@@ -1,6 +1,7 @@
 """Writes a query's result as a table, CSV, JSON or Parquet."""
 
 import csv
+import itertools
 import json
 import math
 import sys
@@ -14,14 +15,16 @@ from typing import Any, TextIO
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.files import replacing
-from hwassets.base.printing import table_lines
+from hwassets.base.printing import table_lines, until_closed
 
+_BLOCK_ROWS = 20_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def write_result(result: DuckDBPyConnection, form: str, output: Path | None) -> None:
     if output is None:
-        _write_text(result, form, sys.stdout)
+        with until_closed(sys.stdout):
+            _write_text(result, form, sys.stdout)
         return
     output.parent.mkdir(parents=True, exist_ok=True)
     # /dev/stdout and its like cannot be replaced.
@@ -58,7 +61,10 @@ def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> None:
             opening = ",\n"
         out.write("[]\n" if opening == "[" else "]\n")
     else:
-        out.write("\n".join(table_lines(names, rows)) + "\n")
+        # Columns are aligned in blocks, each with a header, so that a long result is never held whole.
+        out.write("\n".join(table_lines(names, itertools.islice(rows, _BLOCK_ROWS))) + "\n")
+        while block := list(itertools.islice(rows, _BLOCK_ROWS)):
+            out.write("\n" + "\n".join(table_lines(names, block)) + "\n")
 
 
 def _rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:

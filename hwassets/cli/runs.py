@@ -8,6 +8,7 @@ from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
 from hwassets.base.printing import counted, print_err, print_out
 from hwassets.cli import options
+from hwassets.cli.lean_start import load_ingest_leanly
 
 
 @click.command()
@@ -29,6 +30,7 @@ def ingest(
 
     Folders are searched. With no PATH, reads what is new in the inbox and the watched folders.
     """
+    load_ingest_leanly(options.lab_root(lab))
     asserted = options.checked_assertions(device, run, measured_at, origin, label)
     if capture_hw and not asserted.device:
         raise UsageError("--capture-hw needs --device, the name of this host's GPU")
@@ -52,6 +54,7 @@ def ingest(
         measured_at=measured_at,
         origin=origin,
         labels=list(label),
+        plots=False,
         capture=[asserted.device] if capture_hw and asserted.device else [],
     )
     with Launcher(opened, console) as launcher:

@@ -67,9 +67,11 @@ def _require_free(host: str, port: int) -> None:
 
 def _become_dagster(lab: "Lab", host: str, port: int) -> None:
     from hwassets.defs.instance import dagster_home
+    from hwassets.defs.names import WAITING_VARIABLE
     from hwassets.lab.paths import LAB_VARIABLE, SHIPPED
 
     environment = os.environ | {LAB_VARIABLE: str(lab.paths.root), "DAGSTER_HOME": str(dagster_home(lab))}
+    environment[WAITING_VARIABLE] = "1"
     arguments = ["dev", "-w", str(SHIPPED / "workspace.yaml"), "-h", host, "-p", str(port), "--log-level", "warning"]
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # if it is ignored, as after `&`, Dagster ignores SIGTERM too
     os.chdir(lab.paths.dagster)  # Dagster imports from the working folder, and reads a .env there

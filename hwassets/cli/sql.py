@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,6 +10,9 @@ from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
 from hwassets.base.printing import print_out, print_table
 from hwassets.cli import options
+
+if TYPE_CHECKING:
+    from hwassets.lab.paths import LabPaths
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # a query may start with a -- comment
@@ -48,8 +52,23 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
     from hwassets import connect
     from hwassets.cli.results import write_result
     from hwassets.lab.querying.queries import run_query
+    from hwassets.lab.warehouse.limits import limit_memory
 
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
-    with connect(paths.root) as database, run_query(database, paths, text, given) as result:
-        write_result(result, format_ or (ending if ending in ("csv", "json", "parquet") else "table"), output)
+    with connect(paths.root) as database:
+        limit_memory(database, paths, _memory_mib(paths))
+        with run_query(database, paths, text, given) as result:
+            write_result(result, format_ or (ending if ending in ("csv", "json", "parquet") else "table"), output)
+
+
+def _memory_mib(paths: "LabPaths") -> int:
+    """The settings are slow to load, so that is done only if they set it."""
+    from hwassets.lab.plugin_signs import settings_mention
+    from hwassets.lab.warehouse.limits import MEMORY_MIB
+
+    if not settings_mention(paths, "memory_mib"):
+        return MEMORY_MIB
+    from hwassets.lab.lab import Lab
+
+    return Lab(paths.root).settings().warehouse.memory_mib

@@ -42,7 +42,7 @@ def relabel(
 def forget(target: str, lab: Path | None) -> None:
     """Drop a source or a measurement, and what derives from it.
 
-    X is a source's path or id, a run's name, or a materialization's id. The sensor will not take it again.
+    X is a source's path or id, a folder, a run's name, or a materialization's id. The sensor will not take it again.
     """
     from hwassets.lab.intake import corrections
 
@@ -72,6 +72,33 @@ def rebuild(lab: Path | None) -> None:
 
 
 @click.command()
+@options.lab
+def repair(lab: Path | None) -> None:
+    """Mend a manifest that has damaged or missing files.
+
+    The damaged files are kept. It lists what it recovered, and exits 1 if there is anything that it could not.
+    """
+    from hwassets.cli.console import Console
+    from hwassets.defs.launcher import Launcher
+    from hwassets.lab.storage import repair
+
+    console, opened = Console(), options.open_lab(lab)
+    done = repair.repair(opened)
+    for line in done.recovered:
+        print_out(f"recovered {line}")
+    for path in done.kept:
+        print_out(f"kept {path}")
+    for line in done.lost:
+        console.failure(f"could not recover {line}")
+    if done.recovered or done.kept or done.lost:
+        with Launcher(opened, console) as launcher:
+            launcher.catch_up()
+    else:
+        print_out("The manifest is whole. `hwassets rebuild` checks the other stored files.")
+    console.finish()
+
+
+@click.command()
 @click.option(
     "--trust-manifest", is_flag=True, help="Give up commits that the manifest has lost, and delete their files too."
 )
@@ -93,5 +120,7 @@ def _conclude(lab: "Lab", verb: str, change: "Change") -> None:
         launcher.catch_up()
     for target in change.targets:
         print_out(f"{verb} {describe(target)}")
+    for source in change.kept:
+        print_out(f"kept {describe(source)}, which a file outside that folder holds too")
     for built in change.dropped:
         print_out(f"dropped {built.asset} [{built.partition}], which was built on it")

@@ -39,9 +39,20 @@ def build_definitions(
     `prefix` goes before every name, for merging them into a deployment that has assets of its own. `catalog` and
     `steps` replace the domains and the assets, which by default are the built-in ones and those of the lab's plugins.
     """
+    return assemble(Lab(lab, catalog), reporter, steps, prefix, follows_plugins=catalog is None and steps is None)
+
+
+def assemble(
+    opened: Lab,
+    reporter: Reporter | None,
+    steps: list[Asset] | None,
+    prefix: str | None = None,
+    follows_plugins: bool = False,
+    with_report: bool = True,
+) -> dg.Definitions:
     if prefix is not None and not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
         raise UsageError(f"the prefix {prefix!r} must start with a letter, and have only letters, digits and _")
-    opened, names = Lab(lab, catalog), Names(prefix)
+    names = Names(prefix)
     assets = steps or assets_of(opened.catalog)
     marts = MartEvents(_marts(opened), assets, all_checks(opened), names)
     deployment = Deployment(opened.paths.root, opened.catalog, assets, names, marts, reporter or Reporter())
@@ -56,9 +67,9 @@ def build_definitions(
         run_tags=OUR_RUN,
     )
     return dg.Definitions(
-        assets=[*unpartitioned, report_asset(deployment), *partitioned],
+        assets=[*unpartitioned, *([report_asset(deployment)] if with_report else []), *partitioned],
         jobs=[job],
-        sensors=[inbox_sensor(deployment, follows_plugins=catalog is None and steps is None)],
+        sensors=[inbox_sensor(deployment, follows_plugins)],
         resources=deployment.resources(),
     )
 
@@ -68,4 +79,4 @@ def _marts(lab: Lab) -> list[Mart]:
     if not all(file.shipped for file in files):  # one may read a table that only the manifest knows of
         with suppress(HwassetsError):  # the first run reports a damaged manifest
             return lab_marts(lab)
-    return compile_marts(files, all_tables(lab.catalog))
+    return compile_marts(files, all_tables(lab.catalog), lab)

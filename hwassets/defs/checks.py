@@ -1,20 +1,16 @@
 """Attaches each SQL check to an asset, and turns its findings into Dagster's results."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 import dagster as dg
 import duckdb
 
-from hwassets.base.errors import HwassetsError
 from hwassets.defs.internals import unplanned_check_result
-from hwassets.defs.metadata import rows_value
+from hwassets.defs.metadata import table_value
 from hwassets.defs.names import SOURCES, Names
 from hwassets.lab.querying.checks import Check
 from hwassets.lab.warehouse.marts import relations_read
-
-_LISTED_ROWS = 50
 
 
 class AssetChecks:
@@ -36,7 +32,11 @@ class AssetChecks:
         ]
 
     def results(
-        self, database: duckdb.DuckDBPyConnection, asset: str, planned: Collection[dg.AssetCheckKey] = ()
+        self,
+        database: duckdb.DuckDBPyConnection,
+        asset: str,
+        seconds: float,
+        planned: Collection[dg.AssetCheckKey] = (),
     ) -> Iterator[Any]:
         """Yields a result for each of the asset's checks that this step was to run, and a plain event for each other.
 
@@ -44,16 +44,13 @@ class AssetChecks:
         """
         key = self._names.key(asset)
         for check in self.by_asset.get(asset, ()):
-            finding, metadata = check.finding(database), {}
-            if finding:
-                with suppress(duckdb.Error, HwassetsError):  # the finding says why it cannot run
-                    metadata = {"failing": rows_value(check.failing_rows(database), _LISTED_ROWS)}
-            if finding or check.has_subject(database):
+            result = check.evaluate(database, seconds)
+            if result.has_subject:
                 yield (dg.AssetCheckResult if dg.AssetCheckKey(key, check.name) in planned else unplanned_check_result)(
                     asset_key=key,
                     check_name=check.name,
-                    passed=finding is None,
+                    passed=result.finding is None,
                     severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
-                    description=finding,
-                    metadata=metadata,
+                    description=result.finding,
+                    metadata={"failing": table_value(result.rows)} if result.rows else {},
                 )

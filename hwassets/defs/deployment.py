@@ -1,7 +1,7 @@
 """What all of one lab's definitions share: its assets, their names in Dagster, and the lab as a resource."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.readers import Catalog
 from hwassets.defs import internals
 from hwassets.defs.events import Events
+from hwassets.defs.instance import share_databases
 from hwassets.defs.mart_events import MartEvents
 from hwassets.defs.names import Names
 from hwassets.defs.reporter import Reporter
@@ -33,10 +34,11 @@ class Deployment:
     reporter: Reporter
 
     def resources(self) -> dict[str, dg.ResourceDefinition]:
-        def open_lab(context: dg.InitResourceContext) -> Lab:
-            if context.instance:
-                internals.reuse_engines(context.instance)
-            return Lab(self.root, self.catalog, _connect, context.run.run_id if context.run else None).create()
+        def open_lab(context: dg.InitResourceContext) -> Iterator[Lab]:
+            with internals.reusing_connections(context.instance) if context.instance else nullcontext():
+                lab = Lab(self.root, self.catalog, _connect, context.run.run_id if context.run else None).create()
+                share_databases(lab)
+                yield lab
 
         description = "The lab's folder: its store, manifest and warehouse."
         return {self.names.scoped("lab"): dg.ResourceDefinition(open_lab, description=description)}
@@ -47,6 +49,12 @@ class Deployment:
         if internals.runs_in_one_process(context) and ours.issuperset(internals.assets_in_run(context)):
             claim_run(context.instance, context.run.run_id)
         lab: Lab = getattr(context.resources, self.names.scoped("lab"))
+
+        def on_wait(message: str) -> None:
+            context.log.info(message)
+            self.reporter.working(message)
+
+        lab.on_wait = on_wait
         return lab
 
     def events(self, instance: dg.DagsterInstance, lab: Lab) -> Events:

@@ -4,7 +4,7 @@ Dagster gives all partitions of a run one data version, and an ingest learns its
 each partition's event is made here, with the tags that Dagster would have set.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ import dagster as dg
 from hwassets.defs import internals
 from hwassets.defs.dynamic_partitions import DynamicPartitions
 from hwassets.defs.internals import BEFORE_ANY_EVENT
-from hwassets.defs.metadata import build_metadata, sources_metadata
+from hwassets.defs.metadata import DETAILED_PARTITIONS, PENDING, build_metadata, details_metadata, sources_metadata
 from hwassets.defs.names import Names
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.lab import Lab
@@ -56,7 +56,12 @@ class Events:
         ]
 
     def emit_materializations(
-        self, asset: Asset, built: Materialized, detailed: bool = True, out_of_date: str | None = None
+        self,
+        asset: Asset,
+        built: Materialized,
+        detailed: bool = True,
+        out_of_date: str | None = None,
+        plots: bool = True,
     ) -> Iterator[dg.AssetMaterialization]:
         """Yields a build's event, after that of its files if it is imported.
 
@@ -79,12 +84,33 @@ class Events:
             self.names.key(asset.name),
             partition=partition,
             tags=tags | internals.provenance_tags(built.code_version, inputs),
-            metadata=metadata | build_metadata(self.lab, asset, built, detailed),
+            metadata=metadata | build_metadata(self.lab, asset, built, detailed, plots),
         )
 
-    def unpartitioned_tags(self, data_version: str, code_version: str, deps: Iterable[str]) -> dict[str, str]:
-        """Returns the tags for the event of an asset that was made from the latest of everything."""
-        inputs = [(self.names.key(dep), *self._latest(dep, None)) for dep in deps]
+    def add_pending_plots(self, asset: Asset) -> None:
+        """Draws the plots that an ingest on the command line left out, and logs them as observations."""
+        key, current = self.names.key(asset.name), self.lab.state().partitions(asset.name).values()
+        for built in sorted(current, key=lambda built: built.at)[-DETAILED_PARTITIONS:]:
+            keys = [partition_key(built.partition)]
+            for record in self.instance.fetch_materializations(dg.AssetRecordsFilter(key, keys), limit=1).records:
+                later = dg.AssetRecordsFilter(key, keys, after_storage_id=record.storage_id)
+                is_pending = record.asset_materialization and PENDING in record.asset_materialization.metadata
+                if is_pending and not self.instance.fetch_observations(later, limit=1).records:
+                    metadata = {PENDING: "Drawn."} | details_metadata(self.lab, asset, built)
+                    partition = DynamicPartitions(asset.scheme, self.names).key(built.partition)
+                    self.instance.report_runless_asset_event(
+                        dg.AssetObservation(key, partition=partition, metadata=metadata)
+                    )
+
+    def unpartitioned_tags(
+        self, data_version: str, code_version: str, deps: Collection[str], latest: dict[str, tuple[str | None, int]]
+    ) -> dict[str, str]:
+        """Returns the tags for the event of an asset that was made from the latest of everything.
+
+        `latest` keeps what was looked up between calls, so each asset's event must be logged before its dependents'.
+        """
+        latest |= {dep: self._latest(dep, None) for dep in deps if dep not in latest}
+        inputs = [(self.names.key(dep), *latest[dep]) for dep in deps]
         return internals.data_version_tags(data_version) | internals.provenance_tags(code_version, inputs)
 
     def _input(self, dep: str, used: list[tuple[Partition, str]]) -> tuple[dg.AssetKey, str | None, int]:

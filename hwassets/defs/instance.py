@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -50,8 +51,22 @@ def open_instance(lab: Lab) -> dg.DagsterInstance:
             unfinished.touch()
         instance = internals.load_instance(home)
         unfinished.unlink(missing_ok=True)
-    internals.reuse_engines(instance)
+        share_databases(lab)
     return instance
+
+
+def share_databases(lab: Lab) -> None:
+    """In a shared lab, lets the group write to Dagster's databases. SQLite makes them for their owner alone."""
+    if lab.paths.is_shared():
+        own = (
+            [f"history/runs/{lab.run_id}.db*"]
+            if lab.run_id
+            else ["history/*.db*", "history/runs/*.db*", "schedules/*.db*"]
+        )
+        for path in (path for pattern in own for path in lab.paths.dagster.glob(pattern)):
+            with suppress(OSError):  # it is another user's, or a log that has just gone
+                if not (mode := path.stat().st_mode) & stat.S_IWGRP:
+                    path.chmod(mode | stat.S_IWGRP)
 
 
 def _require_postgres(url: str) -> None:

@@ -4,11 +4,11 @@ An upgrade of Dagster can break any of this, so pyproject.toml pins its minor ve
 each piece still does its job, and that no other module reaches past the public API.
 """
 
+import sqlite3
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ from dagster._core.code_pointer import ModuleCodePointer
 from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
 from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
 from dagster._core.storage.event_log import SqliteEventLogStorage
+
+from hwassets.base.errors import MEMORY_ADVICE, OUT_OF_MEMORY
+from hwassets.base.files import replacing
 
 __all__ = ["CheckRunHealthResult", "LaunchRunContext", "RunLauncher", "WorkerStatus"]
 
@@ -30,6 +33,7 @@ SENSOR_TAG = "dagster/sensor_name"
 QUEUE_TAG, TASK_TAG = "dagster-celery/queue", "dagster-celery/task_id"
 BEFORE_ANY_EVENT = 1
 """A storage id that makes an input look newer than what was built from it."""
+_OPEN_RUNS = 3
 _DATA_VERSION, _CODE_VERSION = "dagster/data_version", "dagster/code_version"
 _PARTITION, _RANGE = "dagster/partition", ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
@@ -41,28 +45,58 @@ def load_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
 
 
-def reuse_engines(instance: dg.DagsterInstance) -> None:
+@contextmanager
+def reusing_connections(instance: dg.DagsterInstance) -> Iterator[None]:
     """Halves the cost of a run's events on Dagster's default storage.
 
-    That storage makes a new SQLAlchemy engine for every query, and so compiles every statement again.
+    That storage makes a new SQLAlchemy engine for every query, and so compiles every statement again. The connections
+    are closed at the end, or SQLite would leave its log of 3 MB beside each database.
     """
     storage: Any = instance.event_log_storage
     storage = getattr(getattr(storage, "_storage", None), "event_log_storage", storage)
     if type(storage) is not SqliteEventLogStorage or "_connect" in vars(storage):
+        yield
         return
-    first_connect, url_of = storage._connect, storage.conn_string_for_shard
-
-    @lru_cache(maxsize=4)
-    def engine(shard: str) -> sqlalchemy.Engine:
-        with first_connect(shard):  # creates its tables
-            return sqlalchemy.create_engine(url_of(shard), connect_args={"timeout": 60})
+    engines: dict[str, sqlalchemy.Engine] = {}
 
     @contextmanager
     def connect(shard: str) -> Iterator[sqlalchemy.Connection]:
-        with engine(shard).begin() as connection:
+        if shard not in engines:
+            for old in [name for name in engines if name != "index"][:-_OPEN_RUNS]:
+                engines.pop(old).dispose()
+            if not Path(storage.path_for_shard(shard)).exists():
+                _copy_schema(Path(storage.path_for_shard("index")), Path(storage.path_for_shard(shard)))
+            engines[shard] = sqlalchemy.create_engine(
+                storage.conn_string_for_shard(shard), connect_args={"timeout": 60}
+            )
+            # A power cut may then lose the last events, which any later run makes up for, but damages nothing.
+            sqlalchemy.event.listen(
+                engines[shard], "connect", lambda raw, _: raw.execute("PRAGMA synchronous = NORMAL")
+            )
+        with engines[shard].begin() as connection:
             yield connection
 
     vars(storage)["_connect"] = connect
+    try:
+        yield
+    finally:
+        del vars(storage)["_connect"]
+        for engine in engines.values():
+            engine.dispose()
+
+
+def _copy_schema(index: Path, shard: Path) -> None:
+    """Makes a run's database like the index, which has the same tables. Dagster would load all its migrations."""
+    with (
+        replacing(shard) as scratch,
+        closing(sqlite3.connect(index, 60)) as old,
+        closing(sqlite3.connect(scratch)) as new,
+    ):
+        statements = [sql for (sql,) in old.execute("SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'")]
+        new.executescript(f"BEGIN; {'; '.join(statements)}; COMMIT")
+        with new:
+            new.executemany("INSERT INTO alembic_version VALUES (?)", old.execute("SELECT * FROM alembic_version"))
+        new.execute("PRAGMA journal_mode = WAL")
 
 
 def has_runs(instance: dg.DagsterInstance, wanted: dg.RunsFilter) -> bool:
@@ -134,6 +168,7 @@ def failure_causes(events: Sequence[dg.DagsterEvent]) -> dict[str, str]:
                 error = error.cause
             text = stated.description if stated else error.message.strip()
             cause = text.partition(": ")[2] if text.startswith("hwassets.") else text
+            cause = MEMORY_ADVICE if OUT_OF_MEMORY in cause and not stated else cause
             causes[event.step_key or ""] = f"{event.step_key}: {cause}"
     return causes
 
@@ -154,13 +189,14 @@ def unplanned_check_result(**result: Any) -> dg.AssetCheckEvaluation:
 # Definitions, and what a step can learn of its run
 
 
+def job_of(definitions: dg.Definitions, name: str) -> dg.JobDefinition:
+    return definitions.resolve_job_def(name)
+
+
 class ResolvedDefinitions:
     def __init__(self, definitions: dg.Definitions) -> None:
         self._definitions, self._graph = definitions, definitions.resolve_asset_graph()
         self.asset_keys = set(self._graph.get_all_asset_keys())
-
-    def job(self, name: str) -> dg.JobDefinition:
-        return self._definitions.resolve_job_def(name)
 
     def job_of_all_assets(self) -> dg.JobDefinition:
         return self._definitions.resolve_implicit_global_asset_job_def()

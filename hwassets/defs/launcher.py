@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import dagster as dg
@@ -10,10 +11,10 @@ import dagster as dg
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.keys import slug
 from hwassets.defs import internals
-from hwassets.defs.assembly import build_definitions
+from hwassets.defs.assembly import assemble
 from hwassets.defs.dynamic_partitions import DynamicPartitions
 from hwassets.defs.events import Events
-from hwassets.defs.instance import open_instance
+from hwassets.defs.instance import open_instance, share_databases
 from hwassets.defs.mart_events import MARTS_FOLLOW_TAG
 from hwassets.defs.names import INGEST_JOB, REPORT, SHIPPED_MARTS, SOURCES, Names
 from hwassets.defs.reporter import Reporter
@@ -25,8 +26,10 @@ from hwassets.lab.building.graph import asset_faults, assets_of
 from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.intake.capture import local_devices
 from hwassets.lab.intake.inbox import Finder
+from hwassets.lab.intake.reading import is_outdated
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import covers
+from hwassets.lab.sql_files import sql_files
 from hwassets.lab.storage.entries import Partition
 from hwassets.lab.warehouse.devices import DEVICES
 from hwassets.lab.warehouse.publish import publish
@@ -47,15 +50,18 @@ class Request:
 class Launcher:
     def __init__(self, lab: Lab, reporter: Reporter, steps: list[Asset] | None = None) -> None:
         self._lab, self._reporter, self._assets = lab, reporter, steps or assets_of(lab.catalog)
-        self._defs = internals.ResolvedDefinitions(
-            build_definitions(lab.paths.root, reporter, lab.catalog, self._assets)
-        )
         self._opened = ExitStack()
         self._instance = self._opened.enter_context(open_instance(lab))
+        self._opened.callback(share_databases, lab)
+        self._opened.enter_context(internals.reusing_connections(self._instance))
         self._events = Events(self._instance, lab, Names())
         self._asked_for: set[str] = set()
         """The assets whose failure is an error. That of any other is a warning."""
         fail_dead_runs(self._instance)
+
+    @cached_property
+    def _defs(self) -> internals.ResolvedDefinitions:
+        return internals.ResolvedDefinitions(assemble(self._lab, self._reporter, self._assets))
 
     def __enter__(self) -> "Launcher":
         return self
@@ -67,17 +73,33 @@ class Launcher:
 
     def ingest(self, config: IngestConfig) -> None:
         run_config = _QUIET | {"ops": {SOURCES: {"config": config.model_dump(exclude_none=True)}}}
-        result = self._defs.job(INGEST_JOB).execute_in_process(
-            run_config, instance=self._instance, raise_on_error=False, tags=OUR_RUN
+        selection = (
+            None if config.paths == [] or self._needs_every_step() else list(map(dg.AssetKey, (SOURCES, DEVICES)))
+        )
+        job = internals.job_of(assemble(self._lab, self._reporter, self._assets, with_report=False), INGEST_JOB)
+        result = job.execute_in_process(
+            run_config, instance=self._instance, raise_on_error=False, tags=OUR_RUN, asset_selection=selection
         )
         if not internals.step_succeeded(result, SOURCES):
             causes = internals.failure_causes(result.all_events)
             raise HwassetsError(next(iter(causes.values()), "the ingest was interrupted"))
         self._report(result)
 
+    def _needs_every_step(self) -> bool:
+        """Otherwise the built-in marts and their checks get their events from `devices`, at half the cost.
+
+        A user's mart needs a step to fail alone. A check needs one to show as skipped, at first or once its rows go.
+        """
+        lab = self._lab
+        return (
+            not all(file.shipped for file in sql_files("marts", lab.catalog, lab.paths))
+            or any(is_outdated(source, lab.catalog) for source in lab.state().standing_sources())
+            or self._instance.get_latest_materialization_event(dg.AssetKey(SOURCES)) is None
+        )
+
     def catch_up(self) -> None:
         """Publishes, and tells Dagster of commits that were made outside a run."""
-        self.ingest(IngestConfig(paths=[], capture=[]))
+        self.ingest(IngestConfig(paths=[], capture=[], plots=False))
 
     def materialize(self, request: Request) -> int:
         """Builds what is missing or out of date, upstream first. Returns how many partitions were up to date."""

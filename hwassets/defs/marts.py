@@ -23,13 +23,12 @@ def devices_asset(deployment: Deployment) -> dg.AssetsDefinition:
     @deployment.step(DEVICES, [spec])
     def devices(context: dg.AssetExecutionContext) -> Iterator[Any]:
         lab = deployment.lab(context)
-        if context.selected_asset_keys:
-            with published(lab) as (database, _):
-                metadata = contents_metadata(database, DEVICES)
-            yield dg.MaterializeResult(asset_key=spec.key, metadata=metadata)
         has_marts = not internals.assets_in_run(context).isdisjoint(map(deployment.names.key, marts.deps))
-        if context.selected_asset_check_keys or not has_marts:
-            yield from marts.refresh(context, lab)
+        with published(lab) as (database, _):
+            if context.selected_asset_keys:
+                yield dg.MaterializeResult(asset_key=spec.key, metadata=contents_metadata(database, DEVICES))
+            if context.selected_asset_check_keys or not has_marts:
+                yield from marts.refresh(context, lab, is_last=not has_marts)
 
     return devices
 

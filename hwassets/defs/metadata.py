@@ -2,22 +2,26 @@
 
 import base64
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
 import duckdb
 import pyarrow as pa
-from duckdb import DuckDBPyConnection, DuckDBPyRelation
+from duckdb import DuckDBPyConnection
 
 from hwassets.base.tables import Table
 from hwassets.lab.building.assets import Asset, Png
 from hwassets.lab.lab import Lab
+from hwassets.lab.querying.queries import rows_of
 from hwassets.lab.sql_files import identifier
 from hwassets.lab.storage.entries import Materialized, Partition
 from hwassets.lab.warehouse.publish import published
 
 PREVIEW_ROWS = 5
+DETAILED_PARTITIONS, DETAILED_ROWS = 10, 2_000_000
+"""An ingest gives plots and previews to so many of an asset's partitions, if they have at most so many rows."""
+PENDING = "plots"
 _LISTED_SOURCES = 20
 
 
@@ -31,26 +35,39 @@ def table_metadata(table: Table) -> dict[str, Any]:
     return schema_metadata(table.name, ((column.name, column.type.value, column.comment) for column in table.columns))
 
 
-def rows_value(result: DuckDBPyRelation, limit: int = PREVIEW_ROWS) -> dg.MetadataValue[Any]:
+def table_value(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue[Any]:
     """A table value, not Markdown, so that users' text stays text."""
-    names = result.columns
-    rows = [dg.TableRecord(dict(zip(names, map(_plain, row), strict=True))) for row in result.limit(limit).fetchall()]
-    return dg.MetadataValue.table(rows, schema=dg.TableSchema([dg.TableColumn(name) for name in names]))
+    records = [dg.TableRecord({name: _plain(value) for name, value in row.items()}) for row in rows]
+    return dg.MetadataValue.table(
+        records, schema=dg.TableSchema([dg.TableColumn(name) for row in rows[:1] for name in row])
+    )
+
+
+def preview_of(
+    database: DuckDBPyConnection, query: str, given: Mapping[str, object] | None = None
+) -> dg.MetadataValue[Any]:
+    return table_value(list(rows_of(database.execute(f"{query} LIMIT {PREVIEW_ROWS}", given))))
 
 
 def preview(database: DuckDBPyConnection, name: str, partition: Partition | None = None) -> dg.MetadataValue[Any]:
     wanted = {key: value for key, value in (partition._asdict() if partition else {}).items() if value is not None}
     condition = " AND ".join(f"{key} = ${key}" for key in wanted) or "true"
-    return rows_value(database.sql(f"FROM {identifier(name)} WHERE {condition} LIMIT {PREVIEW_ROWS}", params=wanted))
+    return preview_of(database, f"FROM {identifier(name)} WHERE {condition}", wanted)
 
 
 def row_count(database: DuckDBPyConnection, name: str) -> int:
     return int(database.execute(f"SELECT count(*) FROM {identifier(name)}").fetchall()[0][0])
 
 
-def contents_metadata(database: DuckDBPyConnection, name: str) -> dict[str, Any]:
-    count = row_count(database, name)
-    return {"dagster/row_count": count} | ({"preview": preview(database, name)} if count else {})
+def contents_metadata(database: DuckDBPyConnection, name: str, is_large: bool = False) -> dict[str, Any]:
+    if is_large:
+        count = row_count(database, name)
+        return {"dagster/row_count": count} | ({"preview": preview(database, name)} if count else {})
+    # One query is quicker to plan than two, but holds every row.
+    counted = f'SELECT *, count(*) OVER () AS " count" FROM {identifier(name)} LIMIT {PREVIEW_ROWS}'
+    rows = list(rows_of(database.execute(counted)))
+    counts = [row.pop(" count") for row in rows]
+    return {"dagster/row_count": counts[0], "preview": table_value(rows)} if rows else {"dagster/row_count": 0}
 
 
 def image(png: bytes) -> dg.MetadataValue[Any]:
@@ -69,7 +86,7 @@ def sources_metadata(lab: Lab, built: Materialized) -> dict[str, Any]:
     return {"sources": len(sources), "latest sources": dg.MetadataValue.table(records, schema=schema)}
 
 
-def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool) -> dict[str, Any]:
+def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool, plots: bool) -> dict[str, Any]:
     # Dagster shows the latest event's row_count as the whole asset's.
     total = sum(other.rows for other in lab.state().live_materializations() if other.asset == asset.name)
     metadata: dict[str, Any] = {"dagster/partition_row_count": built.rows, "dagster/row_count": total}
@@ -87,12 +104,19 @@ def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool) 
     if not detailed:
         hint = "Left out to keep the ingest quick. Materialize this partition to see them."
         return metadata | ({} if asset.measures else {"details": hint})
-    for name, value in asset.details(lab, built).items() if built.rows or not built.note else ():
-        metadata |= _detail(asset, str(name), value)
+    if plots:
+        metadata |= details_metadata(lab, asset, built)
+    elif built.rows and asset.has_details:
+        metadata[PENDING] = "Any plots are drawn by `hwassets up`, or when you materialize this partition."
     if asset.tables and built.rows:
         with published(lab) as (database, _):
             metadata["preview"] = preview(database, asset.tables[0].name, built.partition)
     return metadata
+
+
+def details_metadata(lab: Lab, asset: Asset, built: Materialized) -> dict[str, Any]:
+    details = asset.details(lab, built) if built.rows or not built.note else {}
+    return {key: shown for name, value in details.items() for key, shown in _detail(asset, str(name), value).items()}
 
 
 def _detail(asset: Asset, name: str, value: object) -> dict[str, Any]:
@@ -102,7 +126,7 @@ def _detail(asset: Asset, name: str, value: object) -> dict[str, Any]:
             columns = [(column, str(kind), "") for column, kind in zip(rows.columns, rows.types, strict=True)]
             # For an asset that writes no table, these rows are all that shows its columns.
             schema = {"dagster/column_schema": schema_metadata(asset.name, columns)["dagster/column_schema"]}
-            return {name: rows_value(rows)} | ({} if asset.tables else schema)
+            return {name: table_value(value.slice(0, PREVIEW_ROWS).to_pylist())} | ({} if asset.tables else schema)
     if isinstance(value, Png):
         return {name: image(value.data)}
     return {name: value if isinstance(value, dg.MetadataValue) else _plain(value)}

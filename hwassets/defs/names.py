@@ -6,6 +6,8 @@ import dagster as dg
 
 SOURCES, REPORT, SHIPPED_MARTS = "sources", "report", "shipped_marts"
 INGEST_JOB = "ingest"
+WAITING_VARIABLE = "HWASSETS_SENSOR_WAITS"
+"""`hwassets up` sets it. A tick then waits for a change, which would hold up the other sensors of a deployment."""
 
 
 @dataclass(frozen=True)

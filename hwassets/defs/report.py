@@ -8,7 +8,6 @@ import dagster as dg
 from hwassets.defs.deployment import Deployment
 from hwassets.defs.names import REPORT
 from hwassets.lab.warehouse.marts import relations_read
-from hwassets.report.page import write_report
 from hwassets.report.sections import report_queries, report_sections
 
 
@@ -22,6 +21,8 @@ def report_asset(deployment: Deployment) -> dg.AssetsDefinition:
 
     @deployment.step(REPORT, [spec])
     def report(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        from hwassets.report.page import write_report
+
         lab = deployment.lab(context)
         yield from marts.refresh(context, lab)
         path = write_report(lab, assets=deployment.assets)

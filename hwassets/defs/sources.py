@@ -7,15 +7,18 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import dagster as dg
+import msgspec
+from duckdb import DuckDBPyConnection
 from pydantic import Field
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.hashes import sha256
 from hwassets.base.host import host_lock
-from hwassets.base.keys import fingerprint
+from hwassets.base.keys import ID_LENGTH
 from hwassets.defs import names
 from hwassets.defs.deployment import Deployment
 from hwassets.defs.events import Events
-from hwassets.defs.metadata import rows_value, table_metadata
+from hwassets.defs.metadata import DETAILED_PARTITIONS, DETAILED_ROWS, preview_of, table_metadata
 from hwassets.defs.reporter import Reporter
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import asset_faults
@@ -26,11 +29,10 @@ from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.intake.outcomes import Outcome
 from hwassets.lab.lab import Lab
+from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.publish import publish, published
 from hwassets.lab.warehouse.shared_tables import SOURCES
 
-_DETAILED_PARTITIONS = 10
-_DETAILED_ROWS = 2_000_000
 _LOGGED_FILES = 50
 _PATIENCE_SECONDS = 5
 
@@ -48,6 +50,7 @@ class IngestConfig(dg.Config):
         default=None,
         description="Devices to read this host's hardware profile for. By default, as in hwassets.toml.",
     )
+    plots: bool = Field(default=True, description="Draw the plots of the partitions that changed.")
 
 
 def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
@@ -59,14 +62,19 @@ def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
     @deployment.step(names.SOURCES, [spec])
     def sources(context: dg.AssetExecutionContext, config: IngestConfig) -> Iterator[Any]:
         lab = deployment.lab(context)
-        if context.selected_asset_keys:
-            yield from _ingest(deployment, context, config, lab)
-        yield from deployment.marts.refresh(context, lab)
+        outcomes = _ingest(deployment, context, config, lab) if context.selected_asset_keys else None
+        with published(lab) as (database, _):
+            if outcomes is not None:
+                yield from _missing_events(deployment.events(context.instance, lab), deployment.assets, config.plots)
+                for fault in asset_faults(deployment.assets).values():
+                    context.log.error(fault)
+                yield _result(spec.key, database, lab.state(), outcomes)
+            yield from deployment.marts.refresh(context, lab)
 
     return sources
 
 
-def _ingest(deployment: Deployment, context: dg.AssetExecutionContext, config: IngestConfig, lab: Lab) -> Iterator[Any]:
+def _ingest(deployment: Deployment, context: dg.AssetExecutionContext, config: IngestConfig, lab: Lab) -> list[Outcome]:
     asserted = parse_assertions(config.device, config.run, config.measured_at, config.origin, config.labels)
     finder, reporter = Finder(lab), deployment.reporter
     candidates = _candidates(context, reporter, finder, config, lab) + _captured(context, reporter, config, lab)
@@ -75,22 +83,24 @@ def _ingest(deployment: Deployment, context: dg.AssetExecutionContext, config: I
         drop(lab, [built for asset in deployment.assets for built in asset.builds_to_prune(lab)])
         publish(lab)
         finder.mark_seen(candidates)
-        reporter.ingested(outcomes)
-        _log(context, outcomes)
-        yield from _missing_events(deployment.events(context.instance, lab), deployment.assets)
-    for fault in asset_faults(deployment.assets).values():
-        context.log.error(fault)
-    with published(lab) as (database, state):
-        newest = "SELECT path, status, device, n_rows, message FROM sources ORDER BY ingested_at DESC"
-        standing = [(s.source_id, repr(s.assertions), repr(s.reading)) for s in state.standing_sources()]
-        metadata: dict[str, Any] = {
-            "dagster/row_count": sum(not source.forgotten for source in state.sources.values()),
-            "files in this run": len(outcomes),
-            "refused in this run": sum(outcome.status == "refused" for outcome in outcomes),
-            "preview": rows_value(database.sql(newest)),
-        }
-    key, version = deployment.names.key(names.SOURCES), dg.DataVersion(fingerprint(standing))
-    yield dg.MaterializeResult(asset_key=key, data_version=version, metadata=metadata)
+    reporter.ingested(outcomes)
+    _log(context, outcomes)
+    return outcomes
+
+
+def _result(
+    key: dg.AssetKey, database: DuckDBPyConnection, state: State, outcomes: list[Outcome]
+) -> dg.MaterializeResult[Any]:
+    newest = "SELECT path, status, device, n_rows, message FROM sources ORDER BY ingested_at DESC"
+    standing = [(source.assertions, source.reading) for source in state.standing_sources()]
+    metadata: dict[str, Any] = {
+        "dagster/row_count": sum(not source.forgotten for source in state.sources.values()),
+        "files in this run": len(outcomes),
+        "refused in this run": sum(outcome.status == "refused" for outcome in outcomes),
+        "preview": preview_of(database, newest),
+    }
+    version = dg.DataVersion(sha256(msgspec.json.encode(standing))[:ID_LENGTH])
+    return dg.MaterializeResult(asset_key=key, data_version=version, metadata=metadata)
 
 
 def _candidates(
@@ -139,10 +149,10 @@ def _log(context: dg.AssetExecutionContext, outcomes: list[Outcome]) -> None:
         context.log.warning("\n".join(noted[:_LOGGED_FILES]))
 
 
-def _missing_events(events: Events, assets: list[Asset]) -> Iterator[dg.AssetMaterialization]:
+def _missing_events(events: Events, assets: list[Asset], plots: bool) -> Iterator[dg.AssetMaterialization]:
     with events.lab.lock("events"):  # or an older state's events could land after a newer one's
         events.register_partitions(assets)
         for asset in assets:
             for index, built in enumerate(events.builds_without_event(asset)):
-                detailed = index < _DETAILED_PARTITIONS and built.rows <= _DETAILED_ROWS
-                yield from events.emit_materializations(asset, built, detailed)
+                detailed = index < DETAILED_PARTITIONS and built.rows <= DETAILED_ROWS
+                yield from events.emit_materializations(asset, built, detailed, plots=plots)

@@ -10,6 +10,7 @@ from filelock import FileLock
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
+from hwassets.base.printing import print_err
 from hwassets.base.readers import Catalog
 from hwassets.base.tables import Table
 from hwassets.lab.catalog import built_in_catalog, load_catalog
@@ -73,6 +74,9 @@ class Lab:
         self.connect = connect
         self.run_id = run_id
         """The Dagster run that the work belongs to."""
+        self.on_wait: Callable[[str], None] = print_err
+        """Is told who holds a lock that this lab waits for."""
+        self.paths.share_with_group()
         self.store = Store(self.paths.store)
         self.manifest = Manifest(self.paths.store)
         self.manifest.check_format()
@@ -84,6 +88,7 @@ class Lab:
         if self.paths.root.exists() and not self.paths.root.is_dir():
             raise UsageError(f"{self.paths.root} is a file; a lab is a folder")
         self.settings()
+        self.paths.require_writable()
         for folder in (self.paths.inbox, self.paths.cache, *(self.paths.sql / kind for kind in KINDS)):
             folder.mkdir(parents=True, exist_ok=True)
         if not self.paths.settings.exists():
@@ -121,27 +126,34 @@ class Lab:
             sign = f"does not name {unnamed[0]}" if unnamed else f"had {length:,}"
             raise HwassetsError(
                 f"{self.manifest.folder} has {state.head:,} commits and {sign}, so its last files seem to be missing. "
-                "Nothing was changed. Restore them from a backup; or, to give them up and delete what only they "
-                "refer to, run `hwassets gc --trust-manifest`"
+                "Nothing was changed. Restore them from a backup, or run `hwassets repair`; or, to give them up and "
+                "delete what only they refer to, run `hwassets gc --trust-manifest`"
             )
 
     def accept_manifest(self) -> None:
         """Gives up the commits that the manifest has lost. Their files stay until they are collected."""
         with self.lock("commit"):
             self.manifest.record_length(self._read_manifest().head)
+            self.manifest.drop_copies_after(self._state.head)
             self._is_accepted = True
 
     def _read_manifest(self) -> State:
         state = self._state
         for commit in self.manifest.after(state.head, 0 if state.head else published_commits(self.paths)):
-            for entry in commit.entries:
-                state.apply(entry, commit.at)
-            state.commit_ids.append(commit.commit_id)
+            try:
+                state.replay(commit)
+            except KeyError as error:
+                self._state = State()
+                raise HwassetsError(
+                    f"{self.manifest.path(state.head + 1)} refers to {error}, which no commit defines, so it or an "
+                    "earlier file is damaged; restore them from a backup, or run `hwassets repair`"
+                ) from error
         return state
 
     def lock(self, name: str) -> FileLock:
         """Take `events` before `publish`, and `publish` before `commit`."""
-        return file_lock(self.paths.store / "locks" / f"{name}.lock")
+        self.paths.require_writable()
+        return file_lock(self.paths.store / "locks" / f"{name}.lock", self.on_wait)
 
     @contextmanager
     def commit(self, staging: Staging | None = None) -> Iterator[Transaction]:
@@ -162,7 +174,7 @@ class Lab:
                     record_declarations(self.store, self._own_tables(transaction))
                     self.store.sync_names()
                     self.manifest.append(state.head + 1, commit)
-                    state.commit_ids.append(commit.commit_id)
+                    state.end_commit(commit)
             except BaseException:
                 self._state = State()
                 raise

@@ -1,9 +1,11 @@
 """Where things are in a lab. Cheap to import."""
 
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
-from hwassets.base.errors import UsageError
+from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.paths import expand
 from hwassets.base.release import SHIPPED
 
@@ -35,6 +37,30 @@ class LabPaths:
                 f"there is no lab at {self.root}; name one with --lab or {LAB_VARIABLE}, or run `hwassets init`"
             )
         return self
+
+    def is_writable(self) -> bool:
+        folders = (self.root, self.store, self.store / "locks", self.snapshots, self.cache, self.dagster)
+        return all(os.access(folder, os.W_OK) for folder in folders if folder.exists())
+
+    def require_writable(self) -> None:
+        if not self.is_writable():
+            raise HwassetsError(
+                f"you cannot write to the lab at {self.root}. Its owner can share it with a group by running "
+                "`chgrp -R GROUP LAB && chmod -R g+rwX LAB`"
+            )
+
+    def is_shared(self) -> bool:
+        """Whether the lab's folder lets its group write."""
+        return self.root.is_dir() and bool(self.root.stat().st_mode & stat.S_IWGRP)
+
+    def share_with_group(self) -> None:
+        """If the lab is shared, lets its group write whatever this process makes there."""
+        if self.is_shared():
+            os.umask(os.umask(0o022) & ~stat.S_IRWXG)
+            found = self.root.stat()
+            if found.st_gid != os.getegid() and not found.st_mode & stat.S_ISGID:
+                with suppress(OSError):  # new files then belong to the folder's group, and not to their maker's
+                    self.root.chmod(found.st_mode | stat.S_ISGID)
 
     def is_own_data(self, path: Path) -> bool:
         """Whether writing there would harm the store or the warehouse."""

@@ -12,6 +12,7 @@ from hwassets.base.errors import UsageError
 from hwassets.base.readers import Catalog
 from hwassets.base.settings import DEVICE_PATTERN, S, Section, checked
 from hwassets.base.text import decode
+from hwassets.lab.warehouse.limits import MEMORY_MIB
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -34,6 +35,12 @@ class WatchedFolder(Section):
 
 class SensorSettings(Section):
     quiet_seconds: float = Field(default=2.0, ge=0)
+    ignore: list[Name] = Field(default_factory=list)
+
+
+class WarehouseSettings(Section):
+    memory_mib: int = Field(default=MEMORY_MIB, ge=256)
+    query_seconds: PositiveFloat = 30
 
 
 def _without_password(url: str) -> str:
@@ -52,6 +59,7 @@ class Settings(Section):
     devices: dict[Name, DeviceSettings] = Field(default_factory=dict)
     watch: list[WatchedFolder] = Field(default_factory=list)
     sensor: SensorSettings = SensorSettings()
+    warehouse: WarehouseSettings = WarehouseSettings()
     cluster: ClusterSettings | None = None
 
     def section(self, model: type[S]) -> S:

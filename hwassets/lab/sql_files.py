@@ -4,6 +4,7 @@ A file starts with comment lines: a description, then `-- key: value` lines. doc
 """
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +22,7 @@ MEASUREMENTS = "measurements"
 """The fourth kind of SQL: a domain's part of the mart of this name."""
 
 _SHARED_FOLDERS = ("lab", "regressions")
+_SHORT_LIST = 100
 _FIELD = re.compile(r"([a-z_][a-z0-9_]*): +(.+)")
 
 
@@ -36,9 +38,9 @@ class SqlFile(NamedTuple):
     domain: str | None = None
 
     @property
-    def is_incremental(self) -> bool:
-        """Whether it is a mart that is stored as a table; see warehouse/incremental_marts.py."""
-        return self.shipped and "refresh" in self.fields
+    def refreshed_from(self) -> str:
+        """For a mart that is stored as a table, the input that it follows; see warehouse/stored_marts.py."""
+        return self.fields.get("refresh", "").partition(" by ")[0] if self.shipped else ""
 
 
 def sql_files(kind: str, catalog: "Catalog", paths: LabPaths | None = None) -> list[SqlFile]:
@@ -75,7 +77,9 @@ def shipped_sql(name: str) -> str:
 
 def release_mark() -> str:
     """Tells the warehouses of two releases apart, and of two checkouts whose marts differ."""
-    marts = sorted([*SHIPPED_SQL.glob("*/marts/*.sql"), *SHIPPED_SQL.glob("*/*.sql")])
+    marts = sorted(
+        [*SHIPPED_SQL.glob("*/marts/*.sql"), *SHIPPED_SQL.glob("*/points/*.sql"), *SHIPPED_SQL.glob("*/*.sql")]
+    )
     return sha256(__version__.encode(), *(path.read_bytes() for path in marts))
 
 
@@ -86,6 +90,14 @@ def identifier(name: str) -> str:
 def literal(text: str) -> str:
     """Quotes text for the statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def among(column: str, values: Collection[str]) -> str:
+    """Returns the condition that the column has one of the values."""
+    listed = ", ".join(map(literal, sorted(values)))
+    if 1 < len(values) <= _SHORT_LIST:  # DuckDB checks this before it reads a row's other columns, and IN only after
+        return f"list_position([{listed}], {column}) > 0"
+    return f"{column} IN ({listed})" if values else "false"
 
 
 def _in_folder(folder: Path, kind: str) -> list[SqlFile]:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
 
 def write_vgg8(path: Path, channels: Sequence[int] = (32, 64, 128), dense: int = 256) -> Path:
+    import onnx
+    from onnx import helper, numpy_helper
+
     rng, nodes, weights = np.random.default_rng(0), list[onnx.NodeProto](), list[onnx.TensorProto]()
 
     def add(op: str, *shape: int, **attributes: object) -> None:

@@ -20,10 +20,11 @@ from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import run_checks
 from hwassets.lab.querying.lineage import files_behind
-from hwassets.lab.querying.queries import select
+from hwassets.lab.querying.queries import rows_of, select
 from hwassets.lab.sql_files import SqlFile
 from hwassets.lab.storage.entries import now
 from hwassets.lab.storage.state import State
+from hwassets.lab.warehouse.limits import within
 from hwassets.lab.warehouse.marts import summary_of
 from hwassets.lab.warehouse.publish import published
 from hwassets.regressions.gate import count_series
@@ -66,11 +67,13 @@ def write_report(lab: Lab, output: Path | None = None, assets: list[Asset] | Non
 
 
 def _gather(lab: Lab, assets: list[Asset]) -> dict[str, Any]:
-    declared = report_sections(lab.catalog)
+    declared, seconds = report_sections(lab.catalog), lab.settings().warehouse.query_seconds
     with published(lab) as (database, state):
         failed, tally = run_checks(lab, database)
         series, outdated = count_series(database), Staleness(lab, assets).by_id() | outdated_builds(state)
-        found = {name: _listing(database, file, outdated) for name, file in report_queries(lab.catalog).items()}
+        found = {
+            name: _listing(database, file, outdated, seconds) for name, file in report_queries(lab.catalog).items()
+        }
     regressions, problems = (found[name] for name in ATTENTION_QUERIES)
     by_name = {asset.name: asset for asset in assets}
     sections: list[dict[str, Any]] = [
@@ -106,19 +109,25 @@ def _gather(lab: Lab, assets: list[Asset]) -> dict[str, Any]:
     }
 
 
-def _listing(database: DuckDBPyConnection, file: SqlFile, outdated: dict[str, str]) -> Listing:
+def _listing(database: DuckDBPyConnection, file: SqlFile, outdated: dict[str, str], seconds: float) -> Listing:
+    def first_rows() -> tuple[list[dict[str, Any]], int]:
+        found = rows_of(select(database, file.text))
+        rows = list(itertools.islice(found, _MAX_ROWS))
+        return rows, len(rows) + sum(1 for _ in found)
+
     try:
-        found = select(database, file.text).to_arrow_table()
+        rows, total = first_rows() if file.shipped else within(seconds, database, first_rows)
     except (duckdb.Error, HwassetsError) as error:
         if file.shipped:
             raise
         return Listing(file.name, file.description, [], [], 0, f"{file.path}: {summary_of(error)}")
-    rows = found.slice(0, _MAX_ROWS).to_pylist()
     for row in rows:
         row["out_of_date"] = row.get("out_of_date") or outdated.get(str(row.get("source")))
-    names = dict.fromkeys(["out_of_date", *found.column_names])  # first, so that it is in view beside the figures
+    names = dict.fromkeys(
+        ["out_of_date", *(name for row in rows for name in row)]
+    )  # first, so that it is in view beside the figures
     columns = [column for column in names if any(row[column] is not None for row in rows)]
-    return Listing(file.name, file.description, columns, rows, found.num_rows)
+    return Listing(file.name, file.description, columns, rows, total)
 
 
 def _citation(state: State, key: str) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def report_queries(catalog: Catalog) -> dict[str, SqlFile]:
 
 
 def plots_of(section: ReportSection, lab: Lab, assets: Mapping[str, Asset]) -> Iterator[Plot]:
-    """Yields the newest partitions' plots first. Drawing one may publish, so hold no lock."""
+    """Yields the newest partitions' plots first."""
     for asset, name in section.plots:
         for built in sorted(lab.state().partitions(asset).values(), key=lambda built: built.at, reverse=True):
             caption = f"{name.replace('_', ' ')}: {built.partition}"

@@ -46,10 +46,15 @@ def test_an_ingest_is_one_run_with_metadata_and_checks(bench):
         [key] = instance.get_dynamic_partitions("cktile_device")
         metadata = latest(instance, "gemm_runs", f"{FP16}|{key}").metadata
         events = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+        for _ in range(2):
+            definitions = build_definitions(bench.root)
+            tick = definitions.resolve_sensor_def("inbox")(dg.build_sensor_context(instance, definitions=definitions))
+            assert tick.skip_message == "Nothing is new."
+        [drawn] = instance.fetch_observations(dg.AssetKey("gemm_runs"), limit=5).records
     assert key.startswith("GPU-0-a-b-")
     assert (metadata["dagster/row_count"].value, len(metadata["preview"].records)) == (2, 2)
     assert "tile_m" in [column.name for column in metadata["dagster/column_schema"].schema.columns]
-    assert base64.b64decode(metadata["roofline"].value.partition(",")[2][:-1]).startswith(b"\x89PNG")
+    assert base64.b64decode(drawn.asset_observation.metadata["roofline"].value.partition(",")[2][:-1])[:4] == b"\x89PNG"
     checks = [event.dagster_event.event_specific_data for event in events]
     assert {check.check_name for check in checks if not check.passed} == {"files_are_read", "results_are_below_peak"}
     assert {check.check_name for check in checks} >= {"architectures_agree", "results_are_usable"}
@@ -86,7 +91,7 @@ def test_one_partitions_failure_spares_the_others_and_a_failed_publish_fails_the
     assert f"a / {FP16}: [Errno 28] No space left" in bench.cli("materialize", status=1).err
     assert bench.rows("SELECT device FROM materializations WHERE asset = 'gemm_training_set'") == [("b",)]
     monkeypatch.undo()
-    monkeypatch.setattr("hwassets.lab.warehouse.publish._swap", lambda *_: 1 / 0)
+    monkeypatch.setattr("hwassets.lab.warehouse.publish._show_master", lambda *_: 1 / 0)
     assert not click(bench, ["gemm_training_set"], f"{FP16}|a").success
 
 

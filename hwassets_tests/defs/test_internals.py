@@ -64,9 +64,9 @@ def test_the_event_log_makes_no_engine_for_each_query(instance, monkeypatch):
             instance.get_asset_records()
         return len(made)
 
-    assert engines_for_five_queries() >= 5, "Dagster reuses its engines now; remove reuse_engines"
-    internals.reuse_engines(instance)
-    assert engines_for_five_queries() == 0
+    assert engines_for_five_queries() >= 5, "Dagster reuses its engines now; remove reusing_connections"
+    with internals.reusing_connections(instance):
+        assert engines_for_five_queries() == 0
 
 
 def test_what_a_step_and_its_caller_learn_of_a_run(instance):

@@ -106,6 +106,10 @@ class Asset(ABC):
     def run(self, lab: Lab, partition: Partition, force: bool) -> None:
         """Builds and commits one partition."""
 
+    @property
+    def has_details(self) -> bool:
+        return type(self).details is not Asset.details
+
     def details(self, lab: Lab, built: Materialized) -> Details:
         """Returns metadata that is slow to make, such as a plot. A large ingest does not ask for it."""
         return {}

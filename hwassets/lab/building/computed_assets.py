@@ -51,7 +51,7 @@ class ComputedAsset(Asset):
     @contextmanager
     def warehouse(self, lab: Lab, inputs: BuildInputs) -> Iterator[DuckDBPyConnection]:
         """Lends `make` the whole warehouse, at a moment when it shows these inputs. Only read from it."""
-        with published(lab) as (database, _):
+        with published(lab, apart_from=self.name) as (database, _):
             if self.build_inputs(lab, inputs.partition) != inputs:
                 raise InputsChanged("its inputs keep changing; try again when the other runs are done")
             yield database

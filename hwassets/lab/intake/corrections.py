@@ -1,9 +1,10 @@
 """Corrects or drops what is in the lab. Both only add to the manifest; `gc` frees the files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hwassets.base.errors import UsageError
-from hwassets.lab.intake.targets import find_targets
+from hwassets.lab.intake.targets import find_targets, sources_in_folder
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage.entries import Assertions, Forgotten, Materialized, Relabelled
 from hwassets.lab.storage.state import Source, State
@@ -15,6 +16,8 @@ class Change:
     targets: list[Source] | list[Materialized]
     dropped: list[Materialized]
     """What had been built on the targets."""
+    kept: Sequence[Source] = ()
+    """The sources of a forgotten folder that a file outside it holds too."""
 
 
 def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
@@ -47,7 +50,10 @@ def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
 def forget(lab: Lab, target: str) -> Change:
     with lab.commit() as transaction:
         state = transaction.state
-        targets = find_targets(lab, state, target)
+        in_folder, kept = sources_in_folder(lab, state, target)
+        if (in_folder or kept) and any(source.assertions.run == target for source in state.standing_sources()):
+            raise UsageError(f"{target!r} is both a run and a folder; write {target}/ for the folder, or name ids")
+        targets = in_folder if in_folder or kept else find_targets(lab, state, target)
         doomed: set[str] = set()
         for found in targets:
             if isinstance(found, Source):
@@ -60,7 +66,7 @@ def forget(lab: Lab, target: str) -> Change:
         dropped = _retract(transaction, state.built_on(doomed))
         for key in sorted(doomed):
             transaction.add(Forgotten(target=key))
-        return Change(targets, dropped)
+        return Change(targets, dropped, kept)
 
 
 def drop(lab: Lab, unwanted: list[Materialized]) -> None:
@@ -79,7 +85,7 @@ def _require_latest(state: State, source: Source) -> None:
 def _with_shorter_versions(state: State, source: Source) -> set[str]:
     """Returns the ids of a log and its shorter versions, except for any that also grew into another log."""
     found = {source.source_id}
-    for other in sorted(state.sources.values(), key=lambda other: other.added.bytes or 0, reverse=True):
+    for other in sorted(state.shorter_versions(source), key=lambda other: other.added.bytes or 0, reverse=True):
         longer = {key for key in other.grew_into if not state.sources[key].forgotten}
         accepted = {key for key in longer if state.sources[key].reading.status != "refused"}
         if accepted and accepted <= found and not other.forgotten:

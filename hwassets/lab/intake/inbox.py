@@ -3,6 +3,7 @@
 import fnmatch
 import json
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,11 +14,26 @@ from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
 from hwassets.base.readers import Bundle
+from hwassets.lab.building.outdated import readers_version
 from hwassets.lab.lab import Lab
 from hwassets.lab.settings import WatchedFolder
+from hwassets.lab.storage.state import State
 
 # What editors, browsers, copy tools and desktops leave beside real files.
-_IGNORED = (".*", "*~", "~$*", "*.tmp", "*.part", "*.partial", "*.crdownload", "*.filepart", "Thumbs.db", "desktop.ini")
+_IGNORED = (
+    ".*",
+    "*~",
+    "~$*",
+    "*.tmp",
+    "*.part",
+    "*.partial",
+    "*.crdownload",
+    "*.filepart",
+    "Thumbs.db",
+    "desktop.ini",
+    "__MACOSX",
+)
+_LEFTOVER = re.compile("|".join(map(fnmatch.translate, _IGNORED)))
 _CLOCK_SLACK_S = 300
 
 
@@ -64,13 +80,21 @@ class Finder:
         self._quiet_seconds = settings.sensor.quiet_seconds
         self._inbox = lab.paths.inbox.resolve()
         self._watched = [((lab.paths.root / expand(folder.path)).resolve(), folder) for folder in settings.watch]
-        self._seen_file = lab.paths.cache / "seen.json"
+        endings = (f"*/{pattern.strip('/')}" for pattern in settings.sensor.ignore)
+        self._ignored = re.compile(
+            "|".join(fnmatch.translate(end + rest) for end in endings for rest in ("", "/*")) or "(?!)"
+        )
+        self.seen_file = lab.paths.cache / "seen.json"
 
     def find(self, paths: Iterable[Path]) -> list[Candidate]:
         """Returns the files among these paths, and those under the folders among them."""
         found: dict[str, Candidate] = {}
         for path in map(self.locate, paths):
-            for candidate in self._walk(path, set(), named=True) if path.is_dir() else [self._again(path, True)]:
+            for candidate in (
+                self._walk(path, set(), named=True, below=self._below_root(path))
+                if path.is_dir()
+                else [self._again(path, True)]
+            ):
                 if candidate.named or candidate.name not in found:
                     found[candidate.name] = candidate
         return list(found.values())
@@ -82,7 +106,32 @@ class Finder:
             for candidate in self._walk(root, set()) if root.is_dir() else ():
                 if candidate.members or any(fnmatch.fnmatch(candidate.path.name, glob) for glob in folder.include):
                     found[candidate.name] = candidate
+        state, readers = self._lab.state(), readers_version(self._lab.catalog)
+        for name, last in state.occupants().items():
+            reading = state.sources[last.source_id].reading
+            if reading.status == "refused" and reading.copy is None and reading.readers != readers:
+                seen.pop(name, None)  # it was too large to keep, and a new reader may take it
         return [candidate for name, candidate in found.items() if seen.get(name) != candidate.signature]
+
+    def roots(self) -> list[Path]:
+        return [self._lab.paths.inbox, *(root for root, _ in self._watched)]
+
+    def departed(self, state: State | None = None) -> list[str]:
+        """Returns the refused files of the inbox and the watched folders that are gone, or are now ignored."""
+        state, paths = state or self._lab.state(), self._lab.paths
+        roots = tuple(f"{paths.name_of(root)}/" for root in self.roots() if root.is_dir())
+        return [
+            name
+            for name, last in state.occupants().items()
+            if state.sources[last.source_id].reading.status == "refused"
+            and not state.sources[last.source_id].forgotten
+            and (root := next((root for root in roots if name.startswith(root)), None))
+            and (not os.path.lexists(_on_disk(paths.root, name)) or self.is_ignored(f"/{name.removeprefix(root)}"))
+        ]
+
+    def is_ignored(self, path: str) -> bool:
+        """Takes a path below the folder that is searched, with a leading slash."""
+        return bool(_LEFTOVER.match(path.rpartition("/")[2]) or self._ignored.match(path))
 
     def missing_folders(self) -> list[Path]:
         return [root for root, _ in self._watched if not root.is_dir()]
@@ -97,15 +146,20 @@ class Finder:
         if candidates := [candidate for candidate in candidates if candidate.name not in uncopied]:
             with self._lab.lock("seen"):
                 seen = self._seen() | {candidate.name: candidate.signature for candidate in candidates}
-                write_whole(self._seen_file, json.dumps([self._lab.state().head_id, seen]).encode())
+                write_whole(self.seen_file, json.dumps([self._lab.state().head_id, seen]).encode())
 
-    def settle(self, candidates: Sequence[Candidate], patience: float) -> tuple[list[Candidate], list[Candidate]]:
-        """Waits up to `patience` seconds, and returns the files that are quiet and those that are still changing."""
+    def settle(
+        self, candidates: Sequence[Candidate], patience: float, early: float = 0
+    ) -> tuple[list[Candidate], list[Candidate]]:
+        """Waits up to `patience` seconds, and returns the files that are quiet and those that are still changing.
+
+        With `early`, a file counts as quiet so many seconds before it is.
+        """
         deadline, quiet = time.monotonic() + patience, []
         # A file server's clock may run ahead of ours, so a change is never dated later than we first saw it.
         busy = [(candidate, min(candidate.changed_at, time.time())) for candidate in candidates]
         while True:
-            ripe = time.time() - self._quiet_seconds
+            ripe = time.time() - self._quiet_seconds + early
             quiet += [candidate for candidate, changed_at in busy if changed_at <= ripe]
             busy = [(candidate, changed_at) for candidate, changed_at in busy if changed_at > ripe]
             left = deadline - time.monotonic()
@@ -121,7 +175,7 @@ class Finder:
     def _seen(self) -> dict[str, str]:
         """Returns each ingested file's signature. The list is void if the store was put back to an earlier state."""
         try:
-            commit_id, seen = json.loads(self._seen_file.read_bytes())
+            commit_id, seen = json.loads(self.seen_file.read_bytes())
             return dict(seen) if commit_id in self._lab.state().commit_ids else {}
         except (OSError, ValueError, TypeError):
             return {}  # only a cache: every file is then hashed again
@@ -133,6 +187,12 @@ class Finder:
             if parent.resolve() == self._inbox:
                 return self._lab.paths.inbox / path.relative_to(parent)
         return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+
+    def _below_root(self, folder: Path) -> str:
+        """Returns where a folder that the user named lies in the inbox or a watched one, unless that is ignored."""
+        root = next((root for root in self.roots() if root in folder.parents), None)
+        place = f"/{folder.relative_to(root)}" if root else ""
+        return "" if self.is_ignored(place) else place
 
     def _candidate(self, path: Path, members: tuple[Path, ...], named: bool) -> Candidate:
         owners = [
@@ -156,7 +216,7 @@ class Finder:
         return self._candidate(path, next((b.members for b in bundles if b.root == path), ()), named)
 
     def _walk(
-        self, folder: Path, above: set[Path], taken: frozenset[Path] = frozenset(), named: bool = False
+        self, folder: Path, above: set[Path], taken: frozenset[Path] = frozenset(), named: bool = False, below: str = ""
     ) -> Iterator[Candidate]:
         real, paths = folder.resolve(), self._lab.paths
         if real in above:  # a link to a folder that holds it
@@ -169,15 +229,19 @@ class Finder:
             yield self._candidate(folder, (), named)  # refused, with the cause
             return
         for bundle in bundles:
-            yield self._candidate(bundle.root, bundle.members, named and bundle.root == folder)
+            if bundle.root == folder or not self.is_ignored(f"{below}/{bundle.root.name}"):
+                yield self._candidate(bundle.root, bundle.members, named and bundle.root == folder)
         for child in children:
-            if child in taken or (real == paths.root and child.name in paths.own_names) or _is_ignored(child.name):
+            if child in taken or (real == paths.root and child.name in paths.own_names):
+                continue
+            if self.is_ignored(name := f"{below}/{child.name}"):
                 continue
             if child.is_dir():
-                yield from self._walk(child, above | {real}, taken)
+                yield from self._walk(child, above | {real}, taken, below=name)
             else:
                 yield self._candidate(child, (), False)
 
 
-def _is_ignored(name: str) -> bool:
-    return name == "__MACOSX" or any(fnmatch.fnmatchcase(name, pattern) for pattern in _IGNORED)
+def _on_disk(root: Path, name: str) -> bytes:
+    """Undoes LabPaths.name_of, which writes the bytes of a name that is not UTF-8 as escapes."""
+    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes.fromhex(found[1].decode()), os.fsencode(root / name))

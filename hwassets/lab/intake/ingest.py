@@ -12,7 +12,7 @@ from hwassets.base.keys import ID_LENGTH, fingerprint
 from hwassets.base.readers import Notes
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.intake import growth
-from hwassets.lab.intake.inbox import Candidate
+from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.outcomes import Outcome, outcome_of
 from hwassets.lab.intake.reading import (
     Reading,
@@ -30,6 +30,8 @@ from hwassets.lab.storage.entries import Assertions, stored_files
 from hwassets.lab.storage.state import Source, State
 from hwassets.lab.storage.store import Staging
 from hwassets.lab.warehouse.devices import own_profile, stored_profiles
+
+_KEPT_REFUSAL_BYTES = 8 * 2**20
 
 
 @dataclass
@@ -69,7 +71,22 @@ def ingest(
         with lab.commit(staging) as transaction:
             for arrival in arrivals:
                 outcomes.append(_decide(lab, transaction, arrival, asserted or Assertions()))
+                if arrival.content:
+                    arrival.content.drop_heads()
+            _record_departures(lab, transaction)
     return outcomes
+
+
+def note_departures(lab: Lab) -> None:
+    """Commits which refused files have left the inbox, as every ingest does."""
+    if Finder(lab).departed():
+        with lab.commit() as transaction:
+            _record_departures(lab, transaction)
+
+
+def _record_departures(lab: Lab, transaction: Transaction) -> None:
+    for path in Finder(lab).departed(transaction.state):
+        transaction.add(replace(transaction.state.sightings[path][-1], has_left=True))
 
 
 def _prepare(
@@ -104,11 +121,22 @@ def _prepare(
             suffix = ".gz" if scratch.is_file() and content.gzipped else ""
             copy = staging.stage(scratch, "sources", suffix, name=sha256)
             faults = known.reading.host_faults if known else 0
-            read[arrival.source_id] = read_source(content, arrival.source_id, copy, lab.catalog, staging, faults)
+            reading = read_source(content, arrival.source_id, copy, lab.catalog, staging, faults)
+            if _is_not_worth_keeping(reading.entry, known):
+                staging.discard(copy)
+                reading = Reading(replace(reading.entry, copy=None), reading.notes)
+            read[arrival.source_id] = reading
         reading = read[arrival.source_id]
         arrival.reading = keeping_rows(lab, known, reading) if known and not known.forgotten else reading
         arrival.repairs = known is not None
+    content.drop_heads()
     return arrival
+
+
+def _is_not_worth_keeping(entry: entries.SourceRead, known: Source | None) -> bool:
+    """Whether it is a large refused file. A newer reader then gets it from its path, and not from the store."""
+    is_large = entry.copy is not None and entry.copy.bytes > _KEPT_REFUSAL_BYTES
+    return is_large and entry.status == "refused" and not entry.host_faults and not (known and known.last_copy)
 
 
 def _needs_repair(lab: Lab, state: State, known: Source, content: Content) -> bool:
@@ -141,7 +169,7 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Ass
     source = state.sources[arrival.source_id]
     if reading and (is_new or arrival.repairs):
         transaction.add(reading.entry)
-    if changed or (last and device and last.device != device):
+    if changed or (last and (last.has_left or (device and last.device != device))):
         transaction.add(
             entries.SourceSeen(
                 source_id=source.source_id, path=candidate.name, modified_at=candidate.modified_at, device=device

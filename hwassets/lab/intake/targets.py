@@ -36,6 +36,22 @@ def find_targets(lab: Lab, state: State, text: str) -> list[Source] | list[Mater
     return run or single or built
 
 
+def sources_in_folder(lab: Lab, state: State, text: str) -> tuple[list[Source], list[Source]]:
+    """Returns the sources that were seen under this folder, which need not exist any more.
+
+    Those that a file outside it holds too are returned apart, as the second list.
+    """
+    for folder in (lab.paths.name_of(Finder(lab).locate(Path(text))), text.rstrip("/")) if text.strip() else ():
+        inside = {path for path in state.sightings if path.startswith(f"{folder}/")}
+        here = {seen.source_id for path in inside for seen in state.sightings[path]}
+        found = [source for source in state.standing_sources() if source.source_id in here]
+        if found and folder not in state.sightings:
+            others = ((path, seen.source_id) for path, seen in state.occupants().items() if path not in inside)
+            outside = {key for path, key in others if key in here and (lab.paths.root / path).exists()}
+            return [s for s in found if s.source_id not in outside], [s for s in found if s.source_id in outside]
+    return [], []
+
+
 def _at_path(lab: Lab, state: State, text: str, standing: set[str]) -> list[Source]:
     exact = [name for name in (lab.paths.name_of(Finder(lab).locate(Path(text))), text) if name in state.sightings]
     names = exact[:1] or [name for name in state.sightings if name.endswith(f"/{text}")]

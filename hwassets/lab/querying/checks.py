@@ -1,15 +1,31 @@
 """Checks: SQL that selects the rows that are wrong, so that no rows means a pass."""
 
+import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import HwassetsError
 from hwassets.lab.lab import Lab
-from hwassets.lab.querying.queries import select
-from hwassets.lab.sql_files import SqlFile, sql_files
+from hwassets.lab.querying.queries import null_parameters, rows_of, select
+from hwassets.lab.sql_files import SqlFile, literal, sql_files
+from hwassets.lab.warehouse.limits import within
+
+_LISTED_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Result:
+    finding: str | None
+    """Describes the first failing row; None for a pass."""
+    has_subject: bool = True
+    """Whether the check's `judges` query found a row that could pass. If not, finding nothing wrong is no pass."""
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    """The first failing rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,36 +45,40 @@ class Check:
         """Whether a failure means that numbers are probably wrong. Otherwise it is a warning."""
         return self.file.fields.get("severity") != "warning"
 
-    def has_subject(self, database: DuckDBPyConnection, device: str | None = None) -> bool:
-        """Whether its `judges` query finds a row that could pass. If not, finding nothing wrong is no pass."""
-        if "judges" not in self.file.fields:
-            return True
-        judged = select(database, self.file.fields["judges"])
-        if device is not None and "device" in judged.columns:
-            judged = judged.filter(duckdb.ColumnExpression("device") == duckdb.ConstantExpression(device))
-        return bool(judged.limit(1).fetchall())
-
-    def failing_rows(self, database: DuckDBPyConnection) -> duckdb.DuckDBPyRelation:
-        if self.error:
-            raise HwassetsError(self.error)
-        return select(database, self.file.text)
-
-    def finding(self, database: DuckDBPyConnection, device: str | None = None) -> str | None:
-        """Describes the first failing row, or returns None for a pass. `device` leaves out other devices' rows."""
+    def evaluate(self, database: DuckDBPyConnection, seconds: float, device: str | None = None) -> Result:
+        """`device` leaves out other devices' rows. A check that is not built in is stopped after `seconds`."""
+        if self.file.shipped:
+            return self._evaluate(database, device)
         try:
-            failing = self.failing_rows(database)
-            rows = [dict(zip(failing.columns, row, strict=True)) for row in failing.fetchall()]
-            if not self.file.shipped:
-                self.has_subject(database, device)
+            if self.error:
+                raise HwassetsError(self.error)
+            return within(seconds, database, partial(self._evaluate, database, device))
         except (duckdb.Error, HwassetsError) as error:
-            if self.file.shipped:
-                raise
-            return f"it cannot run: {self.file.path}: {str(error).splitlines()[0]}"
-        rows = [row for row in rows if device is None or row.get("device") in (None, device)]
-        if not rows:
-            return None
-        first = ", ".join(f"{name} {value}" for name, value in rows[0].items())
-        return first + (f" (and {len(rows) - 1:,} more)" if len(rows) > 1 else "")
+            return Result(f"it cannot run: {self.file.path}: {str(error).splitlines()[0]}")
+
+    def _evaluate(self, database: DuckDBPyConnection, device: str | None) -> Result:
+        has_subject = "judges" not in self.file.fields or _finds_a_row(database, self.file.fields["judges"], device)
+        rows = (
+            row
+            for row in rows_of(select(database, self.file.text))
+            if device is None or row.get("device") in (None, device)
+        )
+        listed = list(itertools.islice(rows, _LISTED_ROWS))
+        if not listed:
+            return Result(None, has_subject)
+        first, more = (
+            ", ".join(f"{name} {value}" for name, value in listed[0].items()),
+            len(listed) - 1 + sum(1 for _ in rows),
+        )
+        return Result(first + (f" (and {more:,} more)" if more else ""), True, listed)
+
+
+def _finds_a_row(database: DuckDBPyConnection, sql: str, device: str | None) -> bool:
+    given, judged = null_parameters(database, sql), f"FROM ({sql.rstrip('; ')}\n)"
+    found = database.execute(f"{judged} LIMIT 1", given)
+    if device is not None and "device" in (column[0] for column in found.description):
+        found = database.execute(f"{judged} WHERE device = {literal(device)} LIMIT 1", given)
+    return bool(found.fetchall())
 
 
 def all_checks(lab: Lab) -> list[Check]:
@@ -78,8 +98,9 @@ def all_checks(lab: Lab) -> list[Check]:
 
 def run_checks(lab: Lab, database: DuckDBPyConnection, device: str | None = None) -> tuple[dict[Check, str], str]:
     """Returns the checks that failed, each with its finding, and a sentence that counts those that passed."""
-    checks = all_checks(lab)
-    failed = {check: finding for check in checks if (finding := check.finding(database, device))}
-    idle = sum(not check.has_subject(database, device) for check in checks if check not in failed)
+    checks, seconds = all_checks(lab), lab.settings().warehouse.query_seconds
+    results = {check: check.evaluate(database, seconds, device) for check in checks}
+    failed = {check: result.finding for check, result in results.items() if result.finding}
+    idle = sum(not result.has_subject for result in results.values())
     tally = f"{len(checks) - len(failed) - idle} of {len(checks) - idle} checks passed"
     return failed, tally + (f", and {idle} had nothing to judge" if idle else "")

@@ -1,6 +1,7 @@
 """What `status` reports about a lab. Changes nothing."""
 
 from collections import Counter
+from functools import partial
 
 import duckdb
 
@@ -10,6 +11,7 @@ from hwassets.lab.querying.checks import all_checks
 from hwassets.lab.sql_files import identifier
 from hwassets.lab.warehouse import snapshots
 from hwassets.lab.warehouse.devices import resolve_devices
+from hwassets.lab.warehouse.limits import TooSlow, fetch_all, limit_memory, within
 from hwassets.lab.warehouse.loads import all_loads
 from hwassets.lab.warehouse.marts import Mart, lab_marts
 from hwassets.lab.warehouse.publish import is_published
@@ -35,7 +37,8 @@ def device_summary(lab: Lab) -> list[dict[str, object]]:
 def troubles(lab: Lab) -> dict[str, list[str]]:
     """Returns what needs attention, as lines under their headings."""
     state, finder = lab.state(), Finder(lab)
-    held = [(path, state.sources[seen[-1].source_id]) for path, seen in state.sightings.items()]
+    left = set(finder.departed())
+    held = [(path, state.sources[seen.source_id]) for path, seen in state.occupants().items() if path not in left]
     marts = lab_marts(lab)
     failed_checks = _ask_warehouse(lab, marts)
     behind = state.head > 0 and not is_published(lab)
@@ -75,17 +78,19 @@ def _ask_warehouse(lab: Lab, marts: list[Mart]) -> list[str]:
     if not snapshots.is_of_this_release(current):
         return ["the checks have not run since the upgrade; run `hwassets check`"]
     listed = {"files_are_read"} | ({"plugins_work"} if any(one.error for one in lab.catalog.plugins) else set())
-    try:
-        with duckdb.connect(current / snapshots.DATABASE, read_only=True) as database:
-            for mart in marts:
-                try:
-                    if mart.named and not mart.error and not mart.file.shipped:
-                        database.execute(f"SELECT count(COLUMNS(*)) FROM {identifier(mart.name)}").fetchall()
-                except duckdb.CatalogException:
-                    continue  # not published yet
-                except duckdb.Error as error:
-                    mart.error = str(error).splitlines()[0]
-            findings = [(check, check.finding(database)) for check in all_checks(lab) if check.name not in listed]
-    except duckdb.Error as error:
-        return [f"the checks cannot run now: {str(error).splitlines()[0]}"]
-    return [f"{check.name}: {finding}" for check, finding in findings if finding]
+    database, limits = snapshots.open_current(lab.paths), lab.settings().warehouse
+    if database is None:
+        return ["the checks cannot run, since a client writes to the warehouse or did; run `hwassets check`"]
+    with database:
+        limit_memory(database, lab.paths, limits.memory_mib)
+        for mart in (mart for mart in marts if mart.named and not mart.error and not mart.file.shipped):
+            every_value = f"SELECT count(COLUMNS(*)) FROM {identifier(mart.name)}"
+            try:
+                within(limits.query_seconds, database, partial(fetch_all, database, every_value))
+            except duckdb.CatalogException:
+                continue  # not published yet
+            except (duckdb.Error, TooSlow) as error:
+                mart.error = str(error).splitlines()[0]
+        checks = [check for check in all_checks(lab) if check.name not in listed]
+        findings = {check.name: check.evaluate(database, limits.query_seconds).finding for check in checks}
+    return [f"{name}: {finding}" for name, finding in findings.items() if finding]

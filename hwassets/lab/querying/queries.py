@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import duckdb
 
@@ -22,29 +23,33 @@ def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckd
     must be the store's. The same happens after an upgrade, since the named queries may need new columns.
     """
     paths.require()
-    cause = ""
     if (current := snapshots.current_snapshot(paths)) and not snapshots.is_of_this_release(current):
         with suppress(OSError, HwassetsError):  # a user who cannot publish can still read what is there
             publish_afresh()
     for attempt in range(3):
         if attempt:
             publish_afresh()
-        current = snapshots.current_snapshot(paths)
-        if current and not snapshots.was_written_to(current):
-            try:
-                config = {"autoinstall_known_extensions": "false"}
-                return duckdb.connect(current / snapshots.DATABASE, read_only=True, config={**config})
-            except (duckdb.IOException, duckdb.ConnectionException) as error:
-                cause = f": {error}"
-    raise HwassetsError(f"{paths.warehouse} cannot be opened{cause}")
+        if database := snapshots.open_current(paths):
+            return database
+    raise HwassetsError(f"{paths.warehouse} cannot be opened")
 
 
-def select(database: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyRelation:
-    """Runs one SELECT, with NULL for any parameter. Anything else is refused, since the master database is writable."""
+def select(database: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyConnection:
+    """Starts one SELECT, with NULL for any parameter."""
+    return database.execute(sql, null_parameters(database, sql))
+
+
+def null_parameters(database: duckdb.DuckDBPyConnection, sql: str) -> dict[str, None]:
     statements = database.extract_statements(sql)
     if [statement.type.name for statement in statements] != ["SELECT"]:
         raise HwassetsError("it must be exactly one SELECT")
-    return database.sql(sql, params=dict.fromkeys(statements[0].named_parameters) or None)
+    return dict.fromkeys(statements[0].named_parameters)
+
+
+def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[dict[str, Any]]:
+    names = [column[0] for column in result.description]
+    while rows := result.fetchmany(2048):
+        yield from (dict(zip(names, row, strict=True)) for row in rows)
 
 
 @contextmanager
@@ -65,6 +70,8 @@ def run_query(
         if wrong := [name for name in given or () if name not in names]:
             raise UsageError(f"the query has no parameter {wrong[0]!r}; it has {', '.join(names) or 'none'}")
         yield database.execute(query, dict.fromkeys(names) | dict(given or {}))
+    except duckdb.OutOfMemoryException:
+        raise
     except duckdb.Error as error:
         hint = "; hwassets sql is read-only" if "read-only" in str(error) else ""
         if (absent := re.search(r"Table with name (\w+) does not", str(error))) and (

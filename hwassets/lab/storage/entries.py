@@ -124,6 +124,8 @@ class SourceSeen(_Entry, frozen=True):
     path: str
     modified_at: datetime
     device: str | None = None
+    has_left: bool = False
+    """It is a refused source that the path no longer holds, or that the settings now ignore there."""
 
 
 class SourceGrew(_Entry, frozen=True):

@@ -71,6 +71,8 @@ class Source:
 class State:
     def __init__(self) -> None:
         self.commit_ids: list[str] = []
+        self.builders: list[str | None] = []
+        """For each commit, the computed asset whose builds are all that it holds, if there is one."""
         self.named_files: set[str] = set()
         """Every stored file that any entry has named, whether or not it is still needed."""
         self.table_names: set[str] = set()
@@ -88,6 +90,19 @@ class State:
     @property
     def head_id(self) -> str:
         return self.commit_ids[-1] if self.commit_ids else ""
+
+    def replay(self, commit: entries.Commit) -> None:
+        for entry in commit.entries:
+            self.apply(entry, commit.at)
+        self.end_commit(commit)
+
+    def end_commit(self, commit: entries.Commit) -> None:
+        """Counts a commit whose entries have been applied."""
+        assets = {
+            one.asset if isinstance(one, Materialized) and not one.is_imported else None for one in commit.entries
+        }
+        self.commit_ids.append(commit.commit_id)
+        self.builders.append(assets.pop() if len(assets) == 1 else None)
 
     def apply(self, entry: entries.Entry, at: datetime) -> None:
         if isinstance(entry, SourceAdded | SourceSeen) and entry.modified_at > at:
@@ -147,6 +162,13 @@ class State:
             if not source.forgotten
             and (source.source_id in held if source.reading.status == "refused" else not self.successor(source))
         ]
+
+    def occupants(self) -> dict[str, SourceSeen]:
+        """Returns what each path held when last seen."""
+        return {path: seen[-1] for path, seen in self.sightings.items() if not self._has_left(seen[-1])}
+
+    def _has_left(self, seen: SourceSeen) -> bool:
+        return seen.has_left and self.sources[seen.source_id].reading.status == "refused"
 
     def lost_copies(self) -> list[tuple[Source, Stored]]:
         """The sources whose copy was found missing or damaged, each with that copy."""

@@ -44,6 +44,10 @@ class Staging:
         self.staged[stored.path] = path
         return stored
 
+    def discard(self, stored: Stored) -> None:
+        """Leaves a staged file out of the commit. It stays readable until the staging folder goes."""
+        del self.staged[stored.path]
+
     def flush(self) -> None:
         """Syncs from many threads, so that the file system can flush the files together."""
         parts = [part for path in self.staged.values() for part in (path, *path.rglob("*"))]

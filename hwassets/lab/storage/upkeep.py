@@ -1,5 +1,6 @@
 """Rebuilds the warehouse from the store, and frees what nothing refers to."""
 
+import time
 from dataclasses import dataclass
 
 from hwassets.base.errors import HwassetsError
@@ -8,8 +9,13 @@ from hwassets.lab.intake.outcomes import Outcome
 from hwassets.lab.intake.reading import is_outdated
 from hwassets.lab.intake.rereading import reread
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Entry, Forgotten, Materialized, stored_files
-from hwassets.lab.warehouse.publish import prune, publish, republish_all
+from hwassets.lab.storage.entries import Forgotten, Materialized, stored_files
+from hwassets.lab.storage.freeing import needed_files
+from hwassets.lab.storage.state import Source
+from hwassets.lab.warehouse import snapshots
+from hwassets.lab.warehouse.publish import publish, republish_all
+
+_DAY_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -21,16 +27,11 @@ class Rebuilt:
 
 def rebuild(lab: Lab) -> Rebuilt:
     """Checks every stored file against its hash, mends what can be mended, and publishes from nothing."""
+    outcomes, tried = list[Outcome](), set[str]()
+    # If a log is lost, its shorter version takes its place, and must be checked too.
+    while damaged := _damaged_sources(lab, tried):
+        outcomes += reread(lab, damaged)
     state = lab.state()
-    damaged = [
-        source
-        for source in state.standing_sources()
-        if is_outdated(source, lab.catalog)
-        or source.reading.host_faults
-        or not all(map(lab.store.is_intact, stored_files(source.reading)))
-    ]
-    damaged += [source for source, copy in state.lost_copies() if source not in damaged and lab.store.is_intact(copy)]
-    outcomes = reread(lab, damaged) if damaged else []
     broken = [
         built for built in state.live_materializations() if not all(map(lab.store.is_intact, stored_files(built)))
     ]
@@ -46,6 +47,24 @@ def rebuild(lab: Lab) -> Rebuilt:
     return Rebuilt(outcomes, broken)
 
 
+def _damaged_sources(lab: Lab, checked: set[str]) -> list[Source]:
+    """Returns the sources to read again among those that are not in `checked`, and adds them all to it."""
+    state = lab.state()
+    standing = [source for source in state.standing_sources() if source.source_id not in checked]
+    restored = [s for s, copy in state.lost_copies() if s.source_id not in checked and lab.store.is_intact(copy)]
+    checked.update(source.source_id for source in (*standing, *restored))
+    return restored + [
+        source
+        for source in standing
+        if source not in restored
+        and (
+            is_outdated(source, lab.catalog)
+            or source.reading.host_faults
+            or not all(map(lab.store.is_intact, stored_files(source.reading)))
+        )
+    ]
+
+
 def collect_garbage(lab: Lab, trust_manifest: bool = False) -> tuple[int, int]:
     """Returns the number of files or folders that it removed, and their bytes."""
     if trust_manifest:
@@ -55,15 +74,17 @@ def collect_garbage(lab: Lab, trust_manifest: bool = False) -> tuple[int, int]:
     publish(lab)
     count = freed = 0
     with lab.lock("publish"), lab.lock("commit"), lab.lock("seen"):
-        state = lab.state()
-        owners: list[Entry] = [*(s.reading for s in state.standing_sources()), *state.live_materializations()]
-        needed = {stored.path for owner in owners for stored in stored_files(owner)}
-        needed.update(copy.path for _, copy in state.lost_copies())
-        unused = [lab.store.root / name for name in lab.store.files() - needed] + lab.store.adoption_lists()
+        unneeded = lab.store.files() - needed_files(lab.state())
+        unused = [lab.store.root / name for name in unneeded] + lab.store.adoption_lists()
         unused += [
-            path for folder in (lab.store.root, lab.manifest.folder, lab.paths.cache) for path in folder.glob(".*.tmp")
+            path
+            for folder in (lab.store.root, lab.manifest.folder, lab.manifest.copies, lab.paths.cache)
+            for path in folder.glob(".*.tmp")
         ]
-        unused += [*lab.paths.exports.rglob(".*.tmp"), *prune(lab.paths, keep=1)]
+        unused += [*lab.paths.exports.rglob(".*.tmp"), *snapshots.unused(lab.paths, keep=1)]
+        unused += [
+            path for path in lab.paths.cache.glob("*.spill") if time.time() - path.stat().st_mtime > _DAY_SECONDS
+        ]
         for paths in (unused, lab.store.abandoned()):
             for path in paths:
                 count, freed = count + 1, freed + (size_of(path) if path.exists() else 0)

@@ -1,9 +1,10 @@
 """Loads stored Parquet files into the master's tables, and deletes the rows that no longer belong there."""
 
 import glob
-from collections import defaultdict
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,9 +13,12 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.keys import fingerprint
 from hwassets.base.tables import Column, Table
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import identifier
+from hwassets.lab.sql_files import among, identifier, literal
 from hwassets.lab.warehouse.devices import DeviceRow
 from hwassets.lab.warehouse.loads import Load
+
+_Held = dict[str, tuple[str, int]]
+"""The hash and the number of the rows that a table holds, by their source or build."""
 
 _FILES_AT_ONCE = 500
 _LOAD_SCHEMA = pa.schema(
@@ -41,12 +45,26 @@ class TableChange:
     new: dict[str, str]
     """The sources and builds whose rows must be loaded, each with a hash of those rows."""
     loads: list[Load]
+    rows: int
+    """How many rows are deleted or loaded."""
 
 
-def table_change(
-    database: DuckDBPyConnection, table: Table, loads: list[Load], devices: dict[str, DeviceRow]
-) -> TableChange:
-    loads = [load for load in loads if load.file.table == table.name]
+def table_changes(
+    database: DuckDBPyConnection, tables: Iterable[Table], loads: list[Load], devices: dict[str, DeviceRow]
+) -> list[TableChange]:
+    """Returns a change for each table that needs one."""
+    held: defaultdict[str, _Held] = defaultdict(dict)
+    listing = "SELECT table_name, owner, token, coalesce(n_rows, 0) FROM publishing.loaded"
+    for name, owner, token, rows in database.execute(listing).fetchall():
+        held[name][owner] = token, rows
+    own: defaultdict[str, list[Load]] = defaultdict(list)
+    for load in loads:
+        own[load.file.table].append(load)
+    changes = (_table_change(table, held[table.name], own[table.name], devices) for table in tables)
+    return [change for change in changes if change.stale or change.new]
+
+
+def _table_change(table: Table, held: _Held, loads: list[Load], devices: dict[str, DeviceRow]) -> TableChange:
     inherited = [column.name for column in table.columns if column.from_device]
     parts: defaultdict[str, list[object]] = defaultdict(list)
     for load in loads:
@@ -55,30 +73,30 @@ def table_change(
             *(devices[c.device or ""][name] for name in inherited for c in load.partitions),
         ]
     wanted = {owner: fingerprint(tokens) for owner, tokens in parts.items()}
-    held = dict(
-        database.execute("SELECT owner, token FROM publishing.loaded WHERE table_name = ?", [table.name]).fetchall()
-    )
-    new = {owner: token for owner, token in wanted.items() if held.get(owner) != token}
-    stale = [owner for owner, token in held.items() if wanted.get(owner) != token]
-    return TableChange(table, stale, new, [load for load in loads if load.owner in new])
+    new = {owner: token for owner, token in wanted.items() if owner not in held or held[owner][0] != token}
+    stale = {owner: rows for owner, (token, rows) in held.items() if wanted.get(owner) != token}
+    loads = [load for load in loads if load.owner in new]
+    return TableChange(table, list(stale), new, loads, sum(stale.values()) + sum(load.file.rows for load in loads))
 
 
 def apply_change(database: DuckDBPyConnection, lab: Lab, change: TableChange) -> None:
     table, new, loads = change.table, change.new, change.loads
     if change.stale:
-        owners = pa.table({"owner": change.stale})
         for key in {"source_id", "materialization_id"}.intersection(table.names):
-            _execute_with(database, owners, f"DELETE FROM {identifier(table.name)} WHERE {key} IN (FROM given)")
-        forget = "DELETE FROM publishing.loaded WHERE table_name = ? AND owner IN (FROM given)"
-        _execute_with(database, owners, forget, table.name)
+            database.execute(f"DELETE FROM {identifier(table.name)} WHERE {among(key, change.stale)}")
+        stale = among("owner", change.stale)
+        database.execute(f"DELETE FROM publishing.loaded WHERE table_name = {literal(table.name)} AND {stale}")
     plain = [load for load in loads if not load.earlier]
     for start in range(0, len(plain), _FILES_AT_ONCE):
         _load(database, lab, table, plain[start : start + _FILES_AT_ONCE])
     for load in loads:
         if load.earlier:
             _load(database, lab, table, [load])
-    rows = {"table_name": [table.name] * len(new), "owner": list(new), "token": list(new.values())}
-    insert_rows(database, "publishing.loaded", pa.table(rows))
+    counts: Counter[str] = Counter()
+    for load in loads:
+        counts[load.owner] += load.file.rows
+    rows = [{"table_name": table.name, "owner": key, "token": new[key], "n_rows": counts[key]} for key in new]
+    insert_rows(database, "publishing.loaded", pa.Table.from_pylist(rows))
 
 
 def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load]) -> None:
@@ -91,23 +109,23 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
     join, order = "JOIN given AS l ON l.path = r.stored_at", ""
     if loads[0].earlier:
         join, order = "ASOF JOIN given AS l ON coalesce(r.source_line, 0) <= l.last_line", "ORDER BY r.source_line"
-    # An empty file with every declared column makes one that the others lack read as NULL.
-    blank: Path = lab.paths.cache / "columns.parquet"
-    pq.write_table(table.schema.empty_table(), blank)
     inherits = any(column.from_device for column in table.columns)
-    _execute_with(
-        database,
-        pa.Table.from_pylist(given, _LOAD_SCHEMA),
-        f"""
-        INSERT INTO {identifier(table.name)}
-        SELECT {", ".join(map(_value_sql, table.columns))}
-        FROM read_parquet(?, union_by_name = true, hive_partitioning = false, filename = 'stored_at') AS r
-        {join}
-        {f"LEFT JOIN devices AS d ON d.device = {_FILLED['device']}" if inherits else ""}
-        {order}
-        """,
-        [glob.escape(path) for path in dict.fromkeys([str(blank), *paths])],
-    )
+    with tempfile.NamedTemporaryFile(suffix=".parquet") as blank:
+        # An empty file with every declared column makes one that the others lack read as NULL.
+        pq.write_table(table.schema.empty_table(), blank.name)
+        _execute_with(
+            database,
+            pa.Table.from_pylist(given, _LOAD_SCHEMA),
+            f"""
+            INSERT INTO {identifier(table.name)}
+            SELECT {", ".join(map(_value_sql, table.columns))}
+            FROM read_parquet(?, union_by_name = true, hive_partitioning = false, filename = 'stored_at') AS r
+            {join}
+            {f"LEFT JOIN devices AS d ON d.device = {_FILLED['device']}" if inherits else ""}
+            {order}
+            """,
+            [glob.escape(path) for path in dict.fromkeys([blank.name, *paths])],
+        )
 
 
 def _value_sql(column: Column) -> str:

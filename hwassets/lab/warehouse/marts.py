@@ -7,17 +7,23 @@ file must not stop a publish.
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import duckdb
+import msgspec
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
+from hwassets.base.release import __version__
 from hwassets.base.tables import Table
 from hwassets.lab.lab import Lab
 from hwassets.lab.sql_files import MEASUREMENTS, SqlFile, identifier, sql_files
 from hwassets.lab.warehouse.measurements import completed_part, composed
+from hwassets.lab.warehouse.recent_points import POINTS, all_points_sql, points_version
 from hwassets.lab.warehouse.schema import DUCKDB_CONFIG, comments_sql, create_table_sql
 
 
@@ -47,17 +53,42 @@ class Mart:
     def code_version(self) -> str:
         return fingerprint(self.file.text)
 
-    def definition_sql(self, kind: str) -> str:
-        """Returns the statement that creates it, as a VIEW or a TABLE."""
-        return f"CREATE OR REPLACE {kind} {identifier(self.name)} AS\n{self.file.text}\n;"
+    @property
+    def query(self) -> str:
+        """Its SELECT over the warehouse's own tables and marts."""
+        if self.file.refreshed_from == POINTS:
+            return f"WITH {POINTS} AS ({all_points_sql()}) FROM (\n{self.file.text}\n)"
+        return self.file.text
+
+    def view_sql(self) -> str:
+        return f"CREATE OR REPLACE VIEW {identifier(self.name)} AS\n{self.query}\n;"
+
+    def empty_table_sql(self) -> str:
+        columns = ", ".join(f"{identifier(column.name)} {column.type}" for column in self.columns)
+        return f"CREATE OR REPLACE TABLE {identifier(self.name)} ({columns});"
 
     def published_sql(self) -> str:
-        kind = "TABLE" if self.file.is_incremental else "VIEW"
-        meanings = {column.name: column.comment for column in self.columns}
-        return self.definition_sql(kind) + comments_sql(kind, self.name, self.file.description, meanings)
+        """Returns the statements that create it. One that follows the recent points starts empty."""
+        source, meanings = self.file.refreshed_from, {column.name: column.comment for column in self.columns}
+        definition = self.empty_table_sql() if source else self.view_sql()
+        if source and source != POINTS:
+            definition += f"INSERT INTO {identifier(self.name)}\n{self.query}\n;"
+        return definition + comments_sql("TABLE" if source else "VIEW", self.name, self.file.description, meanings)
 
 
-_latest: tuple[object, list[Mart]] = (None, [])
+class _Findings(NamedTuple):
+    """What compiling finds about a mart: its file's name and domain, then the other fields of Mart."""
+
+    name: str
+    domain: str | None
+    depends_on: list[str]
+    columns: list[MartColumn]
+    error: str | None
+    named: bool
+    select: str
+
+
+_findings: dict[str, list[_Findings]] = {}
 
 
 def mart_files(lab: Lab) -> list[SqlFile]:
@@ -66,27 +97,53 @@ def mart_files(lab: Lab) -> list[SqlFile]:
 
 
 def lab_marts(lab: Lab) -> list[Mart]:
-    return compile_marts(mart_files(lab), lab.tables())
+    return compile_marts(mart_files(lab), lab.tables(), lab)
 
 
-def compile_marts(files: list[SqlFile], tables: tuple[Table, ...]) -> list[Mart]:
-    """Returns every mart, each after those that it reads. The last result is kept, since each run needs it twice."""
-    global _latest
-    given, marts = _latest
-    if given != (files, tables) or not all(file.shipped for file in files):  # a lab's own may read a file
-        marts = _compile(files, tables)
-        _latest = (list(files), tables), marts
+def compile_marts(files: list[SqlFile], tables: tuple[Table, ...], lab: Lab | None = None) -> list[Mart]:
+    """Returns every mart, each after those that it reads. What is found about the built-in ones is kept in the lab."""
+    shipped = [file for file in files if file.shipped]
+    key = fingerprint(
+        [file.text for file in shipped], [table.version for table in tables], points_version(), __version__
+    )
+    path = lab.paths.cache / "marts.json" if lab else None
+    stored_key, findings = _stored_findings(path)
+    if stored_key != key:
+        findings = _findings.get(key) or [
+            _Findings(mart.name, mart.file.domain, mart.depends_on, mart.columns, mart.error, mart.named, mart.select)
+            for mart in _compile(shipped, tables, [])
+        ]
+        _findings[key] = findings
+        if path and path.parent.is_dir():
+            with suppress(OSError):  # the lab may be read-only
+                write_whole(path, msgspec.json.encode((key, findings)))
+    by_name = {(file.name, file.domain): file for file in shipped}
+    built_in = [Mart(by_name[one.name, one.domain], *one[2:]) for one in findings]
+    marts = built_in if shipped == files else _compile([f for f in files if not f.shipped], tables, built_in)
+    whole = next(mart for mart in marts if mart.named and mart.name == MEASUREMENTS)
+    whole.file = composed(by_name[MEASUREMENTS, None], [mart.select for mart in marts if mart.select])
+    for part in marts:
+        if part.select and not part.file.shipped:
+            whole.depends_on = sorted({*whole.depends_on, *part.depends_on})
     return marts
 
 
-def _compile(files: list[SqlFile], tables: tuple[Table, ...]) -> list[Mart]:
-    comments = {table.name: {column.name: column.comment for column in table.columns} for table in tables}
+def _stored_findings(path: Path | None) -> tuple[str, list[_Findings]]:
+    try:
+        return msgspec.json.decode(path.read_bytes() if path else b"", type=tuple[str, list[_Findings]])
+    except (OSError, ValueError):
+        return "", []
+
+
+def _compile(files: list[SqlFile], tables: tuple[Table, ...], done: list[Mart]) -> list[Mart]:
+    """Compiles these files, which may read the marts in `done`."""
+    bound = [mart for mart in done if mart.named and not mart.error]
+    relations: list[Table | Mart] = [*tables, *bound]
+    comments = {one.name: {column.name: column.comment for column in one.columns} for one in relations}
     waiting: dict[str, Mart] = {}
-    done: list[Mart] = []
-    for file in files:
-        if file.kind == MEASUREMENTS:
-            done.append(Mart(file, named=False))
-        elif file.name in comments or file.name in waiting:
+    done, parts = list(done), [Mart(file, named=False) for file in files if file.kind == MEASUREMENTS]
+    for file in (file for file in files if file.kind != MEASUREMENTS):
+        if file.name in comments or file.name in waiting:
             done.append(Mart(file, error=f"the name {file.name} is taken; rename the file", named=False))
         elif not re.fullmatch(r"[a-z_][a-z0-9_]*", file.name):
             done.append(Mart(file, error="a mart's name has only a-z, 0-9 and _; rename the file", named=False))
@@ -94,8 +151,13 @@ def _compile(files: list[SqlFile], tables: tuple[Table, ...]) -> list[Mart]:
             waiting[file.name] = Mart(file)
     with duckdb.connect(config={**DUCKDB_CONFIG}) as scratch:
         scratch.execute("".join(map(create_table_sql, tables)))
-        parts = [_compile_part(scratch, part) for part in done if part.file.kind == MEASUREMENTS]
-        waiting[MEASUREMENTS].file = composed(waiting[MEASUREMENTS].file, list(filter(None, parts)))
+        selects = [
+            select for part in parts if (select := _compile_part(scratch, part, {table.name for table in tables}))
+        ]
+        done += parts
+        scratch.execute("".join(mart.empty_table_sql() for mart in bound))
+        if MEASUREMENTS in waiting:
+            waiting[MEASUREMENTS].file = composed(waiting[MEASUREMENTS].file, selects)
         for mart in waiting.values():
             _parse(scratch, mart, {*comments, *waiting})
         while waiting:
@@ -123,9 +185,10 @@ def relations_read(files: Iterable[SqlFile]) -> list[list[str]]:
         return [list(dict.fromkeys(_table_names(_syntax_tree(scratch, file.text)))) for file in files]
 
 
-def _compile_part(scratch: duckdb.DuckDBPyConnection, part: Mart) -> str:
+def _compile_part(scratch: duckdb.DuckDBPyConnection, part: Mart, known: set[str]) -> str:
     try:
         part.select = completed_part(scratch, part.file)
+        part.depends_on = sorted(known.intersection(_table_names(_syntax_tree(scratch, part.select))))
     except (duckdb.Error, HwassetsError) as error:
         part.error = summary_of(error)
     return part.select
@@ -141,7 +204,7 @@ def _syntax_tree(scratch: duckdb.DuckDBPyConnection, sql: str) -> Any:
 
 
 def _parse(scratch: duckdb.DuckDBPyConnection, mart: Mart, known: set[str]) -> None:
-    tree = _syntax_tree(scratch, mart.file.text)
+    tree = _syntax_tree(scratch, mart.query)
     if tree["error"] and "Only SELECT" in tree["error_message"]:
         mart.error = "a mart is exactly one SELECT; a PIVOT must list its values with IN"
     elif tree["error"]:
@@ -167,7 +230,7 @@ def _bind(scratch: duckdb.DuckDBPyConnection, mart: Mart, comments: dict[str, di
     if mart.error:
         return
     try:
-        scratch.execute(mart.definition_sql("VIEW"))
+        scratch.execute(mart.view_sql())
         described = scratch.execute(f"DESCRIBE {identifier(mart.name)}").fetchall()
     except duckdb.Error as error:
         mart.error = summary_of(error)

@@ -1,35 +1,38 @@
-"""Brings the private master database up to the manifest, in one transaction.
+"""Brings the hidden master database up to the manifest, in one transaction.
 
 It compares what the state calls for with what the database says it holds, so it needs no memory of earlier runs.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
 import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from hwassets.base.keys import fingerprint
 from hwassets.base.tables import Table
-from hwassets.lab.building.outdated import readers_version
 from hwassets.lab.catalog import built_in_catalog
 from hwassets.lab.lab import Lab
-from hwassets.lab.settings import Settings
-from hwassets.lab.sql_files import MEASUREMENTS, SqlFile, identifier, sql_files
-from hwassets.lab.storage.state import State
+from hwassets.lab.sql_files import MEASUREMENTS, among, identifier
+from hwassets.lab.warehouse.definitions import STORED_MARTS, VIEWS, Wanted, definitions
 from hwassets.lab.warehouse.devices import devices_table, resolve_devices
-from hwassets.lab.warehouse.incremental_marts import IncrementalMart
-from hwassets.lab.warehouse.loading import apply_change, insert_rows, table_change
+from hwassets.lab.warehouse.limits import TooSlow, fetch_all, within
+from hwassets.lab.warehouse.loading import apply_change, insert_rows, table_changes
 from hwassets.lab.warehouse.loads import all_loads
 from hwassets.lab.warehouse.marts import Mart, compile_marts, summary_of
+from hwassets.lab.warehouse.recent_points import POINTS, RecentPoints
 from hwassets.lab.warehouse.schema import all_tables, comments_sql, create_table_sql, stored_tables
 from hwassets.lab.warehouse.shared_tables import PLUGINS, shared_rows
+from hwassets.lab.warehouse.stored_marts import refresh_by_peers, refresh_by_source
 
+_MANY_ROWS = 100_000
 _BOOKKEEPING = """
 CREATE SCHEMA IF NOT EXISTS publishing;
 CREATE TABLE IF NOT EXISTS publishing.versions (name VARCHAR, version VARCHAR);
 CREATE TABLE IF NOT EXISTS publishing.loaded (table_name VARCHAR, owner VARCHAR, token VARCHAR);
+ALTER TABLE publishing.loaded ADD COLUMN IF NOT EXISTS n_rows BIGINT;
 """ + "".join(
     comments_sql("TABLE", name, description, columns, schema="publishing")
     for name, description, columns in (
@@ -37,7 +40,12 @@ CREATE TABLE IF NOT EXISTS publishing.loaded (table_name VARCHAR, owner VARCHAR,
         (
             "loaded",
             "Internal: one row per table and source or materialization with rows in it.",
-            {"table_name": "The table.", "owner": "The source or materialization.", "token": "A hash of its rows."},
+            {
+                "table_name": "The table.",
+                "owner": "The source or materialization.",
+                "token": "A hash of its rows.",
+                "n_rows": "How many they are.",
+            },
         ),
     )
 )
@@ -50,83 +58,82 @@ class _PluginFault(Exception):
     """A plugin's table or SQL failed on today's rows. Its arguments are a key of Faults and the cause."""
 
 
-def revision_of(lab: Lab, state: State, settings: Settings, marts: list[SqlFile]) -> str:
-    """Returns a hash that changes whenever the warehouse, or the result of a check, may."""
-    plugins = [(plugin.name, plugin.error) for plugin in lab.catalog.plugins]
-    checks = [(file.name, file.text) for file in sql_files("checks", lab.catalog, lab.paths) if not file.shipped]
-    definitions = _definitions(all_tables(lab.catalog), marts)
-    return fingerprint(
-        state.head_id, definitions, repr(settings.devices), readers_version(lab.catalog), plugins, checks
-    )
+@dataclass(frozen=True)
+class Work:
+    """How much a patch did."""
+
+    rows: int = 0
+    """The rows that it loaded or deleted."""
+    of_rows: int = 0
+    """The rows that the warehouse holds."""
+    is_whole: bool = False
+    """Whether it read through the history."""
 
 
-def patch(database: DuckDBPyConnection, lab: Lab, state: State, settings: Settings, marts: list[SqlFile]) -> None:
+def patch(database: DuckDBPyConnection, lab: Lab, wanted: Wanted) -> Work:
     """A statement that fails ends its transaction. If it was a plugin's, the patch starts again without that part."""
     known = database.execute("SELECT 1 FROM duckdb_tables() WHERE schema_name = 'publishing'").fetchall()
     held = dict(database.execute("FROM publishing.versions").fetchall()) if known else {}
-    revision = revision_of(lab, state, settings, marts)
     faults: Faults = {}
-    while held.get("revision") != revision:
-        database.execute("BEGIN" if known else f"BEGIN; {_BOOKKEEPING}")
+    while held.get("revision") != wanted.revision():
+        database.execute("BEGIN" if STORED_MARTS in held else f"BEGIN; {_BOOKKEEPING}")
         try:
-            wanted = _patch(database, lab, state, settings, marts, held, faults) | {"revision": revision}
+            versions, work = _patch(database, lab, wanted, held, faults)
         except _PluginFault as fault:
             database.execute("ROLLBACK")
             faults[fault.args[0]] = fault.args[1]
             continue
+        versions["revision"] = wanted.revision()
         database.execute("DELETE FROM publishing.versions")
-        insert_rows(database, "publishing.versions", pa.table({"name": list(wanted), "version": list(wanted.values())}))
+        rows = pa.table({"name": list(versions), "version": list(versions.values())})
+        insert_rows(database, "publishing.versions", rows)
         database.execute("COMMIT")
-        return
+        return work
+    return Work()
 
 
 def _patch(
-    database: DuckDBPyConnection,
-    lab: Lab,
-    state: State,
-    settings: Settings,
-    marts: list[SqlFile],
-    held: dict[str, str],
-    faults: Faults,
-) -> dict[str, str]:
+    database: DuckDBPyConnection, lab: Lab, wanted: Wanted, held: dict[str, str], faults: Faults
+) -> tuple[dict[str, str], Work]:
     """`held` has the versions of the definitions that the database holds. Returns those that it holds afterwards."""
-    catalog, undeclared = lab.catalog, lab.undeclared_tables(state)
+    state, catalog, undeclared = wanted.state, lab.catalog, lab.undeclared_tables(wanted.state)
     tables = all_tables(catalog) + undeclared
-    marts = [file for file in marts if (file.kind, file.domain) not in faults]
-    wanted = _definitions(tables, marts)
+    files = [file for file in wanted.marts if (file.kind, file.domain) not in faults]
+    versions, marts = definitions(tables, files), compile_marts(files, tables, lab)
     for table in tables:
-        if held.get(f"table {table.name}") != wanted[f"table {table.name}"]:
+        if held.get(f"table {table.name}") != versions[f"table {table.name}"]:
             _define_table(database, table)
     loads = [load for load in all_loads(state, catalog) if ("table", load.file.table) not in faults]
-    devices = resolve_devices(catalog, loads, lab.store, settings)
-    same_marts = held.get("marts") == wanted["marts"]
-    has_plugin_sql = any(file.domain and not file.shipped for file in marts)
-    compiled = compile_marts(marts, tables) if has_plugin_sql or not same_marts else []
-    plugins = _plugin_rows(lab, compiled, faults)
-    for table, rows in (
-        shared_rows(state, catalog) | {devices_table(catalog): devices.values(), PLUGINS: plugins}
-    ).items():
+    devices = resolve_devices(catalog, loads, lab.store, wanted.settings)
+    changes = table_changes(database, (*stored_tables(catalog), *undeclared), loads, devices)
+    changed_rows, all_rows = sum(change.rows for change in changes), sum(load.file.rows for load in loads)
+    is_whole = held.get(STORED_MARTS) != versions[STORED_MARTS] or changed_rows > max(all_rows / 2, _MANY_ROWS)
+    stale, new = ({owner for change in changes for owner in getattr(change, side)} for side in ("stale", "new"))
+
+    points = RecentPoints(database)
+    points.before_change(() if is_whole else stale)
+    own = {devices_table(catalog): devices.values(), PLUGINS: _plugin_rows(lab, marts, faults)}
+    for table, rows in (shared_rows(state, catalog) | own).items():
         database.execute(f"DELETE FROM {identifier(table.name)}")
         insert_rows(database, identifier(table.name), table.from_rows(rows))
-    changes = [table_change(database, table, loads, devices) for table in (*stored_tables(catalog), *undeclared)]
-    incremental = [IncrementalMart(database, file) for file in marts if file.is_incremental and same_marts]
-    for mart in incremental:
-        mart.record_touched({owner for change in changes for owner in change.stale})
     for change in changes:
         with _blaming(("table", change.table.name), change.table not in stored_tables(built_in_catalog())):
             apply_change(database, lab, change)
-    _try_plugin_parts(database, compiled)
-    for mart in incremental:
-        mart.record_touched({owner for change in changes for owner in change.new})
-        mart.refresh()
-    if not same_marts:
-        _define_marts(database, compiled, tables)
-    return wanted
-
-
-def _definitions(tables: tuple[Table, ...], marts: list[SqlFile]) -> dict[str, str]:
-    versions = {f"table {table.name}": table.version for table in tables}
-    return versions | {"marts": fingerprint(versions, [(file.name, file.domain, file.text) for file in marts])}
+    _try_plugin_parts(database, marts, None if is_whole else new, wanted.settings.warehouse.query_seconds)
+    if is_whole or held.get(VIEWS) != versions[VIEWS]:
+        _define_marts(database, marts, tables, keeps_built_in=not is_whole)
+    if is_whole:
+        points.make_anew()
+    else:
+        points.after_change(new)
+    for file in (mart.file for mart in marts if mart.named and not mart.error):
+        if file.refreshed_from == POINTS:
+            refresh_by_peers(database, file, points)
+        for change in changes:
+            if change.table.name == file.refreshed_from and not is_whole:
+                refresh_by_source(database, file, {*change.stale, *change.new})
+    points.close()
+    return versions, Work(changed_rows, all_rows, points.has_read_history)
 
 
 def _define_table(database: DuckDBPyConnection, table: Table) -> None:
@@ -137,13 +144,18 @@ def _define_table(database: DuckDBPyConnection, table: Table) -> None:
     database.execute("DELETE FROM publishing.loaded WHERE table_name = ?", [table.name])
 
 
-def _define_marts(database: DuckDBPyConnection, marts: list[Mart], tables: tuple[Table, ...]) -> None:
+def _define_marts(
+    database: DuckDBPyConnection, marts: list[Mart], tables: tuple[Table, ...], keeps_built_in: bool
+) -> None:
+    kept = {table.name for table in tables}.union(
+        mart.name for mart in marts if keeps_built_in and mart.file.shipped and mart.named
+    )
     existing = "SELECT table_name, table_type FROM information_schema.tables WHERE table_schema = 'main'"
     for name, kind in database.execute(f"{existing} AND table_catalog = current_database()").fetchall():
-        if name not in {table.name for table in tables}:
+        if name not in kept:
             database.execute(f"DROP {'VIEW' if kind == 'VIEW' else 'TABLE'} {identifier(name)}")
     for mart in marts:
-        if mart.named and not mart.error:
+        if mart.named and not mart.error and mart.name not in kept:
             database.execute(mart.published_sql())
 
 
@@ -151,18 +163,23 @@ def _define_marts(database: DuckDBPyConnection, marts: list[Mart], tables: tuple
 def _blaming(key: tuple[str, str], is_plugins: bool = True) -> Iterator[None]:
     try:
         yield
-    except (duckdb.DataError, duckdb.ProgrammingError, duckdb.NotSupportedError) as error:
+    except (duckdb.DataError, duckdb.ProgrammingError, duckdb.NotSupportedError, TooSlow) as error:
         if not is_plugins:
             raise
         raise _PluginFault(key, summary_of(error)) from error
 
 
-def _try_plugin_parts(database: DuckDBPyConnection, marts: list[Mart]) -> None:
-    """Evaluates every value of each plugin's part of `measurements`, since one that fails would break all of it."""
+def _try_plugin_parts(database: DuckDBPyConnection, marts: list[Mart], owners: set[str] | None, seconds: float) -> None:
+    """Evaluates each plugin's part of `measurements`, since a value that fails would break all of it.
+
+    `owners` narrows that to the rows of these sources and builds.
+    """
+    theirs = "true" if owners is None else f"{among('source_id', owners)} OR {among('materialization_id', owners)}"
     for part in marts:
         if part.select and not part.file.shipped:
             with _blaming((MEASUREMENTS, part.file.domain or "")):
-                database.execute(f"SELECT max(hash(COLUMNS(*))) FROM ({part.select})").fetchall()
+                query = f"SELECT max(hash(COLUMNS(*))) FROM ({part.select}) WHERE {theirs}"
+                within(seconds, database, partial(fetch_all, database, query))
 
 
 def _plugin_rows(lab: Lab, compiled: list[Mart], faults: Faults) -> list[dict[str, object]]:

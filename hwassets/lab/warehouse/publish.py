@@ -1,137 +1,157 @@
-"""Publishing: patch the master, copy it to a new snapshot, and swap the link. All under one lock."""
+"""Publishing: patch the hidden master, make it the newest snapshot, and swap the link. All under one lock."""
 
-import fcntl
-import json
 import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import duckdb
 
-from hwassets.base.errors import HwassetsError
+from hwassets.base.errors import HwassetsError, is_disk_full
 from hwassets.base.files import remove, replacing
 from hwassets.lab.lab import Lab
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.provenance import worker_name
 from hwassets.lab.sql_files import release_mark
+from hwassets.lab.storage.freeing import free_outgrown
 from hwassets.lab.storage.state import State
-from hwassets.lab.warehouse import master, snapshots
+from hwassets.lab.warehouse import master, recycling, snapshots
+from hwassets.lab.warehouse.definitions import Wanted
 from hwassets.lab.warehouse.exports import sync_exports
-from hwassets.lab.warehouse.marts import mart_files
+from hwassets.lab.warehouse.limits import limit_memory
 from hwassets.lab.warehouse.schema import DUCKDB_CONFIG
 
-KEPT_SNAPSHOTS = 3
+_LEFT_FOR_LATER_ROWS = 500
+_COPIED_SHARE = 0.05
+_DAMAGE = (duckdb.IOException, duckdb.SerializationException, duckdb.InternalException, duckdb.FatalException)
 
 
 def publish(lab: Lab, afresh: bool = False) -> None:
     """Makes `warehouse.duckdb` show every commit so far. `afresh` makes a new snapshot even if nothing changed."""
-    with lab.lock("publish"), _publishing(lab, afresh):
-        pass
+    with lab.lock("publish"):
+        _publish(lab, afresh)
 
 
 def republish_all(lab: Lab) -> None:
     """Publishes from the store alone."""
     with lab.lock("publish"):
-        _drop_master(lab.paths)
-        with _publishing(lab, afresh=True):
-            pass
+        _publish(lab, afresh=True, from_nothing=True)
 
 
 @contextmanager
-def published(lab: Lab) -> Iterator[tuple[duckdb.DuckDBPyConnection, State]]:
-    """Publishes, then lends the master database and the state that it shows.
+def published(lab: Lab, apart_from: str | None = None) -> Iterator[tuple[duckdb.DuckDBPyConnection, State]]:
+    """Publishes if need be, then lends a read-only warehouse and the lab's state. No lock is held meanwhile.
 
-    Assets read the master, not a snapshot, since users can write to those.
+    With `apart_from`, the warehouse may lack the latest builds of that asset, so that its run need publish only once.
     """
-    with lab.lock("publish"), _publishing(lab, afresh=False) as lent:
-        yield lent
+    database = snapshots.open_current(lab.paths) if is_published(lab, apart_from) else None
+    if database is None and not lab.paths.is_writable():
+        database = duckdb.connect(Path(_private_warehouse(lab, wanted_revision(lab)).name, snapshots.DATABASE), True)
+    for attempt in range(3):
+        if database is None:
+            publish(lab, afresh=attempt > 0)
+            database = snapshots.open_current(lab.paths)
+    if database is None:
+        raise HwassetsError(f"{lab.paths.warehouse} cannot be opened")
+    with database:
+        limit_memory(database, lab.paths, lab.settings().warehouse.memory_mib)
+        yield database, lab.state()
 
 
-def is_published(lab: Lab) -> bool:
+def is_published(lab: Lab, apart_from: str | None = None) -> bool:
     current = snapshots.current_snapshot(lab.paths)
-    return current is not None and snapshots.stamp_of(current).get("revision") == wanted_revision(lab)
+    if current is None:
+        return False
+    stamp, wanted = snapshots.stamp_of(current), Wanted(lab)
+    shown = int(stamp.get("commits", 0))
+    is_enough = apart_from and all(builder == apart_from for builder in wanted.state.builders[shown:])
+    return stamp.get("revision") == wanted.revision(shown if is_enough else None)
 
 
 def wanted_revision(lab: Lab) -> str:
     """A hash of all that the warehouse should show now."""
-    return master.revision_of(lab, lab.state(), lab.settings(), mart_files(lab))
+    return Wanted(lab).revision()
 
 
 def published_revision(database: duckdb.DuckDBPyConnection) -> str:
     return str(database.execute("SELECT version FROM publishing.versions WHERE name = 'revision'").fetchall()[0][0])
 
 
-def prune(paths: LabPaths, keep: int = KEPT_SNAPSHOTS) -> list[Path]:
-    """Returns the old snapshots to delete. One that a user wrote to, or holds open for writing, is spared."""
-    current = snapshots.current_snapshot(paths)
-    old = [snapshot for snapshot in snapshots.all_snapshots(paths)[:-keep] if snapshot.resolve() != current]
-    unused = [snapshot for snapshot in old if not _has_writer(snapshot) and not snapshots.was_written_to(snapshot)]
-    return unused + list(paths.snapshots.glob(".*.tmp")) + _stray_links(paths)
-
-
-@contextmanager
-def _publishing(lab: Lab, afresh: bool) -> Iterator[tuple[duckdb.DuckDBPyConnection, State]]:
-    """Publishes, and leaves the master open for the caller: opening it is most of the cost if nothing changed."""
+def _publish(lab: Lab, afresh: bool, from_nothing: bool = False) -> None:
     if worker_name():
         raise HwassetsError("a worker cannot publish; materialize this apart from the measurement, on the main host")
-    paths, state, settings, marts = lab.paths, lab.state(), lab.settings(), mart_files(lab)
+    paths, wanted, current = lab.paths, Wanted(lab), snapshots.current_snapshot(lab.paths)
     paths.cache.mkdir(exist_ok=True)
-    with ExitStack() as opened:
-
-        def patched() -> duckdb.DuckDBPyConnection:
-            database = opened.enter_context(lab.connect(paths.master, DUCKDB_CONFIG))
-            master.patch(database, lab, state, settings, marts)
-            database.execute("CHECKPOINT")  # the file alone now holds everything, and can be copied
-            return database
-
-        try:
-            database = patched()
-        except (duckdb.IOException, duckdb.SerializationException, duckdb.InternalException, duckdb.FatalException):
-            opened.close()
-            _drop_master(paths)  # it is only a cache of the store; a fault of the disk will simply come again
-            database = patched()
-        sync_exports(lab, state)
-        revision, current = published_revision(database), snapshots.current_snapshot(paths)
-        shown = current and snapshots.stamp_of(current).get("revision") == revision
-        if afresh or not current or not shown or snapshots.was_written_to(current):
-            _swap(paths, revision, state.head)
-            for path in prune(paths):
-                remove(path)
-        yield database, state
+    is_shown = current and snapshots.stamp_of(current).get("revision") == wanted.revision()
+    if not afresh and current and is_shown and not snapshots.was_written_to(current):
+        sync_exports(lab, wanted.state)
+        return
+    (recycling.drop_master if from_nothing else recycling.provide_master)(paths)
+    work = _patch_master(lab, wanted)
+    sync_exports(lab, wanted.state)
+    _show_master(paths, {"revision": wanted.revision(), "release": release_mark(), "commits": str(wanted.state.head)})
+    for path in snapshots.unused(paths):
+        remove(path)
+    _prepare_next(lab, wanted, work)
+    free_outgrown(lab)
+    with suppress(OSError):  # the publish is done
+        lab.manifest.complete_copies(wanted.state.head)
 
 
-def _drop_master(paths: LabPaths) -> None:
-    paths.master.with_name(f"{paths.master.name}.wal").unlink(missing_ok=True)
-    paths.master.unlink(missing_ok=True)
+def _patch_master(lab: Lab, wanted: Wanted) -> master.Work:
+    try:
+        return _patch(lab, lab.paths.master, wanted)
+    except _DAMAGE as error:
+        if is_disk_full(error):
+            raise
+        recycling.drop_master(lab.paths)  # it is only a cache of the store; a fault of the disk will simply come again
+        return _patch(lab, lab.paths.master, wanted)
 
 
-def _next_folder(paths: LabPaths) -> Path:
-    numbers = [int(path.name) for path in snapshots.all_snapshots(paths) if path.name.isdigit()]
-    return paths.snapshots / f"{max(numbers, default=0) + 1:09d}"
+def _patch(lab: Lab, path: Path, wanted: Wanted) -> master.Work:
+    with lab.connect(path, DUCKDB_CONFIG) as database:
+        limit_memory(database, lab.paths, wanted.settings.warehouse.memory_mib)
+        work = master.patch(database, lab, wanted)
+        database.execute("CHECKPOINT")  # the file alone now holds everything, and can be moved
+    return work
 
 
-def _swap(paths: LabPaths, revision: str, head: int) -> None:
+def _prepare_next(lab: Lab, wanted: Wanted, work: master.Work) -> None:
+    """Brings the next master up to date as well, so that no later command pays for this one's change."""
+    paths = lab.paths
+    try:
+        if work.is_whole or (work.rows > _LEFT_FOR_LATER_ROWS and work.rows > _COPIED_SHARE * work.of_rows):
+            while recycling.recycle_snapshot(paths):
+                recycling.drop_master(paths)
+            recycling.copy_snapshot(paths)
+        elif work.rows > _LEFT_FOR_LATER_ROWS and recycling.recycle_snapshot(paths):
+            _patch(lab, paths.master, wanted)
+    except (OSError, *_DAMAGE):  # the publish is done, and the next one can make its own master
+        recycling.drop_master(paths)
+
+
+@lru_cache(maxsize=1)
+def _private_warehouse(lab: Lab, _revision: str) -> tempfile.TemporaryDirectory[str]:
+    """For a user who cannot publish. The folder goes when the process ends."""
+    folder, current = tempfile.TemporaryDirectory(prefix="hwassets-"), snapshots.current_snapshot(lab.paths)
+    if current and not snapshots.was_written_to(current):
+        shutil.copyfile(current / snapshots.DATABASE, Path(folder.name, snapshots.DATABASE))
+    _patch(lab, Path(folder.name, snapshots.DATABASE), Wanted(lab))
+    return folder
+
+
+def _show_master(paths: LabPaths, stamp: dict[str, str]) -> None:
     paths.snapshots.mkdir(exist_ok=True)
     _set_aside(paths)
-    folder = _next_folder(paths)
+    folder = snapshots.next_folder(paths)
     with replacing(folder, durable=True) as scratch:
         scratch.mkdir()
-        database = shutil.copyfile(paths.master, scratch / snapshots.DATABASE)
-        stamp = {
-            "revision": revision,
-            "release": release_mark(),
-            "commits": str(head),
-            "mark": snapshots.mark_of(database),
-        }
-        (scratch / snapshots.STAMP).write_text(json.dumps(stamp))
+        snapshots.write_stamp(scratch, stamp | {"mark": snapshots.mark_of(paths.master)})
+        shutil.move(paths.master, scratch / snapshots.DATABASE)
     with replacing(paths.warehouse, durable=True) as link:
         link.symlink_to((folder / snapshots.DATABASE).relative_to(paths.root))
-
-
-def _stray_links(paths: LabPaths) -> list[Path]:
-    """The links that a publish made and, being killed, never put in place."""
-    return [path for path in paths.root.glob(f".{'[0-9a-f]' * 32}.*") if path.is_symlink()]
 
 
 def _set_aside(paths: LabPaths) -> None:
@@ -141,20 +161,9 @@ def _set_aside(paths: LabPaths) -> None:
     if paths.warehouse.is_file() and not paths.warehouse.is_symlink():  # a copy of the lab that followed the link
         stamps = [snapshots.stamp_of(snapshot) for snapshot in snapshots.all_snapshots(paths)]
         stamp = next((stamp for stamp in stamps if stamp.get("mark") == snapshots.mark_of(paths.warehouse)), {})
-        home = _next_folder(paths)
+        home = snapshots.next_folder(paths)
         home.mkdir()
-        (home / snapshots.STAMP).write_text(json.dumps(stamp))
+        snapshots.write_stamp(home, stamp)
         paths.warehouse.rename(home / snapshots.DATABASE)
     if log.exists():  # some DuckDB releases keep it beside the link
-        log.replace(home / log.name if home else paths.snapshots / f"{_next_folder(paths).name}.stray.wal")
-
-
-def _has_writer(snapshot: Path) -> bool:
-    try:
-        with (snapshot / snapshots.DATABASE).open("rb") as file:
-            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)  # DuckDB holds an exclusive one to write
-    except FileNotFoundError:
-        return False
-    except OSError:
-        return True
-    return False
+        log.replace(home / log.name if home else paths.snapshots / f"{snapshots.next_folder(paths).name}.stray.wal")

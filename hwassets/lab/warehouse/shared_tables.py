@@ -41,7 +41,7 @@ SOURCES = Table(
         Column("modified_at", Type.TIME, "The file's modification time; its arrival, if that is earlier.", "UTC"),
         Column("reader_version", Type.INT, "The version of the reader that gave its rows."),
         Column("superseded_by", Type.TEXT, "The longer version whose rows replace its own."),
-        Column("stored_path", Type.TEXT, "Its copy, relative to the lab; NULL once superseded."),
+        Column("stored_path", Type.TEXT, "Its copy, relative to the lab; NULL if superseded, or large and refused."),
         Column("replaced_by", Type.TEXT, "The source that its path holds now, if that is another of its kind."),
         Column("has_newer_reader", Type.BOOL, "Whether an older reader gave its rows. The next ingest reads it again."),
     ),
@@ -106,6 +106,8 @@ PLUGINS = Table(
         Column("error", Type.TEXT, "Why it, or a part of it, does not work; NULL if all does."),
     ),
 )
+BOOKKEEPING = (SOURCES, SOURCE_PATHS, MATERIALIZATIONS, LINEAGE)
+"""A built-in mart reads these only to describe results, so it is empty if its other tables are."""
 
 Rows = Iterable[Mapping[str, object]]
 
@@ -153,7 +155,7 @@ def _message(reading: SourceRead) -> str | None:
 
 
 def _paths(state: State) -> Rows:
-    for path, (*_, seen) in state.sightings.items():
+    for path, seen in state.occupants().items():
         if not state.sources[seen.source_id].forgotten:
             yield {"path": path, "source_id": seen.source_id, "device": seen.device}
 

@@ -4,13 +4,15 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hwassets.base.errors import Unavailable
-from hwassets.spmv.meters import Meter, hwmon, nvml, rapl
+from hwassets.spmv.meters import Meter, hwmon, rapl
 from hwassets.spmv.meters.command import command_meter
 
 
 def detect() -> tuple[list[Meter], dict[str, str]]:
     """The meters, and why each other kind is not among them."""
     meters, lacking = [], {}
+    from hwassets.spmv.meters import nvml  # slow to load
+
     for name, find in (("rapl", rapl.find), ("hwmon", hwmon.find), ("nvml", nvml.find)):
         try:
             meters += find()

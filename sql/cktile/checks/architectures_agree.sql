@@ -5,7 +5,7 @@
 -- judges: FROM devices WHERE arch IS NOT NULL
 SELECT d.device, d.arch AS device_arch, named.arch AS file_arch, s.path, source_id
 FROM (
-    SELECT DISTINCT device, arch, source_id FROM gemm_runs
+    SELECT DISTINCT device, arch, source_id FROM gemm_sources
     UNION
     SELECT device, hw_gfx_name, source_id FROM devices
 ) AS named

@@ -9,7 +9,7 @@ JOIN sources AS s USING (source_id)
 JOIN gemm_runs AS r
     ON (r.device, r.m, r.n, r.k) = (e.device, e.m, e.n, e.k) AND coalesce(r.dtype = e.dtype, true)
     AND coalesce(r.layout = e.layout, true) AND coalesce(starts_with(r.op_type, e.op_type), true)
-JOIN (SELECT device, max(measured_at) AS newest FROM gemm_runs GROUP BY device) AS d ON d.device = e.device
+JOIN (SELECT device, max(measured_at) AS newest FROM gemm_sources GROUP BY device) AS d ON d.device = e.device
 WHERE e.measured_at > newest - INTERVAL 7 DAYS
 GROUP BY e.device, shape, s.path, e.source_line, e.measured_at, e.run_id
 HAVING max(r.measured_at) < e.measured_at AND count(DISTINCT r.measured_at) FILTER (WHERE r.is_valid) >= 3

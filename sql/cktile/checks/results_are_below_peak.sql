@@ -2,10 +2,10 @@
 --
 -- asset: gemm_best
 -- severity: error
--- judges: FROM gemm_runs JOIN gemm_peaks USING (device, dtype) WHERE is_valid AND NOT contains(config, '_sparse')
-SELECT r.device, r.config, round(max(r.refined_tflops), 2) AS tflops, round(p.peak_tflops, 2) AS peak_tflops
-FROM gemm_runs AS r
+-- judges: FROM gemm_sources JOIN gemm_peaks USING (device, dtype) WHERE n_valid > 0 AND NOT contains(config, '_sparse')
+SELECT r.device, r.config, round(max(r.top_tflops), 2) AS tflops, round(p.peak_tflops, 2) AS peak_tflops
+FROM gemm_sources AS r
 JOIN gemm_peaks AS p USING (device, dtype)
-WHERE r.refined_tflops > p.peak_tflops AND NOT contains(r.config, '_sparse')
+WHERE r.top_tflops > p.peak_tflops AND NOT contains(r.config, '_sparse')
 GROUP BY r.device, r.config, p.peak_tflops
 ORDER BY ALL

@@ -1,24 +1,36 @@
 -- One row per subject and metric: each side's latest value, NULL if that failed. A side is a device, run, file or label.
-WITH sides AS (
-    SELECT side, m.*
+WITH sides AS NOT MATERIALIZED (
+    SELECT side, m.*, CASE WHEN run_id = source_id THEN measured_at END AS addition
     FROM measurements AS m, (
         VALUES ('a', $a_device, $a_run, $a_source, $a_key, $a_value), ('b', $b_device, $b_run, $b_source, $b_key, $b_value)
     ) AS chosen (side, its_device, its_run, its_source, its_key, its_value)
     WHERE is_watched
         AND (device = its_device OR run_id = its_run OR source_id = its_source OR labels[its_key::VARCHAR] = its_value)
 ),
+-- Only the runs that hold a latest value are grouped, since a side may have years of them.
+newest AS (
+    SELECT side, device, hash(domain, config, subject, metric) AS series, max(measured_at) AS measured_at
+    FROM sides
+    GROUP BY ALL
+),
+newest_runs AS (
+    SELECT DISTINCT side, device, series, hash(run_id, addition) AS moment
+    FROM (SELECT *, hash(domain, config, subject, metric) AS series FROM sides)
+    SEMI JOIN newest USING (side, device, series, measured_at)
+),
 -- Sides that share a device are compared device by device.
 pairing AS (
-    SELECT bool_or(n = 2) AS by_device FROM (SELECT count(DISTINCT side) AS n FROM sides GROUP BY device)
+    SELECT bool_or(n = 2) AS by_device FROM (SELECT count(DISTINCT side) AS n FROM newest GROUP BY device)
 ),
 points AS (
     SELECT
         side, domain, config, subject, metric, unit, better, device, origin, CASE WHEN by_device THEN device END AS place,
         if(max_by(value > 0 IS NOT true, (measured_at, source_line)), NULL, median(value)) AS value,
         max(measured_at) AS "at", min(source_id) AS source_id
-    FROM sides, pairing
-    GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id,
-        CASE WHEN run_id = source_id THEN measured_at END
+    FROM (SELECT *, hash(domain, config, subject, metric) AS series, hash(run_id, addition) AS moment FROM sides)
+    SEMI JOIN newest_runs USING (side, device, series, moment)
+    CROSS JOIN pairing
+    GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id, addition
 ),
 latest AS (
     SELECT p.*

@@ -1,6 +1,6 @@
 -- One row per watched series: its latest value against its own history. docs/regressions.md has the rule.
 --
--- refresh: measurements by domain, device, config, scope
+-- refresh: series_points by peers
 -- status: ok, regressed, improved, invalid, missing, retired, or too little history.
 -- value: The latest; the median, if its run repeated it, and NULL if the last repeat failed.
 -- baseline: The median of up to 20 values before it, or of the last 5 after a lasting change.
@@ -13,16 +13,7 @@
 -- source: The source or materialization of the latest value, or of the run that lacks it.
 -- is_gone: Whether it was measured regularly and its latest run lacks it, however long ago it was last seen.
 WITH points AS (
-    -- A named run is one point. Otherwise each addition to a file that keeps growing is one.
-    SELECT
-        domain, device, config, scope, origin, subject, metric, unit, better, run_id,
-        max(measured_at) AS "at", coalesce(max(rounding), 0) AS rounding, min(failure) AS failure,
-        if(max_by(value IS NULL, (epoch_us(measured_at)::HUGEINT << 40) + coalesce(source_line, 0)), NULL, median(value)) AS value,
-        min(coalesce(source_id, materialization_id)) AS source, min(source_line) AS line
-    FROM measurements
-    WHERE is_watched
-    GROUP BY domain, device, config, scope, origin, subject, metric, unit, better, run_id,
-        CASE WHEN run_id = source_id THEN measured_at END
+    SELECT * EXCLUDE (peers_key, series_key, moment_key) FROM series_points
 ),
 -- An addition may be the rest of a sweep, or a new one. Counting back, a new lap starts where some subject repeats.
 repeats AS (

@@ -1,0 +1,100 @@
+"""Mends a manifest with damaged or missing files. Each comes back from its second copy, or is reconstructed."""
+
+import shutil
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hwassets.base.errors import HwassetsError
+from hwassets.base.files import write_whole
+from hwassets.lab.lab import Lab
+from hwassets.lab.storage.entries import Commit, Forgotten
+from hwassets.lab.storage.manifest import read_commit
+from hwassets.lab.storage.reconstruction import LOST, Reconstruction
+from hwassets.lab.storage.state import State
+from hwassets.lab.warehouse.snapshots import published_commits
+
+
+@dataclass
+class Repaired:
+    recovered: list[str] = field(default_factory=list)
+    lost: list[str] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)
+    """Where the damaged files are now, and the stored files that only they referred to."""
+
+
+def repair(lab: Lab) -> Repaired:
+    """Does not publish."""
+    manifest, done = lab.manifest, Repaired()
+    with lab.lock("publish"), lab.lock("commit"):
+        numbers = range(1, max(manifest.last_number(), manifest.recorded_length(), published_commits(lab.paths)) + 1)
+        commits = {number: read_commit(manifest.path(number)) for number in numbers}
+        is_garbled = None not in commits.values() and not _adds_up(commits)
+        for number, commit in commits.items():
+            if (commit is None or is_garbled) and (copy := read_commit(manifest.copy_path(number))) not in (
+                None,
+                commit,
+            ):
+                _keep(lab, manifest.path(number), done)
+                write_whole(manifest.path(number), manifest.copy_path(number).read_bytes())
+                commits[number] = copy
+                done.recovered.append(f"all of {manifest.path(number)}, from its second copy")
+        if None not in commits.values():
+            if not _adds_up(commits):
+                raise HwassetsError(f"the files in {manifest.folder} contradict each other; restore them from a backup")
+            return done
+        reconstruction = _reconstruct(lab, commits, done)
+    _renew_lineage(lab)
+    done.recovered += reconstruction.recovered
+    done.lost += reconstruction.losses(lab.state())
+    return done
+
+
+def _adds_up(commits: dict[int, Commit | None]) -> bool:
+    state = State()
+    try:
+        for commit in filter(None, commits.values()):
+            state.replay(commit)
+    except KeyError:
+        return False
+    return True
+
+
+def _reconstruct(lab: Lab, commits: dict[int, Commit | None], done: Repaired) -> Reconstruction:
+    """The first lost commit is given all that can be recovered, and the others are left empty."""
+    lost, state = [number for number, commit in commits.items() if commit is None], State()
+    for commit in filter(None, map(commits.get, range(1, lost[0]))):
+        state.replay(commit)
+    later = [commit for number, commit in commits.items() if commit and number > lost[0]]
+    with lab.store.staging() as staging:
+        reconstruction = Reconstruction(lab, staging, state, later)
+        first = reconstruction.commit()
+        for commit in later:
+            state.replay(commit)
+        for name in sorted(lab.store.settled_files() - state.named_files):
+            _keep(lab, lab.store.root / name, done, moves=True)
+        for number in lost:
+            _keep(lab, lab.manifest.path(number), done)
+            empty = Commit(commit_id=uuid.uuid4().hex, at=first.at, entries=[])
+            lab.manifest.append(number, first if number == lost[0] else empty)
+        lab.manifest.record_length(len(commits))
+    return reconstruction
+
+
+def _renew_lineage(lab: Lab) -> None:
+    """Retracts each imported build whose list of sources extends a lost one. The commit makes it again, whole."""
+    with lab.commit() as transaction:
+        state = transaction.state
+        for current in list(state.current.values()):
+            link = current
+            while link.extends:
+                link = state.materializations[link.extends]
+            if link.asset == LOST:
+                transaction.add(Forgotten(target=current.materialization_id))
+
+
+def _keep(lab: Lab, path: Path, done: Repaired, moves: bool = False) -> None:
+    if path.exists():
+        target = lab.store.root / "damaged" / f"{uuid.uuid4().hex[:8]}-{path.name}"
+        target.parent.mkdir(exist_ok=True)
+        done.kept.append(path.rename(target) if moves else shutil.copyfile(path, target))

@@ -1,0 +1,51 @@
+"""Keeps DuckDB within the lab's limits on memory and time. Cheap to import."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import duckdb
+
+from hwassets.base.errors import HwassetsError
+from hwassets.lab.paths import LabPaths
+from hwassets.lab.sql_files import literal
+
+T = TypeVar("T")
+
+MEMORY_MIB = 1024
+_MIB_A_THREAD = 256  # with less, DuckDB fails where it would have spilled
+
+
+class TooSlow(HwassetsError):
+    """A user's SQL ran for longer than the settings allow."""
+
+
+def limit_memory(database: duckdb.DuckDBPyConnection, paths: LabPaths, mib: int) -> None:
+    """What does not fit is spilled to a folder, which DuckDB makes when it needs it and removes when it closes."""
+    threads = max(1, min(os.cpu_count() or 1, mib // _MIB_A_THREAD))
+    database.execute(f"SET memory_limit = '{mib}MiB'; SET threads = {threads}")
+    [[folder]] = database.execute("SELECT current_setting('temp_directory')").fetchall()
+    if not folder.endswith(".spill"):  # this process may have the database open already
+        parent = paths.cache if os.access(paths.cache, os.W_OK) else Path(os.environ.get("TMPDIR") or "/tmp")
+        database.execute(f"SET temp_directory = {literal(str(parent / f'{os.urandom(8).hex()}.spill'))}")
+
+
+def fetch_all(database: duckdb.DuckDBPyConnection, sql: str) -> list[tuple[Any, ...]]:
+    return database.execute(sql).fetchall()
+
+
+def within(seconds: float, database: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
+    """Runs queries that may never end. They run in a thread, since Python handles no signal inside a query."""
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(work)
+        try:
+            if wait([running], seconds).done:
+                return running.result()
+        finally:
+            while not running.done():
+                database.interrupt()
+                wait([running], 0.05)
+    raise TooSlow(f"it was stopped after {seconds:g} s; warehouse.query_seconds in hwassets.toml sets that time")

@@ -1,0 +1,178 @@
+"""Keeps the latest points of every watched series in a table, so that judging a series never reads its history.
+
+sql/lab/points/ defines a point, a moment and a peer group. A *mark* is a point's keys and time, without its figures.
+A group's *horizon* is the time of the newest point that was not kept: every later one is in the table.
+"""
+
+import math
+import string
+from collections.abc import Collection, Iterator
+from functools import cache
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from hwassets.base.keys import fingerprint
+from hwassets.lab.sql_files import among, shipped_sql
+from hwassets.lab.warehouse.schema import comments_sql
+
+POINTS = "series_points"
+PEERS_KEY = "hash(domain, device, config, scope, origin, metric)"
+NEEDED = 26
+"""How many of a series' latest points a mart can rely on."""
+_KEPT = NEEDED + 6  # so that a few runs can be forgotten before the history must be read
+_GAP = 6
+_POINTS_AT_ONCE = 100_000
+_TEMPORARY = ("removed_marks", "candidates", "choice", "touched_peers", "unsure_peers")
+_ARRIVALS = """(
+    SELECT source_id AS source, ingested_at, row_number() OVER (ORDER BY ingested_at, path) AS arrival FROM sources
+)"""
+_ARRIVED = "coalesce(ingested_at, 'epoch') AS ingested_at, coalesce(arrival, 0) AS arrival"
+
+
+@cache
+def points_version() -> str:
+    """DuckDB's hash may change with its version."""
+    texts = [shipped_sql(f"lab/points/{name}") for name in ("watched", "points", "choice", "unsure")]
+    return fingerprint(texts, _KEPT, _GAP, duckdb.__version__)
+
+
+def all_points_sql() -> str:
+    """Returns the query for every point of the whole history."""
+    return f"WITH watched AS ({_sql('watched')}) FROM ({_sql('points')})"
+
+
+class RecentPoints:
+    """Follows one patch: call `before_change`, change the rows, and call `after_change`. Or call `make_anew`."""
+
+    def __init__(self, database: DuckDBPyConnection) -> None:
+        self._database = database
+        self._runs: set[str] = set()
+        self.has_read_history = False
+        database.execute(
+            'CREATE TEMP TABLE removed_marks (peers_key UBIGINT, series_key UBIGINT, "at" TIMESTAMP, ingested_at '
+            "TIMESTAMP); CREATE TEMP TABLE touched_peers (peers_key UBIGINT)"
+        )
+
+    def make_anew(self) -> None:
+        database = self._database
+        database.execute(
+            f"""CREATE OR REPLACE TABLE publishing.{POINTS} AS {all_points_sql()} LIMIT 0;
+            CREATE OR REPLACE TABLE publishing.horizons
+                (peers_key UBIGINT, horizon STRUCT("at" TIMESTAMP, ingested_at TIMESTAMP))"""
+        )
+        for name, description in ((POINTS, "each series' latest points"), ("horizons", "where those points end")):
+            columns = dict.fromkeys(database.table(f"publishing.{name}").columns, "See sql/lab/points.")
+            database.execute(comments_sql("TABLE", name, f"Internal: {description}.", columns, "publishing"))
+        self._read_history("true")
+
+    def before_change(self, stale: Collection[str]) -> None:
+        """`stale` are the sources and builds whose rows are about to be deleted."""
+        if runs := self._runs_of(stale):
+            self._runs |= runs
+            marks = self._marks(f"{among('run_id', runs)} AND {among('source', stale)}")
+            self._database.execute(
+                f'INSERT INTO removed_marks SELECT peers_key, series_key, "at", ingested_at FROM ({marks})'
+            )
+
+    def after_change(self, new: Collection[str]) -> None:
+        """`new` are the sources and builds whose rows were loaded."""
+        self._runs |= self._runs_of(new)
+        if not self._runs:
+            return
+        # A point is made from all of a run's sources, so the runs are read again whole.
+        database, of_runs = self._database, among("run_id", self._runs)
+        database.execute(
+            f"""CREATE TEMP TABLE candidates AS {self._marks(of_runs, new)};
+            INSERT INTO touched_peers SELECT peers_key FROM candidates UNION SELECT peers_key FROM removed_marks;
+            DELETE FROM publishing.{POINTS} WHERE {of_runs};
+            INSERT INTO candidates
+                SELECT peers_key, series_key, moment_key, "at", {_ARRIVED}, true, false
+                FROM publishing.{POINTS} SEMI JOIN touched_peers USING (peers_key)
+                LEFT JOIN {_ARRIVALS} USING (source)"""
+        )
+        if not database.execute("FROM publishing.horizons LIMIT 1").fetchall():
+            self._keep(of_runs)
+            return
+        database.execute(f"CREATE TEMP TABLE unsure_peers AS {_sql('unsure', needed=NEEDED)}")
+        self._keep(of_runs)
+        if database.execute("FROM unsure_peers LIMIT 1").fetchall():
+            unsure = "peers_key IN (FROM unsure_peers)"
+            for table in (POINTS, "horizons"):
+                database.execute(f"DELETE FROM publishing.{table} WHERE {unsure}")
+            self._read_history(unsure)
+
+    def touched(self) -> Iterator[str]:
+        """Yields queries for the keys of the changed peer groups, each for a part that can be judged in memory."""
+        count = f"""SELECT (SELECT count(*) FROM touched_peers), count(*)
+            FROM publishing.{POINTS} SEMI JOIN touched_peers USING (peers_key)"""
+        [(groups, points)] = self._database.execute(count).fetchall()
+        parts = math.ceil(max(points, 1) / _POINTS_AT_ONCE) if groups else 0
+        return (f"(FROM touched_peers WHERE peers_key % {parts} = {part})" for part in range(parts))
+
+    def close(self) -> None:
+        self._database.execute("".join(f"DROP TABLE IF EXISTS temp.{name};" for name in _TEMPORARY))
+
+    def _read_history(self, condition: str) -> None:
+        self.has_read_history = True
+        self._database.execute(
+            f"""CREATE OR REPLACE TEMP TABLE candidates AS {self._marks(condition)};
+            INSERT INTO touched_peers SELECT peers_key FROM candidates EXCEPT FROM touched_peers"""
+        )
+        self._keep(condition)
+
+    def _runs_of(self, owners: Collection[str]) -> set[str]:
+        if not owners:
+            return set()
+        # Apart, each filter reaches the scan.
+        found = " UNION ".join(
+            f"SELECT DISTINCT run_id FROM measurements WHERE is_watched AND {among(column, owners)}"
+            for column in ("source_id", "materialization_id")
+        )
+        return {run for (run,) in self._database.execute(found).fetchall()}
+
+    def _marks(self, condition: str, new: Collection[str] = ()) -> str:
+        return f"""
+            SELECT
+                peers_key, series_key, moment_key, max(measured_at) AS "at", min(ingested_at) AS ingested_at,
+                min(arrival) AS arrival, false AS is_held, coalesce(bool_or(is_new), false) AS is_new
+            FROM (
+                SELECT peers_key, series_key, moment_key, measured_at, {_ARRIVED}, {among("source", new)} AS is_new
+                FROM (FROM ({_sql("watched")}) WHERE {condition})
+                LEFT JOIN {_ARRIVALS} USING (source)
+            )
+            GROUP BY peers_key, series_key, moment_key"""
+
+    def _keep(self, condition: str) -> None:
+        """Makes the table hold the right ones of `candidates`. Those that it lacks are among the rows that match."""
+        database = self._database
+        database.execute(
+            f"""CREATE OR REPLACE TEMP TABLE choice AS {_sql("choice", kept=_KEPT, gap=_GAP)};
+            DELETE FROM publishing.{POINTS} WHERE rowid IN (
+                SELECT p.rowid FROM publishing.{POINTS} AS p
+                SEMI JOIN (FROM choice WHERE series_key IS NULL) USING (peers_key)
+                ANTI JOIN choice USING (series_key, moment_key)
+            );
+            INSERT INTO publishing.horizons SELECT peers_key, horizon FROM choice WHERE series_key IS NULL;
+            DELETE FROM publishing.horizons WHERE rowid IN (
+                SELECT rowid FROM publishing.horizons
+                QUALIFY row_number() OVER (PARTITION BY peers_key ORDER BY horizon DESC) > 1
+            )"""
+        )
+        [[lacking]] = database.execute("SELECT count(*) FROM choice WHERE NOT is_held").fetchall()
+        parts = math.ceil(lacking / (4 * _POINTS_AT_ONCE))
+        for part in range(parts):
+            database.execute(
+                f"""INSERT INTO publishing.{POINTS}
+                WITH watched AS (
+                    FROM (FROM ({_sql("watched")}) WHERE {condition})
+                    SEMI JOIN (FROM choice WHERE NOT is_held AND series_key % {parts} = {part})
+                    USING (series_key, moment_key)
+                )
+                FROM ({_sql("points")})"""
+            )
+
+
+@cache
+def _sql(name: str, **numbers: int) -> str:
+    return string.Template(shipped_sql(f"lab/points/{name}")).substitute(numbers)

@@ -1,0 +1,10 @@
+-- One row per series and moment of `watched`: the median of its repeats, or NULL if the last one failed.
+SELECT
+    domain, device, config, scope, origin, subject, metric, unit, better, run_id,
+    max(measured_at) AS "at", coalesce(max(rounding), 0) AS rounding, min(failure) AS failure,
+    if(max_by(value IS NULL, (epoch_us(measured_at)::HUGEINT << 40) + coalesce(source_line, 0)), NULL, median(value)) AS value,
+    min(source) AS source, min(source_line) AS line,
+    peers_key, series_key, moment_key
+FROM watched
+GROUP BY domain, device, config, scope, origin, subject, metric, unit, better, run_id, addition,
+    peers_key, series_key, moment_key
