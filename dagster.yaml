@@ -9,10 +9,10 @@ python_logs:
   python_log_level: INFO
 
 run_coordinator:
-  module: dagster.core.run_coordinator
-  class: QueuedRunCoordinator
+  module: hwassets.defs.run_coordinator
+  class: PromptRunCoordinator
   config:
-    dequeue_interval_seconds: 1
+    dequeue_interval_seconds: 5
 
 # The host lock keeps measurements apart. This spares the running one the start-up of those that wait.
 concurrency:
@@ -24,7 +24,7 @@ concurrency:
 run_monitoring:
   enabled: true
   start_timeout_seconds: 180
-  poll_interval_seconds: 30
+  poll_interval_seconds: 60
 
 # Assets write to the run's log. Capturing stdout as well would start two more processes for each run.
 compute_logs:

@@ -113,6 +113,11 @@ def damage(bench, counts):
     assert command(bench.root, "rebuild")[0] == 0
     assert contents(bench) == before
     counts["damaged Parquet files"] += 1
+    (commit := bench.lab.manifest.path(2)).chmod(0o644)
+    commit.write_bytes(commit.read_bytes()[:40])
+    assert [command(bench.root, name)[0] for name in ("status", "repair", "rebuild")] == [1, 0, 0]
+    assert contents(bench) == before
+    counts["damaged manifest files"] += 1
     bench.root = bench.root.rename(bench.root.with_name("verschoben å ß 移動"))
     for arguments in (["gc"], ["rebuild"], ["materialize", "gemm_training_set"]):
         assert command(bench.root, *arguments)[0] == 0

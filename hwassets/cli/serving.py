@@ -18,6 +18,11 @@ from hwassets.cli import options
 if TYPE_CHECKING:
     from hwassets.lab.lab import Lab
 
+# This is `python -m dagster`, with each signal also written to a file, whatever handlers Dagster installs.
+_DAGSTER = """import os, runpy, signal
+signal.set_wakeup_fd(os.open(os.environ[{!r}], os.O_WRONLY | os.O_NONBLOCK))
+runpy.run_module("dagster", run_name="__main__")"""
+
 
 @click.command()
 @click.argument("folder", required=False, type=PATH, metavar="[DIR]")
@@ -67,16 +72,18 @@ def _require_free(host: str, port: int) -> None:
 
 def _become_dagster(lab: "Lab", host: str, port: int) -> None:
     from hwassets.defs.instance import dagster_home
-    from hwassets.defs.names import WAITING_VARIABLE
+    from hwassets.defs.names import SIGNALS_VARIABLE
     from hwassets.lab.paths import LAB_VARIABLE, SHIPPED
 
     environment = os.environ | {LAB_VARIABLE: str(lab.paths.root), "DAGSTER_HOME": str(dagster_home(lab))}
-    environment[WAITING_VARIABLE] = "1"
+    signals = lab.paths.cache / "signals"
+    signals.write_bytes(b"")
+    environment[SIGNALS_VARIABLE] = str(signals)
     arguments = ["dev", "-w", str(SHIPPED / "workspace.yaml"), "-h", host, "-p", str(port), "--log-level", "warning"]
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # if it is ignored, as after `&`, Dagster ignores SIGTERM too
     os.chdir(lab.paths.dagster)  # Dagster imports from the working folder, and reads a .env there
     python = [sys.executable, "-W", "ignore:Function `dev_command`"]
-    os.execve(sys.executable, [*python, "-m", "dagster", *arguments], environment)
+    os.execve(sys.executable, [*python, "-c", _DAGSTER.format(SIGNALS_VARIABLE), *arguments], environment)
 
 
 @click.command()

@@ -48,14 +48,23 @@ def assemble(
     steps: list[Asset] | None,
     prefix: str | None = None,
     follows_plugins: bool = False,
-    with_report: bool = True,
+    only_ingests: bool = False,
 ) -> dg.Definitions:
+    """`only_ingests` is for one run in this process. It needs no report, and takes over the lab's state."""
     if prefix is not None and not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
         raise UsageError(f"the prefix {prefix!r} must start with a letter, and have only letters, digits and _")
     names = Names(prefix)
     assets = steps or assets_of(opened.catalog)
     marts = MartEvents(_marts(opened), assets, all_checks(opened), names)
-    deployment = Deployment(opened.paths.root, opened.catalog, assets, names, marts, reporter or Reporter())
+    deployment = Deployment(
+        opened.paths.root,
+        opened.catalog,
+        assets,
+        names,
+        marts,
+        reporter or Reporter(),
+        opened if only_ingests else None,
+    )
     unpartitioned = [sources_asset(deployment), devices_asset(deployment), *mart_assets(deployment)]
     partitioned = [definition for asset in assets for definition in asset_definitions(deployment, asset)]
     # A job cannot mix partition definitions, and an ingest learns its partitions only by reading.
@@ -67,7 +76,7 @@ def assemble(
         run_tags=OUR_RUN,
     )
     return dg.Definitions(
-        assets=[*unpartitioned, *([report_asset(deployment)] if with_report else []), *partitioned],
+        assets=[*unpartitioned, *([] if only_ingests else [report_asset(deployment)]), *partitioned],
         jobs=[job],
         sensors=[inbox_sensor(deployment, follows_plugins)],
         resources=deployment.resources(),

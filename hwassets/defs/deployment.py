@@ -32,11 +32,15 @@ class Deployment:
     names: Names
     marts: MartEvents
     reporter: Reporter
+    launching_lab: Lab | None = None
+    """The command line's own, which has read the manifest already."""
 
     def resources(self) -> dict[str, dg.ResourceDefinition]:
         def open_lab(context: dg.InitResourceContext) -> Iterator[Lab]:
             with internals.reusing_connections(context.instance) if context.instance else nullcontext():
                 lab = Lab(self.root, self.catalog, _connect, context.run.run_id if context.run else None).create()
+                if self.launching_lab:
+                    self.launching_lab.hand_state_to(lab)
                 share_databases(lab)
                 yield lab
 

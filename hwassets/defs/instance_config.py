@@ -30,6 +30,6 @@ def dagster_yaml(lab: Lab) -> str:
     measuring = sorted(asset.name for asset in assets_of(lab.catalog) if asset.measures)
     values["run_launcher"] = launcher | {"config": {"redis": cluster.redis, "measuring": measuring}}
     # A run may wait for its worker for hours, and must not keep other devices' runs waiting.
-    values["run_coordinator"]["config"]["max_concurrent_runs"] = -1
-    values["run_monitoring"]["start_timeout_seconds"] = 0
+    values["run_coordinator"]["config"] = {"max_concurrent_runs": -1, "dequeue_interval_seconds": 1}
+    values["run_monitoring"] |= {"start_timeout_seconds": 0, "poll_interval_seconds": 30}
     return f"{shipped.splitlines()[0]}\n\n{yaml.safe_dump(values)}"

@@ -17,6 +17,7 @@ import sqlalchemy
 from dagster._core.code_pointer import ModuleCodePointer
 from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
 from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
+from dagster._core.run_coordinator import DefaultRunCoordinator
 from dagster._core.storage.event_log import SqliteEventLogStorage
 
 from hwassets.base.errors import MEMORY_ADVICE, OUT_OF_MEMORY
@@ -117,6 +118,21 @@ def cancel_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
 
 def events_of(instance: dg.DagsterInstance, run_id: str) -> list[dg.DagsterEvent]:
     return [entry.dagster_event for entry in instance.all_logs(run_id) if entry.dagster_event]
+
+
+def instance_of(coordinator: dg.QueuedRunCoordinator) -> dg.DagsterInstance:
+    return coordinator._instance
+
+
+def is_from_a_sensor(context: dg.SubmitRunContext) -> bool:
+    return SENSOR_TAG in context.dagster_run.tags
+
+
+def launch_now(instance: dg.DagsterInstance, context: dg.SubmitRunContext) -> dg.DagsterRun:
+    """Does what Dagster's coordinator without a queue does."""
+    direct = DefaultRunCoordinator()
+    direct.register_instance(instance)
+    return direct.submit_run(context)
 
 
 def launcher_of(instance: dg.DagsterInstance) -> RunLauncher[Any]:

@@ -6,8 +6,11 @@ import dagster as dg
 
 SOURCES, REPORT, SHIPPED_MARTS = "sources", "report", "shipped_marts"
 INGEST_JOB = "ingest"
-WAITING_VARIABLE = "HWASSETS_SENSOR_WAITS"
-"""`hwassets up` sets it. A tick then waits for a change, which would hold up the other sensors of a deployment."""
+SIGNALS_VARIABLE = "HWASSETS_UP_SIGNALS"
+"""`hwassets up` sets it to a file that stays empty until the server is told to stop.
+
+A tick of the sensor then waits for a change. In any other deployment, that would hold up the other sensors.
+"""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import dagster as dg
 
@@ -12,7 +13,7 @@ from hwassets.base.keys import fingerprint
 from hwassets.defs import internals
 from hwassets.defs.deployment import Deployment
 from hwassets.defs.events import Events
-from hwassets.defs.names import INGEST_JOB, SOURCES, WAITING_VARIABLE
+from hwassets.defs.names import INGEST_JOB, SIGNALS_VARIABLE, SOURCES
 from hwassets.defs.run_claims import fail_dead_runs
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import assets_of
@@ -45,6 +46,11 @@ def reason_to_ingest(events: Events, assets: list[Asset], files: list[Candidate]
     if any(map(events.is_behind, assets)):
         return "Dagster has not heard of every partition"
     return None
+
+
+def _may_wait() -> bool:
+    signals = Path(os.environ.get(SIGNALS_VARIABLE, ""))
+    return signals.is_file() and not signals.stat().st_size
 
 
 def _is_about_to_publish(instance: dg.DagsterInstance, lab: Lab) -> bool:
@@ -95,13 +101,13 @@ class _Sensor:
         self._started_early: set[str] = set()
 
     def tick(self, context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        waits = bool(os.environ.get(WAITING_VARIABLE))
+        waits = _may_wait()
         end = time.monotonic() + _TICK_SECONDS * waits
         with suppress(HwassetsError):  # a broker that is down must not stop ingests
             fail_dead_runs(context.instance)
         own = dg.RunsFilter(statuses=_UNFINISHED, tags={internals.SENSOR_TAG: self._deployment.names.scoped(_NAME)})
         while internals.has_runs(context.instance, own):
-            if time.monotonic() >= end:
+            if time.monotonic() >= end or not _may_wait():
                 return dg.SkipReason("The last ingest is still running.")
             time.sleep(0.5)
         if (view := self._view) and (
@@ -113,7 +119,7 @@ class _Sensor:
             answer = self._decide(context, view, waits)
             # Another run may be about to end, and leave plots to draw.
             until = 0 if view.unseen else end if view.has_drawn else min(end, time.monotonic() + _RECHECK_SECONDS)
-            if isinstance(answer, dg.RunRequest) or not view.watch.wait(until):
+            if isinstance(answer, dg.RunRequest) or not view.watch.wait(until, _may_wait):
                 return answer
             self._view = None
 

@@ -96,6 +96,10 @@ class Lab:
         self.manifest.create()
         return self
 
+    def hand_state_to(self, other: "Lab") -> None:
+        """Spares another object for this lab from reading the manifest from its start."""
+        other._state, self._state = self._state, State()
+
     def settings(self) -> Settings:
         return load_settings(self.paths.settings, self.catalog)
 

@@ -68,5 +68,5 @@ class LabPaths:
 
     def name_of(self, path: Path) -> str:
         """How a file is recorded: relative if it is inside the lab, so that the lab can move, and always valid text."""
-        shown = path.relative_to(self.root) if path.is_relative_to(self.root) else path
+        shown = "." if path == self.root else str(path).removeprefix(f"{self.root}/")
         return os.fsencode(shown).decode(errors="backslashreplace")

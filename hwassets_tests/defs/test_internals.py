@@ -2,6 +2,8 @@
 
 import ast
 import inspect
+import subprocess
+import sys
 from pathlib import Path
 
 import dagster as dg
@@ -10,10 +12,14 @@ import sqlalchemy
 from dagster._annotations import is_public
 from dagster._core.definitions import data_version
 from dagster._core.storage import tags
+from dagster._core.test_utils import in_process_test_workspace
+from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster_celery import tags as celery_tags
 
 import hwassets
 from hwassets.defs import internals
+from hwassets.defs.instance import open_instance
+from hwassets_tests.ck_files import log
 
 PACKAGE = Path(hwassets.__file__).parent
 CHECKED_WITH = "1.13"
@@ -101,6 +107,35 @@ def test_what_a_step_and_its_caller_learn_of_a_run(instance):
         assert internals.has_runs(
             instance, dg.RunsFilter(statuses=[dg.DagsterRunStatus(status)], tags={"ended": status})
         )
+
+
+@dg.job
+def idle():
+    pass
+
+
+def test_a_run_is_queued_only_behind_another_and_never_the_sensors(bench, monkeypatch):
+    target = LoadableTargetOrigin(executable_path=sys.executable, module_name=__name__, attribute="idle")
+    with open_instance(bench.lab) as instance, in_process_test_workspace(instance, target) as workspace:
+        monkeypatch.setattr(instance.run_launcher, "launch_run", lambda _: None)
+        [repository] = workspace.code_locations[0].get_repositories().values()
+        job = repository.get_full_job("idle")
+
+        def submit(run_tags):
+            origins = {"remote_job_origin": job.get_remote_origin(), "job_code_origin": job.get_python_origin()}
+            run = instance.create_run_for_job(idle, tags=run_tags, **origins)
+            return instance.submit_run(run.run_id, workspace).status.name
+
+        assert [submit({}), submit({}), submit({internals.SENSOR_TAG: "inbox"})] == ["STARTING", "QUEUED", "STARTING"]
+
+
+def test_an_ingest_needs_none_of_the_modules_that_it_skips(bench):
+    command = [sys.executable, "-X", "importtime", "-m", "hwassets", "ingest", bench.drop("a/x.log", log(64))]
+    ended = subprocess.run([*command, "--lab", bench.root], capture_output=True, text=True)
+    loaded = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert (ended.returncode, bench.rows("SELECT tile_m FROM gemm_runs")) == (0, [(64,)])
+    assert {"dagster", "alembic.ddl.sqlite"} <= loaded
+    assert not loaded & {"pandas.core", "matplotlib", "alembic.ddl.postgresql", "dagster._daemon.daemon"}
 
 
 OWNERS = {"instance": dg.DagsterInstance, "context": dg.AssetExecutionContext, "result": dg.ExecuteInProcessResult}

@@ -199,10 +199,11 @@ class Finder:
             (root, folder.device) for root, folder in self._watched if folder.device and path.is_relative_to(root)
         ]
         device = max(owners, key=lambda owner: len(owner[0].parts))[1] if owners else None
-        inbox = self._lab.paths.inbox
-        if device is None and path.parent != inbox and path.parent.is_relative_to(inbox):
-            device = self._lab.paths.name_of(Path(path.relative_to(inbox).parts[0])).strip() or None
-        return Candidate(path, self._lab.paths.name_of(path), device, tuple(sorted(members)), named)
+        name = self._lab.paths.name_of(path)
+        top, *folders = name.split("/")[:-1] or [""]
+        if device is None and top == self._lab.paths.inbox.name and folders:
+            device = folders[0].strip() or None
+        return Candidate(path, name, device, tuple(sorted(members)), named)
 
     def _bundles(self, folder: Path) -> list[Bundle]:
         return [bundle for reader in self._lab.catalog.readers if reader.bundles for bundle in reader.bundles(folder)]
@@ -222,7 +223,7 @@ class Finder:
         if real in above:  # a link to a folder that holds it
             return
         try:
-            children = sorted(folder.iterdir())
+            children = sorted(folder.iterdir(), key=lambda child: child.name)
             bundles = [bundle for bundle in self._bundles(folder) if not taken.issuperset(bundle.members)]
             taken = taken.union(*(find(folder) for find in self._lab.catalog.clutter), *(b.members for b in bundles))
         except OSError:
@@ -244,4 +245,5 @@ class Finder:
 
 def _on_disk(root: Path, name: str) -> bytes:
     """Undoes LabPaths.name_of, which writes the bytes of a name that is not UTF-8 as escapes."""
-    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes.fromhex(found[1].decode()), os.fsencode(root / name))
+    escaped = os.fsencode(os.path.join(root, name))  # noqa: PTH118  # a Path each is slow
+    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes.fromhex(found[1].decode()), escaped)

@@ -5,7 +5,7 @@ It polls, since a network file system sends no events for what another host writ
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from hwassets.lab.lab import Lab
 
 _SHORTEST_PAUSE_SECONDS = 0.2
 _SECONDS_A_FOLDER = 0.001
-_SHARE_OF_A_CORE = 0.004
+_SHARE_OF_A_CORE = 0.003
 
 
 class Watch:
@@ -41,10 +41,10 @@ class Watch:
             self._names, thoroughly = names, True
         return (thoroughly or time.monotonic() >= self._next_full_look) and self._look_at_all() != self._all
 
-    def wait(self, until: float) -> bool:
-        """Returns True as soon as something has changed, or False at this time of time.monotonic."""
+    def wait(self, until: float, goes_on: Callable[[], bool]) -> bool:
+        """Returns True as soon as something has changed, or False at this time of time.monotonic, or if told to."""
         pause = _SHORTEST_PAUSE_SECONDS + _SECONDS_A_FOLDER * len(self._folders)
-        while (left := until - time.monotonic()) > 0:
+        while (left := until - time.monotonic()) > 0 and goes_on():
             time.sleep(min(pause, left))
             if self.has_changed():
                 return True

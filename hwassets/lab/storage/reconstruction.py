@@ -74,7 +74,8 @@ class Reconstruction:
         imported = {feed.asset for feed in self._lab.catalog.feeds}
         known = {key for key, built in state.materializations.items() if built.asset != LOST}
         found = self._unsure + [
-            f"the build {row['materialization_id']} of {row['asset']} [{Partition(row['device'], row['config'])}]; materialize it again"
+            f"the build {row['materialization_id']} of {row['asset']} "
+            f"[{Partition(row['device'], row['config'])}]; materialize it again"
             for row in self._shown_builds
             if row["materialization_id"] not in known and row["asset"] not in imported
         ]

@@ -82,6 +82,7 @@ class State:
         self.materializations: dict[str, Materialized] = {}
         self.current: dict[tuple[str, Partition], Materialized] = {}
         self.retracted: set[str] = set()
+        self._standing: list[Source] | None = None
 
     @property
     def head(self) -> int:
@@ -105,6 +106,7 @@ class State:
         self.builders.append(assets.pop() if len(assets) == 1 else None)
 
     def apply(self, entry: entries.Entry, at: datetime) -> None:
+        self._standing = None
         if isinstance(entry, SourceAdded | SourceSeen) and entry.modified_at > at:
             entry = replace(entry, modified_at=at)  # a time in the future would hide every later result
         self.named_files.update(stored.path for stored in entries.stored_files(entry))
@@ -155,13 +157,16 @@ class State:
 
     def standing_sources(self) -> list[Source]:
         """Returns the live sources, and the refused ones that some path still held when last seen."""
+        if self._standing is not None:
+            return list(self._standing)
         held = {seen[-1].source_id for seen in self.sightings.values()}
-        return [
+        self._standing = [
             source
             for source in self.sources.values()
             if not source.forgotten
             and (source.source_id in held if source.reading.status == "refused" else not self.successor(source))
         ]
+        return list(self._standing)
 
     def occupants(self) -> dict[str, SourceSeen]:
         """Returns what each path held when last seen."""
