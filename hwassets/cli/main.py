@@ -91,7 +91,9 @@ def run(arguments: list[str]) -> int:
         print_err(f"error: {error}")
         return error.exit_code
     except Exception as error:
-        if is_disk_full(error):
+        if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB wraps a Ctrl-C that comes during a query
+            print_err("Aborted!")
+        elif is_disk_full(error):
             print_err(
                 "error: the disk has no space left, or is failing. Nothing stored is lost; free some and run this again"
             )

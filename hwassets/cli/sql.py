@@ -52,14 +52,18 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
     from hwassets import connect
     from hwassets.cli.results import write_result
     from hwassets.lab.querying.queries import run_query
-    from hwassets.lab.warehouse.limits import limit_memory
+    from hwassets.lab.warehouse.limits import limit_memory, within
 
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
-    with connect(paths.root) as database:
-        limit_memory(database, paths, _memory_mib(paths))
+
+    def answer() -> None:
         with run_query(database, paths, text, given) as result:
             write_result(result, format_ or (ending if ending in ("csv", "json", "parquet") else "table"), output)
+
+    with connect(paths.root) as database:
+        limit_memory(database, paths, _memory_mib(paths))
+        within(None, database, answer)
 
 
 def _memory_mib(paths: "LabPaths") -> int:

@@ -56,6 +56,24 @@ def test_an_endless_mart_holds_up_no_publish_and_gives_way_to_a_signal(bench, nu
             process.kill()
 
 
+def test_ctrl_c_stops_an_endless_query_and_leaves_no_part_of_its_file(bench, tmp_path):
+    bench.cli("init")
+    query = "SELECT sum(hash(a.range + b.range)) FROM range(100000000) a, range(100000000) b"
+    (folder := tmp_path / "results").mkdir()
+    command = [sys.executable, "-m", "hwassets", "sql", query, "-o", folder / "x.parquet", "--lab", bench.root]
+    with psutil.Popen(
+        command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        try:
+            wait_for(lambda: process.cpu_times().user > 1.5)
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate(timeout=60)[1].strip(), process.returncode) == ("Aborted!", 1)
+        finally:
+            if process.poll() is None:
+                process.kill()
+    assert not list(folder.iterdir())
+
+
 def test_whoever_waits_for_a_lock_is_told_who_holds_it(bench):
     with bench.lab.lock("publish"):
         waiting = start(bench, "init")

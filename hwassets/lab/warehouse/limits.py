@@ -35,7 +35,7 @@ def fetch_all(database: duckdb.DuckDBPyConnection, sql: str) -> list[tuple[Any, 
     return database.execute(sql).fetchall()
 
 
-def within(seconds: float, database: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
+def within(seconds: float | None, database: duckdb.DuckDBPyConnection, work: Callable[[], T]) -> T:
     """Runs queries that may never end. They run in a thread, since Python handles no signal inside a query."""
     from concurrent.futures import ThreadPoolExecutor, wait
 
