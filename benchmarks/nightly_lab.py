@@ -35,6 +35,7 @@ class NightlyLab:
         statuses = (0, 1) if arguments[0] == "check" else (0,)
         cost = cost_of(HWASSETS, *arguments, "--lab", self.folder / "lab", statuses=statuses)
         self.costs.setdefault(name, []).append(cost)
+        print(f"{self.nights * self.series:>10,} rows {cost}  {name}", file=sys.stderr)
 
     def ingest(self, name: str, path: str, device: str = "gpu") -> None:
         self.run(name, "ingest", self.folder / path, "--device", device, "--origin", "synthetic")
