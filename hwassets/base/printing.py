@@ -2,9 +2,10 @@
 
 import os
 import re
+import select
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
@@ -35,6 +36,14 @@ def print_out(text: str = "") -> None:
 def print_err(text: str) -> None:
     with until_closed(sys.stderr):
         print(printable(text), file=sys.stderr)
+
+
+def print_progress(text: str) -> None:
+    """Leaves the line out if a pager has stopped reading, since the work that it describes may hold the host lock."""
+    with suppress(OSError, ValueError):  # stderr may be no file
+        if not select.select([], [sys.stderr], [], 0)[1]:
+            return
+    print_err(text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from hwassets.base.printing import counted, for_devices, print_err, print_out
+from hwassets.base.printing import counted, for_devices, print_err, print_out, print_progress
 from hwassets.defs.reporter import Reporter
 from hwassets.lab.intake.outcomes import Outcome
 from hwassets.lab.storage.entries import Materialized, Partition
@@ -52,7 +52,7 @@ class Console(Reporter):
         print_out(f"building {asset} [{partition}]: {reason}")
 
     def working(self, message: str) -> None:
-        print_err(f"         {message}")
+        print_progress(f"         {message}")
 
     def built(self, built: Materialized) -> None:
         self.builds += 1

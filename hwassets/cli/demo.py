@@ -68,14 +68,15 @@ def demo(folder: Path | None, lab: Path | None) -> None:
 
 
 def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
-    from hwassets.lab.querying.queries import run_query
+    from hwassets.lab.querying.queries import users_query
     from hwassets.lab.warehouse.publish import published
 
     hidden = {*_HIDDEN_COLUMNS, *(column for one in demos for column in one.hidden_columns)}
     with published(lab) as (database, _):
         for title, query, given in (*(query for one in demos for query in one.queries), _REGRESSION):
             print_out(f"\n{title}")
-            with run_query(database, lab.paths, query, given) as result:
+            with users_query(database, lab.paths, query, given) as (text, parameters):
+                result = database.execute(text, parameters)
                 shown = {index: name for index, (name, *_) in enumerate(result.description) if name not in hidden}
                 print_table(list(shown.values()), ([row[i] for i in shown] for row in result.fetchmany(_LISTED)), "  ")
 

@@ -69,7 +69,7 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
     with published(opened := options.open_lab(lab)) as (database, _):
         comparison.compare(database, opened.paths, a, b)
         if form != "table":
-            write_result(database.execute("FROM pairs"), form, None)
+            write_result(database, "FROM pairs", {}, form, None)
             return
         print_out(f"How many times better {b} (b) is than {a} (a), by each side's latest values:\n")
         print_result(database.execute(shipped_sql("lab/assets/compare_summary")))

@@ -5,44 +5,45 @@ import itertools
 import json
 import math
 import sys
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from hwassets.base.files import replacing
 from hwassets.base.printing import table_lines, until_closed
 
 _BLOCK_ROWS = 20_000
+_ROW_GROUP_ROWS = 100_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def write_result(result: DuckDBPyConnection, form: str, output: Path | None) -> None:
+def write_result(
+    database: DuckDBPyConnection, query: str, parameters: Mapping[str, str | None], form: str, output: Path | None
+) -> None:
     if output is None:
         with until_closed(sys.stdout):
-            _write_text(result, form, sys.stdout)
+            _write_text(database.execute(query, parameters), form, sys.stdout)
         return
     output.parent.mkdir(parents=True, exist_ok=True)
     # /dev/stdout and its like cannot be replaced.
     special = output.is_symlink() or (output.exists() and not output.is_file())
     with nullcontext(output) if special else replacing(output) as scratch:
         if form == "parquet":
-            _write_parquet(result, scratch)
+            _write_parquet(database.sql(query, params=parameters), scratch)
         else:
             with scratch.open("w", encoding="utf-8", newline="") as file:
-                _write_text(result, form, file)
+                _write_text(database.execute(query, parameters), form, file)
 
 
-def _write_parquet(result: DuckDBPyConnection, path: Path) -> None:
+def _write_parquet(result: DuckDBPyRelation, path: Path) -> None:
+    """It takes a relation, since the Arrow reader of an executed query holds the whole result in memory."""
     import pyarrow.parquet as pq
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Arrow output on a DB-API result")  # it costs one copy of each batch
-        batches: Any = result.to_arrow_reader()
+    batches: Any = result.to_arrow_reader(_ROW_GROUP_ROWS)
     with path.open("wb") as file, pq.ParquetWriter(file, batches.schema) as writer:
         for batch in batches:
             writer.write_batch(batch)

@@ -51,15 +51,16 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
         raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
     from hwassets import connect
     from hwassets.cli.results import write_result
-    from hwassets.lab.querying.queries import run_query
+    from hwassets.lab.querying.queries import users_query
     from hwassets.lab.warehouse.limits import limit_memory, within
 
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
+    form = format_ or (ending if ending in ("csv", "json", "parquet") else "table")
 
     def answer() -> None:
-        with run_query(database, paths, text, given) as result:
-            write_result(result, format_ or (ending if ending in ("csv", "json", "parquet") else "table"), output)
+        with users_query(database, paths, text, given) as (statements, parameters):
+            write_result(database, statements, parameters, form, output)
 
     with connect(paths.root) as database:
         limit_memory(database, paths, _memory_mib(paths))

@@ -10,7 +10,7 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
-from hwassets.base.printing import print_err, print_out
+from hwassets.base.printing import print_err, print_out, print_progress
 
 _COUNT, _SECONDS = click.IntRange(1), click.FloatRange(0, 1e6)
 
@@ -83,7 +83,7 @@ def measure(
     try:
         with host.host_lock(True, print_err):
             row, _ = measurement.measure(
-                work, Protocol(**protocol), metering, Launch(), about, print_err if debug else lambda _: None
+                work, Protocol(**protocol), metering, Launch(), about, print_progress if debug else lambda _: None
             )
     except Refusal as error:
         raise HwassetsError(f"{file} is refused: {error}") from error

@@ -103,6 +103,15 @@ def test_sql_formats(bench, tmp_path):
     assert (tmp_path / "x.csv").read_text() == "n\n7\n"
 
 
+def test_a_parquet_export_is_written_in_pieces_and_a_late_error_keeps_the_old_file(bench, tmp_path):
+    bench.cli("init")
+    query = "SELECT if(range = $bad::BIGINT, error('a late fault'), range) AS n FROM range(250000)"
+    bench.cli("sql", query, "-o", path := tmp_path / "x.parquet")
+    assert "a late fault" in bench.cli("sql", query, "-p", "bad=249999", "-o", path, status=1).err
+    assert pq.read_table(path)["n"].to_pylist() == list(range(250_000))
+    assert pq.read_metadata(path).num_row_groups == 3
+
+
 def test_sql_loads_no_dagster(bench):
     bench.ingest()
     command = [sys.executable, "-X", "importtime", "-m", "hwassets", "sql", "select 1", "--lab", bench.root]

@@ -96,6 +96,15 @@ def test_a_pager_holds_up_no_publish_and_a_closed_pipe_is_no_failure(bench):
     assert [path.name for path in bench.root.glob("dagster/**/*-wal")] == []
 
 
+def test_progress_that_nobody_reads_holds_up_no_work():
+    code = "from hwassets.cli.console import Console\nfor step in range(50_000): Console().working(f'step {step}')"
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True) as process:
+        assert process.wait(60) == 0
+        lines = process.stderr.read().splitlines()
+    assert 0 < len(lines) < 50_000
+    assert [line.strip() for line in lines] == [f"step {step}" for step in range(len(lines))]
+
+
 def test_a_query_spills_past_its_memory_or_says_what_to_raise(bench):
     bench.configure("warehouse.memory_mib = 256")
     publish(bench.lab)

@@ -53,10 +53,13 @@ def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[dict[str, Any]]:
 
 
 @contextmanager
-def run_query(
+def users_query(
     database: duckdb.DuckDBPyConnection, paths: LabPaths, query: str, given: Mapping[str, str] | None = None
-) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Runs SQL or a named query. A parameter that is not given is NULL. Errors become UsageError."""
+) -> Iterator[tuple[str, dict[str, str | None]]]:
+    """Lends the text and parameters of SQL or a named query. DuckDB's errors in the block become UsageError.
+
+    A parameter that is not given is NULL.
+    """
     query = query.strip()
     if query and len(query.split()) == 1 and "(" not in query:
         query = named_query(paths, query).text
@@ -69,7 +72,7 @@ def run_query(
         names = sorted(statements[-1].named_parameters)
         if wrong := [name for name in given or () if name not in names]:
             raise UsageError(f"the query has no parameter {wrong[0]!r}; it has {', '.join(names) or 'none'}")
-        yield database.execute(query, dict.fromkeys(names) | dict(given or {}))
+        yield query, dict.fromkeys(names) | dict(given or {})
     except duckdb.OutOfMemoryException:
         raise
     except duckdb.Error as error:
