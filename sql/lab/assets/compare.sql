@@ -14,7 +14,7 @@ newest AS (
     GROUP BY ALL
 ),
 newest_runs AS (
-    SELECT DISTINCT side, device, series, hash(run_id, addition) AS moment
+    SELECT DISTINCT hash(side, device, series, run_id, addition) AS moment
     FROM (SELECT *, hash(domain, config, subject, metric) AS series FROM sides)
     SEMI JOIN newest USING (side, device, series, measured_at)
 ),
@@ -27,9 +27,10 @@ points AS (
         side, domain, config, subject, metric, unit, better, device, origin, CASE WHEN by_device THEN device END AS place,
         if(max_by(value > 0 IS NOT true, (measured_at, source_line)), NULL, median(value)) AS value,
         max(measured_at) AS "at", min(source_id) AS source_id
-    FROM (SELECT *, hash(domain, config, subject, metric) AS series, hash(run_id, addition) AS moment FROM sides)
-    SEMI JOIN newest_runs USING (side, device, series, moment)
+    FROM sides
     CROSS JOIN pairing
+    -- Without IS true this becomes a semi join, for which DuckDB holds the whole history.
+    WHERE (hash(side, device, hash(domain, config, subject, metric), run_id, addition) IN (FROM newest_runs)) IS true
     GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id, addition
 ),
 latest AS (
