@@ -60,9 +60,9 @@ def measure(
     """Time and meter one matrix, and print a JSON record that `ingest` reads."""
     from hwassets.base import host
     from hwassets.base.children import Launch
+    from hwassets.base.meters.detection import describe_meters
     from hwassets.base.settings import is_runtime
     from hwassets.spmv import measurement, records
-    from hwassets.spmv.meters.detection import describe_meters
     from hwassets.spmv.workload import Protocol, Work
 
     if any(math.isnan(value) for value in protocol.values()):  # click's ranges let it through

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.children import Launch, run_child
+from hwassets.base.energy import Trace, energy_columns, sample_rows, spread
 from hwassets.base.errors import Unavailable
+from hwassets.base.meters import Meter
+from hwassets.base.meters.detection import choose_meter, meters_for
 from hwassets.spmv import placement
-from hwassets.spmv.energy import Trace, energy_columns, sample_rows, spread
 from hwassets.spmv.figures import Row, completed
-from hwassets.spmv.meters import Meter
-from hwassets.spmv.meters.detection import choose_meter, meters_for
 from hwassets.spmv.workload import Protocol, Work
 
 VERSION = 2

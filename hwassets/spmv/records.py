@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from hwassets.base.content import Content
+from hwassets.base.energy import MOST_WATTS
 from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.json_records import JsonText, starts_like_json
 from hwassets.base.origins import derived_origin
@@ -14,7 +15,6 @@ from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.release import __version__
 from hwassets.base.tables import Type
 from hwassets.base.values import tidy_name, to_bool, to_count, to_float, to_name, to_text, to_time
-from hwassets.spmv.energy import MOST_WATTS
 from hwassets.spmv.figures import Row, completed
 from hwassets.spmv.matrix_files import matrix_name
 from hwassets.spmv.tables import SPMV_RECORDS

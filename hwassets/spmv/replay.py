@@ -7,13 +7,13 @@ from typing import Any
 
 from hwassets.base.content import Content
 from hwassets.base.delimited import Row, read_rows
+from hwassets.base.energy import Loop, Trace, energy_columns, sample_rows
 from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.json_records import load_json
+from hwassets.base.meters.nvml import AVERAGED_DOMAIN, INSTANT_DOMAIN
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
 from hwassets.base.values import tidy_name, to_count, to_float, to_name
-from hwassets.spmv.energy import Loop, Trace, energy_columns, sample_rows
 from hwassets.spmv.figures import completed
-from hwassets.spmv.meters.nvml import AVERAGED_DOMAIN, INSTANT_DOMAIN
 from hwassets.spmv.tables import POWER_SAMPLES, SPMV_RECORDS
 
 H200 = Path(__file__).with_name("h200")

@@ -12,10 +12,10 @@ import psutil
 
 from hwassets.base import host
 from hwassets.base.content import Content
+from hwassets.base.energy import Loop, Window
 from hwassets.base.errors import HwassetsError
 from hwassets.base.readers import Notes
 from hwassets.spmv import placement
-from hwassets.spmv.energy import Loop, Window
 from hwassets.spmv.kernels import Kernel, prepare
 from hwassets.spmv.matrices import Synthetic
 from hwassets.spmv.matrix_files import load_matrix

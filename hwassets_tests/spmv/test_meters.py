@@ -8,12 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from hwassets.base.energy import Loop, Trace, energy_columns
 from hwassets.base.errors import Unavailable
 from hwassets.base.gpus import Gpu, gpu_at, hardware_name
+from hwassets.base.meters.detection import choose_meter, meters_for
 from hwassets.spmv import placement
-from hwassets.spmv.energy import Loop, Trace, energy_columns
 from hwassets.spmv.kernels import gpu_ids
-from hwassets.spmv.meters.detection import choose_meter, meters_for
 
 
 def metered(meter, seconds=0.5):

@@ -10,6 +10,7 @@ from typing import Any
 from hwassets.base.children import Launch
 from hwassets.base.errors import Unavailable
 from hwassets.base.gpus import hardware_name
+from hwassets.base.meters.detection import describe_meters, meters_for
 from hwassets.base.plots import save
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
@@ -22,7 +23,6 @@ from hwassets.lab.storage.entries import Partition
 from hwassets.spmv import measurement
 from hwassets.spmv.assets.matrices import Matrices, SyntheticMatrices, imported_matrices, synthetic_matrices
 from hwassets.spmv.figures import config_name
-from hwassets.spmv.meters.detection import describe_meters, meters_for
 from hwassets.spmv.plots import power_trace
 from hwassets.spmv.settings import SpmvSettings
 from hwassets.spmv.tables import POWER_SAMPLES, SPMV_RECORDS

@@ -10,9 +10,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hwassets.base.energy import Trace
+from hwassets.base.meters import Meter, Sensor
 from hwassets.base.processes import running
-from hwassets.spmv.energy import Trace
-from hwassets.spmv.meters import Meter, Sensor
 
 _WATTS = re.compile(rb"\s*(\d{1,7}(?:\.\d*)?)\s*W?\s*")
 _PAUSE_S = 0.1

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hwassets.base.errors import Unavailable
-from hwassets.spmv.meters import Meter, hwmon, rapl
-from hwassets.spmv.meters.command import command_meter
+from hwassets.base.meters import Meter, hwmon, rapl
+from hwassets.base.meters.command import command_meter
 
 
 def detect() -> tuple[list[Meter], dict[str, str]]:
     """The meters, and why each other kind is not among them."""
     meters, lacking = [], {}
-    from hwassets.spmv.meters import nvml  # slow to load
+    from hwassets.base.meters import nvml  # slow to load
 
     for name, find in (("rapl", rapl.find), ("hwmon", hwmon.find), ("nvml", nvml.find)):
         try:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from hwassets.spmv.energy import Trace
+from hwassets.base.energy import Trace
 
 _INTERVAL_S = 0.04
 

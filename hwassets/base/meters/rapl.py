@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hwassets.base.errors import Unavailable
 from hwassets.base.host import read_sys, sysfs
-from hwassets.spmv.meters import Meter, Sensor
+from hwassets.base.meters import Meter, Sensor
 
 _CURE = "run `sudo chmod a+r /sys/class/powercap/intel-rapl:*/energy_uj`, or make that a udev rule"
 _DOMAINS = ("package", "dram", "psys")  # core and uncore lie inside package

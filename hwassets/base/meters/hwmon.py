@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hwassets.base.errors import Unavailable
 from hwassets.base.host import read_sys, sysfs
-from hwassets.spmv.meters import Meter, Sensor
-from hwassets.spmv.meters.rapl import micro
+from hwassets.base.meters import Meter, Sensor
+from hwassets.base.meters.rapl import micro
 
 # Grace's levels contain each other, so each is a domain of its own. The first that exists is reported.
 _DOMAINS = ("cpu and io", "grace", "cpu", "module", "sysio")

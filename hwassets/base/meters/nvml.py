@@ -8,7 +8,7 @@ import pynvml
 
 from hwassets.base.errors import Unavailable
 from hwassets.base.gpus import nvml_handles
-from hwassets.spmv.meters import Meter, Sensor
+from hwassets.base.meters import Meter, Sensor
 
 INSTANT_DOMAIN, AVERAGED_DOMAIN = "gpu by instant power", "gpu by averaged power"
 
