@@ -1,5 +1,6 @@
 """The results warehouse of a hardware and ML performance lab."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,9 @@ from hwassets.base.release import __version__
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-__all__ = ["__version__", "connect"]
+    from hwassets.results.assets.recording import Recording
+
+__all__ = ["__version__", "connect", "record"]
 
 released.keep_importable()
 
@@ -31,3 +34,22 @@ def connect(lab: str | PathLike[str] | None = None) -> "DuckDBPyConnection":
         publish(Lab(paths.root), afresh=True)
 
     return open_warehouse(paths, publish_afresh)
+
+
+def record(
+    lab: str | PathLike[str] | None = None,
+    *,
+    device: str | None = None,
+    config: str | None = None,
+    run: str | None = None,
+    labels: Mapping[str, object] | None = None,
+    origin: str | None = None,
+) -> "Recording":
+    """Collects results in a `with` block, and stores them in the lab as one run when the block ends.
+
+    with hwassets.record("lab", device="mi300x", labels={"commit": "3fa9c1"}) as run:
+        run.add("fft/4096", 1.2, "ms")
+    """
+    from hwassets.results.assets.recording import Recording
+
+    return Recording(None if lab is None else str(lab), device, config, run, labels or {}, origin)

@@ -16,6 +16,8 @@ from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError
 from hwassets.base.readers import Notes, choose_reader, read_batches
 from hwassets.lab.catalog import built_in_catalog
+from hwassets.lab.intake.run_files import RUN_FILE, RunFiles
+from hwassets.lab.paths import LabPaths
 from hwassets.lab.settings import load_settings, settings_template
 from hwassets.pim.targets import built_in, load_target
 from hwassets.toolchain.configs import load_template
@@ -68,6 +70,11 @@ def read(path):
     return reader.kind
 
 
+def read_run_file(path):
+    if fault := RunFiles(LabPaths(path.parent / "lab")).describe(path.parent).fault:
+        raise HwassetsError(fault)
+
+
 def others(folder):
     """The files that settings name, each with what reads it."""
     target = built_in("arch-a").write(folder).read_text()
@@ -78,6 +85,7 @@ def others(folder):
             lambda path: load_target("t", path / "t.json"),
         ),
         "template.json": ('{"dynasty": {}, // x\n"knerex": {"a": 1}, "compiler_piano": {},}', load_template),
+        RUN_FILE: ('device = "a"\ntime = 2026-01-02\ncommit = "3f"\nlabels = { rocm = "7.1", n = 2 }\n', read_run_file),
         "hwassets.toml": (settings, lambda path: load_settings(path, built_in_catalog())),
     }
 

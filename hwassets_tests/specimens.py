@@ -14,11 +14,13 @@ from hwassets.mlpf.settings import MlpfSettings
 from hwassets.spmv.replay import H200
 from hwassets_tests.archives import tar
 from hwassets_tests.ck_files import kernel, log, record, rocminfo
+from hwassets_tests.cktile import tool_output
 from hwassets_tests.cktile.test_tabular_formats import EXECUTABLE, SWEEP, benchmark_item
 from hwassets_tests.models.test_checkpoints import FORMS
 from hwassets_tests.models.test_summaries import summary
 from hwassets_tests.onnx_files import dense
 from hwassets_tests.pim import programs, test_files
+from hwassets_tests.results.test_tools import OUTPUT
 from hwassets_tests.spmv.test_matrices import SMALL
 from hwassets_tests.spmv.test_records import upstream_record
 from hwassets_tests.toolchain import test_reports
@@ -37,6 +39,7 @@ def specimens():
         summary(PT_MATH_FP32=[(10, 0.5, 0), (20, None, None)]),
         '{"train": {"Total": 2}, "valid": {"Total": 3}}',
     )
+    rows = [{"benchmark": "fft", "value": 1.5, "unit": "ms", "run": run, "better": "lower"} for run in ("a", "b")]
     runs = json.loads((H200 / "runs.json").read_text())
     return {
         "executable.csv": EXECUTABLE,
@@ -55,6 +58,13 @@ def specimens():
                 pa.Table.from_pylist([result | {"latency_ms": 1.0, "measured_tflops": 2.0}]), out
             )
         ),
+        **tool_output.SPECIMENS,
+        "table.csv": "benchmark,value,unit,size,commit,measured_at\nfft,1.5,ms,64,a1,2026-01-02\nfft,9,GB/s,8,b2,\n",
+        "table.jsonl": "".join(json.dumps(row | {"labels": {"a": "b"}, "parameters": {"n": 1}}) + "\n" for row in rows),
+        "table.json": json.dumps(rows, indent=1),
+        "table.parquet": saved(lambda out: pq.write_table(pa.Table.from_pylist(rows), out)),
+        **{f"{tool}.json": (OUTPUT / f"{tool}.json").read_text() for tool in ("google", "pytest", "hyperfine")},
+        "asv.json": min((OUTPUT / "asv/rig").glob("*-*.json")).read_text(),
         **{f"{form}.pt": FORMS[form]() for form in ("bare", "legacy", "safetensors", "whole module")},
         "net.onnx": dense().SerializeToString(),
         "summary.json": validation,

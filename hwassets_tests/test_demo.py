@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from hwassets_tests.lab.test_exchange import assert_moves_whole
+
 
 def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench):
     bench.lab.paths.settings.unlink()
@@ -49,6 +51,7 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     ]
     assert (bench.root / "reports/report.html").read_text().count("<img") > 12
     bench.cli("check")
+    assert_moves_whole(bench)
     (bench.root / ".demo").unlink()
     assert "holds other data" in bench.cli("demo", status=2).err
 

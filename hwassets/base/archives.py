@@ -18,15 +18,15 @@ def is_archive(content: Content) -> bool:
 
 
 @contextmanager
-def extracted(content: Content) -> Iterator[Path]:
-    with content.unpacked() as path, tempfile.TemporaryDirectory() as folder:
+def extracted(content: Content, most: int = _MAX_MEMBERS, under: Path | None = None) -> Iterator[Path]:
+    with content.unpacked() as path, tempfile.TemporaryDirectory(dir=under) as folder:
         if content.cut_short:
             raise Refusal("it is an archive whose gzip stream is cut short")
         try:
             with tarfile.open(path, "r:") as archive:
                 for number, member in enumerate(archive):
-                    if number == _MAX_MEMBERS:
-                        raise Refusal(f"it is an archive with more than the limit of {_MAX_MEMBERS:,} members")
+                    if number == most:
+                        raise Refusal(f"it is an archive with more than the limit of {most:,} members")
                     _extract(archive, member, Path(folder))
         except (tarfile.TarError, ValueError, OverflowError, RecursionError, MemoryError) as error:
             raise Refusal(f"it is a cut or damaged archive ({error})") from error

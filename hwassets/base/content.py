@@ -91,6 +91,16 @@ class Content:
         """UTF-8 in blocks of whole lines, with plain newlines and no colour codes."""
         return text.whole_lines(text.checked_utf8(self.written_blocks(), self.written_head))
 
+    def whole(self, limit: int, what: str) -> bytes:
+        """All of the text as UTF-8, for a format that cannot be read by lines. `what` names it in a refusal."""
+        data = bytearray()
+        for block in text.checked_utf8(self.written_blocks(), self.written_head):
+            data += block
+            if len(data) > limit:
+                size = f"{limit // limits.GIB} GiB" if limit >= limits.GIB else f"{limit // limits.MIB} MiB"
+                raise Refusal(f"it is {what} larger than the limit of {size}")
+        return bytes(data)
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines, each with its newline if it had one."""
         number = 0

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 from hwassets.base import text
@@ -23,6 +24,7 @@ _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30
 _SAMPLE_LINES = 1000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
+_MISSING_WORDS = _MISSING - {"none"}  # as a setting, none is a choice
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u00a0\u202f\u2019])\d{3}(?:\1\d{3})*(?:([.,])\d+)?")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?|summe|gesamt")
 _STATISTICS: dict[str, Callable[[list[float]], float]] = {
@@ -43,6 +45,8 @@ class Header:
     line: int
     delimiter: str
     keys: tuple[str, ...]
+    names: tuple[str, ...] = ()
+    """The columns as they are written."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +57,25 @@ class Row:
     cells: dict[str, str]
     decimal_marks: dict[str, str | None]
     """By column key. The empty key has the mark of any other column."""
+    names: tuple[str, ...] = ()
+    """The columns as the header writes them."""
+
+    def others(self, known: Collection[str]) -> dict[str, str]:
+        """The filled cells of the columns whose keys are not among `known`, by name. Numbers are written plainly."""
+        return {
+            name: self._plain(cell, key) if self._is_number(cell, key) else cell
+            for name in self.names
+            if (key := column_key(name)) and key not in known
+            if (cell := self.cells.get(key, "")).lower() not in _MISSING_WORDS
+        }
+
+    def _is_number(self, cell: str, key: str) -> bool:
+        """A column of lists such as 64,64 contradicts the file's decimal mark, and so stays text."""
+        is_formatted = cell[-1].isdigit() and bool(_GROUPED.fullmatch(cell) or _DECIMAL.fullmatch(cell))
+        return is_formatted and self.decimal_marks.get(key) == self.decimal_marks[""] in (".", ",")
 
     def text(self, column: str) -> str | None:
-        cell = self.cells.get(_key(column), "")
+        cell = self.cells.get(column_key(column), "")
         return None if cell.lower() in _MISSING else cell
 
     def number(self, column: str) -> float | None:
@@ -71,7 +91,7 @@ class Row:
         return None if cell is None else to_bool(cell, column)
 
     def _plain(self, cell: str, column: str) -> str:
-        mark = _proven_mark(cell) or self.decimal_marks.get(_key(column), self.decimal_marks[""])
+        mark = _proven_mark(cell) or self.decimal_marks.get(column_key(column), self.decimal_marks[""])
         if mark == _POINT_ONLY:
             mark = None if "," in cell else "."
         if grouped := _GROUPED.fullmatch(cell):
@@ -95,9 +115,9 @@ def find_header(content: Content, columns: Collection[str]) -> Header | None:
     for number, line in enumerate(top if longest in _key("\n".join(top)) else (), 1):
         if longest in _key(line):
             for delimiter in _DELIMITERS:
-                keys = tuple(map(_key, _split(line, delimiter) or ()))
-                if wanted.issubset(keys):
-                    return Header(number, delimiter, keys)
+                names = tuple(_split(line, delimiter) or ())
+                if wanted.issubset(keys := tuple(map(_key, names))):
+                    return Header(number, delimiter, keys, names)
     return None
 
 
@@ -107,11 +127,17 @@ def missing_column(content: Content, columns: Collection[str]) -> str | None:
 
 
 def read_rows(
-    content: Content, columns: Collection[str], notes: Notes, parse: Callable[[Row], T], optional: Collection[str] = ()
+    content: Content,
+    columns: Collection[str],
+    notes: Notes,
+    parse: Callable[[Row], T],
+    optional: Collection[str] = (),
+    any_name: bool = False,
 ) -> Iterator[T]:
     """Yields `parse(row)` for each row under the header. A damaged or rejected row becomes a problem.
 
-    `optional` names other columns of numbers that `parse` reads. They too can show the decimal mark.
+    `optional` names other columns of numbers that `parse` reads. They too can show the decimal mark. With `any_name`,
+    a row that has all of `columns` is a result even if it is called `total` or `mean`.
     """
     header = find_header(content, columns)
     if header is None:
@@ -120,19 +146,20 @@ def read_rows(
     lines = _records(itertools.islice(content.lines(), header.line, None), header)
     sample = list(itertools.islice(lines, _SAMPLE_LINES))
     sample_cells = [_split(line, header.delimiter) or [] for _, line in sample]
-    keys, wanted = header.keys, {_key(column) for column in columns}
+    keys, names, wanted = header.keys, header.names, {_key(column) for column in columns}
     marks, summaries = _decimal_marks(sample_cells, header, wanted.union(map(_key, optional))), _Summaries(wanted)
     for number, line in itertools.chain(sample, lines):
         try:
             cells = _cells(line, header.delimiter)
             if not any(cells) or line.startswith("```") or _is_comment(number, cells, keys, notes):
                 continue
-            row = Row(number, dict(zip(keys, cells, strict=False)), marks)
-            if summaries.is_summary(row, label := next(filter(None, cells))):
+            row = Row(number, dict(zip(keys, cells, strict=False)), marks, names)
+            is_result = any_name and all(map(row.cells.get, wanted))
+            if not is_result and summaries.is_summary(row, label := next(filter(None, cells))):
                 notes.warn(f"line {number} is a spreadsheet's summary, {excerpt(label)}, and is left out")
                 continue
             if not cells[-1][:1].isdigit() and wanted.issubset(map(_key, cells)):  # files joined with cat
-                keys = _check_unique(tuple(map(_key, cells)))
+                keys, names = _check_unique(tuple(map(_key, cells))), tuple(cells)
                 continue
             _check_length(cells, keys)
             if not line.endswith("\n"):
@@ -151,6 +178,12 @@ def _is_comment(number: int, cells: list[str], keys: tuple[str, ...], notes: Not
     spaced = not cells[0][1:2].strip()
     notes.warn(f"line {number} starts with {excerpt(cells[0])}, and is {'left out' if spaced else 'read as a row'}")
     return spaced
+
+
+@lru_cache(maxsize=1024)
+def column_key(column: str) -> str:
+    """A column's name without its case, spaces and underscores."""
+    return _key(column)
 
 
 def _key(column: str) -> str:

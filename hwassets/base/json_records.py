@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hwassets.base import limits, text
+from hwassets.base import limits
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.readers import Notes
@@ -27,12 +27,7 @@ def starts_like_json(content: Content) -> bool:
 
 
 def json_bytes(content: Content) -> bytes:
-    data = bytearray()
-    for block in text.checked_utf8(content.written_blocks(), content.written_head):
-        data += block
-        if len(data) > limits.MAX_JSON_BYTES:
-            raise Refusal(f"it is JSON larger than the limit of {limits.MAX_JSON_BYTES // limits.GIB} GiB")
-    return bytes(data)
+    return content.whole(limits.MAX_JSON_BYTES, "JSON")
 
 
 def load_json(content: Content) -> Any:

@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from hwassets.base.device_profiles import DeviceProfiles
     from hwassets.plugins import Domain, Plugin
 
+EXPORT_INDEX = "hwassets-export.json"
+_UNKNOWN_FORMAT = (
+    "its format is not one that hwassets reads. Save the results as a table with the columns benchmark, value and unit "
+    "(for GEMMs: kernel, m, n, k and tflops), or write a plugin; if it holds none, add it to sensor.ignore in "
+    "hwassets.toml"
+)
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -73,6 +80,8 @@ class Reader:
     """For a format of several files: finds them in a folder. `read` is then given a folder that holds just those."""
     plugin: str | None = None
     """The plugin that it came from. The loader sets it."""
+    yields_to_plugins: bool = False
+    """It is built in, but an earlier release left its format to plugins, so those that take such a file still do."""
 
     def takes(self, content: Content) -> bool:
         return (self.bundles is not None) == content.path.is_dir() and self.recognise(content)
@@ -123,13 +132,15 @@ def choose_reader(content: Content, catalog: Catalog) -> Reader:
             raise Refusal("it is a Git LFS pointer, not the file itself; run `git lfs pull` and try again")
         if len(content.written_head) < content.HEAD_BYTES and not content.text_head.strip():
             raise Refusal("it holds only zero bytes" if content.starts_with_zeros else "it is empty")
+        if content.head.startswith(EXPORT_INDEX.encode() + b"\0"):  # a tar archive starts with its first member's name
+            raise Refusal("it is an export of a lab; take it in with `hwassets import`")
     for reader in catalog.readers:
         if not reader.plugin and reader.takes(content):
             return reader
     for explain in () if folder else (*catalog.explainers, _explain_encoding):
         if cause := explain(content):
             raise Refusal(cause)
-    raise Refusal("its format is not one that hwassets reads")
+    raise Refusal(_UNKNOWN_FORMAT)
 
 
 def _explain_encoding(content: Content) -> str | None:

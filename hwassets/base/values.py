@@ -53,7 +53,7 @@ def to_bool(value: object, what: str) -> bool:
 
 def to_text(value: object) -> str:
     """Any value, as text that can be stored. JSON can hold half of a surrogate pair."""
-    return (value if isinstance(value, str) else json.dumps(value)).encode(errors="replace").decode()
+    return (value if isinstance(value, str) else json.dumps(value, default=str)).encode(errors="replace").decode()
 
 
 def to_name(value: object, what: str) -> str:

@@ -1,20 +1,18 @@
 """Reads aiter's tuned GEMM tables, which hold the winning kernel of each shape from several libraries."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 
 from hwassets.base.content import Content
 from hwassets.base.delimited import Row, find_header, read_rows
-from hwassets.base.errors import Refusal
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch, Notes, Reader
-from hwassets.base.values import to_name
-from hwassets.cktile.aiter_operations import operations_of, table_operation
+from hwassets.base.values import to_count, to_name
+from hwassets.cktile.aiter_operations import batched_operation, operations_of, table_operation
 from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.hardware import gfx_name
 from hwassets.cktile.records import Record, dtype_name, optional_name, shape_of
-from hwassets.cktile.rows import gemm_batches
+from hwassets.cktile.rows import flops_of, gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
 
 COLUMNS = ("M", "N", "K", "us", "kernelName")
@@ -25,11 +23,12 @@ _PLACEHOLDER = (1, 0, 0)
 _DOUBTFUL_ERROR_RATIO = 0.05
 
 
-def _recognise(content: Content) -> bool:
-    header = find_header(content, COLUMNS)
-    if header and "b" in header.keys:
-        raise Refusal("it is aiter's table of batched GEMMs, which hwassets does not read")
-    return header is not None
+def _is_batched(content: Content) -> bool:
+    return find_header(content, (*COLUMNS, "B")) is not None
+
+
+def _is_plain(content: Content) -> bool:
+    return find_header(content, COLUMNS) is not None and not _is_batched(content)
 
 
 def _row(row: Row) -> Record:
@@ -51,13 +50,16 @@ def _row(row: Row) -> Record:
         device="-".join(part for part in (arch, units and f"{units}cu") if part) or None,
         library=library,
         error_ratio=error_ratio,
+        batch_count=to_count(row.count("B"), "B") if "b" in row.cells else None,
         caveat=f"over {_DOUBTFUL_ERROR_RATIO:.0%} of the outputs were outside aiter's tolerance" if doubtful else None,
     )
     microseconds, tflops, bandwidth = figures(row, "us", "tflops", "bw")
+    if context.batch_count and round(tflops, 1) == tflops:  # some batched tables have one decimal
+        context = context._replace(tflops_half_step=0.05)
     if (microseconds, tflops, bandwidth) == _PLACEHOLDER:
         context = context._replace(invalid_reason="its time of 1 µs, with no rates, is a placeholder")
     if units and microseconds > 0 and arch in _MOST_TFLOPS_PER_UNIT:
-        rate = 2 * math.prod(size or 0 for size in context[:3]) / microseconds / 1e6
+        rate = flops_of(context) / microseconds / 1e6
         if rate > units * _MOST_TFLOPS_PER_UNIT[arch]:
             # gemm_latest withdraws a row by the first words of this.
             context = context._replace(caveat=f"it is faster than {units} compute units of {arch} can be")
@@ -68,7 +70,10 @@ def _row(row: Row) -> Record:
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     records = list(read_rows(content, COLUMNS, notes, _row, ("tflops", "bw", "errRatio")))
     names = [record.kernel_name or "" for record in records]
-    operation = table_operation(names, content.name, find_header(content, (*COLUMNS, "dtype")) is not None)
+    if _is_batched(content):
+        operation = batched_operation(names, content.name)
+    else:
+        operation = table_operation(names, content.name, find_header(content, (*COLUMNS, "dtype")) is not None)
     apart = "" if operation or not records else fingerprint(records[0][1:])[:8]  # it stays as the file grows
     if apart:
         notes.warn(
@@ -76,7 +81,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
             f"{apart} in their names; to name the operation, forget the file and ingest it "
             "under aiter's name for it, such as a8w8_blockscale_tuned_gemm.csv"
         )
-    problems = [(r.context[:3], r.context.device, r.context.op_type, r.context.dtype) for r in records]
+    problems = [(c[:3], c.batch_count, c.device, c.op_type, c.dtype) for c in (record.context for record in records)]
     rivals = Counter(problems)
     for index, record in enumerate(records):
         own = operation or f"{'_or_'.join(sorted(operations_of(names[index]) or ['unknown']))}_{apart}"
@@ -87,4 +92,5 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     return gemm_batches(content, records, notes)
 
 
-AITER_CSV = Reader("aiter_tuned_csv", 2, (GEMM_RUNS,), _recognise, _read)
+AITER_CSV = Reader("aiter_tuned_csv", 2, (GEMM_RUNS,), _is_plain, _read)
+AITER_BATCHED_CSV = Reader("aiter_batched_csv", 1, (GEMM_RUNS,), _is_batched, _read, yields_to_plugins=True)

@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 _BLOCKSCALE, _PRESHUFFLED = "a8w8_blockscale", "a8w8_blockscale_bpreshuffle"
 _STATED = re.compile(r"a\d+w\d+(?:_blockscale|_bpreshuffle|_rowwise)*")
+_BATCHED = re.compile(r"(?:a\d+w\d+|bf16)(?:_blockscale)?_batched")
 _SIGNS = {
     r"^a8w8_blockscale_cktile": {_BLOCKSCALE, _PRESHUFFLED},  # both tuners use these kernels
     r"fp8gemm_\w*blockscale_BpreShuffle|^flydsl_mxfp8_\w*bpreshuffle|^opus_\w*a8w8_bs_bpreshuf": {_PRESHUFFLED},
@@ -19,6 +20,14 @@ def operations_of(kernel_name: str) -> set[str] | None:
     if signed := next((found for sign, found in _SIGNS.items() if re.search(sign, kernel_name)), None):
         return signed
     return {stated[0]} if (stated := _STATED.match(kernel_name)) else None
+
+
+def batched_operation(kernel_names: Iterable[str], file_name: str) -> str | None:
+    """Returns the operation of a table of batched GEMMs, from its kernels' names or else its file's."""
+    found = {name[0] for name in map(_BATCHED.match, kernel_names) if name}
+    types = re.findall(r"a\d+w\d+(?:_blockscale)?|bf16", PurePath(file_name).name.lower())
+    found = found or {f"{name}_batched" for name in types}
+    return min(found) if len(found) == 1 else None
 
 
 def table_operation(kernel_names: Iterable[str], file_name: str, is_general: bool) -> str | None:

@@ -15,11 +15,11 @@ from hwassets.base.errors import Refusal, UsageError
 from hwassets.base.files import replacing
 from hwassets.base.hashes import sha256
 from hwassets.base.keys import ID_LENGTH
-from hwassets.base.parquet import ParquetSink
+from hwassets.base.parquet import ParquetSink, open_parquet
 from hwassets.base.readers import Catalog, Notes, choose_reader, read_batches
 from hwassets.cktile.formats import EXPLAINERS, READERS
 from hwassets.cktile.hardware import HW_COLUMNS, gfx_name
-from hwassets.cktile.parquet_results import PARQUET, open_parquet
+from hwassets.cktile.parquet_results import PARQUET
 from hwassets.cktile.tables import GEMM_RUNS
 from hwassets.cktile.training_set import hardware_columns, with_hardware
 

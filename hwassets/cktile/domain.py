@@ -17,7 +17,10 @@ DOMAIN = Domain(
     clutter=(finished_partials,),
     assets=(GemmRuns, GemmTrainingSet),
     sql=SHIPPED_SQL / "cktile",
-    report=(ReportSection("CK Tile GEMM", ("top_kernels", "default_kernels"), ((GemmRuns.name, "roofline"),)),),
+    report=(
+        ReportSection("CK Tile GEMM", ("top_kernels", "default_kernels"), ((GemmRuns.name, "roofline"),)),
+        ReportSection("GEMM libraries side by side", ("compare_libraries",)),
+    ),
     commands=(commands.cktile,),
     settings=(("tools", settings.Tools, settings.HELP),),
     device_profiles=GpuProfiles(),

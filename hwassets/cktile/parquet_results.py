@@ -10,30 +10,25 @@ from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from hwassets.base import limits
-from hwassets.base.content import Content, check_expansion
+from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.origins import ORIGINS
+from hwassets.base.parquet import open_parquet, parquet_rows
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import tidy_name, to_bool, to_count, to_float, to_name, to_time
 from hwassets.cktile.records import Context, Record, dtype_name, figure, optional_name
-from hwassets.cktile.rows import BATCH_ROWS, gemm_batches
+from hwassets.cktile.rows import gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
 
 _REQUIRED = {"kernel_name", "m", "n", "k", "measured_tflops"}
 _FIGURES = ("latency_ms", "measured_tflops", "bandwidth_gb_s")
-_CONTEXT = (*Context._fields, "is_valid")
+_CONTEXT = (*Context._fields[: Context._fields.index("tile")], "is_valid")
+_EXPORTED = (
+    "it is a query's result from a lab, and its rows become one run here, without their labels; to keep those, "
+    "move results with `hwassets export` and `hwassets import`"
+)
 _ROUNDED_BANDWIDTH = "upstream's JSON converter derived bandwidth_gb_s from the rounded time, at 2 bytes an element"
-
-
-def open_parquet(content: Content) -> pq.ParquetFile:
-    try:
-        data = pa.BufferReader(b"".join(content.blocks())) if content.gzipped else content.path
-        return pq.ParquetFile(data)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise Refusal(f"it is a cut or damaged Parquet file ({error})") from error
 
 
 def _recognise(content: Content) -> bool:
@@ -93,32 +88,23 @@ def _unless_nan(value: Any) -> Any:
     return value if value == value else None
 
 
-def _records(file: pq.ParquetFile, notes: Notes) -> Iterator[Record]:
-    schema = file.schema_arrow
+def _records(content: Content, notes: Notes) -> Iterator[Record]:
+    schema = open_parquet(content).schema_arrow
     columns = [name for name in ("kernel_name", *_FIGURES, *_CONTEXT) if name in schema.names]
     if nested := [name for name in columns if pa.types.is_nested(schema.field(name).type)]:
         raise Refusal(f"its column {nested[0]} holds lists or structures, not single values")
     from_json = "run_id" in schema.names and pa.types.is_integer(schema.field("run_id").type)
-    number = 0
-    for batch in file.iter_batches(BATCH_ROWS // 4, columns=columns):
-        for row in batch.to_pylist():
-            number += 1
-            try:
-                yield _record(number, row, from_json)
-            except BadRecord as error:
-                notes.problem(number, str(error))
+    for number, row in parquet_rows(content, columns + [name for name in schema.names if name == "source_id"]):
+        if number == 1 and row.get("source_id"):
+            notes.warn(_EXPORTED)
+        try:
+            yield _record(number, row, from_json)
+        except BadRecord as error:
+            notes.problem(number, str(error))
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
-    file = open_parquet(content)
-    if file.metadata.num_rows > limits.MAX_ROWS:
-        raise Refusal(f"it has more than the limit of {limits.MAX_ROWS:,} rows")
-    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-    check_expansion(content.path.stat().st_size, sum(group.total_byte_size for group in groups))
-    try:
-        yield from gemm_batches(content, _records(file, notes), notes)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise Refusal(f"it is a damaged Parquet file ({error})") from error
+    return gemm_batches(content, _records(content, notes), notes)
 
 
 PARQUET = Reader("cktile_parquet", 2, (GEMM_RUNS,), _recognise, _read)

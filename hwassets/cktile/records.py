@@ -53,6 +53,14 @@ class Context(NamedTuple):
     origin: str | None = None
     batch_count: int | None = None
     is_winner: bool | None = None
+    tile: tuple[int | None, int | None, int | None] | None = None
+    """For a kernel that is not CK Tile's, whose name is not read."""
+    parameters: tuple[tuple[str, str], ...] | None = None
+    latency_half_step_ms: float | None = None
+    """Half of the last digit of the time, where the reader knows better than the number shows."""
+    tflops_half_step: float | None = None
+    extra_flops: float | None = None
+    """The most that the tool's rate counts beyond the product itself, as a fraction of it."""
 
     def over(self, fallback: "Context") -> "Context":
         return Context._make(other if own is None else own for own, other in zip(self, fallback, strict=True))

@@ -29,12 +29,14 @@ ROW = np.dtype(
 )
 BATCH_ROWS = 65_536
 
-_BYTES = {"int4": 0.5, "fp8": 1, "bf8": 1, "int8": 1, "fp16": 2, "bf16": 2, "fp32": 4, "tf32": 4, "int32": 4, "fp64": 8}
+BYTES = {"int4": 0.5, "fp8": 1, "bf8": 1, "int8": 1, "fp16": 2, "bf16": 2, "fp32": 4, "tf32": 4, "int32": 4, "fp64": 8}
 _OUTPUT_DTYPE = {"fp8": "fp16", "bf8": "fp16", "fp16": "fp16", "bf16": "bf16", "fp32": "fp32", "fp64": "fp64"}
 _TYPES = {f.name: pa.dictionary(pa.int32(), f.type) if f.type == pa.string() else f.type for f in GEMM_RUNS.schema}
 _NAME_COLUMNS = ("kernel_name", *Kernel._fields[Kernel._fields.index("pipeline") :])
 _CONTEXT_COLUMNS = tuple(
-    name for name in Context._fields if name in GEMM_RUNS.names and name not in ("invalid_reason", "caveat")
+    name
+    for name in Context._fields
+    if name in GEMM_RUNS.names and name not in ("invalid_reason", "caveat", "parameters")
 )
 
 
@@ -51,7 +53,9 @@ class Ids(dict[K, int], Generic[K]):
 
 
 class RowBuilder:
-    def __init__(self) -> None:
+    def __init__(self, reads_names: bool = True) -> None:
+        """Without `reads_names`, the kernels are not CK Tile's, and each context gives its tile and parameters."""
+        self._reads_names = reads_names
         self.kernels: Ids[str | None] = Ids()
         self.contexts: Ids[Context] = Ids()
         self._families: Ids[Kernel] = Ids()
@@ -71,6 +75,10 @@ class RowBuilder:
         shared = _columns(_CONTEXT_COLUMNS, contexts)
         shared["config"] = _column("config", [config_name(c.op_type, c.dtype, c.layout) for c in contexts])
         shared["bytes_moved"] = _column("bytes_moved", [int(size) if size < 2**63 else None for size in work[:, 1]])
+        if not self._reads_names:
+            tiles = zip(*(context.tile or (None,) * 3 for context in contexts), strict=True)
+            shared |= {f"tile_{axis}": _column(f"tile_{axis}", sizes) for axis, sizes in zip("mnk", tiles, strict=True)}
+            shared["parameters"] = _column("parameters", [list(c.parameters or ()) or None for c in contexts])
         parts = (kernels.take(np.ascontiguousarray(rows["kernel"])), pa.table(shared).take(which))
         columns = {name: column for part in parts for name, column in zip(part.column_names, part.columns, strict=True)}
         columns |= self._judge(rows, contexts, which, work)
@@ -85,7 +93,7 @@ class RowBuilder:
     def _kernel_table(self) -> pa.Table:
         new = tuple(self.kernels.seen[len(self._family_of) :])
         if new or self._kernel_columns is None:
-            families, columns = _describe_kernels(new)
+            families, columns = _describe_kernels(new, self._reads_names)
             self._family_of += map(self._families.__getitem__, families)
             known = self._kernel_columns
             self._kernel_columns = columns if known is None else pa.concat_tables([known, columns]).combine_chunks()
@@ -111,7 +119,9 @@ class RowBuilder:
         latency, tflops, bandwidth = (np.ascontiguousarray(rows[name]) for name in ("latency", "tflops", "gbs"))
         flops, size, slack = (work[:, index][which] for index in range(3))
         from_tuner = np.array([context.is_winner is not None for context in contexts])[which]
-        found = timing.recover(latency, tflops, bandwidth, flops, size, slack, from_tuner)
+        steps = np.array([(c.latency_half_step_ms, c.tflops_half_step) for c in contexts], np.float64)
+        half_steps = None if np.isnan(steps).all() else (steps[:, 0][which], steps[:, 1][which])
+        found = timing.recover(latency, tflops, bandwidth, flops, size, slack, from_tuner, half_steps)
         reasons = _remarks([context.invalid_reason for context in contexts], which, timing.FAULTS, found.fault)
         valid = reasons.is_null().to_numpy(zero_copy_only=False)
         contradiction = np.where(found.contradictory & valid, 0, -1)
@@ -136,9 +146,11 @@ class RowBuilder:
         }
 
 
-def gemm_batches(content: Content, records: Iterable[Record], notes: Notes) -> Iterator[Batch]:
+def gemm_batches(
+    content: Content, records: Iterable[Record], notes: Notes, reads_names: bool = True
+) -> Iterator[Batch]:
     """Turns records into rows of `gemm_runs`. Released readers pass `content`, which is not needed."""
-    builder, records = RowBuilder(), iter(records)
+    builder, records = RowBuilder(reads_names), iter(records)
     while len(rows := builder.pack(itertools.islice(records, BATCH_ROWS))):
         yield GEMM_RUNS, builder.build(rows)
         builder.contexts = Ids()  # a file with a new shape in every row would keep them all
@@ -156,9 +168,9 @@ def distinct_pairs(left: NDArray[Any], right: NDArray[Any]) -> tuple[list[tuple[
 
 
 @lru_cache(maxsize=8)  # the files of a sweep share their kernels
-def _describe_kernels(names: tuple[str | None, ...]) -> tuple[list[Kernel], pa.Table]:
+def _describe_kernels(names: tuple[str | None, ...], reads_names: bool) -> tuple[list[Kernel], pa.Table]:
     """What each name says about its problem, and the columns that it gives."""
-    kernels = [parse_kernel_name(name) for name in names]
+    kernels = list(map(parse_kernel_name if reads_names else Kernel, names))
     return [Kernel(None, *kernel[1:7]) for kernel in kernels], pa.table(_columns(_NAME_COLUMNS, kernels))
 
 
@@ -175,8 +187,14 @@ def _work(context: Context) -> tuple[float, float, float]:
         context.dtype_b or context.dtype,
         context.dtype_c or _OUTPUT_DTYPE.get(context.dtype or ""),
     )
-    a, b, c = (float(_BYTES.get(dtype or "", math.nan)) for dtype in dtypes)
-    return 2.0 * batch * m * n * k, batch * (a * m * k + b * n * k + c * m * n), 0.0
+    a, b, c = (float(BYTES.get(dtype or "", math.nan)) for dtype in dtypes)
+    return flops_of(context), batch * (a * m * k + b * n * k + c * m * n), context.extra_flops or 0.0
+
+
+def flops_of(context: Context) -> float:
+    """The FLOPs of a plain or batched product. One complex multiply-add is four real ones."""
+    sizes = (*context[:3], context.batch_count or 1)
+    return (8.0 if (context.dtype or "").startswith("complex") else 2.0) * math.prod(size or 0 for size in sizes)
 
 
 def _column(name: str, values: Sequence[object]) -> pa.Array:

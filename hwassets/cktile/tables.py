@@ -53,8 +53,10 @@ GEMM_RUNS = Table(
         Column("bytes_moved", Type.INT, "The size of A, B and C together, where their types are known.", "bytes"),
         Column("invalid_reason", Type.TEXT, "Why is_valid is false."),
         Column("caveat", Type.TEXT, "A reason to doubt a valid row."),
-        Column("variant", Type.TEXT, "What else tells runs of one kernel apart: a stream-K mode, aiter's splitK."),
-        Column("library", Type.TEXT, "aiter's libtype; cktile marks its CK Tile kernels."),
+        Column("variant", Type.TEXT, "What else tells runs of one kernel apart, such as a stream-K mode or strides."),
+        Column(
+            "library", Type.TEXT, "Whose kernel it is, such as hipblaslt or cutlass; NULL in CK Tile's own formats."
+        ),
         Column("error_ratio", Type.FLOAT, "The share of outputs that aiter found outside its tolerance.", "fraction"),
         Column("gpu_index", Type.INT, "Which of the host's GPUs ran it, where the file says."),
         Column("rocm_version", Type.TEXT, "The ROCm version, where the file says."),
@@ -67,6 +69,7 @@ GEMM_RUNS = Table(
         SOURCE_LINE,
         Column("batch_count", Type.INT, "The products in a batched GEMM, and part of its shape; NULL for any other."),
         Column("is_winner", Type.BOOL, "Whether it is all that a tuner kept for its shape; NULL if not from a tuner."),
+        Column("parameters", Type.TEXT_MAP, "A plain table's other columns, or what else a tool says of the kernel."),
     ),
 )
 

@@ -43,22 +43,33 @@ class Timing:
 
 
 def recover(
-    latency: Floats, tflops: Floats, bandwidth: Floats, flops: Floats, size: Floats, slack: Floats, from_tuner: Flags
+    latency: Floats,
+    tflops: Floats,
+    bandwidth: Floats,
+    flops: Floats,
+    size: Floats,
+    slack: Floats,
+    from_tuner: Flags,
+    half_steps: tuple[Floats, Floats] | None = None,
 ) -> Timing:
     """Works out each time from the printed figure with the most digits. NaN marks what is unknown.
 
     `slack` is the relative uncertainty of `flops`. A tuner's table derives its rates from its printed time, so there
-    the rates add nothing.
+    the rates add nothing. `half_steps` is the rounding of the latency and of TFLOPS, where that is known.
     """
     with np.errstate(all="ignore"):
         from_tuner = from_tuner & (latency > 0)
         half = np.where(from_tuner, _TUNER_HALF_STEP_MS, _half_step(latency))
+        if half_steps:
+            half = np.where(np.isnan(half_steps[0]), half, half_steps[0])
         low, high = latency - half, latency + half
         time, error = latency, np.where(latency > 0, half / latency, np.inf)
         clock = np.zeros(len(latency), np.int32)
         disputed = np.zeros(len(latency), np.bool_)
         for index, rate, work, doubt in ((1, tflops, flops / 1e9, slack), (2, bandwidth, size / 1e6, 0.0)):
             half = _half_step(rate)
+            if half_steps and index == 1:
+                half = np.where(np.isnan(half_steps[1]), half, half_steps[1])
             earliest = work / (rate + half) * (1 - _FLOAT32_SLACK)
             latest = work / np.maximum(rate - half, 0) * (1 + _FLOAT32_SLACK + doubt)
             clash = (earliest > high) | (latest < low)

@@ -4,7 +4,7 @@ WITH gemm AS NOT MATERIALIZED (
         *,
         concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS scope,
         -- A table of winners says nothing of the kernels that lost, so its series is the shape's best.
-        CASE WHEN is_winner THEN 'winner ' || scope
+        CASE WHEN is_winner THEN concat('winner ', scope, CASE WHEN starts_with(variant, 'ld=') THEN ' ' || variant END)
              ELSE concat(kernel_name, ' ', scope, ' split_k=' || nullif(split_k, 1), ' ' || variant) END AS subject,
         invalid_reason AS failure,
         time_rel_error AS rounding

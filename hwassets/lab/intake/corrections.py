@@ -29,7 +29,6 @@ def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
         sources = [found for found in targets if isinstance(found, Source)]
         if not sources:
             raise UsageError(f"{target} is a materialization; relabel its source, or forget it")
-        moved: set[str] = set()
         for source in sources:
             _require_latest(state, source)
             if (
@@ -38,20 +37,26 @@ def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
                 and not stored_profiles(lab.catalog, lab.store, source.reading.tables)
             ):
                 raise UsageError(f"{source.added.path} names several devices itself, and keeps them")
-            before = source.devices, source.assertions.origin
-            transaction.add(Relabelled(source_id=source.source_id, correction=correction))
-            if before != (source.devices, source.assertions.origin):
-                moved |= _with_shorter_versions(state, source)
-        # What was derived under the wrong device or origin is wrong, not merely old.
-        wrong = [built for built in state.built_on(moved) if not built.accumulates]
-        return Change(targets, _retract(transaction, wrong))
+        return Change(targets, correct(transaction, sources, correction))
+
+
+def correct(transaction: Transaction, sources: Sequence[Source], correction: Assertions) -> list[Materialized]:
+    """Adds the correction, and returns the builds that it made wrong and dropped."""
+    state, moved = transaction.state, set[str]()
+    for source in sources:
+        before = source.devices, source.assertions.origin
+        transaction.add(Relabelled(source_id=source.source_id, correction=correction))
+        if before != (source.devices, source.assertions.origin):
+            moved |= _with_shorter_versions(state, source)
+    # What was derived under the wrong device or origin is wrong, not merely old.
+    return _retract(transaction, [built for built in state.built_on(moved) if not built.accumulates] if moved else [])
 
 
 def forget(lab: Lab, target: str) -> Change:
     with lab.commit() as transaction:
         state = transaction.state
         in_folder, kept = sources_in_folder(lab, state, target)
-        if (in_folder or kept) and any(source.assertions.run == target for source in state.standing_sources()):
+        if (in_folder or kept) and any(source.run == target for source in state.standing_sources()):
             raise UsageError(f"{target!r} is both a run and a folder; write {target}/ for the folder, or name ids")
         targets = in_folder if in_folder or kept else find_targets(lab, state, target)
         doomed: set[str] = set()

@@ -15,6 +15,7 @@ from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
 from hwassets.base.readers import Bundle
 from hwassets.lab.building.outdated import readers_version
+from hwassets.lab.intake.run_files import RUN_FILE, Description, RunFiles
 from hwassets.lab.lab import Lab
 from hwassets.lab.settings import WatchedFolder
 from hwassets.lab.storage.state import State
@@ -48,6 +49,8 @@ class Candidate:
     """The files of a bundle."""
     named: bool = False
     """Whether the user named this very file, which brings it back if it was forgotten."""
+    description: Description = field(default_factory=Description)
+    """What the hwassets-run.toml files above it say."""
     signature: str = field(init=False)
     changed_at: float = field(init=False)
     modified_at: datetime = field(init=False)
@@ -60,12 +63,13 @@ class Candidate:
         except OSError:
             stats = []
         # A copy can keep an old modification time, but cannot set the change time or the inode.
-        signature = fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats], self.device)
+        watched = [*stats, *self.description.stats]
+        signature = fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in watched], self.device)
         now = time.time()
         modified = datetime.fromtimestamp(max((min(s.st_mtime, s.st_ctime, now) for s in stats), default=now), UTC)
         object.__setattr__(self, "signature", signature)
         object.__setattr__(self, "is_dated_ahead", any(s.st_mtime > now + _CLOCK_SLACK_S for s in stats))
-        object.__setattr__(self, "changed_at", max((s.st_ctime for s in stats), default=0.0))
+        object.__setattr__(self, "changed_at", max((s.st_ctime for s in watched), default=0.0))
         object.__setattr__(self, "modified_at", modified.replace(tzinfo=None))
 
     @property
@@ -84,12 +88,13 @@ class Finder:
         self._ignored = re.compile(
             "|".join(fnmatch.translate(end + rest) for end in endings for rest in ("", "/*")) or "(?!)"
         )
+        self._run_files = RunFiles(lab.paths)
         self.seen_file = lab.paths.cache / "seen.json"
 
     def find(self, paths: Iterable[Path]) -> list[Candidate]:
         """Returns the files among these paths, and those under the folders among them."""
         found: dict[str, Candidate] = {}
-        for path in map(self.locate, paths):
+        for path in map(self.locate, (path for path in paths if path.name != RUN_FILE)):
             for candidate in (
                 self._walk(path, set(), named=True, below=self._below_root(path))
                 if path.is_dir()
@@ -166,6 +171,7 @@ class Finder:
             if not busy or left <= 0:
                 return sorted(quiet, key=lambda candidate: candidate.name), [candidate for candidate, _ in busy]
             time.sleep(min(left, max(changed_at for _, changed_at in busy) - ripe))
+            self._run_files = RunFiles(self._lab.paths)
             fresh = [self._again(old.path, old.named) for old, _ in busy]
             busy = [
                 (new, changed_at if new.signature == old.signature else time.time())
@@ -203,7 +209,8 @@ class Finder:
         top, *folders = name.split("/")[:-1] or [""]
         if device is None and top == self._lab.paths.inbox.name and folders:
             device = folders[0].strip() or None
-        return Candidate(path, name, device, tuple(sorted(members)), named)
+        description = self._run_files.describe(path if members and path not in members else path.parent)
+        return Candidate(path, name, device, tuple(sorted(members)), named, description)
 
     def _bundles(self, folder: Path) -> list[Bundle]:
         return [bundle for reader in self._lab.catalog.readers if reader.bundles for bundle in reader.bundles(folder)]
@@ -235,7 +242,7 @@ class Finder:
         for child in children:
             if child in taken or (real == paths.root and child.name in paths.own_names):
                 continue
-            if self.is_ignored(name := f"{below}/{child.name}"):
+            if child.name == RUN_FILE or self.is_ignored(name := f"{below}/{child.name}"):
                 continue
             if child.is_dir():
                 yield from self._walk(child, above | {real}, taken, below=name)

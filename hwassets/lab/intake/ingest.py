@@ -8,10 +8,12 @@ from msgspec.structs import replace
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal, is_host_fault
 from hwassets.base.files import remove
-from hwassets.base.keys import ID_LENGTH, fingerprint
+from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Notes
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.intake import growth
+from hwassets.lab.intake.corrections import correct
+from hwassets.lab.intake.identities import Identities
 from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.outcomes import Outcome, outcome_of
 from hwassets.lab.intake.reading import (
@@ -21,9 +23,11 @@ from hwassets.lab.intake.reading import (
     is_outdated,
     read_source,
     refusal,
+    stage_copy,
 )
 from hwassets.lab.intake.rereading import keeping_rows, reread
 from hwassets.lab.intake.rotation import Displaced
+from hwassets.lab.intake.run_files import RUN_FILE, contradicts, unsaid
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage import entries
 from hwassets.lab.storage.entries import Assertions, stored_files
@@ -66,8 +70,8 @@ def ingest(
     with lab.store.staging() as staging:
         state = lab.state()
         read: dict[str, Reading] = {}
-        displaced = Displaced(lab.paths, state)
-        arrivals = [_prepare(lab, state, staging, one, read, displaced) for one in progress(candidates)]
+        displaced, identities = Displaced(lab.paths, state), Identities(state, lab.catalog, read)
+        arrivals = [_prepare(lab, state, staging, one, read, displaced, identities) for one in progress(candidates)]
         with lab.commit(staging) as transaction:
             for arrival in arrivals:
                 outcomes.append(_decide(lab, transaction, arrival, asserted or Assertions()))
@@ -90,7 +94,13 @@ def _record_departures(lab: Lab, transaction: Transaction) -> None:
 
 
 def _prepare(
-    lab: Lab, state: State, staging: Staging, candidate: Candidate, read: dict[str, Reading], displaced: Displaced
+    lab: Lab,
+    state: State,
+    staging: Staging,
+    candidate: Candidate,
+    read: dict[str, Reading],
+    displaced: Displaced,
+    identities: Identities,
 ) -> _Arrival:
     scratch = staging.scratch()
     try:
@@ -101,7 +111,7 @@ def _prepare(
         return _Arrival(candidate, source_id, reading=Reading(refused, Notes()))
     content = Content(scratch, candidate.name)
     sha256, size = identify(content)
-    arrival = _Arrival(candidate, sha256[:ID_LENGTH], sha256, size, content)
+    arrival = _Arrival(candidate, identities.of(candidate, sha256), sha256, size, content)
     known = state.sources.get(arrival.source_id)
     arrival.starts = displaced.starts_of(candidate, content, size)
     if not candidate.named:
@@ -118,8 +128,7 @@ def _prepare(
             arrival.content = Content(lab.store.path(known.reading.copy))
     else:
         if arrival.source_id not in read:
-            suffix = ".gz" if scratch.is_file() and content.gzipped else ""
-            copy = staging.stage(scratch, "sources", suffix, name=sha256)
+            copy = stage_copy(staging, content, arrival.source_id, sha256)
             faults = known.reading.host_faults if known else 0
             reading = read_source(content, arrival.source_id, copy, lab.catalog, staging, faults)
             if _is_not_worth_keeping(reading.entry, known):
@@ -148,8 +157,9 @@ def _needs_repair(lab: Lab, state: State, known: Source, content: Content) -> bo
     return lost or reading.host_faults > 0 or (reading.cut_short and not content.cut_short)
 
 
-def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Assertions) -> Outcome:
+def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, flags: Assertions) -> Outcome:
     state, candidate, reading = transaction.state, arrival.candidate, arrival.reading
+    asserted = flags.over(candidate.description.said)
     source = state.sources.get(arrival.source_id)
     if arrival.is_tombstoned or (source and source.forgotten and reading is None):
         message = "it was forgotten; name the file itself in `hwassets ingest` to bring it back"
@@ -169,6 +179,7 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Ass
     source = state.sources[arrival.source_id]
     if reading and (is_new or arrival.repairs):
         transaction.add(reading.entry)
+    is_described = not is_new and _describe_late(transaction, source, candidate.description.said)
     if changed or (last and (last.has_left or (device and last.device != device))):
         transaction.add(
             entries.SourceSeen(
@@ -185,7 +196,19 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, asserted: Ass
         transaction.add(entries.SourceGrew(source_id=old.source_id, into=new.source_id))
     if reading and (is_new or arrival.repairs) and not longer:
         return _new_outcome(lab, source, candidate, reading.notes, device, shorter)
-    return _known_outcome(lab, state, source, candidate, asserted)
+    outcome = _known_outcome(lab, state, source, candidate, asserted)
+    if is_described and outcome.status == "known":
+        outcome.message = f"{outcome.message}; it now has what {RUN_FILE} says"
+    return outcome
+
+
+def _describe_late(transaction: Transaction, source: Source, said: Assertions) -> bool:
+    """Applies a run file that arrived after its source. One that contradicts the source may be the next run's."""
+    known = source.corrected.over(source.added.asserted)
+    if transaction.state.successor(source) or contradicts(said, known) or (news := unsaid(said, known)) == Assertions():
+        return False
+    correct(transaction, [source], news)
+    return True
 
 
 def _add(
@@ -202,6 +225,7 @@ def _add(
             folder_device=device,
             open_list=growth.open_list(arrival.content, arrival.size or 0) if arrival.content else None,
             asserted=asserted.over(earlier.added.asserted) if earlier else asserted,
+            described=candidate.description.said,
         )
     )
     if earlier and (correction := growth.surviving_correction(earlier, asserted)) != Assertions():
@@ -225,6 +249,9 @@ def _new_outcome(
             f"its modification time is in the future, so its arrival counts; `hwassets relabel {source.source_id} "
             "--measured-at T` sets another"
         )
+    said = source.assertions
+    if len(source.named_runs) > 1 and (said.run or said.measured_at or "commit" in said.labels):
+        outcome.warnings.append("it holds several runs, which keep the names, times and labels that it gives them")
     if device and len(source.named_devices) > 1:
         outcome.warnings += _several_devices(lab, source, device)
     return outcome

@@ -63,6 +63,8 @@ def identify(content: Content) -> tuple[str, int]:
 
 def copy_source(candidate: Candidate, target: Path) -> None:
     """Raises Refusal if the source cannot be read. A fault in writing is not the source's, and passes as OSError."""
+    if candidate.description.fault:
+        raise Refusal(candidate.description.fault)
     for path in candidate.members or (candidate.path,):
         copy = target / path.relative_to(candidate.folder) if candidate.members else target
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -78,22 +80,32 @@ def copy_source(candidate: Candidate, target: Path) -> None:
             shutil.copyfileobj(file, out, limits.MIB)
 
 
+def stage_copy(staging: Staging, content: Content, source_id: str, sha256: str) -> Stored:
+    """A copy's name starts with its source's id, which is how `repair` finds it."""
+    suffix = ".gz" if content.path.is_file() and content.gzipped else ""
+    return staging.stage(content.path, "sources", suffix, name=source_id + sha256[len(source_id) :])
+
+
 def read_source(
     content: Content, source_id: str, copy: Stored, catalog: Catalog, staging: Staging, host_faults: int = 0
 ) -> Reading:
     """Reads a stored copy into staging. `host_faults` counts the earlier tries that the host ended."""
     attempt = partial(_read_with, content, source_id, copy, catalog, staging, host_faults)
     reading = attempt(lambda: choose_reader(content, catalog))
-    for reader in catalog.readers:
-        if reader.plugin and reading.entry.status == "refused" and not reading.entry.host_faults:
+    yielding = {reader.kind for reader in catalog.readers if reader.yields_to_plugins and not reader.plugin}
+    for reader in (reader for reader in catalog.readers if reader.plugin):
+        if reading.entry.status == "refused" and not reading.entry.host_faults:
             reading = _plugins_turn(reader, content, attempt, reading)
+        elif reading.entry.kind in yielding:
+            theirs = _plugins_turn(reader, content, attempt, reading)
+            reading = theirs if theirs.entry.kind == reader.kind and theirs.entry.status != "refused" else reading
     return reading
 
 
 def _plugins_turn(
     reader: Reader, content: Content, attempt: Callable[[Callable[[], Reader]], Reading], refused: Reading
 ) -> Reading:
-    """Offers a plugin's reader a file that all readers before it have refused or not recognised."""
+    """Offers a plugin's reader a file that the readers before it have refused, not recognised or left to it."""
     try:
         return attempt(lambda: reader) if reader.takes(content) else refused
     except Refusal as error:

@@ -15,7 +15,7 @@ def find_targets(lab: Lab, state: State, text: str) -> list[Source] | list[Mater
     """One source, the sources of one run, or one materialization. Several that fit are an error, never a guess."""
     sources = [source for source in state.sources.values() if not source.forgotten]
     standing = state.standing_sources()
-    run = [source for source in standing if source.assertions.run == text]
+    run = [source for source in standing if source.run == text]
     at_path = _at_path(lab, state, text, {source.source_id for source in standing})
     by_id = [source for source in sources if len(text) >= _SHORTEST_ID and source.source_id.startswith(text)]
     built = [

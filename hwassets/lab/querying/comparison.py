@@ -37,6 +37,12 @@ def _side(database: DuckDBPyConnection, paths: LabPaths, text: str) -> dict[str,
         """,
         {"text": text, "key": key, "value": value, "file": paths.name_of(Path(text).absolute())},
     ).fetchall()
+    if not fitting:  # a file may name its own runs and labels, which takes longer to find
+        fitting = database.execute(
+            """(SELECT 'run', run_id FROM measurements WHERE run_id = $run LIMIT 1)
+            UNION (SELECT 'key', $key FROM measurements WHERE labels[$key] = $value LIMIT 1)""",
+            {"run": value if key == "run" else text, "key": key, "value": value},
+        ).fetchall()
     if not fitting:
         raise UsageError(f"{text!r} is no device, run, file or KEY=VALUE of a label; `hwassets sql runs` lists them")
     if len(fitting) > 1:

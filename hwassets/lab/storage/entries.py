@@ -7,11 +7,13 @@ Times are UTC, without a zone.
 
 import posixpath
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 FORMAT_VERSION = 1
+
+Time = Annotated[datetime, Meta(tz=False)]
 
 
 def now() -> datetime:
@@ -50,6 +52,10 @@ class TableFile(_Record, frozen=True):
     """The table has no device column: a checkpoint is the same on any."""
     aside: bool = False
     """Its rows are remarks on the source, and do not count among its results."""
+    runs: list[str] = []
+    """The first two of the runs that its rows name."""
+    has_labels: bool = False
+    """Some of its rows state labels of their own."""
 
     @property
     def rows(self) -> int:
@@ -61,7 +67,7 @@ class Assertions(_Record, frozen=True):
 
     device: str | None = None
     run: str | None = None
-    measured_at: datetime | None = None
+    measured_at: Time | None = None
     origin: str | None = None
     labels: dict[str, str] = {}
     """An empty value removes a label."""
@@ -91,11 +97,17 @@ class SourceAdded(_Entry, frozen=True):
     """Of the content without gzip. None for a file that could not be opened."""
     bytes: int | None
     path: str
-    modified_at: datetime
+    modified_at: Time
     folder_device: str | None = None
     asserted: Assertions = Assertions()
     open_list: tuple[int, str] | None = None
     """For a JSON list: the length and hash of all but its closing bracket."""
+    described: Assertions = Assertions()
+    """What its run files said. `asserted` includes it, below any flags."""
+    imported_from: str | None = None
+    """The lab whose export brought it, named by the start of that lab's first commit."""
+    ingested_at: Time | None = None
+    """When that lab took it in."""
 
 
 class SourceRead(_Entry, frozen=True):
@@ -122,7 +134,7 @@ class SourceSeen(_Entry, frozen=True):
 
     source_id: str
     path: str
-    modified_at: datetime
+    modified_at: Time
     device: str | None = None
     has_left: bool = False
     """It is a refused source that the path no longer holds, or that the settings now ignore there."""
@@ -149,7 +161,7 @@ class Materialized(_Entry, frozen=True):
     partition: Partition = field(name="cell")
     data_version: str
     code_version: str
-    at: datetime
+    at: Time
     host: str
     rows: int
     dagster_run_id: str | None = None
@@ -171,6 +183,10 @@ class Materialized(_Entry, frozen=True):
     artifacts: dict[str, Stored] = {}
     exports: dict[str, str] = {}
     """Artifacts by the path under exports/ where a copy is kept."""
+    imported_from: str | None = None
+    """The lab whose export brought it."""
+    is_history: bool = False
+    """It came from another lab, and does not take the place of its partition's current build."""
 
     @property
     def export_path(self) -> str:
@@ -183,7 +199,7 @@ Entry = SourceAdded | SourceRead | SourceSeen | SourceGrew | Relabelled | Forgot
 
 class Commit(_Record, frozen=True):
     commit_id: str
-    at: datetime
+    at: Time
     entries: list[Entry]
 
 

@@ -57,6 +57,16 @@ class Source:
         )
 
     @property
+    def named_runs(self) -> list[str]:
+        """Up to two of the runs that the file itself names."""
+        return list(dict.fromkeys(run for file in self.reading.tables for run in file.runs))[:2]
+
+    @property
+    def run(self) -> str | None:
+        """The run that all of its rows belong to, if that has a name."""
+        return None if len(self.named_runs) > 1 else self.assertions.run or min(self.named_runs, default=None)
+
+    @property
     def devices(self) -> list[str]:
         named, asserted = self.named_devices, self.assertions.device
         if asserted and len(named) < 2:
@@ -114,7 +124,7 @@ class State:
             self.table_names.update(file.table for file in entry.tables)
         match entry:
             case entries.SourceAdded():
-                self.sources[entry.source_id] = Source(entry, at)
+                self.sources[entry.source_id] = Source(entry, min(entry.ingested_at or at, at))
             case entries.SourceRead():
                 source = self.sources[entry.source_id]
                 source.reading, source.read_at, source.last_copy = entry, at, entry.copy or source.last_copy
@@ -132,7 +142,8 @@ class State:
                 self._forget(entry.target)
             case entries.Materialized():
                 self.materializations[entry.materialization_id] = entry
-                self.current[entry.asset, entry.partition] = entry
+                if not entry.is_history:
+                    self.current[entry.asset, entry.partition] = entry
 
     def successor(self, source: Source) -> Source | None:
         """Returns the longer version of a log, whose rows replace its own."""

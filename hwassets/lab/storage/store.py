@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -59,6 +59,8 @@ class Staging:
         partitions: dict[str, Counter[Partition]] = {}
         lines: dict[str, int] = {}
         tables: dict[str, Table] = {}
+        runs: defaultdict[str, list[str]] = defaultdict(list)
+        labelled: set[str] = set()
         try:
             for table, batch in batches:
                 if batch.num_rows:
@@ -70,6 +72,11 @@ class Staging:
                     tables[table.name] = table
                     if batch.schema.get_field_index("source_line") >= 0:
                         lines[table.name] = max(lines.get(table.name, 0), pc.max(batch["source_line"]).as_py() or 0)
+                    if _states(batch, "run_id") and len(runs[table.name]) < 2:
+                        named = runs[table.name] + batch["run_id"].drop_null().unique()[:2].to_pylist()
+                        runs[table.name] = list(dict.fromkeys(named))[:2]
+                    if _states(batch, "labels"):
+                        labelled.add(table.name)
         finally:
             for sink in sinks.values():
                 sink.close()
@@ -81,6 +88,8 @@ class Staging:
                 last_line=lines.get(name),
                 deviceless="device" not in tables[name].names,
                 aside=tables[name].aside,
+                runs=runs[name],
+                has_labels=name in labelled,
             )
             for name, sink in sinks.items()
         ]
@@ -173,6 +182,10 @@ def _check_columns(table: Table, schema: pa.Schema) -> None:
     if table.version not in _CHECKED or not schema.equals(_CHECKED[table.version]):
         table.check_columns(schema)
         _CHECKED[table.version] = schema
+
+
+def _states(batch: pa.Table, column: str) -> bool:
+    return batch.schema.get_field_index(column) >= 0 and bool(batch[column].null_count < batch.num_rows)
 
 
 def _count_partitions(batch: pa.Table) -> dict[Partition, int]:

@@ -26,14 +26,33 @@ _LOAD_SCHEMA = pa.schema(
     + [(f"{prefix}{name}", pa.string()) for prefix in ("", "default_") for name in ("device", "origin")]
     + [(name, pa.timestamp("us")) for name in ("measured_at", "default_measured_at", "earlier_at", "believed_until")]
     + [("labels", pa.map_(pa.string(), pa.string())), ("path", pa.string()), ("last_line", pa.int64())]
+    + [("removed_labels", pa.list_(pa.string()))]
 )
+_OWN_TIME = "CASE WHEN (r.measured_at > l.believed_until) IS NOT true THEN r.measured_at END"
+_OWN_LABELS = """map_from_entries(
+    [label FOR label IN map_entries(coalesce(r.labels, MAP {})) IF NOT list_contains(l.removed_labels, label.key)]
+)"""
 _FILLED = {
     "device": "coalesce(l.device, r.device, l.default_device)",
     "config": "coalesce(r.config, l.default_config)",
-    "measured_at": "coalesce(l.measured_at, CASE WHEN (r.measured_at > l.believed_until) IS NOT true "
-    "THEN r.measured_at END, l.earlier_at, l.default_measured_at)",
+    "measured_at": f"coalesce(l.measured_at, {_OWN_TIME}, l.earlier_at, l.default_measured_at)",
     "origin": "coalesce(l.origin, r.origin, l.default_origin)",
     **{name: f"l.{name}" for name in ("source_id", "materialization_id", "run_id", "labels", "out_of_date")},
+}
+_FILLED_BY_NAMING = {
+    None: _FILLED,
+    "one": _FILLED
+    | {
+        "run_id": "coalesce(nullif(l.run_id, l.source_id), r.run_id, l.run_id)",
+        "labels": f"map_concat({_OWN_LABELS}, l.labels)",
+    },
+    # What a user says of a whole file would merge its runs, so there it only fills what the rows leave open.
+    "several": _FILLED
+    | {
+        "run_id": "coalesce(r.run_id, l.run_id)",
+        "labels": f"map_concat(l.labels, {_OWN_LABELS})",
+        "measured_at": f"coalesce({_OWN_TIME}, l.measured_at, l.earlier_at, l.default_measured_at)",
+    },
 }
 
 
@@ -86,9 +105,10 @@ def apply_change(database: DuckDBPyConnection, lab: Lab, change: TableChange) ->
             database.execute(f"DELETE FROM {identifier(table.name)} WHERE {among(key, change.stale)}")
         stale = among("owner", change.stale)
         database.execute(f"DELETE FROM publishing.loaded WHERE table_name = {literal(table.name)} AND {stale}")
-    plain = [load for load in loads if not load.earlier]
-    for start in range(0, len(plain), _FILES_AT_ONCE):
-        _load(database, lab, table, plain[start : start + _FILES_AT_ONCE])
+    for naming in _FILLED_BY_NAMING:
+        plain = [load for load in loads if not load.earlier and load.naming == naming]
+        for start in range(0, len(plain), _FILES_AT_ONCE):
+            _load(database, lab, table, plain[start : start + _FILES_AT_ONCE])
     for load in loads:
         if load.earlier:
             _load(database, lab, table, [load])
@@ -118,7 +138,7 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
             pa.Table.from_pylist(given, _LOAD_SCHEMA),
             f"""
             INSERT INTO {identifier(table.name)}
-            SELECT {", ".join(map(_value_sql, table.columns))}
+            SELECT {", ".join(_value_sql(column, _FILLED_BY_NAMING[loads[0].naming]) for column in table.columns)}
             FROM read_parquet(?, union_by_name = true, hive_partitioning = false, filename = 'stored_at') AS r
             {join}
             {f"LEFT JOIN devices AS d ON d.device = {_FILLED['device']}" if inherits else ""}
@@ -128,9 +148,9 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
         )
 
 
-def _value_sql(column: Column) -> str:
+def _value_sql(column: Column, filled: dict[str, str]) -> str:
     name = identifier(column.name)
-    return f"coalesce(r.{name}, d.{name})" if column.from_device else _FILLED.get(column.name, f"r.{name}")
+    return f"coalesce(r.{name}, d.{name})" if column.from_device else filled.get(column.name, f"r.{name}")
 
 
 def insert_rows(database: DuckDBPyConnection, table: str, rows: pa.Table) -> None:

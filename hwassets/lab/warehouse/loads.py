@@ -57,6 +57,15 @@ class Load:
     believed_until: datetime | None = None
     """A record's own time is ignored if it is later than this."""
     out_of_date: str | None = None
+    removed_labels: tuple[str, ...] = ()
+    """Those of its rows' own labels that a correction has taken away."""
+
+    @property
+    def naming(self) -> str | None:
+        """Says whether the rows of a source name `one` run or `several`. Labels of their own count as one."""
+        if not self.source_id or not (self.file.runs or self.file.has_labels):
+            return None
+        return "several" if len(self.file.runs) > 1 else "one"
 
     @property
     def owner(self) -> str:
@@ -82,6 +91,7 @@ class Load:
             self.default_measured_at,
             self.earlier,
             self.out_of_date,
+            *([self.naming, self.removed_labels] if self.naming else []),
         )
 
 
@@ -114,6 +124,7 @@ def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Lo
                 earlier=_earlier(state, source, file.table),
                 hosts=source.placements if file.table in per_device and names_several else {},
                 believed_until=source.ingested_at + TIME_ZONE_SLACK,
+                removed_labels=tuple(sorted(said.labels.keys() - source.labels.keys())),
             )
             for device, modified_at in places.items()
         ]

@@ -138,7 +138,7 @@ def _sources(state: State, catalog: Catalog) -> Rows:
             "message": _message(reading),
             "ingested_at": source.ingested_at,
             "n_rows": source.rows,
-            "run_id": source.assertions.run or source_id,
+            "run_id": source.run or source.assertions.run or source_id,
             "labels": source.labels,
             "modified_at": added.modified_at,
             "reader_version": reading.version or None,

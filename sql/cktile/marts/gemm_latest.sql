@@ -23,12 +23,16 @@ latest AS NOT MATERIALIZED (
     ) = 1
 ),
 winners AS (
-    SELECT r.device, config, m, n, k, r.run_id, source_id, source_line, measured_at
+    -- A tuner keeps a winner for each set of strides.
+    SELECT
+        r.device, config, m, n, k, batch_count, CASE WHEN starts_with(variant, 'ld=') THEN variant END AS strides,
+        r.run_id, source_id, source_line, measured_at
     FROM gemm_runs AS r
     JOIN sources AS s USING (source_id)
     WHERE is_winner
     QUALIFY row_number() OVER (
-        PARTITION BY r.device, config, m, n, k ORDER BY measured_at DESC, s.ingested_at DESC, s.path DESC, source_line DESC
+        PARTITION BY r.device, config, m, n, k, batch_count, strides
+        ORDER BY measured_at DESC, s.ingested_at DESC, s.path DESC, source_line DESC
     ) = 1
 ),
 gone AS (
@@ -51,6 +55,8 @@ SELECT
     END AS withdrawn
 FROM latest AS r
 LEFT JOIN winners AS w ON w.device = r.device AND w.config = r.config AND w.m = r.m AND w.n = r.n AND w.k = r.k
+    AND w.batch_count IS NOT DISTINCT FROM r.batch_count
+    AND w.strides IS NOT DISTINCT FROM CASE WHEN starts_with(r.variant, 'ld=') THEN r.variant END
 LEFT JOIN gone AS g
     ON g.device = r.device AND g.config = r.config AND g.origin = r.origin AND g.kernel_name = r.kernel_name
     AND try_cast(g.shape.m AS BIGINT) = r.m AND try_cast(g.shape.n AS BIGINT) = r.n AND try_cast(g.shape.k AS BIGINT) = r.k

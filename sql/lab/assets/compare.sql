@@ -9,13 +9,13 @@ WITH sides AS NOT MATERIALIZED (
 ),
 -- Only the runs that hold a latest value are grouped, since a side may have years of them.
 newest AS (
-    SELECT side, device, hash(domain, config, subject, metric) AS series, max(measured_at) AS measured_at
+    SELECT side, device, hash(domain, config, subject, metric, unit) AS series, max(measured_at) AS measured_at
     FROM sides
     GROUP BY ALL
 ),
 newest_runs AS (
     SELECT DISTINCT hash(side, device, series, run_id, addition) AS moment
-    FROM (SELECT *, hash(domain, config, subject, metric) AS series FROM sides)
+    FROM (SELECT *, hash(domain, config, subject, metric, unit) AS series FROM sides)
     SEMI JOIN newest USING (side, device, series, measured_at)
 ),
 -- Sides that share a device are compared device by device.
@@ -25,12 +25,12 @@ pairing AS (
 points AS (
     SELECT
         side, domain, config, subject, metric, unit, better, device, origin, CASE WHEN by_device THEN device END AS place,
-        if(max_by(value > 0 IS NOT true, (measured_at, source_line)), NULL, median(value)) AS value,
+        if(max_by(value > 0 IS NOT true, (measured_at, source_line, value IS NULL)), NULL, median(value)) AS value,
         max(measured_at) AS "at", min(source_id) AS source_id
     FROM sides
     CROSS JOIN pairing
     -- Without IS true this becomes a semi join, for which DuckDB holds the whole history.
-    WHERE (hash(side, device, hash(domain, config, subject, metric), run_id, addition) IN (FROM newest_runs)) IS true
+    WHERE (hash(side, device, hash(domain, config, subject, metric, unit), run_id, addition) IN (FROM newest_runs)) IS true
     GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id, addition
 ),
 latest AS (
@@ -38,7 +38,7 @@ latest AS (
     FROM points AS p
     LEFT JOIN sources AS s USING (source_id)
     QUALIFY row_number() OVER (
-        PARTITION BY side, domain, config, subject, metric, p.device ORDER BY "at" DESC, s.ingested_at DESC, s.path DESC
+        PARTITION BY side, domain, config, subject, metric, unit, p.device ORDER BY "at" DESC, s.ingested_at DESC, s.path DESC
     ) = 1
 )
 SELECT

@@ -2,7 +2,9 @@
 SELECT
     domain, device, config, scope, origin, subject, metric, unit, better, run_id,
     max(measured_at) AS "at", coalesce(max(rounding), 0) AS rounding, min(failure) AS failure,
-    if(max_by(value IS NULL, (epoch_us(measured_at)::HUGEINT << 40) + coalesce(source_line, 0)), NULL, median(value)) AS value,
+    -- Among the repeats of one line, a failure counts as the last.
+    if(max((epoch_us(measured_at)::HUGEINT << 41) + 2 * coalesce(source_line, 0) + (value IS NULL)::INT) & 1 = 1, NULL, median(value))
+        AS value,
     min(source) AS source, min(source_line) AS line,
     peers_key, series_key, moment_key
 FROM watched

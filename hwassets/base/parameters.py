@@ -1,0 +1,58 @@
+"""The other columns of a user's table, which say what was run. They read the same however the table was saved."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from hwassets.base.errors import BadRecord
+from hwassets.base.readers import Notes
+from hwassets.base.values import to_name, to_text
+
+Parameters = tuple[tuple[str, str], ...]
+
+MAX_PARAMETERS = 100
+_FIGURES = re.compile(
+    r"(?:.*_)?(?:std|stddev|stdev|sd|variance|mean|avg|median|error|err|timestamp|date|time|rep|repeats?|trial|index)"
+    r"|unnamed:_\d+|notes?|remarks?|comments?|bandwidth.*|gbps|gb/s"
+)
+_WHOLE = re.compile(r"-?\d+\.0")
+
+
+def parameters_of(cells: Mapping[str, object], notes: Notes) -> Parameters:
+    """Returns the names and values as text, in the order of the names. Empty cells are left out."""
+    if len(cells) > MAX_PARAMETERS:
+        raise BadRecord(f"it has more than the limit of {MAX_PARAMETERS} parameters")
+    found = {_name(name): _value(to_text(value)) for name, value in cells.items() if value not in (None, "")}
+    for name in filter(_may_change, found):
+        notes.warn(
+            f"its column {name} is kept as a parameter, so each of its values makes a series of its own; "
+            "remove it if it changes from run to run"
+        )
+    return tuple(sorted(found.items()))
+
+
+def spelled(parameters: Parameters) -> str:
+    """Writes them as `a=1 b="x y"`."""
+    return " ".join(f"{name}={_quoted(value)}" for name, value in parameters)
+
+
+@lru_cache(maxsize=1024)
+def _name(column: str) -> str:
+    return to_name("_".join(column.lower().split()), "a column's name")
+
+
+@lru_cache(maxsize=1024)
+def _may_change(name: str) -> bool:
+    return _FIGURES.fullmatch(name) is not None
+
+
+@lru_cache(maxsize=4096)
+def _value(text: str) -> str:
+    """pandas writes 4 as 4.0 in a column with a gap, and a spreadsheet writes true as TRUE."""
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text[:-2] if _WHOLE.fullmatch(text) else to_name(text, "a parameter")
+
+
+def _quoted(value: str) -> str:
+    return '"' + value.replace('"', '""') + '"' if " " in value or '"' in value else value

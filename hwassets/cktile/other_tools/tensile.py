@@ -1,0 +1,110 @@
+"""Reads Tensile's result CSV, which has a row for each problem and a column of GFLOPS for each kernel."""
+
+import math
+import re
+from collections.abc import Iterator
+
+from hwassets.base import limits
+from hwassets.base.content import Content
+from hwassets.base.errors import BadRecord, excerpt
+from hwassets.base.readers import Notes
+from hwassets.base.values import to_count, to_name
+from hwassets.cktile.other_tools import products
+from hwassets.cktile.records import FAILED_VERIFICATION, NOT_PRINTED, Context, Record, figure
+from hwassets.cktile.rows import flops_of
+
+MAX_BYTES = 256 * limits.MIB
+
+_SIGN = re.compile(r"^GFlops(PerCU)?, ?SizeI, ?SizeJ", re.MULTILINE)
+_TYPES = {
+    "H": "fp16",
+    "B": "bf16",
+    "S": "fp32",
+    "D": "fp64",
+    "C": "complex64",
+    "Z": "complex128",
+    "X": "tf32",
+    "F8": "fp8",
+    "F8N": "fp8",
+    "B8": "bf8",
+    "B8N": "bf8",
+    "I8": "int8",
+    "4xi8": "int8",
+    "I": "int32",
+}
+_TYPE = re.compile("|".join(sorted(_TYPES, key=len, reverse=True)))
+_NAME = re.compile(r"Cijk_A(ilk|lik)C?_B(ljk|jlk)C?_([A-Za-z0-9]+)_(B?H?_)?")
+_SKIPPED = "Tensile skipped it"
+
+
+def _kernel(name: str) -> Context:
+    """What a kernel's name says: its layout, types and tile."""
+    found = _NAME.match(to_name(name, "a kernel's name"))
+    if found is None:
+        raise BadRecord(f"its kernel {excerpt(name)} is a contraction that is no GEMM")
+    letters = [_TYPES.get(letter) for letter in _TYPE.findall(found[3])] or [None]
+    # An old name has one type and then flags, as in HBH. A new one has A's and B's, C's and the sum's, as in HHS_BH.
+    inputs, output = (letters[:-2], letters[-2]) if found[4] and len(letters) > 2 else (letters[:1], None)
+    is_tf32 = "_MX_" in name and inputs == ["fp32"]
+    return Context(
+        layout=products.blas_layout("T" if found[1] == "lik" else "N", "T" if found[2] == "jlk" else "N"),
+        dtype="tf32" if is_tf32 else inputs[0],
+        dtype_b=None if is_tf32 else inputs[-1],
+        dtype_c=output,
+        tile=products.tile_in(name),
+        library="tensile",
+    )
+
+
+def _row(number: int, cells: dict[str, str], kernels: dict[str, Context]) -> list[Record]:
+    m, n, batch, k = (to_count(cells[f"Size{axis}"], f"Size{axis}") for axis in "IJKL")
+    strides = tuple(to_count(cells[name], name) if name in cells else None for name in ("LDA", "LDB", "LDC"))
+    stated_flops, records = figure(cells.get("TotalFlops", 0), "TotalFlops"), []
+    for name, kernel in kernels.items():
+        if not cells[name]:
+            continue
+        gflops = figure(cells[name], "a kernel's GFLOPS")
+        context = kernel._replace(m=m, n=n, k=k, batch_count=batch)
+        context = context._replace(
+            variant=products.strides_variant(context, strides),
+            invalid_reason=_SKIPPED if gflops == 0 else FAILED_VERIFICATION if gflops == -1 else None,
+            tflops_half_step=0.0005 if gflops.is_integer() else None,
+        )
+        if stated_flops and not math.isclose(stated_flops, flops_of(context), rel_tol=1e-4):
+            raise BadRecord("its TotalFlops is not that of a GEMM of its sizes")
+        context = products.product(context, "tensile_gemm")
+        records.append(Record(number, name, context, NOT_PRINTED, round(gflops / 1e3, 12)))
+    return records
+
+
+def _records(content: Content, notes: Notes) -> Iterator[Record]:
+    # A header of thousands of kernels is longer than the usual limit for a line.
+    lines = content.whole(MAX_BYTES, "a result file of Tensile").decode(errors="replace").splitlines(keepends=True)
+    header: list[str] = []
+    kernels: dict[str, Context] = {}
+    for number, line in enumerate(lines, 1):
+        cells = [cell.strip() for cell in line.split(",")]
+        try:
+            if sign := _SIGN.match(line):
+                header = []
+                if sign[1]:
+                    raise BadRecord("its figures are per compute unit, and it does not say how many the GPU has")
+                if [cell for cell in cells if cell.startswith("Size")] != ["SizeI", "SizeJ", "SizeK", "SizeL"]:
+                    raise BadRecord("its problems do not have the four sizes of a batched GEMM")
+                kernels, header = {cell: _kernel(cell) for cell in cells if re.match("C[a-z]+_A", cell)}, cells
+            elif header and any(cells):
+                if len(cells) != len(header):
+                    raise BadRecord(f"the row has {len(cells)} cells and the header has {len(header)}")
+                if not line.endswith(("\n", "\r")):
+                    notes.problem(number, "the line has no end, so its last cell may be cut and is left out")
+                    cells[-1] = ""
+                yield from _row(number, dict(zip(header, cells, strict=True)), kernels)
+        except BadRecord as error:
+            notes.problem(number, str(error))
+
+
+def _recognise(content: Content) -> bool:
+    return bool(_SIGN.search(content.text_head[:1024]))
+
+
+TENSILE = products.tool_reader("tensile_csv", 1, "a result file of Tensile", _recognise, _records)

@@ -1,0 +1,1 @@
+"""Carries sources and measured results from one lab to another, in a tar archive."""

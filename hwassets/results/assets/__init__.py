@@ -1,0 +1,1 @@
+"""The parts of the results domain that use the lab."""

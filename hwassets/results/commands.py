@@ -1,0 +1,91 @@
+"""The command that measures any other command."""
+
+import os
+import shlex
+from pathlib import Path
+
+import click
+
+from hwassets.base.command_line import PATH
+from hwassets.base.errors import UsageError, excerpt
+from hwassets.base.printing import print_err, print_out
+
+_SECONDS = click.FloatRange(0, 1e6)
+
+
+@click.command(context_settings={"show_default": True, "allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True, metavar="-- COMMAND...")
+@click.option("--repeats", type=click.IntRange(1), default=1, help="How often to run it.")
+@click.option("--name", metavar="NAME", help="The benchmark's name. By default, the command.")
+@click.option("--device", metavar="D", help="By default, the name of the processor or GPU that it runs on.")
+@click.option("--config", metavar="C", help="A name for what else the series depends on.")
+@click.option("--run", metavar="NAME", help="Groups several commands as one run.")
+@click.option("--label", multiple=True, metavar="K=V", help="Such as commit=3fa9c1; repeat it.")
+@click.option("--power", is_flag=True, help="Meter the energy too.")
+@click.option("--runs-on", metavar="D", default="cpu", help="What to meter: cpu, cuda or cuda:N.")
+@click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line.")
+@click.option("--baseline-time", type=_SECONDS, default=3, help="Seconds of each idle window.")
+@click.option("--baseline-delay", type=_SECONDS, default=3, help="Seconds of rest before it.")
+@click.option("--print", "prints", is_flag=True, help="Print the record even if there is a lab.")
+@click.option("--lab", type=PATH, metavar="DIR", help="By default $HWASSETS_LAB, else ./lab if that exists.")
+def measure(
+    command: tuple[str, ...],
+    repeats: int,
+    name: str | None,
+    device: str | None,
+    config: str | None,
+    run: str | None,
+    label: tuple[str, ...],
+    power: bool,
+    runs_on: str,
+    power_command: str,
+    baseline_time: float,
+    baseline_delay: float,
+    prints: bool,
+    lab: Path | None,
+) -> None:
+    """Measure a command's time, peak memory and energy above idle.
+
+    With no lab, it prints a record that `ingest` reads. If the command fails, this exits with its status.
+    """
+    from hwassets.base.gpus import hardware_name
+    from hwassets.base.host import host_lock
+    from hwassets.base.settings import is_runtime
+    from hwassets.results import measuring
+    from hwassets.results.assets import recording
+    from hwassets.results.record import Record
+
+    if wrong := [one for one in label if "=" not in one]:
+        raise UsageError(f"--label {excerpt(wrong[0])} is not of the form KEY=VALUE")
+    if not is_runtime(runs_on) or not baseline_time + baseline_delay >= 0:
+        raise UsageError("--runs-on must be cpu, cuda or cuda:N, and the baseline's times must be numbers")
+    try:
+        metering = measuring.Power(runs_on, shlex.split(power_command), baseline_time, baseline_delay)
+    except ValueError as error:
+        raise UsageError(f"--power-command: {error}") from error
+    if not (device := device or hardware_name(runs_on)):
+        raise UsageError(f"this host has no {runs_on}")
+    name, labels = name or " ".join(shlex.join(command).split()), dict(one.split("=", 1) for one in label)
+    Record(device, config, run, labels, "measured").add(name, 0, "s")  # finds a wrong name before the work is done
+    root = lab or click.get_current_context().find_root().params.get("lab") or os.environ.get("HWASSETS_LAB")
+    has_lab = not prints and bool(root or recording.lab_exists(None))
+    opened = recording.open_lab(str(root) if root else None) if has_lab else None
+    with host_lock(True, print_err):
+        record = Record(device, config, run, labels, "measured")
+        measured = measuring.measure(command, repeats, metering if power or power_command else None)
+    record.labels |= measured.labels
+    for figure in measured.figures:
+        record.add(name, **figure)
+    for line in measuring.medians(measured.figures):
+        (print_out if opened else print_err)(line)
+    remarks = ((one["metric"], one.get("failure") or one.get("caveat")) for one in measured.figures)
+    for remark, metric in {remark: metric for metric, remark in remarks if remark and metric != "time"}.items():
+        print_err(f"warning: {'peak memory' if metric == 'peak_memory' else 'energy'}: {remark}")
+    if opened:
+        recording.store(opened, record)
+        print_out(f"stored as {excerpt(name, 200)} on {device}")
+    else:
+        print_out(record.text().rstrip("\n"))
+    if status := measured.last.status:
+        print_err(f"error: {command[0]} failed: {measured.last.failure}")
+        raise SystemExit(status if status > 0 else 128 - status)

@@ -1,0 +1,48 @@
+"""Reads the JSON that hyperfine exports. It states no machine, time or commit."""
+
+import statistics
+from collections.abc import Iterator
+from typing import Any
+
+from hwassets.base.content import Content
+from hwassets.base.errors import BadRecord
+from hwassets.base.parameters import parameters_of
+from hwassets.base.readers import Notes
+from hwassets.base.values import to_float, to_name
+from hwassets.results.documents import MOST_REPEATS, Document, as_list, as_object, has_keys
+from hwassets.results.rows import Result, Run, results_reader
+
+
+def _command(line: int | None, fields: dict[str, Any]) -> Iterator[Result]:
+    parameters = parameters_of(as_object(fields.get("parameters")), Notes())
+    result = Result(line, Run(), to_name(fields.get("command"), "command"), None, "s", parameters=parameters)
+    times = [to_float(seconds, "a run's time") for seconds in as_list(fields.get("times"))]
+    codes = as_list(fields.get("exit_codes")) or [0] * len(times)
+    if not times or len(codes) != len(times):
+        raise BadRecord("it has no times, or not one exit code for each")
+    good = [seconds for seconds, code in zip(times, codes, strict=True) if code == 0]
+    if len(good) > MOST_REPEATS:
+        low, middle, high = statistics.quantiles(good, method="inclusive")
+        yield result._replace(value=middle, n_repeats=len(good), quartiles=(low, high))
+    else:
+        yield from (result._replace(value=seconds) for seconds in good)
+    for code in [code for code in codes if code != 0][:MOST_REPEATS]:
+        yield result._replace(failure=f"it exited with {code}" if isinstance(code, int) else "a signal ended it")
+    for key in ("user", "system") if len(good) == len(times) else ():
+        if key in fields:
+            mean = to_float(fields[key], key)
+            yield result._replace(value=mean, metric=f"{key}_time", n_repeats=len(times), is_watched=False)
+
+
+def _results(content: Content, notes: Notes) -> Iterator[Result]:
+    document = Document(content)
+    commands = as_list(document.fields.get("results"))
+    keys = ["command"] * len(commands)
+    return document.results(commands, keys, notes, lambda line, item: _command(line, as_object(item)))
+
+
+def _recognise(content: Content) -> bool:
+    return has_keys(content, "results", "command", "mean", "times")
+
+
+HYPERFINE = results_reader("hyperfine_json", 1, _recognise, _results)

@@ -1,0 +1,161 @@
+"""Measures a command's time, peak memory and energy, with the meters and the method of SpMV."""
+
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hwassets.base.energy import Loop, Trace, Window, energy_columns
+from hwassets.base.errors import HwassetsError, Unavailable, UsageError
+from hwassets.base.gpus import gpu_at
+from hwassets.base.host import LOCK_VARIABLE
+from hwassets.base.meters import Meter
+from hwassets.base.meters.detection import choose_meter, meters_for
+
+Figure = dict[str, Any]
+"""The arguments of `Recording.add`, without the benchmark's name."""
+
+_HIDDEN_BY_LAUNCHER = "the process that starts a command counts too, so the true peak may be lower"
+_FLOOR_SLACK = 1.25
+
+
+@dataclass(frozen=True)
+class Power:
+    runs_on: str
+    command: Sequence[str]
+    baseline_time_s: float
+    baseline_delay_s: float
+
+
+@dataclass(frozen=True)
+class Cost:
+    status: int
+    """The exit status; below 0 for a signal."""
+    cpu_s: float
+    peak_kib: float
+    floor_kib: float
+    window: Window
+
+    @property
+    def failure(self) -> str | None:
+        if self.status < 0:
+            return f"a signal ended it: {signal.strsignal(-self.status)}"
+        return f"it exited with {self.status}" if self.status else None
+
+
+@dataclass(frozen=True)
+class Measured:
+    figures: list[Figure]
+    labels: dict[str, str]
+    last: Cost
+
+
+def measure(command: Sequence[str], repeats: int, power: Power | None) -> Measured:
+    """Stops at the first repeat that fails. The caller holds the host lock."""
+    if (program := shutil.which(command[0])) is None:
+        raise UsageError(f"{command[0]} is not a program that can be run; for a shell's syntax, use sh -c '...'")
+    costs, loops, traces, labels, reason = list[Cost](), list[Loop](), list[Trace](), {}, None
+    with ExitStack() as stack:
+        try:
+            if power:
+                meter = _meter(power)
+                traces, labels = stack.enter_context(meter.recording(os.sched_getaffinity(0))), {"meter": meter.name}
+        except Unavailable as error:
+            reason, power = str(error), None
+        after = _idle(power)
+        while len(costs) < repeats and not (costs and costs[-1].failure):
+            costs.append(_run_once(program, command))
+            before, after = after, _idle(None if costs[-1].failure else power)
+            loops.append(Loop(before, costs[-1].window, after))
+    figures = [figure for cost in costs for figure in _cost_figures(cost)]
+    good = [loop for loop, cost in zip(loops, costs, strict=True) if not cost.failure]
+    if traces:
+        labels["meter_domain"] = traces[0].domain
+        figures += [figure for loop in good for figure in _energy_figures(energy_columns(traces, good, loop), loop)]
+    elif reason:
+        figures += _energy_figures({"energy_reason": reason}, loops[0])
+    return Measured(figures, labels, costs[-1])
+
+
+def _meter(power: Power) -> Meter:
+    meters = meters_for(power.runs_on, power.command)
+    if not meters[0].is_gpu:
+        return meters[0]
+    gpu = gpu_at(power.runs_on)
+    if gpu and gpu.is_amd and len(meters) == 1:  # AMD's sensors have no UUID
+        return meters[0]
+    return choose_meter(meters, [gpu.uuid] if gpu and "MIG" not in gpu.name else [])
+
+
+def _idle(power: Power | None) -> Window:
+    time.sleep(power.baseline_delay_s if power else 0)
+    start = time.monotonic()
+    time.sleep(power.baseline_time_s if power else 0)
+    return start, time.monotonic()
+
+
+def _run_once(program: str, command: Sequence[str]) -> Cost:
+    launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
+    with tempfile.TemporaryFile("w+") as report, tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            [*launcher, str(report.fileno()), program, *command],
+            stdout=2,  # stdout is for the record
+            pass_fds=[report.fileno()],
+            env=os.environ | {LOCK_VARIABLE: f"{folder}/lock"},  # or a measured hwassets would wait for this one
+            check=False,
+        )
+        report.seek(0)
+        words = report.read().split()
+    if len(words) == 7:
+        raise UsageError(f"{command[0]} cannot be run: {os.strerror(int(words[0]))}")
+    if len(words) != 6:
+        raise HwassetsError("the process that runs the command was killed, so nothing was measured")
+    cpu_s, peak_kib, floor_kib, start, end = map(float, words[1:])
+    return Cost(int(words[0]), cpu_s, peak_kib, floor_kib, (start, end))
+
+
+def _cost_figures(cost: Cost) -> list[Figure]:
+    if cost.failure:
+        return [{"metric": "time", "value": None, "unit": "s", "failure": cost.failure}]
+    is_hidden = cost.peak_kib <= cost.floor_kib * _FLOOR_SLACK
+    memory = {"caveat": _HIDDEN_BY_LAUNCHER, "is_watched": False} if is_hidden else {}
+    return [
+        {"metric": "time", "value": cost.window[1] - cost.window[0], "unit": "s"},
+        {"metric": "cpu_time", "value": cost.cpu_s, "unit": "s", "is_watched": False},
+        {"metric": "peak_memory", "value": cost.peak_kib, "unit": "KiB", **memory},
+    ]
+
+
+def _energy_figures(columns: dict[str, Any], loop: Loop) -> Iterator[Figure]:
+    """An energy that could not be measured is not watched, since that is no fault of the command."""
+    caveat = "; ".join(columns.get("caveats", ())) or None
+    plain = {"unit": "J", "is_watched": False, "caveat": caveat}
+    if "energy_j" in columns:
+        yield plain | {"metric": "energy", "value": columns["energy_j"]}
+    if "idle_w" not in columns:
+        yield plain | {"metric": "energy_above_idle", "value": None, "failure": columns.get("energy_reason", caveat)}
+        return
+    above, doubt = columns["energy_j"] - columns["idle_w"] * loop.seconds, columns["dynamic_energy_uncertainty_j"]
+    if above <= doubt:
+        plain["caveat"] = "; ".join(filter(None, (caveat, "the energy above idle is within its uncertainty")))
+    yield plain | {"metric": "energy_above_idle", "value": above, "is_watched": above > doubt}
+    yield plain | {"metric": "energy_uncertainty", "value": doubt}
+    yield plain | {"metric": "idle_power", "value": columns["idle_w"], "unit": "W"}
+
+
+def medians(figures: list[Figure]) -> Iterator[str]:
+    """Yields a line for each metric that has a value."""
+    for metric, unit in dict.fromkeys((figure["metric"], figure["unit"]) for figure in figures):
+        values = [one["value"] for one in figures if one["metric"] == metric and one["value"] is not None]
+        if values:
+            span = f" (median of {len(values)}, from {min(values):.6g} to {max(values):.6g})" if values[1:] else ""
+            yield f"{metric:<18} {statistics.median(values):.6g} {unit}{span}"

@@ -1,0 +1,57 @@
+"""Collects one run's results as JSON Lines, in the form that the table's reader takes."""
+
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, SupportsFloat
+
+from hwassets.base.errors import BadRecord, UsageError, excerpt
+from hwassets.base.readers import Notes
+from hwassets.results.plain_table import result_of
+
+
+class Record:
+    """Checks each result as it is added, so that a mistake shows on its own line of the caller's code."""
+
+    def __init__(
+        self, device: str | None, config: str | None, run: str | None, labels: Mapping[str, object], origin: str | None
+    ) -> None:
+        self.labels = {key: str(value) for key, value in labels.items() if value is not None}
+        self._shared = {"device": device, "config": config, "run": run, "origin": origin}
+        self._shared["measured_at"] = datetime.now(UTC).isoformat()
+        self._rows: list[dict[str, Any]] = []
+        self._check({"benchmark": "-", "labels": self.labels})
+
+    def add(
+        self,
+        benchmark: str,
+        value: SupportsFloat | None,
+        unit: str,
+        *,
+        metric: str | None = None,
+        better: str | None = None,
+        failure: str | None = None,
+        caveat: str | None = None,
+        is_watched: bool = True,
+        **parameters: object,
+    ) -> None:
+        """Adds a value, or with None a failure. Other keywords are its parameters. Add it again for a repeat."""
+        if value is not None and not isinstance(value, SupportsFloat):
+            raise UsageError(f"the value of {benchmark} is {excerpt(value)}, not a number")
+        row: dict[str, Any] = {"benchmark": benchmark, "value": None if value is None else float(value), "unit": unit}
+        said = {"metric": metric, "better": better, "failure": failure, "caveat": caveat}
+        row |= {key: text for key, text in said.items() if text} | ({} if is_watched else {"is_watched": False})
+        if parameters:
+            row["parameters"] = {name: None if one is None else str(one) for name, one in parameters.items()}
+        self._check(row)
+        self._rows.append(row)
+
+    def text(self) -> str:
+        shared = {key: value for key, value in (self._shared | {"labels": self.labels}).items() if value}
+        return "".join(f"{json.dumps(row | shared)}\n" for row in self._rows)
+
+    def _check(self, row: dict[str, Any]) -> None:
+        try:
+            result_of(None, row | self._shared, Notes())
+        except BadRecord as error:
+            raise UsageError(f"the result cannot be recorded: {error}") from None

@@ -1,0 +1,111 @@
+"""hwassets.record and hwassets measure."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import hwassets
+from hwassets.base.errors import UsageError
+from hwassets.cli.main import run
+from hwassets.results.assets import recording
+from hwassets_tests.conftest import Bench
+
+WRITER = """
+import sys, hwassets
+with hwassets.record(sys.argv[1], device="rig", labels={"commit": sys.argv[2]}) as run:
+    run.add("fft/4096", 1.2, "ms")
+assert "dagster" not in sys.modules
+"""
+
+
+def test_several_processes_record_into_a_new_lab_without_dagster(tmp_path, capsys):
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER, tmp_path / "lab", name]) for name in "abcd"]
+    assert [writer.wait() for writer in writers] == [0] * 4
+    bench = Bench(tmp_path / "lab", capsys)
+    assert bench.rows("SELECT labels['commit'], device, subject, value FROM measurements ORDER BY 1") == [
+        (name, "rig", "fft/4096", 0.0012) for name in "abcd"
+    ]
+    assert bench.value("SELECT count(DISTINCT run_id) FROM measurements") == 4
+    assert not list((bench.root / "inbox").iterdir())
+
+
+def test_a_mistake_shows_where_it_is_made_and_what_came_before_is_kept(bench):
+    results = hwassets.record(bench.root, device="rig")
+    results.add("fft", np.float32(2), "ms", size=64, kind="a b")
+    results.add("fft", None, "ms", failure="out of memory", size=128)
+    with pytest.raises(UsageError, match="not a number"), results:
+        results.add("fft", "fast", "ms")
+    assert bench.rows("SELECT subject, value, failure, labels FROM measurements ORDER BY source_line") == [
+        ('fft kind="a b" size=64', 0.002, None, {"interrupted": "UsageError"}),
+        ("fft size=128", None, "out of memory", {"interrupted": "UsageError"}),
+    ]
+    with pytest.warns(UserWarning, match="better"), hwassets.record(bench.root, device="rig") as results:
+        results.add("top1", 76.1, "%")
+
+
+def test_a_record_that_cannot_be_committed_waits_in_the_inbox(bench, monkeypatch):
+    monkeypatch.setattr(recording, "ingest", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError), hwassets.record(bench.root, device="rig", run="n1") as results:
+        results.add("fft", 1, "s")
+    bench.ingest()
+    assert bench.rows("SELECT device, run_id, value FROM measurements") == [("rig", "n1", 1)]
+
+
+def test_with_no_lab_measure_prints_a_record_of_the_command_alone(bench, tmp_path):
+    code = "import time; held = b'x' * 200 * 2**20; print('noise'); time.sleep(0.2)"
+    command = [sys.executable, "-m", "hwassets", "measure", "--repeats", "2", "--name", "hold", "--label", "commit=a1"]
+    done = subprocess.run([*command, "--", sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True)
+    assert b"noise" in done.stderr
+    assert not (tmp_path / "lab").exists()
+    bench.ingest(bench.drop("rig/x.jsonl", done.stdout))
+    figures = dict(bench.rows("SELECT metric, min(value) FROM measurements GROUP BY 1 HAVING count(*) = 2"))
+    assert figures["time"] > 0.2
+    assert 200 < figures["peak_memory"] / 2**20 < 230
+    assert bench.rows("SELECT DISTINCT subject, origin, labels FROM measurements") == [
+        ("hold", "measured", {"commit": "a1"})
+    ]
+
+
+def test_a_small_commands_memory_is_not_that_of_hwassets(bench):
+    bench.cli("measure", "--", "true")
+    assert bench.value("SELECT value FROM benchmark_results WHERE metric = 'peak_memory'") < 10 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "failure"), [("exit 7", 7, "exited with 7"), ("kill -9 $$", 137, "Killed")]
+)
+def test_a_failure_is_passed_on_and_stored_as_one(bench, script, status, failure):
+    assert failure in bench.cli("measure", "--repeats", 3, "--", "sh", "-c", script, status=status).err
+    [(value, stored)] = bench.rows("SELECT value, failure FROM measurements")
+    assert value is None
+    assert failure in stored
+
+
+def test_a_command_that_cannot_start_stores_nothing(bench, tmp_path):
+    (tmp_path / "data").write_bytes(b"\0\1")
+    (tmp_path / "data").chmod(0o755)
+    assert "not a program" in bench.cli("measure", "--", "no such thing", status=2).err
+    assert "Exec format error" in bench.cli("measure", "--", tmp_path / "data", status=2).err
+    assert not bench.lab.state().sources
+
+
+def test_energy_above_idle_is_the_extra_power_times_the_time(bench, tmp_path):
+    meter = f"sh -c 'while :; do if [ -e {tmp_path}/busy ]; then echo 150; else echo 50; fi; sleep 0.01; done'"
+    flags = ["--power-command", meter, "--baseline-time", 0.4, "--baseline-delay", 0.2]
+    bench.cli("measure", *flags, "--", "sh", "-c", f"touch {tmp_path}/busy; sleep 1; rm {tmp_path}/busy")
+    figures = dict(bench.rows("SELECT metric, value FROM measurements"))
+    assert figures["idle_power"] == pytest.approx(50)
+    assert figures["energy_above_idle"] / figures["time"] == pytest.approx(100, rel=0.15)
+
+
+def test_with_no_meter_the_energy_is_null_with_a_reason(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("HWASSETS_SYSFS", str(tmp_path))
+    assert run(["measure", "--print", "--power", "true"]) == 0
+    printed = capsys.readouterr()
+    last = json.loads(printed.out.splitlines()[-1])
+    assert (last["metric"], last["value"]) == ("energy_above_idle", None)
+    assert "no meter" in last["failure"]
+    assert "no meter" in printed.err

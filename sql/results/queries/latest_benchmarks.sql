@@ -1,0 +1,40 @@
+-- Each benchmark's latest value: the median of its repeats, in a unit that suits its size.
+--
+-- device: Only this device.
+-- benchmark: Only subjects that contain this text.
+WITH chosen AS NOT MATERIALIZED (
+    SELECT *, hash(device, config, subject, metric, unit, origin) AS series, measured_at + to_microseconds(run_order) AS "at"
+    FROM benchmark_results
+    WHERE ($device IS NULL OR device = $device) AND ($benchmark IS NULL OR contains(subject, $benchmark::VARCHAR))
+),
+newest AS (
+    SELECT series, max("at") AS newest_at, max_by(run_id, ("at", source_line)) AS run_id FROM chosen GROUP BY series
+),
+latest AS (
+    SELECT
+        device, config, subject, metric, unit, origin, run_id,
+        CASE WHEN count(failure) = 0 THEN median(value) END AS value, sum(coalesce(n_repeats, 1))::BIGINT AS n_repeats,
+        coalesce(min(failure), min(caveat)) AS remark, max(measured_at) AS measured_at,
+        max_by(concat(source_id, ':' || source_line), ("at", source_line)) AS source
+    FROM chosen
+    JOIN newest USING (series, run_id)
+    WHERE run_id <> source_id OR "at" = newest_at -- with no named run, each time is one
+    GROUP BY ALL
+),
+scaled AS (
+    SELECT
+        *,
+        CASE
+            WHEN NOT value > 0 OR value IS NULL THEN 0
+            WHEN unit IN ('s', 'J') THEN greatest(-3, least(0, floor(log10(value) / 3)))
+            WHEN unit IN ('B', 'B/s', 'bit/s', 'FLOP/s') THEN greatest(0, least(4, floor(log10(value) / 3)))
+            ELSE 0
+        END::INT AS thousands
+    FROM latest
+)
+SELECT
+    device, config, subject, metric, format('{:.5g}', value / 1000 ** thousands)::DOUBLE AS value,
+    ['n', 'u', 'm', '', 'k', 'M', 'G', 'T'][thousands + 4] || unit AS unit,
+    n_repeats, measured_at, origin, remark, source
+FROM scaled
+ORDER BY device, config, subject, metric
