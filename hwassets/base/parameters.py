@@ -14,6 +14,7 @@ MAX_PARAMETERS = 100
 _FIGURES = re.compile(
     r"(?:.*_)?(?:std|stddev|stdev|sd|variance|mean|avg|median|error|err|timestamp|date|time|rep|repeats?|trial|index)"
     r"|unnamed:_\d+|notes?|remarks?|comments?|bandwidth.*|gbps|gb/s"
+    r"|run|run_id|commit|branch|(?:std|stddev|min|max|mean|p\d+)_[num]?s|.*_time_[num]?s"
 )
 _WHOLE = re.compile(r"-?\d+\.0")
 

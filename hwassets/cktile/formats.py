@@ -5,9 +5,7 @@ from hwassets.cktile.csv_results import BENCHMARK_CSV, EXECUTABLE_CSV, SWEEP_CSV
 from hwassets.cktile.json_results import BENCHMARK_JSON, STRUCTURED_JSON
 from hwassets.cktile.logs import LOG
 from hwassets.cktile.near_misses import name_missing_column, name_other_tool
-from hwassets.cktile.other_tools.blas_bench import HIPBLASLT, ROCBLAS
-from hwassets.cktile.other_tools.ck_profiler import CK_PROFILER
-from hwassets.cktile.other_tools.cutlass import CUTLASS
+from hwassets.cktile.other_tools.console_logs import CONSOLE_LOGS
 from hwassets.cktile.other_tools.plain_table import PLAIN_TABLE
 from hwassets.cktile.other_tools.tensile import TENSILE
 from hwassets.cktile.other_tools.tunableop import TUNABLEOP
@@ -16,6 +14,6 @@ from hwassets.cktile.rocminfo import ROCMINFO
 
 READERS = (
     *(PARQUET, BENCHMARK_JSON, STRUCTURED_JSON, EXECUTABLE_CSV, SWEEP_CSV, BENCHMARK_CSV, AITER_CSV, AITER_BATCHED_CSV),
-    *(LOG, HIPBLASLT, ROCBLAS, CK_PROFILER, CUTLASS, TUNABLEOP, TENSILE, PLAIN_TABLE, ROCMINFO),
+    *(LOG, *CONSOLE_LOGS, TUNABLEOP, TENSILE, PLAIN_TABLE, ROCMINFO),
 )
 EXPLAINERS = (name_other_tool, name_missing_column)

@@ -11,6 +11,7 @@ from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.cktile.log_framing import Framer, Frames
 from hwassets.cktile.log_lines import Assembler
 from hwassets.cktile.log_remarks import BEST_PREFIX, REMARK, Remarks
+from hwassets.cktile.other_tools.console_logs import tools_in
 from hwassets.cktile.records import Context, Record
 from hwassets.cktile.rows import BATCH_ROWS, Ids, RowBuilder, Rows, distinct_pairs
 from hwassets.cktile.tables import EMPTY_SHAPES, GEMM_RUNS
@@ -65,6 +66,7 @@ class _Log:
         self._headers: Ids[Context] = Ids()
         self._spoiled: dict[int, tuple[int, str]] = {}
         self._line = 1
+        self._other_tools: set[str] = set()
 
     def read(self, block: bytes) -> Rows:
         frames = self._framer.frame(block)
@@ -124,6 +126,9 @@ class _Log:
         return Record(line, self._builder.kernels.seen[kernel], self._builder.contexts.seen[context], *figures)
 
     def _read_lines(self, piece: bytes) -> None:
+        for tool in set(tools_in(piece)) - self._other_tools:
+            self._other_tools.add(tool)
+            self.notes.problem(None, f"it also holds output of {tool}, which is left out; give that a file of its own")
         lines = piece.decode(errors="replace").split("\n")
         for number, line in enumerate(lines, self._line):
             if not line:

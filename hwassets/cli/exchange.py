@@ -14,7 +14,9 @@ from hwassets.cli import options
 @click.option("-o", "--output", type=PATH, required=True, metavar="FILE", help="A .tar, or a .tar.gz.")
 @click.option("--device", multiple=True, metavar="D", help="Only this device's; repeat it for several.")
 @click.option("--run", multiple=True, metavar="NAME", help="Only this run's; repeat it for several.")
-@click.option("--label", multiple=True, metavar="K=V", help="Only results with this label; repeat it to ask for all.")
+@click.option(
+    "--label", multiple=True, metavar="K=V", help="Only results with this label, or any value given for its key."
+)
 @click.option("--since", metavar="T", help="Only those measured at this ISO 8601 time or later.")
 @click.option("--until", metavar="T", help="Only those measured before this time.")
 @options.lab
@@ -41,7 +43,11 @@ def export(
         ]
     except BadRecord as error:
         raise UsageError(str(error)) from error
-    filters = exporting.Filters(device, run, options.checked_assertions(None, None, None, None, label).labels, *times)
+    labels: dict[str, list[str]] = {}
+    for one in label:
+        [(key, value)] = options.checked_assertions(None, None, None, None, [one]).labels.items()
+        labels.setdefault(key, []).append(value)
+    filters = exporting.Filters(device, run, labels, *times)
     console, opened = Console(), options.open_lab(lab)
     if opened.paths.is_own_data(output) or (output.exists() and not output.is_file()):
         raise UsageError(f"{output} is no place for the archive; name a file outside the lab's store")

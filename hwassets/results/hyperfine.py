@@ -1,14 +1,15 @@
 """Reads the JSON that hyperfine exports. It states no machine, time or commit."""
 
 import statistics
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from hwassets.base.content import Content
-from hwassets.base.errors import BadRecord
+from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.parameters import parameters_of
 from hwassets.base.readers import Notes
-from hwassets.base.values import to_float, to_name
+from hwassets.base.values import to_float, to_name, to_text
 from hwassets.results.documents import MOST_REPEATS, Document, as_list, as_object, has_keys
 from hwassets.results.rows import Result, Run, results_reader
 
@@ -37,6 +38,12 @@ def _command(line: int | None, fields: dict[str, Any]) -> Iterator[Result]:
 def _results(content: Content, notes: Notes) -> Iterator[Result]:
     document = Document(content)
     commands = as_list(document.fields.get("results"))
+    named = Counter(
+        (to_text(as_object(one).get("command")), to_text(as_object(one).get("parameters"))) for one in commands
+    )
+    for (name, _), count in named.items():
+        if count > 1:
+            notes.warn(f"{count} commands are called {excerpt(name)}, and count as repeats; give each its own -n")
     keys = ["command"] * len(commands)
     return document.results(commands, keys, notes, lambda line, item: _command(line, as_object(item)))
 

@@ -9,10 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from hwassets.base.energy import Loop, Trace, Window, energy_columns
 from hwassets.base.errors import HwassetsError, Unavailable, UsageError
@@ -106,13 +108,13 @@ def _idle(power: Power | None) -> Window:
 def _run_once(program: str, command: Sequence[str]) -> Cost:
     launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
     with tempfile.TemporaryFile("w+") as report, tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
+        process = subprocess.Popen(
             [*launcher, str(report.fileno()), program, *command],
             stdout=2,  # stdout is for the record
             pass_fds=[report.fileno()],
             env=os.environ | {LOCK_VARIABLE: f"{folder}/lock"},  # or a measured hwassets would wait for this one
-            check=False,
         )
+        _wait_for(process)
         report.seek(0)
         words = report.read().split()
     if len(words) == 7:
@@ -121,6 +123,22 @@ def _run_once(program: str, command: Sequence[str]) -> Cost:
         raise HwassetsError("the process that runs the command was killed, so nothing was measured")
     cpu_s, peak_kib, floor_kib, start, end = map(float, words[1:])
     return Cost(int(words[0]), cpu_s, peak_kib, floor_kib, (start, end))
+
+
+def _wait_for(process: subprocess.Popen[bytes]) -> None:
+    """If this process is stopped, so is the command. That shares its process group, to keep the terminal."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        process.wait()
+    except BaseException:
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    child.terminate()
+        process.wait()
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _cost_figures(cost: Cost) -> list[Figure]:

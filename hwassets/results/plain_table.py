@@ -24,6 +24,7 @@ _OF_THE_RUN = ("device", "config", "run", "runid", "measuredat", "origin", "comm
 _KNOWN = {*_COLUMNS, *_OF_THE_RUN, "metric", "better", "failure", "caveat", "iswatched", "parameters"}
 _ADDED_BY_A_LAB = {"subject", "statedvalue", "statedunit", "nrepeats", "lowerquartile", "upperquartile"}
 _ADDED_BY_A_LAB |= {"benchmarkversion", "runorder", "sourceid", "sourceline"}
+_NO_FAILURE = ("false", "0", "0.0", "no", "none")
 _JSON_KEYS = [re.compile(rf'"{column}"\s*:', re.IGNORECASE) for column in _COLUMNS]
 _JSON_LINES = re.compile(r'(?:#[^\n]*+\n|\s)*+\{[ \t]*"')
 
@@ -36,7 +37,7 @@ def result_of(line: int | None, fields: Mapping[str, Any], notes: Notes) -> Resu
     better = _word(cells.get("better"), "better")
     if better and better.lower() not in ("lower", "higher"):
         raise BadRecord(f"better is {excerpt(better)}, neither lower nor higher")
-    value = cells.get("value")
+    value, failure = cells.get("value"), _word(cells.get("failure"), "failure")
     return Result(
         line,
         _run(*(_hashable(cells.get(key)) for key in _OF_THE_RUN)),
@@ -46,7 +47,7 @@ def result_of(line: int | None, fields: Mapping[str, Any], notes: Notes) -> Resu
         _word(cells.get("metric"), "metric"),
         parameters_of(_mapping(cells.get("parameters"), "parameters") | others, notes),
         better and better.lower(),
-        _word(cells.get("failure"), "failure"),
+        None if str(failure).lower() in _NO_FAILURE else failure,
         _word(cells.get("caveat"), "caveat"),
         is_watched=to_bool(cells.get("iswatched", True), "is_watched"),
     )

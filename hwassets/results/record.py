@@ -19,6 +19,7 @@ class Record:
         self.labels = {key: str(value) for key, value in labels.items() if value is not None}
         self._shared = {"device": device, "config": config, "run": run, "origin": origin}
         self._shared["measured_at"] = datetime.now(UTC).isoformat()
+        self.is_open = True
         self._rows: list[dict[str, Any]] = []
         self._check({"benchmark": "-", "labels": self.labels})
 
@@ -36,6 +37,8 @@ class Record:
         **parameters: object,
     ) -> None:
         """Adds a value, or with None a failure. Other keywords are its parameters. Add it again for a repeat."""
+        if not self.is_open:
+            raise UsageError(f"{benchmark} would not be stored; add it inside the `with` block")
         if value is not None and not isinstance(value, SupportsFloat):
             raise UsageError(f"the value of {benchmark} is {excerpt(value)}, not a number")
         row: dict[str, Any] = {"benchmark": benchmark, "value": None if value is None else float(value), "unit": unit}

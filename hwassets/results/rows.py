@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -17,6 +17,7 @@ from hwassets.results.tables import BENCHMARK_RESULTS
 from hwassets.results.units import unit_of
 
 _BATCH_ROWS = 32_768
+_LONGEST_RUN = timedelta(days=2)
 _NAMED_UNITS = 5
 _SCHEMA = BENCHMARK_RESULTS.schema.remove(BENCHMARK_RESULTS.names.index("source_id"))
 
@@ -53,9 +54,10 @@ class _Rows:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
         self._orders: dict[tuple[object, ...], int] = {}
+        self._firsts: dict[tuple[str | None, str], Run] = {}
         self._ties: Counter[tuple[object, ...]] = Counter()
         self._unknown: dict[str, None] = {}
-        self._failed = self._negative = 0
+        self._failed = self._not_positive = 0
 
     def row(self, result: Result) -> tuple[object, ...]:
         """The cells in the order of the table's columns."""
@@ -65,7 +67,7 @@ class _Rows:
         is_negative = not failure and (value or 0) < 0
         if result.is_watched:
             self._failed += failure is not None
-            self._negative += is_negative and better is not None
+            self._not_positive += not failure and (value or 0) <= 0 and better is not None
             if better is None:
                 self._unknown[result.unit] = None
         return (
@@ -88,12 +90,22 @@ class _Rows:
     def _order(self, run: Run) -> int:
         """Runs that share a time are taken to be in the file's order."""
         key = run.device, run.measured_at, run.name
+        if run.name and (first := self._firsts.setdefault((run.device, run.name), run)) is not run:
+            self._check_is_one_run(first, run)
         if run.name and key not in self._orders:
             self._orders[key] = self._ties[key[:2]]
             self._ties[key[:2]] += 1
             if self._orders[key] and run.measured_at is None:
                 self._notes.warn("its runs have no measured_at, so they are taken to be in its order, oldest first")
         return self._orders.get(key, 0)
+
+    def _check_is_one_run(self, first: Run, run: Run) -> None:
+        is_apart = first.measured_at and run.measured_at and abs(run.measured_at - first.measured_at) > _LONGEST_RUN
+        if is_apart or dict(first.labels).get("commit") != dict(run.labels).get("commit"):
+            self._notes.warn(
+                "one of its runs spans several days or commits, and is judged as one by its median; "
+                "to tell them apart, give each a name of its own in a column `run`"
+            )
 
     def summarise(self) -> None:
         if self._unknown:
@@ -104,9 +116,10 @@ class _Rows:
             )
         if self._failed:
             self._notes.warn(f"{self._failed:,} of its results failed; see benchmark_results.failure")
-        if self._negative:
+        if self._not_positive:
             self._notes.warn(
-                f"{self._negative:,} of its values are below 0, and are not judged, since no ratio fits them"
+                f"{self._not_positive:,} of its values are 0 or below; series are judged by ratios, "
+                "so a change from such a value goes unseen"
             )
 
 

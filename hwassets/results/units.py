@@ -56,7 +56,7 @@ _BY_CASE = {
 _SHORT_RATES = re.compile(r"([kKMGT]?[bB])ps|(?i:([kmgtp]?flop|[kmgtp]op)s(?:/s)?)|(?i:(f|q|r|t|io)ps)")
 _COUNTED = {"f": "frames", "q": "queries", "r": "requests", "t": "transactions", "io": "IO"}
 _RATE_METRICS = {"B": "bandwidth", "bit": "bit_rate", "FLOP": "flops"}
-_UNWANTED = re.compile(r"err|fail|miss|fault|drop|stall|retr|timeout|switch|alloc|cost|\$")
+_UNWANTED = re.compile(r"err|fail|miss|fault|drop|stall|retr|timeout|switch|alloc|cost|usd|eur|\$")
 _ITEM = re.compile(
     r"(?:op|iter|iteration|it|call|token|sample|image|item|element|request|frame|step|batch|inference)s?"
 )
@@ -69,6 +69,8 @@ def _simple(text: str) -> Unit | None:
 @lru_cache(maxsize=1024)
 def unit_of(text: str) -> Unit:
     """A unit that is not known is its own base, and has no `better`."""
+    if text.endswith("FLOPs"):  # papers mean a count by it, and some tools a rate
+        return Unit(text)
     if short := _SHORT_RATES.fullmatch(text):
         text = f"{short[1] or short[2] or _COUNTED[short[3].lower()]}/s"
     if found := _simple(text):
@@ -81,6 +83,8 @@ def unit_of(text: str) -> Unit:
         amount, better = amount or Unit(top), None if _UNWANTED.search(top.lower()) else "higher"
         metric = _RATE_METRICS.get(amount.base) if each.base == "s" else None
         return Unit(f"{amount.base}/{each.base}", amount.times * each.over, amount.over * each.times, metric, better)
+    if amount and each and amount.base in ("s", "J") and each.base in ("B", "bit"):
+        return Unit(f"{amount.base}/{each.base}", amount.times * each.over, amount.over * each.times, None, "lower")
     if amount and _ITEM.fullmatch(bottom.lower()):
         return amount._replace(base=f"{amount.base}/{bottom.lower()}")
     return Unit(text)

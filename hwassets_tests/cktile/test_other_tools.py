@@ -10,6 +10,7 @@ from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.readers import Notes, choose_reader, read_batches
 from hwassets.lab.catalog import built_in_catalog
+from hwassets_tests.ck_files import log
 from hwassets_tests.cktile import tool_output as out
 from hwassets_tests.conftest import SAMPLES
 
@@ -82,6 +83,16 @@ def test_a_host_with_two_kinds_of_gpu_names_no_device_and_a_cut_time_is_not_beli
     rows, notes = read(tmp_path / "x", f"{out.BANNER}Device ID 1 : x gfx90a\n{out.hipblaslt()}{cut}")
     assert picked(rows, "device", "time_ms") == [(None, 0.002)]
     assert [str(problem) for problem in notes.problems] == ["line 9: the file ends inside this row"]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (2, 0, 3, 1)])
+def test_a_log_of_several_tools_gives_the_results_of_all(tmp_path, order):
+    parts = out.hipblaslt(), out.ROCBLAS, out.CK_PROFILER.replace("256,", 20 * "256,"), out.CUTLASS
+    rows, notes = read(tmp_path / "x", "".join(parts[index] for index in order))
+    assert sorted(row["library"] for row in rows) == ["ck", "ck", "cutlass", "cutlass", "hipblaslt", "rocblas"]
+    assert not notes.problems
+    _, notes = read(tmp_path / "x", log(64) + parts[order[0]])
+    assert "a file of its own" in notes.problems[-1].message
 
 
 def test_a_complex_product_has_four_times_the_flops(tmp_path):

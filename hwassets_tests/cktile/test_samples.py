@@ -39,14 +39,13 @@ PROFILES = {
 def test_every_sample_gives_its_published_values(bench):
     for path in ROOT.glob("*/*"):
         bench.drop(path.name if path.name.startswith("aiter") else f"{path.stem}/{path.name}", path.read_bytes())
-    errors = bench.cli("ingest", status=1).err
+    bench.cli("ingest")
 
     def ask(query):
         return [tuple(row.values()) for row in bench.sql(query)]
 
-    for name, tool in (("ck_text_lines", "ckProfiler"), ("cutlass", "CUTLASS"), ("hipblaslt", "hipblaslt-bench")):
-        assert any(name in line and tool in line for line in errors.splitlines() if "refused" in line)
-    assert ask("SELECT count(*) FROM sources WHERE status = 'refused'") == [(3,)]
+    others = "SELECT library, count(*), max(latency_ms) FROM gemm_runs WHERE device LIKE 'hipblaslt%' GROUP BY 1"
+    assert ask(others) == [("hipblaslt", 1, 0.02454)]
 
     totals = ask("""
         SELECT device, count(*), count(*) FILTER (is_valid), count(DISTINCT kernel_name), count(DISTINCT (m, n, k)),
@@ -72,11 +71,15 @@ def test_every_sample_gives_its_published_values(bench):
     ]
     damaged = ask("SELECT measured_tflops FROM gemm_runs WHERE device = 'streaming_damaged' ORDER BY source_line")
     assert damaged == [(203.98,), (191.06,), (385.48,), (None,), (387.03,), (440.93,)]
-    assert ask("SELECT line FROM source_problems ORDER BY line") == [(61,), (178,)]
+    assert ask("SELECT line FROM source_problems ORDER BY line") == [
+        (5,),
+        (61,),
+        (178,),
+    ]  # line 5 is a Perf line with no shape
 
     assert ask("""
         SELECT count(*), count(*) FILTER (library = 'cktile'), max(measured_tflops), histogram(device)
-        FROM gemm_runs WHERE library IS NOT NULL GROUP BY source_id ORDER BY 1
+        FROM gemm_runs WHERE op_type LIKE 'aiter%' GROUP BY source_id ORDER BY 1
     """) == [
         (232, 0, 1378.54, {"gfx1250-96cu": 120, "gfx950-256cu": 112}),
         (598, 115, 5662.83, {"gfx950-256cu": 481, "gfx1250-256cu": 48, "gfx942-80cu": 37, "gfx942-304cu": 32}),

@@ -82,6 +82,7 @@ def test_measured_results_move_with_their_lineage(tmp_path, capsys):
         (["--device", "gpu"], ["a.log", "rocminfo.txt"], False),
         (["--run", "a1"], ["t.csv"], True),
         (["--label", "commit=b2", "--label", "who=ci"], ["t.csv"], True),
+        (["--label", "commit=a1", "--label", "commit=b2", "--device", "cpu"], ["t.csv"], False),
         (["--since", "2025-12-31", "--until", "2026-02-02"], ["t.csv"], False),
     ],
 )

@@ -52,6 +52,16 @@ def test_a_run_file_that_arrives_late_applies_but_the_next_runs_does_not(bench):
     assert bench.ingest() == bench.ingest(described) == []
 
 
+def test_late_run_files_tell_equal_results_apart(bench):
+    for name in "ab":
+        bench.drop(f"ci/{name}/size.csv", SIZE)
+    bench.ingest()
+    for name in "ab":
+        bench.drop(f"ci/{name}/hwassets-run.toml", f'commit = "{name}"')
+    bench.ingest()
+    assert bench.rows("SELECT labels['commit'] FROM measurements ORDER BY 1") == [("a",), ("b",)]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 
 import hwassets
@@ -33,17 +34,22 @@ def test_several_processes_record_into_a_new_lab_without_dagster(tmp_path, capsy
 
 
 def test_a_mistake_shows_where_it_is_made_and_what_came_before_is_kept(bench):
-    results = hwassets.record(bench.root, device="rig")
-    results.add("fft", np.float32(2), "ms", size=64, kind="a b")
-    results.add("fft", None, "ms", failure="out of memory", size=128)
-    with pytest.raises(UsageError, match="not a number"), results:
-        results.add("fft", "fast", "ms")
+    def script():
+        with hwassets.record(bench.root, device="rig") as results:
+            results.add("fft", np.float32(2), "ms", size=64, kind="a b")
+            results.add("fft", None, "ms", failure="out of memory", size=128)
+            results.add("fft", "fast", "ms")
+
+    with pytest.raises(UsageError, match="not a number"):
+        script()
     assert bench.rows("SELECT subject, value, failure, labels FROM measurements ORDER BY source_line") == [
         ('fft kind="a b" size=64', 0.002, None, {"interrupted": "UsageError"}),
         ("fft size=128", None, "out of memory", {"interrupted": "UsageError"}),
     ]
     with pytest.warns(UserWarning, match="better"), hwassets.record(bench.root, device="rig") as results:
         results.add("top1", 76.1, "%")
+    with pytest.raises(UsageError, match="inside the `with` block"):
+        results.add("late", 1, "s")
 
 
 def test_a_record_that_cannot_be_committed_waits_in_the_inbox(bench, monkeypatch):
@@ -82,6 +88,14 @@ def test_a_failure_is_passed_on_and_stored_as_one(bench, script, status, failure
     [(value, stored)] = bench.rows("SELECT value, failure FROM measurements")
     assert value is None
     assert failure in stored
+
+
+def test_the_command_ends_with_measure(tmp_path):
+    command = [sys.executable, "-m", "hwassets", "measure", "--", "sh", "-c", "echo $$; exec sleep 60"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        sleeper = int(process.stderr.readline())
+        process.terminate()
+        assert (process.wait(), psutil.pid_exists(sleeper)) == (143, False)
 
 
 def test_a_command_that_cannot_start_stores_nothing(bench, tmp_path):

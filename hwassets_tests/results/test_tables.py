@@ -65,7 +65,12 @@ def test_every_form_gives_the_same_series_runs_and_labels(bench, form):
         ),
         *(("ns/op", "s/op", 1e-9, "lower"), ("images/J", "images/J", 1, "higher"), ("TOPS", "ops/s", 1e12, "higher")),
         *(("%", "%", 1, None), ("MJ", "MJ", 1, None), ("ms/s", "ms/s", 1, None), ("score", "score", 1, None)),
-        *(("errors/s", "errors/s", 1, None), ("GB/cycle", "GB/cycle", 1, None)),
+        *(
+            ("us/kB", "s/B", 1e-9, "lower"),
+            ("GFLOPs", "GFLOPs", 1, None),
+            ("errors/s", "errors/s", 1, None),
+            ("GB/cycle", "GB/cycle", 1, None),
+        ),
     ],
 )
 def test_a_unit_gives_its_base_and_direction_only_where_they_are_plain(text, base, one, better):
@@ -122,6 +127,13 @@ def test_runs_with_no_times_are_judged_in_the_files_order_and_flags_do_not_merge
     bench.cli("report")
     assert "fft" in (bench.root / "reports/report.html").read_text()
     assert "benchmark_results [rig / default]" in bench.cli("lineage", "x.csv").out
+
+
+def test_a_false_failure_is_none_and_what_cannot_be_judged_is_said(tmp_path):
+    text = "benchmark,value,unit,failure,run,commit\na,0,allocs,False,nightly,c1\na,1,allocs,0,nightly,c2\n"
+    rows, notes = read(tmp_path / "x", text)
+    assert picked(rows, "value", "failure") == [(0, None), (1, None)]
+    assert ["spans several" in notes.warnings[0], "0 or below" in notes.warnings[1]] == [True, True]
 
 
 def test_flags_and_corrections_win_over_a_file_of_one_run(bench):

@@ -8,7 +8,7 @@ from hwassets.base import text
 from hwassets.base.content import Content
 from hwassets.base.delimited import Row, column_key
 from hwassets.base.errors import BadRecord, excerpt
-from hwassets.base.readers import Notes, Reader
+from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_name
 from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.hardware import gfx_name
@@ -70,6 +70,8 @@ def _results(content: Content, library: str, notes: Notes) -> Iterator[_Result]:
             if open_header:
                 notes.problem(open_header, "no result follows this header")
             keys, open_header = list(map(column_key, cells)), number
+        elif products.OTHER_TOOL.search(line):
+            keys = []
         elif keys and len(cells) > len(keys) / 2 and len(cells) > 4:
             yield from filter(None, [last])
             last, open_header = None, None
@@ -155,24 +157,19 @@ def _record(result: _Result, library: str) -> Record:
     return Record(row.line, name, context, latency_ms, tflops, bandwidth)
 
 
-def _reader(library: str) -> Reader:
-    def records(content: Content, notes: Notes) -> Iterator[Record]:
-        before = None
-        for result in _results(content, library, notes):
-            try:
-                record = _record(result, library)
-            except BadRecord as error:
-                notes.problem(result.row.line, str(error))
-                continue
-            problem = (record.context[:3], record.context.op_type, record.context.dtype, record.context.layout)
-            if not (result.is_winner and problem == before):  # it repeats the best of the solutions above
-                yield record
-            before = None if result.is_winner else problem
-
-    sign = re.compile(rf",\s*{library}-Gflops\s*,")
-    return products.tool_reader(
-        f"{library}_bench", 1, f"the output of {library}-bench", lambda c: bool(sign.search(c.text_head)), records
-    )
+def records(content: Content, notes: Notes, library: str) -> Iterator[Record]:
+    before = None
+    for result in _results(content, library, notes):
+        try:
+            record = _record(result, library)
+        except BadRecord as error:
+            notes.problem(result.row.line, str(error))
+            continue
+        problem = (record.context[:3], record.context.op_type, record.context.dtype, record.context.layout)
+        if not (result.is_winner and problem == before):  # it repeats the best of the solutions above
+            yield record
+        before = None if result.is_winner else problem
 
 
-HIPBLASLT, ROCBLAS = _reader("hipblaslt"), _reader("rocblas")
+def recognise(content: Content, library: str) -> bool:
+    return re.search(rf",\s*{library}-Gflops\s*,", content.text_head) is not None

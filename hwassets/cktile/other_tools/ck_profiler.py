@@ -170,7 +170,7 @@ def _record(run: _Run, line: _Line) -> Record:
     return Record(line.number, name, products.product(context, operation, "fused" if is_fused else None), *line.figures)
 
 
-def _records(content: Content, notes: Notes) -> Iterator[Record]:
+def records(content: Content, notes: Notes) -> Iterator[Record]:
     for run in _runs(content, notes):
         listed = {line.name for line in run.lines if not line.is_best}
         for line in run.lines:
@@ -182,6 +182,5 @@ def _records(content: Content, notes: Notes) -> Iterator[Record]:
                 notes.problem(line.number, str(error))
 
 
-CK_PROFILER = products.tool_reader(
-    "ck_profiler", 1, "the output of ckProfiler or a CK example", lambda c: bool(_SIGN.search(c.text_head)), _records
-)
+def recognise(content: Content) -> bool:
+    return _SIGN.search(content.text_head) is not None

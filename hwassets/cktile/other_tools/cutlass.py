@@ -75,6 +75,8 @@ def _printed_rows(content: Content, notes: Notes) -> Iterator[Row]:
             notes.problem(number, text.UNREADABLE_LINE)
         elif "OperationKind" in cells:
             keys = list(map(column_key, cells))
+        elif "," in line and products.OTHER_TOOL.search(line):
+            keys = []
         elif keys and len(cells) == len(keys):
             yield (row := Row(number, dict(zip(keys, cells, strict=True)), {"": "."}))
             listed.add(tuple(map(row.text, _IDENTITY)))
@@ -90,10 +92,7 @@ def _printed_rows(content: Content, notes: Notes) -> Iterator[Row]:
     yield from (block for block in blocks if tuple(map(block.text, _IDENTITY)) not in listed)
 
 
-def _records(content: Content, notes: Notes) -> Iterator[Record]:
-    if not _BLOCK.search(content.text_head):
-        yield from read_rows(content, _COLUMNS, notes, _record, ("GB/s",))
-        return
+def printed_records(content: Content, notes: Notes) -> Iterator[Record]:
     for row in _printed_rows(content, notes):
         try:
             yield _record(row)
@@ -101,8 +100,11 @@ def _records(content: Content, notes: Notes) -> Iterator[Record]:
             notes.problem(row.line, str(error))
 
 
-def _recognise(content: Content) -> bool:
+def records(content: Content, notes: Notes) -> Iterator[Record]:
+    if _BLOCK.search(content.text_head):
+        return printed_records(content, notes)
+    return read_rows(content, _COLUMNS, notes, _record, ("GB/s",))
+
+
+def recognise(content: Content) -> bool:
     return bool(_BLOCK.search(content.text_head) or find_header(content, _COLUMNS))
-
-
-CUTLASS = products.tool_reader("cutlass_profiler", 1, "the output of the CUTLASS profiler", _recognise, _records)

@@ -18,7 +18,11 @@ _COLUMNS = ("kernel", "m", "n", "k")
 _KNOWN = {*_COLUMNS, "batch", "batchcount", "dtype", "layout", "splitk", "library", "status", "device", "measuredat"}
 _TILES = ("tile_m", "tile_n", "tile_k")
 _RATE = re.compile(r"([tg])flop(?:s|/s|s/s)?")
-_TIME = re.compile(r"(?:[a-z]*(?:time|latency|duration|elapsed)|avg|mean|median)?[-(\[/]?(ns|[uµμ]s|ms|s)(?:ec)?[)\]]?")
+_TIME = re.compile(
+    r"(?:kernel|gpu|exec|execution|run|wall|avg|mean|median|min|best)?(?:time|latency|duration|elapsed)?"
+    r"[-(\[/]?(ns|[uµμ]s|ms|s)(?:ec)?[)\]]?"
+)
+_PLURALS = ("s", "runs", "execs", "executions", "means", "medians", "mins", "kernels", "gpus")
 _MS_IN = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "μs": 1e-3, "ms": 1.0, "s": 1e3}
 _GOOD = ("ok", "pass", "passed", "success")
 
@@ -26,13 +30,16 @@ _GOOD = ("ok", "pass", "passed", "success")
 @lru_cache(maxsize=16)
 def _figure_columns(keys: tuple[str, ...]) -> tuple[dict[str, float], dict[str, float]]:
     """The columns of times with their milliseconds, and those of rates with their TFLOPS."""
-    times = {key: _MS_IN[unit[1]] for key in keys if key != "s" and (unit := _TIME.fullmatch(key))}
+    times = {key: _MS_IN[unit[1]] for key in keys if key not in _PLURALS and (unit := _TIME.fullmatch(key))}
     return times, {key: 1.0 if unit[1] == "t" else 1e-3 for key in keys if (unit := _RATE.fullmatch(key))}
 
 
 def _recognise(content: Content) -> bool:
     header = find_header(content, _COLUMNS)
-    return header is not None and any(_figure_columns(header.keys))
+    # With these, it is CK Tile's sweep that has lost a column, and its `device` and `verified` mean other things.
+    return (
+        header is not None and not {"nonzero", "problemidx"} <= set(header.keys) and any(_figure_columns(header.keys))
+    )
 
 
 def near_miss(content: Content) -> str | None:

@@ -14,6 +14,9 @@ from hwassets.cktile.tables import GEMM_RUNS
 GB_PER_GIB = 2**30 / 1e9
 NO_TYPE = "the file does not give the element type, so results of different types may be mixed"
 
+OTHER_TOOL = re.compile(r"-Gflops|OperationKind| TFlops, |_m_k: dim |does not support this problem")
+"""In a line that is not a reader's own header, this shows that another tool's output has begun."""
+
 _ALIASES = {
     "fp16": "f16 half float16 h",
     "bf16": "bfloat16",

@@ -30,7 +30,8 @@ class Filters:
 
     devices: tuple[str, ...] = ()
     runs: tuple[str, ...] = ()
-    labels: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    """Each label must have one of its values."""
     since: datetime | None = None
     until: datetime | None = None
 
@@ -40,7 +41,7 @@ class Filters:
         bounds = ((">=", self.since), ("<", self.until))
         return [
             *((column, among(column, values)) for column, values in lists if values),
-            *(("labels", f"labels[{literal(key)}] = {literal(value)}") for key, value in self.labels.items()),
+            *(("labels", among(f"labels[{literal(key)}]", values)) for key, values in self.labels.items()),
             *(("measured_at", f"measured_at {sign} TIMESTAMP '{time}'") for sign, time in bounds if time),
         ]
 

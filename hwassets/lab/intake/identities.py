@@ -27,17 +27,17 @@ class Identities:
 
     def of(self, candidate: Candidate, sha256: str) -> str:
         for source in reversed(self._state.versions_at(candidate.name)):
-            if source.added.sha256 == sha256:
+            if source.added.sha256 == sha256 and source.added.path == candidate.name:
+                self._said.setdefault(source.source_id, candidate.description.said)
                 return source.source_id
         plain, said = sha256[:ID_LENGTH], candidate.description.said
+        in_this_ingest = self._said.setdefault(plain, said)
         if first := self._state.sources.get(plain):
-            is_moved = said == first.added.described
-            reading = first.reading
-            is_other = not is_moved and contradicts(said, first.corrected.over(first.added.asserted))
+            known, is_moved = first.corrected.over(first.added.asserted), said == first.added.described
+            reading, is_other = first.reading, not is_moved and contradicts(said, known.over(in_this_ingest))
         elif plain in self._read:
-            reading, is_other = self._read[plain].entry, contradicts(said, self._said[plain])
+            reading, is_other = self._read[plain].entry, contradicts(said, in_this_ingest)
         else:
-            self._said[plain] = said
             return plain
         has_results = any(file.table in self._of_runs and len(file.runs) < 2 for file in reading.tables)
         return fingerprint(sha256, to_builtins(said)) if is_other and has_results else plain

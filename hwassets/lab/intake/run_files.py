@@ -63,7 +63,7 @@ def parse_run_file(data: bytes) -> Assertions:
         advice = [f"did you mean {near}?" for near in difflib.get_close_matches(key, _KEYS, 1)]
         raise BadRecord(f"it has the unknown key {excerpt(key)}; {min(advice, default='put it under [labels]')}")
     if not isinstance(labels := found.get("labels", {}), dict):
-        raise BadRecord('labels is not a table, such as labels = { rocm = "7.1" }')
+        raise BadRecord('labels is not a table, such as labels = { driver = "7.1" }')
     if found.get("origin", "imported") not in ASSERTABLE_ORIGINS:
         raise BadRecord(f"origin is {excerpt(found['origin'])}; it can be {', '.join(ASSERTABLE_ORIGINS)}")
     labels = labels | {key: found[key] for key in ("commit", "branch") if key in found}
@@ -79,7 +79,7 @@ def parse_run_file(data: bytes) -> Assertions:
 
 def _text(value: Any, key: str) -> str:
     if not isinstance(value, str | int | date):  # as a float, version 3.10 would become 3.1
-        raise BadRecord(f"{key} is {excerpt(value)}; write it as text, in quotes")
+        raise BadRecord(f"{key} is neither text nor a whole number; put its value in quotes")
     words = str(value).lower() if isinstance(value, bool) else str(value).strip()
     return words and to_name(words, key)
 

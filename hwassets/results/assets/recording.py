@@ -31,14 +31,19 @@ class Recording(Record):
     ) -> None:
         super().__init__(device, config, run, labels, origin)
         self._lab = open_lab(lab)
+        self.is_open = False
 
     def __enter__(self) -> Self:
+        self.is_open = True
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        self.is_open = False
         if kind and not (isinstance(error, SystemExit) and not error.code):
             self.labels["interrupted"] = kind.__name__
-        for warning in store(self._lab, self):
+        said = store(self._lab, self)
+        self._rows.clear()
+        for warning in said:
             warnings.warn(f"hwassets.record: {warning}", stacklevel=2)
 
 
