@@ -42,9 +42,9 @@ def load_ingest_leanly(lab: Path | None) -> None:
         return
     start_lean()
     instance = paths.dagster / "dagster.yaml"
+    gc.disable()
     if not settings_mention(paths, "cluster") and not (instance.exists() and b"storage:" in instance.read_bytes()):
         skip_unused_modules()
-    gc.disable()
     importlib.import_module("hwassets.defs.launcher")
     gc.freeze()
     gc.enable()

@@ -49,8 +49,12 @@ def assemble(
     prefix: str | None = None,
     follows_plugins: bool = False,
     only_ingests: bool = False,
+    has_partitioned: bool = True,
 ) -> dg.Definitions:
-    """`only_ingests` is for one run in this process. It needs no report, and takes over the lab's state."""
+    """`only_ingests` is for one run in this process. It needs no report, and takes over the lab's state.
+
+    A run that selects no mart depends on no partitioned asset, and starts sooner without their definitions.
+    """
     if prefix is not None and not re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII):
         raise UsageError(f"the prefix {prefix!r} must start with a letter, and have only letters, digits and _")
     names = Names(prefix)
@@ -66,7 +70,7 @@ def assemble(
         opened if only_ingests else None,
     )
     unpartitioned = [sources_asset(deployment), devices_asset(deployment), *mart_assets(deployment)]
-    partitioned = [definition for asset in assets for definition in asset_definitions(deployment, asset)]
+    partitioned = [one for asset in assets if has_partitioned for one in asset_definitions(deployment, asset)]
     # A job cannot mix partition definitions, and an ingest learns its partitions only by reading.
     job = dg.define_asset_job(
         names.scoped(INGEST_JOB),

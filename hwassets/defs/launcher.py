@@ -76,7 +76,10 @@ class Launcher:
         selection = (
             None if config.paths == [] or self._needs_every_step() else list(map(dg.AssetKey, (SOURCES, DEVICES)))
         )
-        job = internals.job_of(assemble(self._lab, self._reporter, self._assets, only_ingests=True), INGEST_JOB)
+        definitions = assemble(
+            self._lab, self._reporter, self._assets, only_ingests=True, has_partitioned=not selection
+        )
+        job = internals.job_of(definitions, INGEST_JOB)
         result = job.execute_in_process(
             run_config, instance=self._instance, raise_on_error=False, tags=OUR_RUN, asset_selection=selection
         )

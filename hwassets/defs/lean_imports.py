@@ -12,6 +12,10 @@ from types import ModuleType
 def skip_unused_modules() -> None:
     for dialect in ("mssql", "mysql", "oracle", "postgresql"):
         sys.modules.setdefault(f"alembic.ddl.{dialect}", ModuleType(dialect))
+    from sqlalchemy.dialects import registry
+
+    for dialect in ("mysql", "postgresql"):  # Dagster's indexes have options for these, which would load them
+        registry.register(dialect, "sqlalchemy.engine.default", "DefaultDialect")
     sys.modules.setdefault("mako.ext.pygmentplugin", None)  # type: ignore[arg-type]  # mako takes it as optional
     # The storage needs one small module of this package, whose __init__ loads all of Dagster's daemons.
     if (dagster := find_spec("dagster")) and dagster.origin:

@@ -23,7 +23,7 @@ def toy_events(detector: Detector, split: str, count: int, largest: int, seed: i
         yield _event(detector, round(low + share * (high - low)), rng)
 
 
-def _event(detector: Detector, size: int, rng: np.random.Generator) -> Event:
+def _event(detector: Detector, size: int, rng: "np.random.Generator") -> Event:
     is_track = rng.random(size) < 0.4
     is_track[0] = True
     slot = np.where(is_track, 0, rng.integers(0, len(detector.element_types), size).clip(min=1))

@@ -10,7 +10,7 @@ from hwassets.base.delimited import Row, read_rows
 from hwassets.base.energy import Loop, Trace, energy_columns, sample_rows
 from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.json_records import load_json
-from hwassets.base.meters.nvml import AVERAGED_DOMAIN, INSTANT_DOMAIN
+from hwassets.base.meters import AVERAGED_DOMAIN, INSTANT_DOMAIN
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
 from hwassets.base.values import tidy_name, to_count, to_float, to_name
 from hwassets.spmv.figures import completed

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from hwassets.base.energy import Trace
 
+INSTANT_DOMAIN, AVERAGED_DOMAIN = "gpu by instant power", "gpu by averaged power"
+
 _INTERVAL_S = 0.04
 
 

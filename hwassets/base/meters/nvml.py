@@ -8,9 +8,7 @@ import pynvml
 
 from hwassets.base.errors import Unavailable
 from hwassets.base.gpus import nvml_handles
-from hwassets.base.meters import Meter, Sensor
-
-INSTANT_DOMAIN, AVERAGED_DOMAIN = "gpu by instant power", "gpu by averaged power"
+from hwassets.base.meters import INSTANT_DOMAIN, Meter, Sensor
 
 
 def find() -> list[Meter]:
