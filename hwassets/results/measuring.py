@@ -1,5 +1,6 @@
 """Measures a command's time, peak memory and energy, with the meters and the method of SpMV."""
 
+import math
 import os
 import shutil
 import signal
@@ -129,7 +130,7 @@ def _wait_for(process: subprocess.Popen[bytes]) -> None:
     """If this process is stopped, so is the command. That shares its process group, to keep the terminal."""
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        process.wait()
+        process.wait(math.inf)  # with a timeout it polls, so a signal that another thread took is not missed
     except BaseException:
         with suppress(psutil.NoSuchProcess):
             for child in psutil.Process(process.pid).children(recursive=True):

@@ -95,7 +95,7 @@ def test_the_command_ends_with_measure(tmp_path):
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
         sleeper = int(process.stderr.readline())
         process.terminate()
-        assert (process.wait(), psutil.pid_exists(sleeper)) == (143, False)
+        assert (process.wait(30), psutil.pid_exists(sleeper)) == (143, False)
 
 
 def test_a_command_that_cannot_start_stores_nothing(bench, tmp_path):
