@@ -5,7 +5,6 @@ import itertools
 import math
 import re
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from typing import TypeVar
 from hwassets.base import text
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal, excerpt
+from hwassets.base.number_notation import DECIMAL, GROUPED, decimal_marks, plain_number
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_bool, to_count, to_float
 
@@ -25,7 +25,6 @@ _TITLE_LINES = 30
 _SAMPLE_LINES = 1000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 _MISSING_WORDS = _MISSING - {"none"}  # as a setting, none is a choice
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' \u00a0\u202f\u2019])\d{3}(?:\1\d{3})*(?:([.,])\d+)?")
 _TOTAL = re.compile(r"(?:grand |sub)?totals?|summe|gesamt")
 _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "sum": math.fsum,
@@ -35,9 +34,6 @@ _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "geomean": statistics.geometric_mean,
     **dict.fromkeys(("average", "avg", "mean"), statistics.fmean),
 }
-_POINT_ONLY = "point only"
-"""In place of a decimal mark: a point is one, and an unread column leaves it open whether a comma is too."""
-_DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(?:[eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -71,7 +67,7 @@ class Row:
 
     def _is_number(self, cell: str, key: str) -> bool:
         """A column of lists such as 64,64 contradicts the file's decimal mark, and so stays text."""
-        is_formatted = cell[-1].isdigit() and bool(_GROUPED.fullmatch(cell) or _DECIMAL.fullmatch(cell))
+        is_formatted = cell[-1].isdigit() and bool(GROUPED.fullmatch(cell) or DECIMAL.fullmatch(cell))
         return is_formatted and self.decimal_marks.get(key) == self.decimal_marks[""] in (".", ",")
 
     def text(self, column: str) -> str | None:
@@ -91,18 +87,7 @@ class Row:
         return None if cell is None else to_bool(cell, column)
 
     def _plain(self, cell: str, column: str) -> str:
-        mark = _proven_mark(cell) or self.decimal_marks.get(column_key(column), self.decimal_marks[""])
-        if mark == _POINT_ONLY:
-            mark = None if "," in cell else "."
-        if grouped := _GROUPED.fullmatch(cell):
-            if mark is None and grouped[1] in ".,":
-                raise BadRecord(
-                    f"{column} is {excerpt(cell)}, and no other figure shows whether {grouped[1]!r} marks "
-                    "decimals or thousands; save it without thousands separators, with commas between the cells"
-                )
-            if grouped[1] != mark:
-                cell = cell.replace(grouped[1], "")
-        return cell.replace(",", ".")
+        return plain_number(cell, column, self.decimal_marks.get(column_key(column), self.decimal_marks[""]))
 
 
 def find_header(content: Content, columns: Collection[str]) -> Header | None:
@@ -147,7 +132,8 @@ def read_rows(
     sample = list(itertools.islice(lines, _SAMPLE_LINES))
     sample_cells = [_split(line, header.delimiter) or [] for _, line in sample]
     keys, names, wanted = header.keys, header.names, {_key(column) for column in columns}
-    marks, summaries = _decimal_marks(sample_cells, header, wanted.union(map(_key, optional))), _Summaries(wanted)
+    marks = decimal_marks(sample_cells, keys, header.delimiter, wanted.union(map(_key, optional)))
+    summaries = _Summaries(wanted)
     for number, line in itertools.chain(sample, lines):
         try:
             cells = _cells(line, header.delimiter)
@@ -242,35 +228,8 @@ def _check_length(cells: list[str], keys: tuple[str, ...]) -> None:
 def _check_last_cell(cells: list[str], earlier: list[list[str]]) -> None:
     """Rejects a last line that was cut inside a number, such as 41 for 417.92."""
     above = [row[-1] for row in earlier if len(row) == len(cells)]
-    if above and all(_DECIMAL.fullmatch(cell) for cell in above) and not _DECIMAL.fullmatch(cells[-1]):
+    if above and all(DECIMAL.fullmatch(cell) for cell in above) and not DECIMAL.fullmatch(cells[-1]):
         raise BadRecord(f"the file ends inside the last cell, {excerpt(cells[-1])}")
-
-
-def _proven_mark(cell: str) -> str | None:
-    """The decimal mark of a number that can be read in only one way."""
-    if grouped := _GROUPED.fullmatch(cell):
-        if grouped[2]:
-            return grouped[2]
-        return {".": ",", ",": "."}.get(grouped[1]) if cell.count(grouped[1]) > 1 else None
-    decimal = _DECIMAL.fullmatch(cell)
-    return decimal[1] if decimal else None
-
-
-def _decimal_marks(rows: list[list[str]], header: Header, wanted: set[str]) -> dict[str, str | None]:
-    """Returns each column's decimal mark, as its own cells and those of the wanted columns show it.
-
-    Other columns are no evidence, since they may hold lists such as 0,1.
-    """
-    proven: defaultdict[str, set[str]] = defaultdict(set)
-    for cells in rows:
-        for key, cell in zip(header.keys, cells, strict=False):
-            proven[key].update(_proven_mark(cell) or ())
-    shared = set().union(*(proven[key] for key in wanted))
-    usual = {"."} if header.delimiter == "," else set()
-    if usual and any("," in found for found in proven.values()):
-        usual = {_POINT_ONLY}
-    marks = {key: (proven[key] | shared) or usual for key in ("", *header.keys)}
-    return {key: min(found) if len(found) == 1 else None for key, found in marks.items()}
 
 
 class _Summaries:

@@ -23,6 +23,7 @@ def toy_events(detector: Detector, split: str, count: int, largest: int, seed: i
         yield _event(detector, round(low + share * (high - low)), rng)
 
 
+# The annotation is quoted so that importing this module does not load numpy.random.
 def _event(detector: Detector, size: int, rng: "np.random.Generator") -> Event:
     is_track = rng.random(size) < 0.4
     is_track[0] = True
