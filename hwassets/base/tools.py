@@ -25,11 +25,15 @@ def tool_version(command: Sequence[str]) -> str:
     return fingerprint(list(command), [cached_sha256_of(path) for path in paths])
 
 
-def run_tool(command: Sequence[str], seconds: float, environment: Mapping[str, str] | None = None) -> bytes:
+def run_tool(
+    command: Sequence[str], seconds: float, environment: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> bytes:
     """Returns what the program wrote to stdout. A given `environment` replaces this process's."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as given:
+        given.write(stdin)
+        given.seek(0)
         try:
-            with running(command, output, errors, environment=environment) as process:
+            with running(command, output, errors, given, environment=environment) as process:
                 status = process.wait(seconds)
         except OSError as error:
             raise HwassetsError(f"{command[0]} cannot be run: {error.strerror}") from error

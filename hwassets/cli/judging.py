@@ -1,82 +1,167 @@
-"""The commands that judge a lab: check, compare and report."""
+"""The commands that judge a lab: check, changes, accept, compare and report."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from hwassets.base.command_line import PATH
-from hwassets.base.printing import counted, print_out, print_result, print_table
+from hwassets.base.errors import UsageError
+from hwassets.base.printing import print_err, print_out, print_result
 from hwassets.cli import options
 
-_LISTED = 20
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+
+def _format(*forms: str, explained: str) -> Callable[[options.F], options.F]:
+    return click.option("--format", "form", type=click.Choice(["table", *forms]), default="table", help=explained)
 
 
 @click.command()
-@click.option("--device", metavar="D", help="Leave out the failures of other devices.")
+@click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
+@click.option("--against", metavar="main", help="Judge the files against the main branch's history, and store nothing.")
+@click.option("--branch", metavar="B", help="Judge this branch's stored results against the main branch's history.")
+@click.option(
+    "--device", metavar="D", help="The files' device. Without files, leave out the failures of other devices."
+)
+@click.option("--origin", metavar="KIND", help="The files' origin, if the history was ingested with one.")
+@_format("markdown", "json", "junit", explained="markdown is for a pull request.")
 @options.lab
-def check(device: str | None, lab: Path | None) -> None:
+def check(
+    files: tuple[Path, ...],
+    against: str | None,
+    branch: str | None,
+    device: str | None,
+    origin: str | None,
+    form: str,
+    lab: Path | None,
+) -> None:
     """Run every check, and exit 1 on a regression or any other error."""
-    from hwassets.base.errors import UsageError
     from hwassets.lab.intake.ingest import note_departures
-    from hwassets.lab.querying.checks import run_checks
+    from hwassets.lab.warehouse.judging_tables import main_branch_names
     from hwassets.lab.warehouse.publish import published
-    from hwassets.regressions.gate import count_series, failing_series
+    from hwassets.regressions import trial
+    from hwassets.regressions.formats import verdict_text
+    from hwassets.regressions.gate import judge
 
-    if (opened := options.open_lab(lab)).paths.is_writable():
+    opened = options.open_lab(lab)
+    mains = main_branch_names(opened.settings().regressions)
+    if against not in (None, "main", *mains):
+        raise UsageError(
+            f"--against takes a main branch, such as {mains[0]}; `hwassets compare` sets any two side by side"
+        )
+    if (files and branch) or (not files and (origin or (against and not branch))):
+        raise UsageError("name either files to judge, or a stored --branch; --origin is about files")
+    if not files and opened.paths.is_writable():
         note_departures(opened)
     with published(opened) as (database, _):
-        if device and not database.execute("FROM devices WHERE device = ?", [device]).fetchall():
-            raise UsageError(f"the lab has no device {device!r}")
-        failed, tally = run_checks(opened, database, device)
-        for one, finding in failed.items():
-            print_out(f"{'error' if one.is_error else 'warning'}: {one.name}: {finding}")
-        worst = failing_series(database, device)
-        if rows := worst.fetchall():
-            print_out()
-            print_table(worst.columns, rows[:_LISTED])
-            print_out(f"{counted(len(rows), 'regression')}; `hwassets sql worst_regressions` has their sources.\n")
-        series = count_series(database, device)
-    if worse := series.worse_in_passing_runs:
-        print_out(
-            f"{worse:,} series got worse in runs that pass as a whole; `hwassets sql worst_regressions` lists them"
-        )
-    print_out(f"{tally}; {series.judged:,} series judged, {series.unjudged:,} with too little history")
-    if any(one.is_error for one in failed):
+        _require_device(database, device)
+        if files:
+            asserted = options.checked_assertions(device, None, None, origin, ())
+            points = trial.points_of_files(opened, files, asserted, lambda said: print_err(f"warning: {said}"))
+            verdict = trial.try_out(opened, database, points, None)
+        elif branch is not None and branch not in mains:
+            verdict = trial.try_out(opened, database, trial.points_of_branch(database, branch), device)
+        else:
+            verdict = judge(opened, database, device)
+    print_out(verdict_text(verdict, form))
+    if not verdict.passes:
         raise SystemExit(1)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--device", metavar="D", help="Only this device's.")
+@click.option("--state", type=click.Choice(["open", "fixed", "accepted", "improved"]), help="Only those in this state.")
+@_format("markdown", "json", explained="json gives every series.")
+@options.lab
+def changes(ids: tuple[str, ...], device: str | None, state: str | None, form: str, lab: Path | None) -> None:
+    """List the lasting changes, the open ones first. With an ID, list its series."""
+    from hwassets.lab.warehouse.publish import published
+    from hwassets.regressions.findings import findings
+    from hwassets.regressions.formats import findings_text
+
+    with published(options.open_lab(lab)) as (database, _):
+        _require_device(database, device)
+        found = [one for one in findings(database, device) if state in (None, one.state)]
+    if unknown := set(ids).difference(one.change_id for one in found):
+        raise UsageError(f"no change has the id {min(unknown)!r}")
+    chosen = [one for one in found if (one.change_id in ids if ids else one.kind != "run")]
+    print_out(findings_text(chosen, form, with_series=bool(ids)))
+    if not ids and len(chosen) < len(found):
+        print_err("A latest run fails too, with a change that has not lasted yet; `hwassets check` shows it.")
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--reason", metavar="TEXT", help="Why it may stay.")
+@click.option("--all", "takes_all", is_flag=True, help="Accept all that fail now, as after loading an old history.")
+@click.option("--device", metavar="D", help="With --all, only this device's.")
+@click.option("--undo", is_flag=True, help="Take the acceptance back.")
+@options.lab
+def accept(
+    ids: tuple[str, ...], reason: str | None, takes_all: bool, device: str | None, undo: bool, lab: Path | None
+) -> None:
+    """Accept a change for the worse, so that it no longer fails `check`.
+
+    `check` and `changes` print the ids. An acceptance is stored, and holds until the series gets worse again.
+    """
+    from hwassets.base.printing import printable
+    from hwassets.cli.console import Console
+    from hwassets.defs.launcher import Launcher
+    from hwassets.regressions import acceptance
+    from hwassets.regressions.sentences import sentence
+
+    if bool(ids) == takes_all or (undo and takes_all):
+        raise UsageError("name the changes by their ids, or accept --all; `hwassets check` lists them")
+    opened = options.open_lab(lab)
+    if undo:
+        said = [f"took back {one.change_id}: {one.reason}" for one in acceptance.take_back(opened, ids)]
+    elif reason and reason.strip():
+        accepted = acceptance.accept(opened, ids or None, printable(reason.strip()), device)
+        said = [f"accepted {one.change_id}: {sentence(one)}" for one in accepted]
+    else:
+        raise UsageError("say why with --reason TEXT")
+    print_out("\n".join(said) or "No change fails, so there is nothing to accept.")
+    with Launcher(opened, Console()) as launcher:
+        launcher.catch_up()
 
 
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "csv", "json"]),
-    default="table",
-    help="csv and json give every pair.",
-)
+@_format("markdown", "csv", "json", explained="csv and json give every pair.")
 @options.lab
 def compare(a: str, b: str, form: str, lab: Path | None) -> None:
-    """Set two devices, runs or label values side by side.
+    """Set two devices, runs, branches or label values side by side.
 
-    Each is a device's name, a run's name, a file, or a label as KEY=VALUE. Above 1, B is better.
+    Each is a device's name, a run's name, a file, a branch, or a label as KEY=VALUE. Above 1, B is better.
     """
+    from hwassets.base import markdown
     from hwassets.cli.results import write_result
     from hwassets.lab.querying import comparison
     from hwassets.lab.sql_files import shipped_sql
     from hwassets.lab.warehouse.publish import published
 
+    sections = {
+        "summary": f"How many times better {b} (b) is than {a} (a), by each side's latest values:",
+        "devices": "The pairs on each device, against the noise of their histories:",
+        "largest": "The largest differences, those beyond noise first:",
+    }
     with published(opened := options.open_lab(lab)) as (database, _):
         comparison.compare(database, opened.paths, a, b)
-        if form != "table":
+        if form in ("csv", "json"):
             write_result(database, "FROM pairs", {}, form, None)
             return
-        print_out(f"How many times better {b} (b) is than {a} (a), by each side's latest values:\n")
-        print_result(database.execute(shipped_sql("lab/assets/compare_summary")))
-        print_out("\nThe largest differences:\n")
-        shown = "config, subject, unit, printf('%.4g', a) AS a, printf('%.4g', b) AS b, "
-        shown += "round(b_better_by, 3) AS b_better_by"
-        print_result(database.execute(f"SELECT {shown} FROM pairs WHERE pairs.b_better_by > 0 LIMIT 10"))
+        for name, heading in sections.items():
+            result = database.execute(shipped_sql(f"lab/assets/compare_{name}"))
+            print_out("\n" * (name != "summary") + f"{markdown.text(heading) if form == 'markdown' else heading}\n")
+            if form == "markdown":
+                print_out("\n".join(markdown.table([column[0] for column in result.description], result.fetchall())))
+            else:
+                print_result(result)
 
 
 @click.command()
@@ -87,3 +172,8 @@ def report(output: Path | None, lab: Path | None) -> None:
     from hwassets.report.page import write_report
 
     print_out(f"Wrote {write_report(options.open_lab(lab), output)}")
+
+
+def _require_device(database: "DuckDBPyConnection", device: str | None) -> None:
+    if device and not database.execute("FROM devices WHERE device = ?", [device]).fetchall():
+        raise UsageError(f"the lab has no device {device!r}")

@@ -22,6 +22,7 @@ def assertions(command: F) -> F:
     """Adds the options with which a user describes a source."""
     for option in (
         click.option("--label", multiple=True, metavar="K=V", help="Such as commit=3fa9c1; repeat it. K= removes one."),
+        click.option("--branch", metavar="B", help="Short for --label branch=B. Only main branches make history."),
         click.option("--origin", metavar="KIND", help="imported, estimated, proxy or synthetic."),
         click.option("--measured-at", metavar="T", help="An ISO 8601 time; UTC if it names no zone."),
         click.option("--run", metavar="NAME", help="Groups the files as one sweep."),
@@ -53,6 +54,10 @@ def open_lab(folder: Path | None, create: bool = False) -> "Lab":
         return opened.create()
     opened.paths.require()
     return opened
+
+
+def with_branch(labels: tuple[str, ...], branch: str | None) -> tuple[str, ...]:
+    return labels if branch is None else (*labels, f"branch={branch.strip()}")
 
 
 def checked_assertions(*said: Any) -> "Assertions":

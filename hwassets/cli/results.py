@@ -3,17 +3,16 @@
 import csv
 import itertools
 import json
-import math
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from hwassets.base.files import replacing
+from hwassets.base.json_values import json_value
 from hwassets.base.printing import table_lines, until_closed
 
 _BLOCK_ROWS = 20_000
@@ -58,7 +57,7 @@ def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> None:
     elif form == "json":
         opening = "["
         for row in rows:
-            out.write(f"{opening}{json.dumps(_json_value(dict(zip(names, row, strict=True))))}")
+            out.write(f"{opening}{json.dumps(json_value(dict(zip(names, row, strict=True))))}")
             opening = ",\n"
         out.write("[]\n" if opening == "[" else "]\n")
     else:
@@ -82,20 +81,8 @@ def _csv_cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, dict | list):
-        return json.dumps(_json_value(value))
+        return json.dumps(json_value(value))
     # A spreadsheet would run it as a formula.
     if isinstance(value, str) and (value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)):
         value = f"'{value}"
     return value.replace("\r\n", "\n").replace("\r", "\n") if isinstance(value, str) else value
-
-
-def _json_value(value: object) -> object:
-    if isinstance(value, dict):
-        return {str(key): _json_value(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_json_value(item) for item in value]
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else str(value)  # JSON has no inf or nan
-    if value is None or isinstance(value, str | int):
-        return value
-    return value.isoformat() if hasattr(value, "isoformat") else str(value)

@@ -22,6 +22,7 @@ def ingest(
     run: str | None,
     measured_at: str | None,
     origin: str | None,
+    branch: str | None,
     label: tuple[str, ...],
     capture_hw: bool,
     lab: Path | None,
@@ -31,6 +32,7 @@ def ingest(
     Folders are searched. With no PATH, reads what is new in the inbox and the watched folders.
     """
     load_ingest_leanly(options.lab_root(lab))
+    label = options.with_branch(label, branch)
     asserted = options.checked_assertions(device, run, measured_at, origin, label)
     if capture_hw and not asserted.device:
         raise UsageError("--capture-hw needs --device, the name of this host's GPU")

@@ -23,6 +23,7 @@ def relabel(
     run: str | None,
     measured_at: str | None,
     origin: str | None,
+    branch: str | None,
     label: tuple[str, ...],
     lab: Path | None,
 ) -> None:
@@ -32,6 +33,7 @@ def relabel(
     """
     from hwassets.lab.intake import corrections
 
+    label = options.with_branch(label, branch)
     correction, opened = options.checked_assertions(device, run, measured_at, origin, label), options.open_lab(lab)
     _conclude(opened, "relabelled", corrections.relabel(opened, target, correction))
 

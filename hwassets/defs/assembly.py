@@ -59,14 +59,15 @@ def assemble(
         raise UsageError(f"the prefix {prefix!r} must start with a letter, and have only letters, digits and _")
     names = Names(prefix)
     assets = steps or assets_of(opened.catalog)
-    marts = MartEvents(_marts(opened), assets, all_checks(opened), names)
+    reporter = reporter or Reporter()
+    marts = MartEvents(_marts(opened), assets, all_checks(opened), names, reporter)
     deployment = Deployment(
         opened.paths.root,
         opened.catalog,
         assets,
         names,
         marts,
-        reporter or Reporter(),
+        reporter,
         opened if only_ingests else None,
     )
     unpartitioned = [sources_asset(deployment), devices_asset(deployment), *mart_assets(deployment)]

@@ -35,6 +35,7 @@ from hwassets.lab.warehouse.devices import DEVICES
 from hwassets.lab.warehouse.publish import publish
 
 _PLUGINS_CHECK = "plugins_work"
+_SHOWN_WARNINGS = ("main_has_results", "runs_are_complete")
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -221,7 +222,9 @@ class Launcher:
         failures = list(internals.failure_causes(result.all_events).items())
         for check in internals.check_evaluations(result):
             asset, message = check.asset_key.path[-1], f"the check {check.check_name} failed: {check.description}"
-            if (
+            if not check.passed and check.check_name in _SHOWN_WARNINGS and not selected:
+                self._reporter.warning(message)
+            elif (
                 not check.passed
                 and check.severity == dg.AssetCheckSeverity.ERROR
                 and (not selected or asset in selected)

@@ -16,12 +16,14 @@ from hwassets.defs.checks import AssetChecks
 from hwassets.defs.events import Events
 from hwassets.defs.metadata import contents_metadata
 from hwassets.defs.names import INGEST_JOB, SOURCES, Names
+from hwassets.defs.reporter import Reporter
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.lab import Lab
 from hwassets.lab.plugin_rules import LAB_ASSETS
 from hwassets.lab.provenance import worker_name
 from hwassets.lab.querying.checks import Check
 from hwassets.lab.warehouse.devices import DEVICES
+from hwassets.lab.warehouse.judging_tables import JUDGING_TABLES
 from hwassets.lab.warehouse.limits import TooSlow, within
 from hwassets.lab.warehouse.marts import Mart, tables_behind
 from hwassets.lab.warehouse.publish import published, published_revision, wanted_revision
@@ -36,7 +38,9 @@ _LEFT_OUT = "Left out to keep the run quick. Materialize this asset to see them.
 
 
 class MartEvents:
-    def __init__(self, marts: list[Mart], assets: list[Asset], checks: list[Check], names: Names) -> None:
+    def __init__(
+        self, marts: list[Mart], assets: list[Asset], checks: list[Check], names: Names, reporter: Reporter
+    ) -> None:
         taken = {name for asset in assets for name in (asset.name, *asset.deps)}.union(LAB_ASSETS)
         self.marts = [mart for mart in marts if mart.named and mart.name not in taken]
         """The marts that are assets."""
@@ -52,7 +56,7 @@ class MartEvents:
         }
         holders = {name: own[0] for name, own in self.writers.items()} | {asset.name: asset.name for asset in assets}
         self.checks = AssetChecks(checks, holders | {SOURCES: SOURCES}, names)
-        self._names, self._tables = names, tables_behind(marts)
+        self._names, self._tables, self._reporter = names, tables_behind(marts), reporter
 
     def are_behind(self, instance: dg.DagsterInstance, lab: Lab) -> bool:
         """Whether Dagster shows an older state of any shipped mart. A lab's own may fail for ever."""
@@ -92,7 +96,7 @@ class MartEvents:
                 for mart in due:
                     read, is_asked = self._tables[mart.name], mart in selected
                     is_large = sum(sizes.get(name, 0) for name in read) > _COUNTED_ROWS
-                    results_read = read.difference(table.name for table in BOOKKEEPING)
+                    results_read = read.difference(table.name for table in (*BOOKKEEPING, *JUDGING_TABLES))
                     if mart.file.shipped and results_read and not any(sizes.get(name) for name in results_read):
                         found.append((mart, {"dagster/row_count": 0}))
                     elif is_large and (is_ingest or not is_asked) and not mart.error:
@@ -112,6 +116,12 @@ class MartEvents:
                     tags = events.unpartitioned_tags(revision, mart.code_version, self.deps[mart.name], latest)
                     yield dg.AssetMaterialization(key(mart.name), metadata=metadata | {_REVISION: revision}, tags=tags)
             yield from results
+        if lab.settings().notify.command and any(mart.name == "regression_runs" for mart in due):
+            from hwassets.regressions.notify import notify
+
+            if failure := notify(lab):
+                context.log.warning(failure)
+                self._reporter.warning(failure)
 
     def _behind(self, instance: dg.DagsterInstance, lab: Lab) -> list[Mart]:
         shown, revision = {}, wanted_revision(lab)

@@ -12,6 +12,7 @@ from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
 from hwassets.base.printing import print_err
 from hwassets.base.readers import Catalog
+from hwassets.base.release import __version__
 from hwassets.base.tables import Table
 from hwassets.lab.catalog import built_in_catalog, load_catalog
 from hwassets.lab.intake.feeds import feed_changes
@@ -46,6 +47,8 @@ class Transaction:
         self.state = state
         self.at = entries.now()
         self.entries: list[entries.Entry] = []
+        self.acceptances: list[entries.Acceptance] = []
+        """They take effect when the commit ends."""
         self.wanted_partitions: list[tuple[str, entries.Partition]] = []
         """Partitions of imported assets to materialize even if no source has rows in them."""
         self._store, self._staging = store, staging
@@ -56,6 +59,9 @@ class Transaction:
                 self._store.adopt(self._staging, stored)
         self.entries.append(entry)
         self.state.apply(entry, self.at)
+
+    def as_commit(self) -> entries.Commit:
+        return entries.Commit(uuid.uuid4().hex, self.at, self.entries, self.acceptances, __version__)
 
 
 class Lab:
@@ -173,8 +179,8 @@ class Lab:
                     state, self.catalog, self.store, self.settings(), transaction.wanted_partitions, self.run_id
                 ):
                     transaction.add(entry)
-                if transaction.entries:
-                    commit = entries.Commit(commit_id=uuid.uuid4().hex, at=transaction.at, entries=transaction.entries)
+                if transaction.entries or transaction.acceptances:
+                    commit = transaction.as_commit()
                     record_declarations(self.store, self._own_tables(transaction))
                     self.store.sync_names()
                     self.manifest.append(state.head + 1, commit)

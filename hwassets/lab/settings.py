@@ -3,10 +3,10 @@
 import tomllib
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveFloat, create_model
+from pydantic import AfterValidator, Field, PositiveFloat, create_model, model_validator
 
 from hwassets.base.errors import UsageError
 from hwassets.base.readers import Catalog
@@ -54,12 +54,44 @@ class ClusterSettings(Section):
     redis: Annotated[str, Field(pattern="^rediss?://"), AfterValidator(_without_password)]
 
 
+class Rule(Section):
+    device: Name = "*"
+    config: Name = "*"
+    subject: Name = "*"
+    metric: Name = "*"
+    threshold: PositiveFloat | None = None
+    ignore: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_effect(self) -> Self:
+        if self.ignore == (self.threshold is not None):
+            raise ValueError("give either a threshold or ignore = true")
+        if (self.threshold or 0) >= 5:
+            raise ValueError(
+                f"a threshold is a fraction; for {self.threshold:g}%, write {(self.threshold or 0) / 100:g}"
+            )
+        return self
+
+
+class RegressionSettings(Section):
+    main_branches: list[Name] = Field(default=["main", "master"], min_length=1)
+    rule: list[Rule] = Field(default_factory=list)
+
+
+class NotifySettings(Section):
+    command: list[Name] = Field(default_factory=list)
+    format: Literal["markdown", "json"] = "markdown"
+    seconds: PositiveFloat = 60
+
+
 class Settings(Section):
     plugins: list[Name] = Field(default_factory=list)
     devices: dict[Name, DeviceSettings] = Field(default_factory=dict)
     watch: list[WatchedFolder] = Field(default_factory=list)
     sensor: SensorSettings = SensorSettings()
     warehouse: WarehouseSettings = WarehouseSettings()
+    regressions: RegressionSettings = RegressionSettings()
+    notify: NotifySettings = NotifySettings()
     cluster: ClusterSettings | None = None
 
     def section(self, model: type[S]) -> S:

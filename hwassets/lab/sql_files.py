@@ -78,7 +78,7 @@ def shipped_sql(name: str) -> str:
 def release_mark() -> str:
     """Tells the warehouses of two releases apart, and of two checkouts whose marts differ."""
     marts = sorted(
-        [*SHIPPED_SQL.glob("*/marts/*.sql"), *SHIPPED_SQL.glob("*/points/*.sql"), *SHIPPED_SQL.glob("*/*.sql")]
+        path for folder in ("marts/", "points/", "moves/", "") for path in SHIPPED_SQL.glob(f"*/{folder}*.sql")
     )
     return sha256(__version__.encode(), *(path.read_bytes() for path in marts))
 

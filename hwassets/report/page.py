@@ -27,7 +27,9 @@ from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.limits import within
 from hwassets.lab.warehouse.marts import summary_of
 from hwassets.lab.warehouse.publish import published
+from hwassets.regressions.findings import findings
 from hwassets.regressions.gate import count_series
+from hwassets.regressions.sentences import sentence
 from hwassets.report.sections import ATTENTION_QUERIES, MAX_PLOTS, plots_of, report_queries, report_sections
 
 _MAX_ROWS, _MAX_FILES = 25, 8
@@ -71,6 +73,7 @@ def _gather(lab: Lab, assets: list[Asset]) -> dict[str, Any]:
     with published(lab) as (database, state):
         failed, tally = run_checks(lab, database)
         series, outdated = count_series(database), Staleness(lab, assets).by_id() | outdated_builds(state)
+        changes = {one.change_id: sentence(one) for one in findings(database, only_failing=True)}
         found = {
             name: _listing(database, file, outdated, seconds) for name, file in report_queries(lab.catalog).items()
         }
@@ -100,6 +103,7 @@ def _gather(lab: Lab, assets: list[Asset]) -> dict[str, Any]:
         "failed": sorted(failed.items(), key=lambda pair: not pair[0].is_error),
         "outdated": outdated,
         "faults": list(asset_faults(assets).values()),
+        "changes": changes,
         "regressions": regressions,
         "problems": problems,
         "sections": sections,

@@ -21,6 +21,7 @@ _SECONDS = click.FloatRange(0, 1e6)
 @click.option("--config", metavar="C", help="A name for what else the series depends on.")
 @click.option("--run", metavar="NAME", help="Groups several commands as one run.")
 @click.option("--label", multiple=True, metavar="K=V", help="Such as commit=3fa9c1; repeat it.")
+@click.option("--branch", metavar="B", help="Short for --label branch=B.")
 @click.option("--power", is_flag=True, help="Meter the energy too.")
 @click.option("--runs-on", metavar="D", default="cpu", help="What to meter: cpu, cuda or cuda:N.")
 @click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line.")
@@ -36,6 +37,7 @@ def measure(
     config: str | None,
     run: str | None,
     label: tuple[str, ...],
+    branch: str | None,
     power: bool,
     runs_on: str,
     power_command: str,
@@ -66,6 +68,7 @@ def measure(
     if not (device := device or hardware_name(runs_on)):
         raise UsageError(f"this host has no {runs_on}")
     name, labels = name or " ".join(shlex.join(command).split()), dict(one.split("=", 1) for one in label)
+    labels |= {"branch": branch} if branch else {}
     Record(device, config, run, labels, "measured").add(name, 0, "s")  # finds a wrong name before the work is done
     root = lab or click.get_current_context().find_root().params.get("lab") or os.environ.get("HWASSETS_LAB")
     has_lab = not prints and bool(root or recording.lab_exists(None))

@@ -57,7 +57,7 @@ class _Rows:
         self._firsts: dict[tuple[str | None, str], Run] = {}
         self._ties: Counter[tuple[object, ...]] = Counter()
         self._unknown: dict[str, None] = {}
-        self._failed = self._not_positive = 0
+        self._failed = self._negative = 0
 
     def row(self, result: Result) -> tuple[object, ...]:
         """The cells in the order of the table's columns."""
@@ -67,7 +67,7 @@ class _Rows:
         is_negative = not failure and (value or 0) < 0
         if result.is_watched:
             self._failed += failure is not None
-            self._not_positive += not failure and (value or 0) <= 0 and better is not None
+            self._negative += not failure and (value or 0) < 0 and better is not None
             if better is None:
                 self._unknown[result.unit] = None
         return (
@@ -116,9 +116,9 @@ class _Rows:
             )
         if self._failed:
             self._notes.warn(f"{self._failed:,} of its results failed; see benchmark_results.failure")
-        if self._not_positive:
+        if self._negative:
             self._notes.warn(
-                f"{self._not_positive:,} of its values are 0 or below; series are judged by ratios, "
+                f"{self._negative:,} of its values are below 0; series are judged by ratios, "
                 "so a change from such a value goes unseen"
             )
 

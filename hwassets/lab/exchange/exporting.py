@@ -73,6 +73,12 @@ def export(lab: Lab, filters: Filters, output: Path) -> Exported:
         sources=[_carried_source(state, source, carried) for source in sources if source.source_id in carried],
         sightings=[seen for at_path in state.sightings.values() for seen in at_path if seen.source_id in carried],
         builds=[_carried_build(state, built) for built in builds],
+        # They name series and give their values, so they go only with all of a device's results.
+        acceptances=[
+            one
+            for one in state.acceptances.values()
+            if filters == Filters(devices=filters.devices) and one.device in (filters.devices or [one.device])
+        ],
     )
     _write(lab, index, output)
     wider = [source.added.path for source in whole if matches.get(source.source_id) is False]

@@ -52,6 +52,7 @@ def import_archive(lab: Lab, path: Path) -> Imported:
             ]
             with lab.commit(staging) as transaction:
                 _add_sources(transaction, index, {reading.source_id: reading for reading in readings if reading}, done)
+                transaction.acceptances += [one for one in index.acceptances if one.change_id not in state.acceptances]
                 _add_builds(transaction, index, [one for one in builds if one], done)
     except Refusal as error:
         raise HwassetsError(f"{path} is refused: {error}") from error

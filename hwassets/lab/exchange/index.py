@@ -9,7 +9,15 @@ from msgspec import Struct
 from hwassets.base.errors import Refusal, excerpt
 from hwassets.base.origins import ORIGINS
 from hwassets.base.readers import EXPORT_INDEX
-from hwassets.lab.storage.entries import Assertions, Materialized, SourceAdded, SourceRead, SourceSeen, stored_files
+from hwassets.lab.storage.entries import (
+    Acceptance,
+    Assertions,
+    Materialized,
+    SourceAdded,
+    SourceRead,
+    SourceSeen,
+    stored_files,
+)
 
 EXPORT_FORMAT = 1
 
@@ -47,6 +55,7 @@ class Index(_Version, frozen=True):
     sightings: list[SourceSeen]
     builds: list[CarriedBuild]
     """Each comes after its inputs."""
+    acceptances: list[Acceptance] = []
 
 
 def read_index(folder: Path) -> Index:

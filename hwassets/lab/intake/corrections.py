@@ -22,7 +22,7 @@ class Change:
 
 def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
     if correction == Assertions():
-        raise UsageError("say what to correct: --device, --run, --measured-at, --origin or --label")
+        raise UsageError("say what to correct: --device, --run, --measured-at, --origin, --branch or --label")
     with lab.commit() as transaction:
         state = transaction.state
         targets = find_targets(lab, state, target)

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -96,11 +97,22 @@ def all_checks(lab: Lab) -> list[Check]:
     return checks
 
 
+def check_results(
+    lab: Lab, database: DuckDBPyConnection, device: str | None = None, only: Collection[str] = ()
+) -> dict[Check, Result]:
+    """Runs every check, or the built-in ones that `only` names."""
+    checks = [check for check in all_checks(lab) if not only or (check.file.shipped and check.name in only)]
+    return {check: check.evaluate(database, lab.settings().warehouse.query_seconds, device) for check in checks}
+
+
+def tally_of(results: dict[Check, Result]) -> str:
+    failed = sum(bool(result.finding) for result in results.values())
+    idle = sum(not result.has_subject for result in results.values())
+    tally = f"{len(results) - failed - idle} of {len(results) - idle} checks passed"
+    return tally + (f", and {idle} had nothing to judge" if idle else "")
+
+
 def run_checks(lab: Lab, database: DuckDBPyConnection, device: str | None = None) -> tuple[dict[Check, str], str]:
     """Returns the checks that failed, each with its finding, and a sentence that counts those that passed."""
-    checks, seconds = all_checks(lab), lab.settings().warehouse.query_seconds
-    results = {check: check.evaluate(database, seconds, device) for check in checks}
-    failed = {check: result.finding for check, result in results.items() if result.finding}
-    idle = sum(not result.has_subject for result in results.values())
-    tally = f"{len(checks) - len(failed) - idle} of {len(checks) - idle} checks passed"
-    return failed, tally + (f", and {idle} had nothing to judge" if idle else "")
+    results = check_results(lab, database, device)
+    return {check: result.finding for check, result in results.items() if result.finding}, tally_of(results)

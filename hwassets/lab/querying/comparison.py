@@ -1,4 +1,4 @@
-"""Sets two devices, runs or label values side by side."""
+"""Sets two devices, runs, branches or label values side by side."""
 
 from pathlib import Path
 
@@ -33,6 +33,8 @@ def _side(database: DuckDBPyConnection, paths: LabPaths, text: str) -> dict[str,
         )
         UNION SELECT 'run', materialization_id FROM materializations WHERE materialization_id = $text
         UNION SELECT 'key', $key FROM sources WHERE labels[$key] = $value
+            AND NOT ($key = 'branch' AND $value IN (FROM main_branches))
+        UNION SELECT 'main', branch FROM main_branches WHERE $key = 'branch' AND branch = $value
         ORDER BY ALL
         """,
         {"text": text, "key": key, "value": value, "file": paths.name_of(Path(text).absolute())},
@@ -43,9 +45,14 @@ def _side(database: DuckDBPyConnection, paths: LabPaths, text: str) -> dict[str,
             UNION (SELECT 'key', $key FROM measurements WHERE labels[$key] = $value LIMIT 1)""",
             {"run": value if key == "run" else text, "key": key, "value": value},
         ).fetchall()
+    branches = "SELECT branch FROM main_branches UNION SELECT branch FROM other_branches"
+    if not fitting and database.execute(f"FROM ({branches}) WHERE branch = ?", [text]).fetchall():
+        return _side(database, paths, f"branch={text}")
     if not fitting:
-        raise UsageError(f"{text!r} is no device, run, file or KEY=VALUE of a label; `hwassets sql runs` lists them")
+        raise UsageError(
+            f"{text!r} is no device, run, file, branch or KEY=VALUE of a label; `hwassets sql runs` lists them"
+        )
     if len(fitting) > 1:
         choices = ", ".join(f"{kind}={name}" for kind, name in fitting[:20] if kind != "key")
         raise UsageError(f"{text!r} fits several; name one of {choices}")
-    return dict.fromkeys(("device", "run", "source", "key")) | dict(fitting) | {"value": value}
+    return dict.fromkeys(("device", "run", "source", "key", "main")) | dict(fitting) | {"value": value}

@@ -197,10 +197,38 @@ class Materialized(_Entry, frozen=True):
 Entry = SourceAdded | SourceRead | SourceSeen | SourceGrew | Relabelled | Forgotten | Materialized
 
 
+class AcceptedSeries(_Record, frozen=True):
+    """A series that may be as bad as `after`. Without values, it may be missing or invalid."""
+
+    config: str
+    subject: str
+    metric: str
+    origin: str
+    before: float | None = None
+    after: float | None = None
+
+
+class Acceptance(_Record, frozen=True):
+    """A user's word that a change is intended. One with no series takes back the earlier one with its id."""
+
+    change_id: str
+    domain: str
+    device: str
+    series: list[AcceptedSeries]
+    until: Time
+    reason: str
+    accepted_at: Time
+    accepted_by: str
+
+
 class Commit(_Record, frozen=True):
     commit_id: str
     at: Time
     entries: list[Entry]
+    acceptances: list[Acceptance] = []
+    """They are no entries, so that a release that does not know them still reads the commit."""
+    release: str | None = None
+    """The release that wrote it, from 0.6.0 on."""
 
 
 def stored_files(entry: Entry) -> list[Stored]:

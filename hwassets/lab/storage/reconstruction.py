@@ -1,6 +1,5 @@
 """Makes a commit to stand for lost ones, from the stored copies of sources, the last warehouse and the inbox."""
 
-import uuid
 from collections.abc import Iterator
 from contextlib import nullcontext
 from datetime import UTC, datetime
@@ -65,12 +64,15 @@ class Reconstruction:
         for key in sorted(builds - sources):
             transaction.add(Materialized(key, LOST, Partition(None, None), "", "", transaction.at, host="", rows=0))
             transaction.add(entries.Forgotten(target=key))
-        return Commit(commit_id=uuid.uuid4().hex, at=transaction.at, entries=transaction.entries)
+        return transaction.as_commit()
 
     def losses(self, state: State) -> list[str]:
         """Says what the mended lab lacks, or may lack."""
         if not self._has_warehouse:
-            return [*self._unsure, "any build, measurement, `relabel` or `forget` that the lost files recorded"]
+            return [
+                *self._unsure,
+                "any build, measurement, `relabel`, `forget` or `accept` that the lost files recorded",
+            ]
         imported = {feed.asset for feed in self._lab.catalog.feeds}
         known = {key for key, built in state.materializations.items() if built.asset != LOST}
         found = self._unsure + [

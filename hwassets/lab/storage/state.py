@@ -92,7 +92,11 @@ class State:
         self.materializations: dict[str, Materialized] = {}
         self.current: dict[tuple[str, Partition], Materialized] = {}
         self.retracted: set[str] = set()
+        self.acceptances: dict[str, entries.Acceptance] = {}
         self._standing: list[Source] | None = None
+        self._older: set[str] = set()
+        """The sources and builds of the commits that came before the first one to name its release."""
+        self._is_upgraded = False
 
     @property
     def head(self) -> int:
@@ -113,7 +117,23 @@ class State:
             one.asset if isinstance(one, Materialized) and not one.is_imported else None for one in commit.entries
         }
         self.commit_ids.append(commit.commit_id)
-        self.builders.append(assets.pop() if len(assets) == 1 else None)
+        self.builders.append(assets.pop() if len(assets) == 1 and not commit.acceptances else None)
+        for one in commit.acceptances:
+            self.acceptances.pop(one.change_id, None)
+            self.acceptances |= {one.change_id: one} if one.series else {}
+        self._is_upgraded |= commit.release is not None
+        if not self._is_upgraded:
+            self._older.update(one.source_id for one in commit.entries if isinstance(one, SourceAdded))
+            self._older.update(one.materialization_id for one in commit.entries if isinstance(one, Materialized))
+
+    def stored_by_older_releases(self) -> dict[str, datetime]:
+        """Returns the sources and builds with results from before release 0.6.0, and when those results end."""
+        grown = (source for source in self.live_sources() if source.grew_from and source.source_id not in self._older)
+        return dict.fromkeys(self._older, datetime.max) | {  # noqa: DTZ901
+            source.source_id: max(older)
+            for source in grown
+            if (older := [one.ingested_at for one in self.shorter_versions(source) if one.source_id in self._older])
+        }
 
     def apply(self, entry: entries.Entry, at: datetime) -> None:
         self._standing = None

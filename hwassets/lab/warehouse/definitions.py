@@ -9,7 +9,7 @@ from hwassets.lab.warehouse.marts import mart_files
 from hwassets.lab.warehouse.recent_points import points_version
 from hwassets.lab.warehouse.schema import all_tables
 
-STORED_MARTS, VIEWS = "stored marts", "views"
+STORED_MARTS, VIEWS, BRANCHES, VERDICTS = "stored marts", "views", "main branches", "rules and acceptances"
 
 
 class Wanted:
@@ -19,7 +19,16 @@ class Wanted:
         plugins = [(plugin.name, plugin.error) for plugin in catalog.plugins]
         checks = [(file.name, file.text) for file in sql_files("checks", catalog, lab.paths) if not file.shipped]
         defined = definitions(all_tables(catalog), self.marts)
-        self._setup = (defined, repr(self.settings.devices), readers_version(catalog), plugins, checks)
+        settings = repr((self.settings.devices, self.settings.regressions))
+        self._setup = (defined, settings, readers_version(catalog), plugins, checks)
+
+    def judging_versions(self) -> dict[str, str]:
+        """Returns a hash of what chooses the history, and one of what else the verdicts depend on."""
+        settings, accepted = self.settings.regressions, self.state.acceptances
+        return {
+            BRANCHES: fingerprint(settings.main_branches),
+            VERDICTS: fingerprint(repr(settings.rule), [(key, one.accepted_at) for key, one in accepted.items()]),
+        }
 
     def revision(self, commits: int | None = None) -> str:
         """Returns a hash that changes whenever the warehouse, or the result of a check, may.

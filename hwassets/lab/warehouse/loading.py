@@ -3,7 +3,7 @@
 import glob
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -156,6 +156,11 @@ def _value_sql(column: Column, filled: dict[str, str]) -> str:
 def insert_rows(database: DuckDBPyConnection, table: str, rows: pa.Table) -> None:
     if rows.num_rows:
         _execute_with(database, rows, f"INSERT INTO {table} BY NAME FROM given")
+
+
+def replace_rows(database: DuckDBPyConnection, table: Table, rows: Iterable[Mapping[str, object]]) -> None:
+    database.execute(f"DELETE FROM {identifier(table.name)}")
+    insert_rows(database, identifier(table.name), table.from_rows(rows))
 
 
 def _execute_with(database: DuckDBPyConnection, given: pa.Table, sql: str, *parameters: object) -> None:

@@ -16,16 +16,17 @@ from hwassets.base.tables import Table
 from hwassets.lab.catalog import built_in_catalog
 from hwassets.lab.lab import Lab
 from hwassets.lab.sql_files import MEASUREMENTS, among, identifier
-from hwassets.lab.warehouse.definitions import STORED_MARTS, VIEWS, Wanted, definitions
+from hwassets.lab.warehouse.definitions import BRANCHES, STORED_MARTS, VERDICTS, VIEWS, Wanted, definitions
 from hwassets.lab.warehouse.devices import devices_table, resolve_devices
+from hwassets.lab.warehouse.judging import Judging
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, within
-from hwassets.lab.warehouse.loading import apply_change, insert_rows, table_changes
+from hwassets.lab.warehouse.loading import apply_change, insert_rows, replace_rows, table_changes
 from hwassets.lab.warehouse.loads import all_loads
 from hwassets.lab.warehouse.marts import Mart, compile_marts, summary_of
-from hwassets.lab.warehouse.recent_points import POINTS, RecentPoints
+from hwassets.lab.warehouse.recent_points import POINTS
 from hwassets.lab.warehouse.schema import all_tables, comments_sql, create_table_sql, stored_tables
 from hwassets.lab.warehouse.shared_tables import PLUGINS, shared_rows
-from hwassets.lab.warehouse.stored_marts import refresh_by_peers, refresh_by_source
+from hwassets.lab.warehouse.stored_marts import refresh_by_source
 
 _MANY_ROWS = 100_000
 _BOOKKEEPING = """
@@ -99,7 +100,7 @@ def _patch(
     state, catalog, undeclared = wanted.state, lab.catalog, lab.undeclared_tables(wanted.state)
     tables = all_tables(catalog) + undeclared
     files = [file for file in wanted.marts if (file.kind, file.domain) not in faults]
-    versions, marts = definitions(tables, files), compile_marts(files, tables, lab)
+    versions, marts = definitions(tables, files) | wanted.judging_versions(), compile_marts(files, tables, lab)
     for table in tables:
         if held.get(f"table {table.name}") != versions[f"table {table.name}"]:
             _define_table(database, table)
@@ -107,33 +108,30 @@ def _patch(
     devices = resolve_devices(catalog, loads, lab.store, wanted.settings)
     changes = table_changes(database, (*stored_tables(catalog), *undeclared), loads, devices)
     changed_rows, all_rows = sum(change.rows for change in changes), sum(load.file.rows for load in loads)
-    is_whole = held.get(STORED_MARTS) != versions[STORED_MARTS] or changed_rows > max(all_rows / 2, _MANY_ROWS)
+    differing = {name for name, version in versions.items() if held.get(name) != version}
+    is_whole = bool(differing & {STORED_MARTS, BRANCHES}) or changed_rows > max(all_rows / 2, _MANY_ROWS)
     stale, new = ({owner for change in changes for owner in getattr(change, side)} for side in ("stale", "new"))
 
-    points = RecentPoints(database)
-    points.before_change(() if is_whole else stale)
+    judging = Judging(database, wanted, is_whole, VERDICTS in differing)
+    judging.before_change(stale)
     own = {devices_table(catalog): devices.values(), PLUGINS: _plugin_rows(lab, marts, faults)}
     for table, rows in (shared_rows(state, catalog) | own).items():
-        database.execute(f"DELETE FROM {identifier(table.name)}")
-        insert_rows(database, identifier(table.name), table.from_rows(rows))
+        replace_rows(database, table, rows)
     for change in changes:
         with _blaming(("table", change.table.name), change.table not in stored_tables(built_in_catalog())):
             apply_change(database, lab, change)
     _try_plugin_parts(database, marts, None if is_whole else new, wanted.settings.warehouse.query_seconds)
-    if is_whole or held.get(VIEWS) != versions[VIEWS]:
+    if is_whole or VIEWS in differing:
         _define_marts(database, marts, tables, keeps_built_in=not is_whole)
-    if is_whole:
-        points.make_anew()
-    else:
-        points.after_change(new)
+    judging.after_change(new)
     for file in (mart.file for mart in marts if mart.named and not mart.error):
         if file.refreshed_from == POINTS:
-            refresh_by_peers(database, file, points)
+            judging.refresh(file)
         for change in changes:
             if change.table.name == file.refreshed_from and not is_whole:
                 refresh_by_source(database, file, {*change.stale, *change.new})
-    points.close()
-    return versions, Work(changed_rows, all_rows, points.has_read_history)
+    judging.points.close()
+    return versions, Work(changed_rows, all_rows, judging.points.has_read_history)
 
 
 def _define_table(database: DuckDBPyConnection, table: Table) -> None:

@@ -5,7 +5,6 @@ A group's *horizon* is the time of the newest point that was not kept: every lat
 """
 
 import math
-import string
 from collections.abc import Collection, Iterator
 from functools import cache
 
@@ -13,7 +12,9 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.keys import fingerprint
+from hwassets.changes import METHOD_VERSION
 from hwassets.lab.sql_files import among, shipped_sql
+from hwassets.lab.warehouse.reach import filled_sql, main_sql
 from hwassets.lab.warehouse.schema import comments_sql
 
 POINTS = "series_points"
@@ -33,13 +34,18 @@ _ARRIVED = "coalesce(ingested_at, 'epoch') AS ingested_at, coalesce(arrival, 0) 
 @cache
 def points_version() -> str:
     """DuckDB's hash may change with its version."""
-    texts = [shipped_sql(f"lab/points/{name}") for name in ("watched", "points", "choice", "unsure")]
-    return fingerprint(texts, _KEPT, _GAP, duckdb.__version__)
+    names = ("points/watched", "points/points", "points/choice", "points/unsure", "moves/results", "moves/named")
+    return fingerprint([shipped_sql(f"lab/{name}") for name in names], _KEPT, _GAP, duckdb.__version__, METHOD_VERSION)
 
 
 def all_points_sql() -> str:
-    """Returns the query for every point of the whole history."""
-    return f"WITH watched AS ({_sql('watched')}) FROM ({_sql('points')})"
+    """Returns the query for every point of the main branches' whole history."""
+    return points_sql(main_sql())
+
+
+def points_sql(watched: str) -> str:
+    """Returns the query for the points of the watched results that this query gives."""
+    return f"WITH watched AS ({watched}) FROM ({filled_sql('points/points')})"
 
 
 class RecentPoints:
@@ -66,18 +72,18 @@ class RecentPoints:
             database.execute(comments_sql("TABLE", name, f"Internal: {description}.", columns, "publishing"))
         self._read_history("true")
 
-    def before_change(self, stale: Collection[str]) -> None:
-        """`stale` are the sources and builds whose rows are about to be deleted."""
-        if runs := self._runs_of(stale):
+    def before_change(self, stale: Collection[str], runs: set[str]) -> None:
+        """`stale` are the sources and builds whose rows are about to be deleted, and `runs` are their runs."""
+        if runs:
             self._runs |= runs
             marks = self._marks(f"{among('run_id', runs)} AND {among('source', stale)}")
             self._database.execute(
                 f'INSERT INTO removed_marks SELECT peers_key, series_key, "at", ingested_at FROM ({marks})'
             )
 
-    def after_change(self, new: Collection[str]) -> None:
-        """`new` are the sources and builds whose rows were loaded."""
-        self._runs |= self._runs_of(new)
+    def after_change(self, new: Collection[str], runs: set[str]) -> None:
+        """`new` are the sources and builds whose rows were loaded, and `runs` are their runs."""
+        self._runs |= runs
         if not self._runs:
             return
         # A point is made from all of a run's sources, so the runs are read again whole.
@@ -94,13 +100,19 @@ class RecentPoints:
         if not database.execute("FROM publishing.horizons LIMIT 1").fetchall():
             self._keep(of_runs)
             return
-        database.execute(f"CREATE TEMP TABLE unsure_peers AS {_sql('unsure', needed=NEEDED)}")
+        database.execute(f"CREATE TEMP TABLE unsure_peers AS {filled_sql('points/unsure', needed=NEEDED)}")
         self._keep(of_runs)
         if database.execute("FROM unsure_peers LIMIT 1").fetchall():
             unsure = "peers_key IN (FROM unsure_peers)"
             for table in (POINTS, "horizons"):
                 database.execute(f"DELETE FROM publishing.{table} WHERE {unsure}")
             self._read_history(unsure)
+
+    def touch_all(self) -> None:
+        """Has every peer group judged again, as when a rule has changed."""
+        self._database.execute(
+            f"INSERT INTO touched_peers SELECT peers_key FROM publishing.{POINTS} EXCEPT FROM touched_peers"
+        )
 
     def touched(self) -> Iterator[str]:
         """Yields queries for the keys of the changed peer groups, each for a part that can be judged in memory."""
@@ -121,16 +133,6 @@ class RecentPoints:
         )
         self._keep(condition)
 
-    def _runs_of(self, owners: Collection[str]) -> set[str]:
-        if not owners:
-            return set()
-        # Apart, each filter reaches the scan.
-        found = " UNION ".join(
-            f"SELECT DISTINCT run_id FROM measurements WHERE is_watched AND {among(column, owners)}"
-            for column in ("source_id", "materialization_id")
-        )
-        return {run for (run,) in self._database.execute(found).fetchall()}
-
     def _marks(self, condition: str, new: Collection[str] = ()) -> str:
         return f"""
             SELECT
@@ -138,7 +140,7 @@ class RecentPoints:
                 min(arrival) AS arrival, false AS is_held, coalesce(bool_or(is_new), false) AS is_new
             FROM (
                 SELECT peers_key, series_key, moment_key, measured_at, {_ARRIVED}, {among("source", new)} AS is_new
-                FROM (FROM ({_sql("watched")}) WHERE {condition})
+                FROM ({main_sql(condition)})
                 LEFT JOIN {_ARRIVALS} USING (source)
             )
             GROUP BY peers_key, series_key, moment_key"""
@@ -147,7 +149,7 @@ class RecentPoints:
         """Makes the table hold the right ones of `candidates`. Those that it lacks are among the rows that match."""
         database = self._database
         database.execute(
-            f"""CREATE OR REPLACE TEMP TABLE choice AS {_sql("choice", kept=_KEPT, gap=_GAP)};
+            f"""CREATE OR REPLACE TEMP TABLE choice AS {filled_sql("points/choice", kept=_KEPT, gap=_GAP)};
             DELETE FROM publishing.{POINTS} WHERE rowid IN (
                 SELECT p.rowid FROM publishing.{POINTS} AS p
                 SEMI JOIN (FROM choice WHERE series_key IS NULL) USING (peers_key)
@@ -162,17 +164,6 @@ class RecentPoints:
         [[lacking]] = database.execute("SELECT count(*) FROM choice WHERE NOT is_held").fetchall()
         parts = math.ceil(lacking / (4 * _POINTS_AT_ONCE))
         for part in range(parts):
-            database.execute(
-                f"""INSERT INTO publishing.{POINTS}
-                WITH watched AS (
-                    FROM (FROM ({_sql("watched")}) WHERE {condition})
-                    SEMI JOIN (FROM choice WHERE NOT is_held AND series_key % {parts} = {part})
-                    USING (series_key, moment_key)
-                )
-                FROM ({_sql("points")})"""
-            )
-
-
-@cache
-def _sql(name: str, **numbers: int) -> str:
-    return string.Template(shipped_sql(f"lab/points/{name}")).substitute(numbers)
+            chosen = f"FROM choice WHERE NOT is_held AND series_key % {parts} = {part}"
+            watched = f"FROM ({main_sql(condition)}) SEMI JOIN ({chosen}) USING (series_key, moment_key)"
+            database.execute(f"INSERT INTO publishing.{POINTS} {points_sql(watched)}")

@@ -4,6 +4,7 @@ from hwassets.base.readers import Catalog
 from hwassets.base.tables import Table
 from hwassets.lab.sql_files import identifier, literal
 from hwassets.lab.warehouse.devices import devices_table
+from hwassets.lab.warehouse.judging_tables import JUDGING_TABLES
 from hwassets.lab.warehouse.shared_tables import (
     LINEAGE,
     MATERIALIZATIONS,
@@ -25,7 +26,8 @@ def stored_tables(catalog: Catalog) -> tuple[Table, ...]:
 
 
 def all_tables(catalog: Catalog) -> tuple[Table, ...]:
-    return (SOURCES, SOURCE_PATHS, devices_table(catalog), MATERIALIZATIONS, LINEAGE, PLUGINS, *stored_tables(catalog))
+    shared = (SOURCES, SOURCE_PATHS, devices_table(catalog), MATERIALIZATIONS, LINEAGE, PLUGINS)
+    return (*shared, *JUDGING_TABLES, *stored_tables(catalog))
 
 
 def create_table_sql(table: Table) -> str:

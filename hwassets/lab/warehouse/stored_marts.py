@@ -4,6 +4,7 @@ Its header says which those are:
 
 - `refresh: TABLE by source_id`: a source's rows in the mart follow from its rows in that table.
 - `refresh: series_points by peers`: a peer group's rows follow from its latest points; see recent_points.py.
+- `refresh: series_points by device`: a device's rows follow from its latest points, verdicts and moves.
 """
 
 from collections.abc import Collection
@@ -16,17 +17,32 @@ from hwassets.lab.warehouse.recent_points import PEERS_KEY, POINTS, RecentPoints
 
 def refresh_by_source(database: DuckDBPyConnection, file: SqlFile, sources: Collection[str]) -> None:
     theirs = among("source_id", sources)
-    _replace(database, file, theirs, f"FROM main.{identifier(file.refreshed_from)} WHERE {theirs}")
-
-
-def refresh_by_peers(database: DuckDBPyConnection, file: SqlFile, points: RecentPoints) -> None:
-    for keys in points.touched():
-        _replace(database, file, f"{PEERS_KEY} IN {keys}", f"FROM publishing.{POINTS} WHERE peers_key IN {keys}")
-
-
-def _replace(database: DuckDBPyConnection, file: SqlFile, condition: str, narrowed_input: str) -> None:
-    name = identifier(file.name)
-    database.execute(
-        f"DELETE FROM {name} WHERE {condition};"
-        f"INSERT INTO {name} WITH {identifier(file.refreshed_from)} AS ({narrowed_input}) FROM (\n{file.text}\n)"
+    _replace(
+        database, file, theirs, {file.refreshed_from: f"FROM main.{identifier(file.refreshed_from)} WHERE {theirs}"}
     )
+
+
+def refresh_by_points(
+    database: DuckDBPyConnection, file: SqlFile, points: RecentPoints, devices: Collection[str] | None
+) -> None:
+    """`devices` are those whose points have changed; None stands for all."""
+    if file.fields["refresh"].endswith("by peers"):
+        for keys in points.touched():
+            _replace(
+                database,
+                file,
+                f"{PEERS_KEY} IN {keys}",
+                {POINTS: f"FROM publishing.{POINTS} WHERE peers_key IN {keys}"},
+            )
+    elif devices is None or devices:
+        theirs = "true" if devices is None else among("device", devices)
+        inputs = {POINTS: "publishing", "series_verdicts": "main", "series_moves": "main"}
+        _replace(
+            database, file, theirs, {name: f"FROM {schema}.{name} WHERE {theirs}" for name, schema in inputs.items()}
+        )
+
+
+def _replace(database: DuckDBPyConnection, file: SqlFile, condition: str, narrowed: dict[str, str]) -> None:
+    name = identifier(file.name)
+    inputs = ", ".join(f"{identifier(table)} AS ({query})" for table, query in narrowed.items())
+    database.execute(f"DELETE FROM {name} WHERE {condition}; INSERT INTO {name} WITH {inputs} FROM (\n{file.text}\n)")

@@ -14,6 +14,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.provenance import worker_name
 from hwassets.lab.warehouse.publish import publish
+from hwassets.regressions.notify import notify
 from hwassets.results.record import Record
 
 
@@ -71,6 +72,7 @@ def store(lab: Lab, record: Record) -> list[str]:
         error.add_note(f"The results are kept in {kept}, for the next ingest.")
         raise
     remove(path)
-    if not worker_name():
-        publish(lab)
-    return outcome.warnings
+    if worker_name():
+        return outcome.warnings
+    publish(lab)
+    return outcome.warnings + ([failure] if (failure := notify(lab)) else [])

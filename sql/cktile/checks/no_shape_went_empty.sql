@@ -11,6 +11,7 @@ JOIN gemm_runs AS r
     AND coalesce(r.layout = e.layout, true) AND coalesce(starts_with(r.op_type, e.op_type), true)
 JOIN (SELECT device, max(measured_at) AS newest FROM gemm_sources GROUP BY device) AS d ON d.device = e.device
 WHERE e.measured_at > newest - INTERVAL 7 DAYS
+    AND coalesce(s.labels['branch'] IN (FROM main_branches), true) AND coalesce(r.labels['branch'] IN (FROM main_branches), true)
 GROUP BY e.device, shape, s.path, e.source_line, e.measured_at, e.run_id
 HAVING max(r.measured_at) < e.measured_at AND count(DISTINCT r.measured_at) FILTER (WHERE r.is_valid) >= 3
 ORDER BY ALL

@@ -1,16 +1,19 @@
 -- One row per device, config, kernel and shape: its latest result, so that an old compiler's numbers do not win.
--- That result may be invalid, and then hides the older ones. Rows with no shape are left out.
+-- That result may be invalid, and then hides the older ones. Rows with no shape, and of other branches, are left out.
 --
 -- withdrawn: Why the result no longer counts, though it is the kernel's latest; NULL if it does.
-WITH newest AS (
+WITH on_main AS NOT MATERIALIZED (
+    FROM gemm_runs WHERE coalesce(labels['branch'] IN (FROM main_branches), true)
+),
+newest AS (
     -- A window over every row of a long history would be several times slower.
     SELECT device, config, m, n, k, batch_count, kernel_name, split_k, variant, max(measured_at) AS measured_at
-    FROM gemm_runs
+    FROM on_main
     GROUP BY ALL
 ),
 latest AS NOT MATERIALIZED (
     SELECT r.*
-    FROM gemm_runs AS r
+    FROM on_main AS r
     SEMI JOIN newest AS w
         ON r.device = w.device AND r.m = w.m AND r.n = w.n AND r.k = w.k AND r.measured_at = w.measured_at
         AND r.config IS NOT DISTINCT FROM w.config AND r.kernel_name IS NOT DISTINCT FROM w.kernel_name
@@ -27,7 +30,7 @@ winners AS (
     SELECT
         r.device, config, m, n, k, batch_count, CASE WHEN starts_with(variant, 'ld=') THEN variant END AS strides,
         r.run_id, source_id, source_line, measured_at
-    FROM gemm_runs AS r
+    FROM on_main AS r
     JOIN sources AS s USING (source_id)
     WHERE is_winner
     QUALIFY row_number() OVER (

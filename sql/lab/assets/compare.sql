@@ -1,11 +1,17 @@
--- One row per subject and metric: each side's latest value, NULL if that failed. A side is a device, run, file or label.
+-- One row per subject and metric: each side's latest value, NULL if that failed.
+-- A side is a device, run, file or label, or the main branches. A device's results are those of the main branches.
 WITH sides AS NOT MATERIALIZED (
     SELECT side, m.*, CASE WHEN run_id = source_id THEN measured_at END AS addition
     FROM measurements AS m, (
-        VALUES ('a', $a_device, $a_run, $a_source, $a_key, $a_value), ('b', $b_device, $b_run, $b_source, $b_key, $b_value)
-    ) AS chosen (side, its_device, its_run, its_source, its_key, its_value)
+        VALUES
+            ('a', $a_device, $a_run, $a_source, $a_key, $a_value, $a_main),
+            ('b', $b_device, $b_run, $b_source, $b_key, $b_value, $b_main)
+    ) AS chosen (side, its_device, its_run, its_source, its_key, its_value, its_main)
     WHERE is_watched
-        AND (device = its_device OR run_id = its_run OR source_id = its_source OR labels[its_key::VARCHAR] = its_value)
+        AND (
+            run_id = its_run OR source_id = its_source OR labels[its_key::VARCHAR] = its_value
+            OR ((device = its_device OR its_main IS NOT NULL) AND coalesce(labels['branch'] IN (FROM main_branches), true))
+        )
 ),
 -- Only the runs that hold a latest value are grouped, since a side may have years of them.
 newest AS (
@@ -25,17 +31,31 @@ pairing AS (
 points AS (
     SELECT
         side, domain, config, subject, metric, unit, better, device, origin, CASE WHEN by_device THEN device END AS place,
-        if(max_by(value > 0 IS NOT true, (measured_at, source_line, value IS NULL)), NULL, median(value)) AS value,
-        max(measured_at) AS "at", min(source_id) AS source_id
+        if(max_by(value >= 0 IS NOT true, (measured_at, source_line, value IS NULL)), NULL, median(value)) AS value,
+        max(measured_at) AS "at", coalesce(max(rounding), 0) AS rounding, source_id
     FROM sides
     CROSS JOIN pairing
     -- Without IS true this becomes a semi join, for which DuckDB holds the whole history.
     WHERE (hash(side, device, hash(domain, config, subject, metric, unit), run_id, addition) IN (FROM newest_runs)) IS true
-    GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id, addition
+    GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id, addition, source_id
+),
+-- Three in four of a series' recent jumps from run to run are smaller than its `jump`.
+jumps AS (
+    SELECT domain, device, config, subject, metric, unit, origin, quantile_disc(jump, 0.75) AS jump
+    FROM (
+        SELECT *, ln(greatest(value, 1e-300)) AS level, abs(level - lead(level) OVER own) AS jump
+        FROM publishing.series_points
+        WHERE value >= 0 AND device IN (SELECT device FROM newest)
+        WINDOW own AS (PARTITION BY series_key ORDER BY "at" DESC, moment_key)
+        QUALIFY row_number() OVER own <= 20
+    )
+    GROUP BY ALL
+    HAVING count(jump) >= 5
 ),
 latest AS (
-    SELECT p.*
+    SELECT p.*, jump
     FROM points AS p
+    LEFT JOIN jumps USING (domain, device, config, subject, metric, unit, origin)
     LEFT JOIN sources AS s USING (source_id)
     QUALIFY row_number() OVER (
         PARTITION BY side, domain, config, subject, metric, unit, p.device ORDER BY "at" DESC, s.ingested_at DESC, s.path DESC
@@ -44,9 +64,11 @@ latest AS (
 SELECT
     domain, config, subject, metric, unit,
     a.device AS device_a, b.device AS device_b, a.value AS a, b.value AS b,
-    if(better = 'lower', a.value / b.value, b.value / a.value) AS b_better_by,
-    if(a.origin = b.origin, a.origin, concat_ws(' and ', a.origin, b.origin)) AS origin
+    CASE WHEN a.value = b.value THEN 1 WHEN better = 'lower' THEN a.value / b.value ELSE b.value / a.value END AS b_better_by,
+    if(a.origin = b.origin, a.origin, concat_ws(' and ', a.origin, b.origin)) AS origin,
+    ln(greatest(b_better_by, 1 / b_better_by))
+        > 3.3 * sqrt((a.jump ** 2 + b.jump ** 2) / 2) + a.rounding + b.rounding + 1e-3 AS is_beyond_noise
 FROM (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'a') AS a
 FULL JOIN (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'b') AS b
     USING (domain, config, subject, metric, unit, better, place)
-ORDER BY abs(ln(b_better_by)) DESC NULLS LAST, domain, config, subject
+ORDER BY greatest(b_better_by, 1 / b_better_by) DESC NULLS LAST, domain, config, subject

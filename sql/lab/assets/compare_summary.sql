@@ -2,7 +2,7 @@
 SELECT
     domain, metric, coalesce(config, '(all)') AS config,
     count(b_better_by) AS n_pairs,
-    round(exp(avg(ln(b_better_by))), 3) AS geometric_mean,
+    round(exp(avg(CASE WHEN b_better_by > 0 AND isfinite(b_better_by) THEN ln(b_better_by) END)), 3) AS geometric_mean,
     round(min(b_better_by), 3) AS lowest,
     round(max(b_better_by), 3) AS highest,
     count(*) - count(b_better_by) AS n_unpaired,

@@ -18,4 +18,5 @@ SELECT
     ) AS report_agrees,
     (SELECT bool_and(s.passed) FROM pim_simulations AS s WHERE s.artifact_id = a.materialization_id) AS numerics_passed
 FROM pim_artifacts AS a
+WHERE coalesce(a.source_id, '') NOT IN (SELECT source_id FROM sources WHERE labels['branch'] NOT IN (FROM main_branches))
 QUALIFY row_number() OVER (PARTITION BY device, config, form, source_id IS NULL ORDER BY measured_at DESC) = 1

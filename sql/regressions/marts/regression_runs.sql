@@ -1,55 +1,201 @@
--- One row per device, domain and run that is the latest for some series: whether it is worse than chance explains.
+-- One row per device, domain and run that is the latest for some series: whether it is worse than the device's past
+-- runs explain. docs/regressions.md has the rule.
 --
--- fails: If a series broke, a kernel is slower as a whole, one series is 5 times worse, over 2% of the series are
---   beyond noise, or over 15% and 2 more regressed.
+-- refresh: series_points by device
+-- fails: Whether it has a suspect.
 -- n_judged: Series with enough history.
 -- n_unjudged: Series with too little.
 -- n_regressed: Series that regressed; in a large run, a few do by chance.
--- n_beyond_noise: Those of them that the run's usual noise would not give once in a hundred such runs.
--- n_slower_kernels: Kernels that are beyond noise on most of their shapes, and on at least 3.
+-- n_beyond_noise: Series that are worse than noise has made any in the earlier runs.
+-- n_slower_kernels: Kernels that stand out on most of their shapes, and on at least 3.
 -- n_broken: Series that turned invalid or are missing.
 -- n_improved: Series that improved.
 -- mean_worse_by: The geometric mean of their changes. [fraction]
 -- noise: The median of their spreads. [fraction]
-WITH runs AS (
-    SELECT domain, device, run_id, count(worse_by) AS n_judged, median(spread) AS noise
-    FROM series_verdicts
-    GROUP BY ALL
+-- n_measured: The series that the run has a result for.
+-- n_absent: If it is incomplete, the series that the runs before it had and that it never reached; otherwise 0.
+-- suspects: The series that fail it, each with its cause: alone, together, shift, invalid or missing.
+WITH histories AS (
+    SELECT
+        any_value(domain) AS domain, any_value(device) AS device, any_value(config) AS config, any_value(scope) AS scope,
+        any_value(origin) AS origin, any_value(subject) AS subject, any_value(metric) AS metric, any_value(unit) AS unit,
+        any_value(CASE better WHEN 'lower' THEN 1 ELSE -1 END) AS sign, series_key,
+        max_by({value: value, rounding: rounding, "at": "at", run: hash(run_id), moment: moment_key}, ("at", arrival), 26) AS recent
+    FROM series_points
+    LEFT JOIN (SELECT source_id AS source, row_number() OVER (ORDER BY ingested_at, path) AS arrival FROM sources) USING (source)
+    GROUP BY series_key
+),
+-- After an acceptance, a series is judged against the accepted level until its baseline has caught up.
+accepted AS (
+    SELECT
+        series_key,
+        max(level_after) FILTER (WHERE until >= recent[:21][-1]."at") AS accepted_level,
+        bool_or(level_after IS NULL AND until >= list_filter(recent, lambda p: p.value IS NOT NULL)[1]."at") AS may_be_broken
+    FROM histories
+    JOIN accepted_changes USING (domain, device, config, subject, metric, origin)
+    GROUP BY series_key
+),
+series AS MATERIALIZED (
+    SELECT
+        v.*, series_key, sign, recent, may_be_broken,
+        hash(domain, device, run_id) AS run, hash(domain, device, run_id, origin, metric) AS track,
+        greatest(sign * ln(greatest(baseline, 1e-300)), accepted_level) AS reference,
+        ln(1 + recent[1].rounding) + ln(1 + recent[2].rounding) AS slack
+    FROM series_verdicts AS v
+    JOIN histories USING (domain, device, config, scope, origin, subject, metric, unit)
+    LEFT JOIN accepted USING (series_key)
+),
+-- `back` is 1 for the run that is judged. A distance is a logarithm, and above 0 if the point is worse.
+distances AS MATERIALIZED (
+    SELECT
+        track, series_key, back, CASE WHEN back > 1 THEN point.moment ELSE 0 END AS moment,
+        sign * ln(greatest(point.value, 1e-300)) - reference AS distance
+    FROM (SELECT *, unnest(recent) AS point, generate_subscripts(recent, 1) AS back FROM series WHERE worse_by IS NOT NULL)
+    WHERE point.value IS NOT NULL
+),
+-- A blip is how far a value stands above both its neighbours: noise, since it did not last.
+shifts AS MATERIALIZED (
+    SELECT
+        *,
+        sqrt(greatest(1, scatter / nullif(median(scatter) OVER (PARTITION BY track), 0))) AS unrest,
+        shift - greatest(lag(shift) OVER own, lead(shift) OVER own) AS blip,
+        abs(shift - lead(shift) OVER own) AS jump
+    FROM (
+        SELECT
+            track, moment, avg(back) AS age,
+            CASE WHEN count(*) >= 8 THEN median(distance) ELSE 0 END AS shift,
+            CASE WHEN count(*) >= 8 THEN mad(distance) END AS scatter
+        FROM distances
+        GROUP BY track, moment
+    )
+    WINDOW own AS (PARTITION BY track ORDER BY age, moment)
+),
+residuals AS MATERIALIZED (
+    SELECT
+        track, series_key, moment, back, distance, unrest, distance - shift AS residual,
+        (residual - greatest(lag(residual) OVER own, lead(residual) OVER own)) / unrest AS own_blip,
+        abs(residual - lead(residual) OVER own) AS own_jump
+    FROM distances
+    JOIN shifts USING (track, moment)
+    WINDOW own AS (PARTITION BY series_key ORDER BY back)
+),
+-- The median jump between two normal values is 0.954 standard deviations.
+series_noise AS MATERIALIZED (
+    SELECT
+        series_key, count(*) AS n_earlier, max(own_blip) AS largest_blip,
+        greatest(median(own_jump), median(median(own_jump)) OVER (PARTITION BY track)) / 0.954 AS deviation
+    FROM residuals
+    WHERE back > 1
+    GROUP BY track, series_key
+),
+track_noise AS (
+    SELECT track, median(largest_blip) AS usual_blip, max(n_blips) AS most_blips
+    FROM (
+        SELECT track, max(own_blip) AS largest_blip, count(*) FILTER (WHERE own_blip > greatest(ln(1.05), 4 * deviation)) AS n_blips
+        FROM residuals
+        JOIN series_noise USING (series_key)
+        WHERE back > 1
+        GROUP BY track, moment
+    )
+    GROUP BY track
+),
+latest_shifts AS (
+    SELECT
+        track, max(shift) FILTER (WHERE moment = 0) AS shift,
+        max(shift) FILTER (WHERE moment = 0) > greatest(
+            1.5 * max(blip) FILTER (WHERE moment <> 0), 6 * median(jump) FILTER (WHERE moment <> 0) / 0.954
+        ) AS is_shifted
+    FROM shifts
+    GROUP BY track
 ),
 marked AS (
-    SELECT *, status = 'regressed' AND worse_by > noise * sqrt(2 * ln(100 * greatest(n_judged, 1))) AS is_beyond_noise
-    FROM series_verdicts
-    JOIN runs USING (domain, device, run_id)
+    SELECT
+        series_key, track, run, config, subject, scope, n_earlier, distance, most_blips, shift,
+        residual / unrest AS excess, count(*) OVER (PARTITION BY track) AS n_in_track,
+        least(residual, distance) > ln(1 + coalesce(rule_threshold, 0.05)) + slack AND excess > 4 * deviation AS stands_out,
+        stands_out AND excess > greatest(
+            (1 + sqrt(2 * ln(100 * n_in_track))) * deviation, 2.5 * largest_blip, 3.5 * usual_blip
+        ) AS is_alone,
+        is_shifted AND shift > ln(1 + coalesce(rule_threshold, 0.03)) + slack AS follows_shift
+    FROM (FROM residuals WHERE back = 1)
+    JOIN series USING (track, series_key)
+    JOIN series_noise USING (series_key)
+    JOIN track_noise USING (track)
+    JOIN latest_shifts USING (track)
 ),
-slower AS (
-    SELECT domain, device, run_id
+grouped AS (
+    SELECT
+        *,
+        hash(config, replace(subject, scope, '')) AS kernel_key,
+        subject <> scope AND count_if(stands_out) OVER kernel > greatest(2, count(*) OVER kernel / 2) AS is_slower_kernel,
+        count_if(stands_out) OVER (PARTITION BY track) >= 2 * most_blips + 5 AS is_crowd
     FROM marked
-    WHERE subject <> scope
-    GROUP BY domain, device, run_id, config, replace(subject, scope, '')
-    HAVING count_if(is_beyond_noise) > greatest(2, count(worse_by) / 2)
+    WINDOW kernel AS (PARTITION BY track, config, replace(subject, scope, ''))
+),
+causes AS (
+    SELECT
+        series_key, kernel_key, is_slower_kernel,
+        CASE WHEN stands_out AND (is_slower_kernel OR is_crowd) THEN 'together' WHEN is_alone THEN 'alone' END AS own_cause,
+        CASE
+            -- A short history says little about a machine's outliers, so a few of them do not yet fail a run.
+            WHEN own_cause IS NOT NULL AND (
+                n_earlier >= 8 OR is_slower_kernel OR distance > ln(5) OR count(own_cause) OVER (PARTITION BY track) > 0.02 * n_in_track
+            ) THEN own_cause
+            WHEN follows_shift THEN 'shift'
+        END AS cause,
+        CASE cause WHEN 'shift' THEN shift ELSE distance END AS size
+    FROM grouped
+),
+-- A run is incomplete if it is a tenth smaller than the 5 before it, and their other series have had no result since.
+sizes AS (
+    SELECT domain, device, point.run AS earlier, count(DISTINCT series_key) AS size,
+        count(*) FILTER (WHERE back = 1 AND status <> 'retired') AS n_left
+    FROM (SELECT *, unnest(recent) AS point, generate_subscripts(recent, 1) AS back FROM series)
+    GROUP BY ALL
+),
+predecessors AS (
+    SELECT run, median(size) AS usual_size, sum(n_left) AS n_left
+    FROM (
+        SELECT DISTINCT run, domain, device, recent[1].run AS own, unnest([p.run FOR p IN recent[2:6]]) AS earlier
+        FROM series
+        WHERE recent[1].run = hash(run_id)
+    )
+    JOIN sizes USING (domain, device, earlier)
+    WHERE earlier <> own
+    GROUP BY run
+    HAVING count(*) >= 2
 ),
 counted AS (
     SELECT
-        domain, device, run_id, n_judged,
+        domain, device, run_id, run,
+        count(worse_by) AS n_judged,
         count(*) FILTER (WHERE status = 'too little history') AS n_unjudged,
         count(*) FILTER (WHERE status = 'regressed') AS n_regressed,
-        count(*) FILTER (WHERE is_beyond_noise) AS n_beyond_noise,
+        count(coalesce(own_cause, cause)) AS n_beyond_noise,
         count(*) FILTER (WHERE status IN ('invalid', 'missing')) AS n_broken,
         count(*) FILTER (WHERE status = 'improved') AS n_improved,
-        exp(avg(ln(nullif(1 + worse_by, 0)))) - 1 AS mean_worse_by,
-        coalesce(max(worse_by) FILTER (WHERE is_beyond_noise), 0) AS worst,
-        noise,
+        round(exp(avg(CASE WHEN worse_by > -1 AND isfinite(worse_by) THEN ln(1 + worse_by) END)) - 1, 9) AS mean_worse_by,
+        median(spread) FILTER (WHERE isfinite(spread)) AS noise,
         max(measured_at) AS measured_at,
         string_agg(DISTINCT origin, ', ' ORDER BY origin) AS origin,
-        min(source) AS source
-    FROM marked
-    GROUP BY domain, device, run_id, n_judged, noise
+        min(source) AS source,
+        count(DISTINCT kernel_key) FILTER (WHERE is_slower_kernel) AS n_slower_kernels,
+        coalesce(list_sort(list({
+            config: config, subject: subject, metric: metric, origin: origin, scope: scope, cause: coalesce(cause, status),
+            value_before: CASE WHEN sign * reference < -600 THEN 0 ELSE exp(sign * reference) END,
+            value_after: CASE cause WHEN 'shift' THEN exp(sign * (reference + size)) ELSE value END,
+            worse_by: CASE WHEN size > 300 THEN 'inf' ELSE exp(size) - 1 END, unit: unit
+        }) FILTER (WHERE cause IS NOT NULL OR (status IN ('invalid', 'missing') AND may_be_broken IS NOT true))), []) AS suspects
+    FROM series
+    LEFT JOIN causes USING (series_key)
+    GROUP BY domain, device, run_id, run
 )
 SELECT
-    domain, device, run_id,
-    n_broken > 0 OR n > 0 OR worst >= 4 OR n_beyond_noise > 0.02 * n_judged OR n_regressed > 0.15 * n_judged + 2 AS fails,
-    counted.* EXCLUDE (domain, device, run_id, worst),
-    n AS n_slower_kernels
-FROM counted, LATERAL (
-    SELECT count(*) AS n FROM slower WHERE (slower.domain, slower.device, slower.run_id) = (counted.domain, counted.device, counted.run_id)
-)
+    c.domain, c.device, run_id, len(suspects) > 0 AS fails,
+    c.* EXCLUDE (domain, device, run_id, run, suspects),
+    coalesce(size, 0) AS n_measured,
+    CASE WHEN n_measured < 0.9 * usual_size THEN least(p.n_left, usual_size - n_measured) ELSE 0 END::BIGINT AS n_absent,
+    suspects
+FROM counted AS c
+LEFT JOIN sizes AS s ON (s.domain, s.device, s.earlier) = (c.domain, c.device, hash(run_id))
+LEFT JOIN predecessors AS p USING (run)

@@ -2,13 +2,14 @@
 --
 -- evidence: The comparison in words.
 SELECT
-    * EXCLUDE (failure, scope, is_gone),
-    CASE status
-        WHEN 'regressed' THEN printf(
+    * EXCLUDE (failure, scope, is_gone, rule_threshold),
+    CASE
+        WHEN isinf(worse_by) THEN printf('%s is %.4g %s against %.4g in %d earlier runs', metric, value, unit, baseline, n_history)
+        WHEN status = 'regressed' THEN printf(
             '%s is %.4g %s against %.4g in %d earlier runs: %.1f%% worse, where %.1f%% counts',
             metric, value, unit, baseline, n_history, 100 * worse_by, 100 * threshold
         )
-        WHEN 'invalid' THEN concat('it was valid before, and now ', failure)
+        WHEN status = 'invalid' THEN concat('it was valid before, and now ', failure)
         ELSE 'it was in earlier runs of its shape, and is not in this one'
     END AS evidence
 FROM series_verdicts

@@ -1,17 +1,19 @@
 -- One row per watched series: its latest value against its own history. docs/regressions.md has the rule.
 --
 -- refresh: series_points by peers
--- status: ok, regressed, improved, invalid, missing, retired, or too little history.
+-- status: ok, regressed, improved, invalid, missing, retired, ignored, or too little history.
 -- value: The latest; the median, if its run repeated it, and NULL if the last repeat failed.
 -- baseline: The median of up to 20 values before it, or of the last 5 after a lasting change.
 -- worse_by: How much worse the value is than the baseline; below 0 if it is better. [fraction]
 -- spread: The history's robust standard deviation. [fraction]
--- threshold: The worse_by that counts: the larger of 5% and 2.5 spreads, widened by the rounding of both. [fraction]
+-- threshold: The worse_by that counts: the larger of 5% or its rule's threshold and 2.5 spreads, widened by the rounding
+--   of both values. [fraction]
 -- n_history: The values behind the baseline.
 -- run_id: The run that it is judged in: its latest, or the latest that lacks it.
 -- baseline_source: The source or materialization of the history's value nearest the baseline.
 -- source: The source or materialization of the latest value, or of the run that lacks it.
 -- is_gone: Whether it was measured regularly and its latest run lacks it, however long ago it was last seen.
+-- rule_threshold: The threshold of the first rule that matches it. [fraction]
 WITH points AS (
     SELECT * EXCLUDE (peers_key, series_key, moment_key) FROM series_points
 ),
@@ -60,13 +62,19 @@ series AS (
 histories AS (
     SELECT
         *,
-        list_filter(recent[2:], lambda p: p.value > 0)[:20] AS past,
+        list_filter(recent[2:], lambda p: p.value >= 0)[:20] AS past,
         len(past) >= 10 AND (
             list_min([p.value FOR p IN past[:5]]) > 1.05 * list_median([p.value FOR p IN past[6:]])
             OR list_max([p.value FOR p IN past[:5]]) * 1.05 < list_median([p.value FOR p IN past[6:]])
         ) AS has_moved,
         recent[1].age - 1 + coalesce(list_position([p.value IS NOT NULL FOR p IN recent], true) - 1, 99) AS runs_without
-    FROM series
+    FROM series AS s
+    LEFT JOIN LATERAL (
+        SELECT threshold AS rule_threshold, is_ignored FROM regression_rules AS r
+        WHERE s.device LIKE r.device ESCAPE '\' AND s.config LIKE r.config ESCAPE '\'
+            AND s.subject LIKE r.subject ESCAPE '\' AND s.metric LIKE r.metric ESCAPE '\'
+        ORDER BY position LIMIT 1
+    ) ON true
 ),
 baselines AS (
     SELECT *, if(has_moved, past[:5], past) AS kept, list_median([p.value FOR p IN kept]) AS baseline
@@ -78,12 +86,13 @@ judged AS (
         recent[1].value AS value,
         len(kept) AS n_history,
         -- The median absolute deviation, scaled to a standard deviation and for few values.
-        1.4826 * n_history / (n_history - 0.8) * list_median([abs(p.value / baseline - 1) FOR p IN kept]) AS spread,
-        if(better = 'lower', value / baseline, baseline / value) - 1 AS worse_by,
-        (1 + greatest(0.05, 2.5 * spread)) * (1 + list_median([p.rounding FOR p IN kept]))
+        1.4826 * n_history / (n_history - 0.8) * list_median([if(p.value = baseline, 0, abs(p.value / baseline - 1)) FOR p IN kept]) AS spread,
+        CASE WHEN value = baseline THEN 1 WHEN better = 'lower' THEN value / baseline ELSE baseline / value END - 1 AS worse_by,
+        (1 + greatest(coalesce(rule_threshold, 0.05), 2.5 * spread)) * (1 + list_median([p.rounding FOR p IN kept]))
             / greatest(1 - recent[1].rounding, 0.01) - 1 AS threshold,
         coalesce(recent[1].age > 1 AND recent[3].age <= recent[1].age + 3, false) AS is_gone,
         CASE
+            WHEN is_ignored THEN 'ignored'
             WHEN runs_without > 5 THEN 'retired'
             WHEN recent[1].age > 1 THEN if(is_gone, 'missing', 'retired')
             WHEN runs_without > 0 THEN if(len(past) >= 3, 'invalid', 'too little history')
@@ -110,6 +119,7 @@ SELECT
     CASE WHEN recent[1].age = 1 THEN latest.line END AS source_line,
     list_min([(abs(p.value - baseline), p.source) FOR p IN kept])[2] AS baseline_source,
     scope,
-    is_gone
+    is_gone,
+    rule_threshold
 FROM judged
 JOIN (FROM runs WHERE age = 1) AS newest USING (domain, device, config, scope, origin, metric)

@@ -2,13 +2,18 @@
 --
 -- device: Only this device.
 -- benchmark: Only subjects that contain this text.
+-- branch: This branch, in place of the main ones.
 WITH chosen AS NOT MATERIALIZED (
     SELECT *, hash(device, config, subject, metric, unit, origin) AS series, measured_at + to_microseconds(run_order) AS "at"
     FROM benchmark_results
     WHERE ($device IS NULL OR device = $device) AND ($benchmark IS NULL OR contains(subject, $benchmark::VARCHAR))
+        AND CASE WHEN $branch IS NULL THEN coalesce(labels['branch'] IN (FROM main_branches), true) ELSE labels['branch'] = $branch END
 ),
 newest AS (
-    SELECT series, max("at") AS newest_at, max_by(run_id, ("at", source_line)) AS run_id FROM chosen GROUP BY series
+    SELECT series, max("at") AS newest_at, unnest(max_by({run_id: run_id, source_id: source_id}, ("at", ingested_at, source_line)))
+    FROM chosen
+    JOIN (SELECT source_id, ingested_at FROM sources) USING (source_id)
+    GROUP BY series
 ),
 latest AS (
     SELECT
@@ -17,7 +22,7 @@ latest AS (
         coalesce(min(failure), min(caveat)) AS remark, max(measured_at) AS measured_at,
         max_by(concat(source_id, ':' || source_line), ("at", source_line)) AS source
     FROM chosen
-    JOIN newest USING (series, run_id)
+    JOIN newest USING (series, run_id, source_id) -- a later file of a run is a retry
     WHERE run_id <> source_id OR "at" = newest_at -- with no named run, each time is one
     GROUP BY ALL
 ),

@@ -1,0 +1,47 @@
+"""What the watched results of some sources reach: the runs, tracks and branches that their coming or going affects."""
+
+import string
+from collections.abc import Collection
+from functools import cache
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.lab.sql_files import among, shipped_sql
+
+
+class Reach(NamedTuple):
+    source: str
+    device: str
+    other_branch: str | None
+    run_id: str
+    track_key: int
+    since: int
+    """The time of its first result, in microseconds."""
+
+
+def reach_of(database: DuckDBPyConnection, owners: Collection[str] | None) -> list[Reach]:
+    """`owners` are sources and builds; None stands for all that have results of another branch."""
+    if owners is None:
+        conditions = ["other_branch IS NOT NULL"]
+    else:  # apart, each filter reaches the scan
+        conditions = [among(column, owners) for column in ("source_id", "materialization_id") if owners]
+    columns = "source, device, other_branch, run_id, track_key, min(epoch_us(measured_at))"
+    found = " UNION ".join(f"(SELECT {columns} FROM ({watched_sql()}) WHERE {one} GROUP BY ALL)" for one in conditions)
+    return [Reach(*row) for row in database.execute(found).fetchall()] if found else []
+
+
+def watched_sql() -> str:
+    """Returns the query for the watched results of every branch."""
+    return filled_sql("points/watched")
+
+
+def main_sql(condition: str = "true") -> str:
+    """Returns the query for the watched results of the main branches that meet the condition."""
+    return f"FROM ({watched_sql()}) WHERE other_branch IS NULL AND ({condition})"
+
+
+@cache
+def filled_sql(name: str, **numbers: int) -> str:
+    """Returns the text of sql/lab/<name>.sql, with these numbers in place of its $names."""
+    return string.Template(shipped_sql(f"lab/{name}")).substitute(numbers)

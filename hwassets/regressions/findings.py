@@ -1,0 +1,62 @@
+"""A finding is the series that changed together, or that fail one run."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+from duckdb import DuckDBPyConnection
+
+from hwassets.lab.querying.queries import rows_of
+from hwassets.lab.sql_files import shipped_sql
+
+
+@dataclass(frozen=True)
+class ChangedSeries:
+    config: str
+    subject: str
+    scope: str
+    unit: str
+    before: float | None
+    after: float | None
+    """None if the series is missing or invalid."""
+    worse_by: float | None
+    cause: str
+
+    @property
+    def kernel(self) -> str:
+        """The subject without its shape; empty if it has none."""
+        return self.subject.replace(self.scope, "")
+
+
+@dataclass(frozen=True)
+class Finding:
+    change_id: str
+    domain: str
+    device: str
+    metric: str
+    origin: str
+    kind: str
+    """step or drift; or `run`, for what fails a latest run and has not lasted yet."""
+    state: str
+    fails: bool
+    is_inherited: bool
+    reason: str | None
+    first_at: datetime
+    first_run: str
+    first_commit: str | None
+    last_good_run: str | None
+    last_good_commit: str | None
+    changed_labels: dict[str, str] | None
+    same_labels: dict[str, str] | None
+    n_series: int
+    """How many series of this metric are judged on the device."""
+    series: list[ChangedSeries]
+    """The largest change first."""
+
+
+def findings(database: DuckDBPyConnection, device: str | None = None, only_failing: bool = False) -> list[Finding]:
+    """Returns those that fail first, and then the latest first."""
+    given = {"device": device, "only_failing": only_failing}
+    return msgspec.convert(
+        list(rows_of(database.execute(shipped_sql("regressions/assets/findings"), given))), list[Finding]
+    )

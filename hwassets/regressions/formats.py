@@ -1,0 +1,142 @@
+"""Writes verdicts and findings for a terminal, a pull request, a program, or a CI system's page of tests."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from hwassets.base import markdown
+from hwassets.base.json_values import json_value
+from hwassets.base.printing import counted, printable, table_lines
+from hwassets.lab.querying.checks import Check, Result
+from hwassets.regressions.findings import Finding
+from hwassets.regressions.gate import REGRESSION_CHECKS, Verdict
+from hwassets.regressions.sentences import COLUMNS, row, sentence, standing
+
+_LISTED_SERIES, _LISTED_FINDINGS = 12, 15  # GitHub refuses a comment of over 65,536 characters
+_ADVICE = "If a change is intended, `hwassets accept ID --reason TEXT` clears it."
+
+
+def verdict_text(verdict: Verdict, form: str) -> str:
+    writers = {"table": _plain_verdict, "markdown": _markdown_verdict, "json": _json_verdict, "junit": _junit_verdict}
+    return "\n".join(writers[form](verdict))
+
+
+def findings_text(findings: Sequence[Finding], form: str, with_series: bool = False) -> str:
+    """`with_series` lists each finding's series below it, as JSON always does."""
+    if form == "json":
+        return _json([_finding_value(one) for one in findings])
+    if with_series:
+        return "\n".join((_markdown_findings if form == "markdown" else _plain_findings)(findings, True)).rstrip()
+    rows = [(one.change_id, f"{one.first_at:%Y-%m-%d}", standing(one), sentence(one)) for one in findings]
+    lines = (markdown.table if form == "markdown" else table_lines)(("id", "since", "state", "change"), rows)
+    return "\n".join(lines) if rows else "There are no such changes."
+
+
+def _failed(verdict: Verdict) -> Iterator[tuple[str, Check, str]]:
+    for check, result in verdict.results.items():
+        if result.finding:
+            yield "error" if check.is_error else "warning", check, result.finding
+
+
+def _plain_verdict(verdict: Verdict) -> Iterator[str]:
+    yield from (f"{severity}: {check.name}: {finding}" for severity, check, finding in _failed(verdict))
+    if verdict.findings:
+        yield ""
+        yield from _plain_findings(verdict.findings, not verdict.is_trial)
+        yield from () if verdict.is_trial else [_ADVICE]
+    yield from (*verdict.remarks, verdict.summary)
+
+
+def _plain_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str]:
+    for place, finding in enumerate(findings):
+        yield f"{finding.change_id}  " * with_ids + sentence(finding)
+        if place < _LISTED_FINDINGS:
+            yield from (f"    {line}" for line in table_lines(COLUMNS, _rows(finding)))
+            yield from (f"    {line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
+            yield ""
+
+
+def _markdown_verdict(verdict: Verdict) -> Iterator[str]:
+    outcome = "failed" if not verdict.passes else "passed" if verdict.series.judged else "judged no series"
+    yield f"### hwassets check {outcome}\n"
+    for severity, check, finding in _failed(verdict):
+        if check.name not in REGRESSION_CHECKS:
+            yield f"**{severity.capitalize()}: {markdown.text(check.name)}.** {markdown.text(finding)}\n"
+    yield from _markdown_findings(verdict.findings, not verdict.is_trial)
+    advice = [_ADVICE] if verdict.findings and not verdict.is_trial else []
+    yield "\n\n".join([*advice, *verdict.remarks, f"{verdict.summary}."])
+
+
+def _markdown_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str]:
+    for finding in findings[:_LISTED_FINDINGS]:
+        yield f"**{markdown.text(sentence(finding))}**" + f" `{finding.change_id}`" * with_ids + "\n"
+        yield from markdown.table(COLUMNS, _rows(finding))
+        yield from (f"\n{line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
+        yield ""
+    yield from (f"{line}\n" for line in _more(len(findings) - _LISTED_FINDINGS, "of them"))
+
+
+def _rows(finding: Finding) -> list[tuple[str, ...]]:
+    """Returns the largest changes, with each kernel once before any comes twice."""
+    seen, turns = Counter[str](), []
+    for series in finding.series:
+        turns.append(seen[series.kernel])
+        seen[series.kernel] += 1
+    chosen = sorted(range(len(turns)), key=turns.__getitem__)[:_LISTED_SERIES]
+    return [row(finding.series[place]) for place in sorted(chosen)]
+
+
+def _more(number: int, noun: str) -> list[str]:
+    return [f"And {number:,} more {noun}; `--format json` lists all."] if number > 0 else []
+
+
+def _json_verdict(verdict: Verdict) -> Iterator[str]:
+    checks = [
+        {"name": check.name, "status": _status(check, result), "finding": result.finding}
+        for check, result in verdict.results.items()
+    ]
+    found = [_finding_value(one) for one in verdict.findings]
+    yield _json(
+        {"passed": verdict.passes, "series": asdict(verdict.series), "remarks": verdict.remarks}
+        | {"checks": checks, "findings": found}
+    )
+
+
+def _status(check: Check, result: Result) -> str:
+    if result.finding:
+        return "error" if check.is_error else "warning"
+    return "passed" if result.has_subject else "nothing to judge"
+
+
+def _finding_value(finding: Finding) -> dict[str, object]:
+    return {"text": sentence(finding)} | asdict(finding)
+
+
+def _json(value: object) -> str:
+    return json.dumps(json_value(value), indent=1)
+
+
+def _junit_verdict(verdict: Verdict) -> Iterator[str]:
+    """Each check is a test. JUnit has no warnings, so one passes with its finding as its output."""
+    suite = Element("testsuite", name="hwassets check", tests=str(len(verdict.results)), errors="0")
+    for check, result in verdict.results.items():
+        case, status = (
+            SubElement(suite, "testcase", classname="hwassets", name=printable(check.name)),
+            _status(check, result),
+        )
+        if status == "error":
+            own = [one for one in verdict.findings if check.name == REGRESSION_CHECKS[one.kind != "run"]]
+            message = f"{counted(len(own), 'finding')}: {sentence(own[0])}" if own else result.finding or ""
+            details = "\n".join(_plain_findings(own, not verdict.is_trial)) or message
+            SubElement(case, "failure", message=printable(message)).text = printable(details)
+        elif status == "warning":
+            SubElement(case, "system-out").text = printable(f"warning: {result.finding}")
+        elif status != "passed":
+            SubElement(case, "skipped", message=status)
+    suite.attrib |= {"failures": str(len(suite.findall("*/failure"))), "skipped": str(len(suite.findall("*/skipped")))}
+    root = Element("testsuites")
+    root.append(suite)
+    indent(root)
+    yield tostring(root, "us-ascii", xml_declaration=True).decode()

@@ -1,0 +1,94 @@
+"""Says a finding as a person would: "3 kernels 12% slower on mi300x, 1574bdd..0716d97, rocm unchanged"."""
+
+import math
+import re
+from statistics import median
+
+from hwassets.base.printing import counted
+from hwassets.regressions.findings import ChangedSeries, Finding
+
+_TIME_UNITS = ("s", "ms", "us", "ns")
+_MOST, _MANY = 0.8, 8
+COLUMNS = ("config", "subject", "before", "after", "change")
+
+
+def sentence(finding: Finding) -> str:
+    changed = [f"{key} {change}" for key, change in (finding.changed_labels or {}).items()]
+    same = [f"{' and '.join(finding.same_labels)} unchanged"] if finding.same_labels else []
+    said = ", ".join([f"{_what(finding)} on {finding.device}", _when(finding), *changed, *same])
+    return said if finding.origin in ("measured", "imported") else f"{said} ({finding.origin})"
+
+
+def standing(finding: Finding) -> str:
+    """Says the finding's state, with the reason if it was accepted, or is open and fails nothing."""
+    if finding.state == "accepted":
+        return f"accepted: {finding.reason}"
+    if finding.state == "open" and not finding.fails:
+        return f"open, but {'from before release 0.6.0' if finding.is_inherited else 'no longer measured'}"
+    return finding.state
+
+
+def row(series: ChangedSeries) -> tuple[str, ...]:
+    """Returns the cells under COLUMNS."""
+    before, after = (
+        "" if value is None else f"{value:.4g} {series.unit}".strip() for value in (series.before, series.after)
+    )
+    if series.worse_by is None:
+        change = series.cause
+    else:
+        change = f"{_percent(series.worse_by)} {'worse' if series.worse_by > 0 else 'better'}"
+    return series.config, series.subject, before, after, change + " with the whole run" * (series.cause == "shift")
+
+
+def _what(finding: Finding) -> str:
+    # The best of a shape mostly repeats one of its kernels.
+    series = [one for one in finding.series if one.subject != f"best {one.scope}"] or finding.series
+    is_wide = len(series) >= max(_MANY, _MOST * finding.n_series)
+    if is_wide:
+        who = (
+            f"all {len(series):,} series"
+            if len(series) >= finding.n_series
+            else f"{len(series):,} of {finding.n_series:,} series"
+        )
+    else:
+        who = _who(series)
+    sizes = sorted((one.worse_by for one in series if one.worse_by is not None), key=abs)
+    if not sizes:
+        return f"{who} {' or '.join(sorted({one.cause for one in series}))}"
+    is_alike = is_wide or abs(sizes[-1]) <= 1.5 * abs(sizes[0])
+    size = _percent(median(sizes)) if is_alike else f"{_percent(sizes[0])} to {_percent(sizes[-1])}"
+    if series[0].unit in _TIME_UNITS:
+        how = ("slower" if sizes[0] > 0 else "faster") + f" in {finding.metric}" * (
+            not finding.metric.startswith("time")
+        )
+    else:
+        how = f"{'worse' if sizes[0] > 0 else 'better'} in {finding.metric}"
+    return f"{who} {'drifted ' * (finding.kind == 'drift')}{size} {how}"
+
+
+def _who(series: list[ChangedSeries]) -> str:
+    if not all(one.kernel.strip() for one in series):
+        return series[0].subject if len(series) == 1 else f"{len(series):,} series"
+    kernels = {(one.config, one.kernel) for one in series}
+    if all(name.split()[0] in ("best", "winner") for _, name in kernels):
+        return f"the best of {series[0].scope if len(series) == 1 else counted(len(series), 'shape')}"
+    return counted(len(kernels), "kernel")
+
+
+def _when(finding: Finding) -> str:
+    first, good = finding.first_commit, finding.last_good_commit
+    if finding.kind == "run":
+        return f"in {finding.first_run}" + (f" at {_short(first)}" if first and first != finding.first_run else "")
+    if first and good and first != good:
+        return f"{'starting about ' * (finding.kind == 'drift')}{_short(good)}..{_short(first)}"
+    return f"since {'about ' * (finding.kind == 'drift')}{finding.first_run} of {finding.first_at:%Y-%m-%d}"
+
+
+def _short(commit: str) -> str:
+    return commit[:7] if re.fullmatch("[0-9a-f]{13,}", commit) else commit
+
+
+def _percent(worse_by: float) -> str:
+    """An improvement is a speed-up, so half the time is 100% better."""
+    size = worse_by if worse_by >= 0 else 1 / (1 + worse_by) - 1 if worse_by > -1 else math.inf
+    return "infinitely" if math.isinf(size) else f"{100 * size:,.{0 if size >= 0.0295 else 1}f}%"

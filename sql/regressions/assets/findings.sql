@@ -1,0 +1,48 @@
+-- One row per finding, the latest first: the series that changed together, or that fail one run.
+WITH lasting AS (
+    SELECT
+        change_id, domain, device, metric, origin, kind, state, fails,
+        unnest(min_by({
+            first_at: first_at, first_run: first_run, last_good_run: last_good_run, first_commit: first_commit,
+            last_good_commit: last_good_commit, changed_labels: changed_labels, same_labels: same_labels
+        }, (first_at, config, subject))),
+        max(reason) AS reason, bool_or(is_inherited) AS is_inherited,
+        list({
+            config: config, subject: subject, scope: scope, unit: unit, before: value_before, after: value_after,
+            worse_by: worse_by, cause: kind
+        } ORDER BY abs(worse_by) DESC, config, subject) AS series
+    FROM changes
+    WHERE fails OR NOT $only_failing
+    GROUP BY change_id, domain, device, metric, origin, kind, state, fails
+),
+-- A suspect whose change has lasted is told as that change. So is the rest of a shift, if most of it has.
+suspects AS (
+    SELECT *, (domain, device, config, subject, metric, origin) IN (
+        SELECT (domain, device, config, subject, metric, origin) FROM changes WHERE fails
+    ) AND value_after IS NOT NULL AS has_lasted
+    FROM (SELECT domain, device, run_id, measured_at, source, unnest(suspects, recursive := true) FROM regression_runs)
+    QUALIFY NOT has_lasted
+        AND (cause <> 'shift' OR avg(has_lasted::INT) OVER (PARTITION BY domain, device, run_id, metric, origin) <= 0.5)
+),
+of_runs AS (
+    SELECT
+        left(md5(concat_ws('|', domain, device, origin, metric, run_id, measured_at, value_after IS NULL)), 8) AS change_id,
+        domain, device, metric, origin, 'run' AS kind, 'open' AS state, true AS fails, false AS is_inherited,
+        measured_at AS first_at, run_id AS first_run, min(labels['commit']) AS first_commit,
+        list({
+            config: config, subject: subject, scope: scope, unit: unit, before: value_before, after: value_after,
+            worse_by: worse_by, cause: cause
+        } ORDER BY worse_by DESC, config, subject) AS series
+    FROM suspects
+    LEFT JOIN (SELECT source_id AS source, labels FROM sources) USING (source)
+    GROUP BY ALL
+)
+SELECT f.* REPLACE (coalesce(a.path, first_run) AS first_run, coalesce(b.path, last_good_run) AS last_good_run), coalesce(n_series, 0) AS n_series
+FROM (FROM lasting UNION ALL BY NAME FROM of_runs) AS f
+LEFT JOIN sources AS a ON a.source_id = first_run
+LEFT JOIN sources AS b ON b.source_id = last_good_run
+LEFT JOIN (
+    SELECT domain, device, metric, origin, count(worse_by) AS n_series FROM series_verdicts GROUP BY ALL
+) AS v ON (v.domain, v.device, v.metric, v.origin) = (f.domain, f.device, f.metric, f.origin)
+WHERE $device IS NULL OR f.device = $device
+ORDER BY fails DESC, state = 'open' DESC, first_at DESC, change_id
