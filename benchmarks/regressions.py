@@ -101,8 +101,9 @@ def quiet(folder: Path) -> None:
             values = random.normal(1, 0.006, (44, 480)) * 1.004 ** (np.maximum(np.arange(-19, 25), 0)[:, None] * share)
             tables += [long_table(f"{case}/{seed}/{nights}", values[: 20 + nights]) for nights in range(6, 25, 2)]
     pd.concat(tables).to_csv(folder / "quiet.csv", index=False, float_format="%.5g")
-    query = """SELECT split(device, '/')[1] AS name, split(device, '/')[2] AS seed, split(device, '/')[3]::INT AS nights,
-        fails, device IN (SELECT device FROM changes WHERE fails) AS is_open FROM regression_runs"""
+    query = """SELECT part[1] AS name, part[2] AS seed, part[3]::INT AS nights, fails,
+            device IN (SELECT device FROM changes WHERE fails) AS is_open
+        FROM (SELECT *, split(device, '/') AS part FROM regression_runs)"""
     for case, runs in ingested(folder / "quiet.csv", query).groupby("name"):
         if runs.nights.isna().all():
             print(f"quiet, 0.3% noise, {case}: {runs.fails.sum()} of {len(runs)} fail")
@@ -116,7 +117,6 @@ def django(folder: Path) -> None:
     """Replays the commits one by one, without Dagster, and accepts each failure as a user would."""
     history, lab = pd.read_csv(HISTORIES["Django"]), Lab(folder / "django").create()
     rows = history.melt(["date", "commit"], var_name="benchmark").rename(columns={"date": "measured_at"})
-    rows["measured_at"] = pd.to_datetime(rows.measured_at, format="mixed") + pd.to_timedelta(rows.index % 600, "us")
     states = []
     for commit in history.commit:
         rows[rows.commit == commit].assign(device="ci", unit="s").to_csv(folder / f"{commit}.csv", index=False)
@@ -129,8 +129,8 @@ def django(folder: Path) -> None:
     publish(lab)
     failed = pd.concat(states)
     print(
-        f"Django's {len(failed)} commits: {(failed.run | failed.change).sum()} fail, {failed.run.sum()} for the run and "
-        f"{failed.change.sum()} for a new change; {failed.unfixed.sum()} have a change that is not fixed"
+        f"Django's {len(failed)} commits: {(failed.run | failed.change).sum()} fail, {failed.run.sum()} for the run "
+        f"and {failed.change.sum()} for a new change; {failed.unfixed.sum()} have a change that is not fixed"
     )
     changes = asked(lab.paths.root, "FROM changes ORDER BY abs(ln(1 + worse_by)) DESC")
     print(f"Django's changes: {changes.state.value_counts().to_dict()}")

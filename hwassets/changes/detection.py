@@ -105,11 +105,13 @@ def _series_of(points: Rows, settled: dict[int, int]) -> tuple[Rows, Rows]:
     best = best_of_peers(points)
     chosen = np.concatenate([np.arange(len(points)), best])
     keys = np.concatenate([points["series"], points["peers"][best]])
-    distinct, series = np.unique(keys, return_inverse=True)
+    series = numbered(keys)
+    distinct = np.empty(series.max() + 1, int)
+    distinct[series] = keys
     since = np.array([settled.get(key, np.iinfo(np.int64).min) for key in distinct.tolist()])
     is_used = (points["at"][chosen] >= since[series]) & np.isfinite(points["value"][chosen])
     is_used &= np.bincount(series, is_used)[series] >= FEWEST_POINTS
-    return points[chosen[is_used]], keys[is_used]
+    return points.take(chosen[is_used]), keys[is_used]
 
 
 def _visible(fit: Fit, measured: Floats) -> Iterator[Move]:

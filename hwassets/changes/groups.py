@@ -17,7 +17,8 @@ class Groups:
     def __init__(self, labels: Ints) -> None:
         """`labels` has each point's group, numbered from 0. A group's points keep their order."""
         self.sizes = np.bincount(labels)
-        order, starts = np.append(np.argsort(labels, kind="stable"), -1), np.cumsum(self.sizes) - self.sizes
+        narrow = labels.astype(np.min_scalar_type(len(self.sizes)))  # NumPy sorts small integers much faster
+        order, starts = np.append(np.argsort(narrow, kind="stable"), -1), np.cumsum(self.sizes) - self.sizes
         classes = np.frexp(self.sizes)[1]
         self._blocks: list[tuple[Ints, Ints]] = []
         for size_class in np.unique(classes[self.sizes > 0]):

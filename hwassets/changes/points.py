@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hwassets.changes.groups import Groups, Ints
@@ -24,13 +25,14 @@ Rows = NDArray[Any]
 """An array of ROW, in the order of time."""
 
 FEWEST_POINTS = 2 * LASTING
-_PERIOD_POINTS = 40
+_PERIOD_POINTS = 30
 _PERIOD_MICROSECONDS = 45 * 86_400 * 10**6
-_LARGE_PERIOD = 400_000
+_LARGE_PERIOD = 300_000
 
 
 def numbered(keys: Ints) -> Ints:
-    return np.unique(keys, return_inverse=True)[1]
+    """Numbers the distinct keys from 0. Arrow hashes them, where np.unique would sort."""
+    return pa.array(np.ascontiguousarray(keys)).dictionary_encode().indices.to_numpy().astype(int)
 
 
 def points_of(rows: Rows) -> Rows:
@@ -63,7 +65,7 @@ def best_of_peers(points: Rows) -> Ints:
 def period_length(rows: Rows) -> int:
     """Returns how many of these rows make up the period that they start, or 0 if it does not end before they do.
 
-    A period is long enough once its series have 40 points each on average, and it spans 45 days or is very large.
+    A period is long enough once its series have 30 points each on average, and it spans 45 days or is very large.
     """
     last = _last_of_pairs(rows["series"][::-1], rows["moment"][::-1])[1]
     firsts = np.sort(len(rows) - 1 - last)
@@ -79,7 +81,10 @@ def period_length(rows: Rows) -> int:
 
 def _last_of_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
     """Numbers the distinct pairs, and returns each row's number, and the last row with each number."""
-    labels = numbered(numbered(first) * len(first) + numbered(second))
+    first, second = numbered(first), numbered(second)
+    cells = second * (first.max() + 1) + first
+    # Most runs have most series, and then counting is faster than hashing.
+    labels = np.cumsum(np.bincount(cells) > 0)[cells] - 1 if cells.max() < 4 * len(cells) else numbered(cells)
     last = np.zeros(labels.max() + 1, int)
     np.maximum.at(last, labels, np.arange(len(labels)))
     return labels, last

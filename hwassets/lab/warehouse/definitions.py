@@ -1,5 +1,7 @@
 """What the warehouse should show at one moment, and the hashes that tell whether it does."""
 
+from typing import Any
+
 from hwassets.base.keys import fingerprint
 from hwassets.base.tables import Table
 from hwassets.lab.building.outdated import readers_version
@@ -15,6 +17,8 @@ STORED_MARTS, VIEWS, BRANCHES, VERDICTS = "stored marts", "views", "main branche
 class Wanted:
     def __init__(self, lab: Lab) -> None:
         self.state, self.settings, self.marts = lab.state(), lab.settings(), mart_files(lab)
+        self.searches: dict[str, Any] = {}
+        """What series_moves.py has found for this state, since a publish may patch two databases alike."""
         catalog = lab.catalog
         plugins = [(plugin.name, plugin.error) for plugin in catalog.plugins]
         checks = [(file.name, file.text) for file in sql_files("checks", catalog, lab.paths) if not file.shipped]

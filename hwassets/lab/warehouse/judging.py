@@ -32,7 +32,7 @@ class Judging:
             replace_rows(database, MAIN_BRANCHES, ({"branch": name} for name in main_branch_names(settings)))
             replace_rows(database, OTHER_BRANCHES, ())
         elif stale:
-            self._removed = [one for one in reach_of(database, stale) if one.other_branch is None]
+            self._removed = [one for one in reach_of(database, self._wanted.state, stale) if one.other_branch is None]
             self.points.before_change(stale, {one.run_id for one in self._removed})
             database.execute(f"DELETE FROM {OTHER_BRANCHES.name} WHERE {among('source', stale)}")
         if self._judges_all:
@@ -41,18 +41,19 @@ class Judging:
 
     def after_change(self, new: Collection[str]) -> None:
         """`new` are the sources and builds whose rows were loaded."""
-        database, reached = self._database, reach_of(self._database, None if self._is_whole else new)
+        database = self._database
+        reached = reach_of(database, self._wanted.state, None if self._is_whole else new)
         others = sorted({(one.source, one.device, one.other_branch) for one in reached if one.other_branch is not None})
         rows = (dict(zip(OTHER_BRANCHES.names, other, strict=True)) for other in others)
         insert_rows(database, OTHER_BRANCHES.name, OTHER_BRANCHES.from_rows(rows))
         if self._is_whole:
             self.points.make_anew()
-            search_anew(database, self._wanted.state)
+            search_anew(database, self._wanted)
             return
         added = [one for one in reached if one.other_branch is None]
         self._devices = {one.device for one in self._removed + added}
         self.points.after_change(new, {one.run_id for one in added})
-        search_again(database, self._wanted.state, self._removed, added)
+        search_again(database, self._wanted, self._removed, added)
         if self._judges_all:
             self.points.touch_all()
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from hwassets.lab.sql_files import among, shipped_sql
+from hwassets.lab.storage.state import State
 
 
 class Reach(NamedTuple):
@@ -20,12 +21,15 @@ class Reach(NamedTuple):
     """The time of its first result, in microseconds."""
 
 
-def reach_of(database: DuckDBPyConnection, owners: Collection[str] | None) -> list[Reach]:
+def reach_of(database: DuckDBPyConnection, state: State, owners: Collection[str] | None) -> list[Reach]:
     """`owners` are sources and builds; None stands for all that have results of another branch."""
     if owners is None:
         conditions = ["other_branch IS NOT NULL"]
     else:  # apart, each filter reaches the scan
-        conditions = [among(column, owners) for column in ("source_id", "materialization_id") if owners]
+        sources, builds = state.sources.keys() & owners, set(owners).difference(state.sources)
+        # An owner that the state does not know is from commits that were given up, and may be either.
+        own = {"source_id": sources | builds.difference(state.materializations), "materialization_id": builds}
+        conditions = [among(column, keys) for column, keys in own.items() if keys]
     columns = "source, device, other_branch, run_id, track_key, min(epoch_us(measured_at))"
     found = " UNION ".join(f"(SELECT {columns} FROM ({watched_sql()}) WHERE {one} GROUP BY ALL)" for one in conditions)
     return [Reach(*row) for row in database.execute(found).fetchall()] if found else []

@@ -16,6 +16,7 @@ from duckdb import DuckDBPyConnection
 from hwassets.changes.detection import Found, periods_with_moves
 from hwassets.changes.points import FEWEST_POINTS, ROW, Rows
 from hwassets.lab.storage.state import State
+from hwassets.lab.warehouse.definitions import Wanted
 from hwassets.lab.warehouse.loading import insert_rows
 from hwassets.lab.warehouse.reach import Reach, filled_sql, main_sql
 from hwassets.lab.warehouse.schema import comments_sql
@@ -31,13 +32,13 @@ _PERIODS = "CREATE OR REPLACE TABLE publishing.periods (track_key BIGINT, starts
 )
 
 
-def search_anew(database: DuckDBPyConnection, state: State) -> None:
+def search_anew(database: DuckDBPyConnection, wanted: Wanted) -> None:
     database.execute(f"{_PERIODS} DELETE FROM series_moves")
     tracks = "SELECT DISTINCT (hash(domain, device, origin, metric) >> 1)::BIGINT FROM publishing.series_points"
-    _search(database, state, {track: (_EVER, _EVER) for (track,) in database.execute(tracks).fetchall()})
+    _search(database, wanted, {track: (_EVER, _EVER) for (track,) in database.execute(tracks).fetchall()})
 
 
-def search_again(database: DuckDBPyConnection, state: State, removed: list[Reach], added: list[Reach]) -> None:
+def search_again(database: DuckDBPyConnection, wanted: Wanted, removed: list[Reach], added: list[Reach]) -> None:
     """A period's moves depend on the next period too, and are found with the one before it as their past."""
     since: dict[int, int] = {}
     for one in removed + added:
@@ -48,21 +49,32 @@ def search_again(database: DuckDBPyConnection, state: State, removed: list[Reach
             starts[track].append(starts_at)
     for track in {one.track_key for one in removed}:
         starts[track].pop()  # that period may be empty now, which makes the one before it the last
-    _search(database, state, {track: (own[-3], own[-2]) for track, own in starts.items()})
+    _search(database, wanted, {track: (own[-3], own[-2]) for track, own in starts.items()})
 
 
-def _search(database: DuckDBPyConnection, state: State, tracks: dict[int, tuple[int, int]]) -> None:
+def _search(database: DuckDBPyConnection, wanted: Wanted, tracks: dict[int, tuple[int, int]]) -> None:
     """`tracks` has, for each, the start of the period to read from, and of the first period to search."""
     if not tracks:
         return
-    listed = ", ".join(f"({track}, {since}, {first})" for track, (since, first) in tracks.items())
+    listed = ", ".join(f"({track}, {since}, {first})" for track, (since, first) in sorted(tracks.items()))
     given = f"tracks (track_key, since, first) AS (VALUES {listed})"
-    settled: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for table, start in (("series_moves", "period"), ("publishing.periods", "starts_at")):
         database.execute(
             f"WITH {given} DELETE FROM {table} AS own USING tracks "
             f"WHERE own.track_key = tracks.track_key AND {start} >= first"
         )
+    if listed not in wanted.searches:
+        wanted.searches[listed] = _periods_and_moves(database, given, tracks)
+    periods, found = wanted.searches[listed]
+    insert_rows(database, "publishing.periods", pa.Table.from_pylist(periods))
+    if found:
+        _insert(database, wanted.state, found)
+
+
+def _periods_and_moves(
+    database: DuckDBPyConnection, given: str, tracks: dict[int, tuple[int, int]]
+) -> tuple[list[dict[str, int]], list[dict[str, Any]]]:
+    settled: defaultdict[int, dict[int, int]] = defaultdict(dict)
     ends = "SELECT track_key, series_key, epoch_us(max(reached_at)) FROM series_moves JOIN tracks USING (track_key)"
     for track, series, reached_at in database.execute(f"WITH {given} {ends} GROUP BY ALL").fetchall():
         settled[track][series] = reached_at
@@ -74,9 +86,7 @@ def _search(database: DuckDBPyConnection, state: State, tracks: dict[int, tuple[
         for period in periods_with_moves((rows for _, rows in batches), since, since < first, settled[track]):
             periods += [{"track_key": track, "starts_at": period.starts_at}] * (period.starts_at > _EVER)
             found += [_row(one) | {"track": track, "period": period.starts_at} for one in period.found]
-    insert_rows(database, "publishing.periods", pa.Table.from_pylist(periods))
-    if found:
-        _insert(database, state, found)
+    return periods, found
 
 
 def _watched_since(microseconds: int) -> str:

@@ -5,6 +5,7 @@ Its header says which those are:
 - `refresh: TABLE by source_id`: a source's rows in the mart follow from its rows in that table.
 - `refresh: series_points by peers`: a peer group's rows follow from its latest points; see recent_points.py.
 - `refresh: series_points by device`: a device's rows follow from its latest points, verdicts and moves.
+  `empty_without` names which of those it has no rows without, if that is not the points.
 """
 
 from collections.abc import Collection
@@ -34,12 +35,14 @@ def refresh_by_points(
                 f"{PEERS_KEY} IN {keys}",
                 {POINTS: f"FROM publishing.{POINTS} WHERE peers_key IN {keys}"},
             )
-    elif devices is None or devices:
-        theirs = "true" if devices is None else among("device", devices)
-        inputs = {POINTS: "publishing", "series_verdicts": "main", "series_moves": "main"}
-        _replace(
-            database, file, theirs, {name: f"FROM {schema}.{name} WHERE {theirs}" for name, schema in inputs.items()}
-        )
+        return
+    theirs = "true" if devices is None else among("device", devices)
+    schemas = {POINTS: "publishing", "series_verdicts": "main", "series_moves": "main"}
+    narrowed = {name: f"FROM {schema}.{name} WHERE {theirs}" for name, schema in schemas.items()}
+    if database.execute(f"{narrowed[file.fields.get('empty_without', POINTS)]} LIMIT 1").fetchall():
+        _replace(database, file, theirs, narrowed)
+    else:  # planning the query would be a tenth of a small publish
+        database.execute(f"DELETE FROM {identifier(file.name)} WHERE {theirs}")
 
 
 def _replace(database: DuckDBPyConnection, file: SqlFile, condition: str, narrowed: dict[str, str]) -> None:

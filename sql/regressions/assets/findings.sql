@@ -17,10 +17,12 @@ WITH lasting AS (
 ),
 -- A suspect whose change has lasted is told as that change. So is the rest of a shift, if most of it has.
 suspects AS (
-    SELECT *, (domain, device, config, subject, metric, origin) IN (
-        SELECT (domain, device, config, subject, metric, origin) FROM changes WHERE fails
-    ) AND value_after IS NOT NULL AS has_lasted
-    FROM (SELECT domain, device, run_id, measured_at, source, unnest(suspects, recursive := true) FROM regression_runs)
+    SELECT *, EXISTS (
+        FROM changes AS c
+        WHERE (c.domain, c.device, c.config, c.subject, c.metric, c.origin) = (s.domain, s.device, s.config, s.subject, s.metric, s.origin)
+            AND c.fails AND abs(s.value_after - c.value_after) < abs(c.value_after - c.value_before) / 2
+    ) AS has_lasted
+    FROM (SELECT domain, device, run_id, measured_at, source, unnest(suspects, recursive := true) FROM regression_runs) AS s
     QUALIFY NOT has_lasted
         AND (cause <> 'shift' OR avg(has_lasted::INT) OVER (PARTITION BY domain, device, run_id, metric, origin) <= 0.5)
 ),

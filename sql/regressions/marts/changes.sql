@@ -1,6 +1,7 @@
 -- One row per series and lasting change of it. docs/regressions.md has the method.
 --
 -- refresh: series_points by device
+-- empty_without: series_moves
 -- change_id: What `hwassets accept` takes. The series that changed together share it.
 -- subject: What was measured. `best SHAPE` is the best result of a shape, whichever kernel gave it.
 -- kind: step, or drift if it came gradually.
