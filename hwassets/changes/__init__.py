@@ -1,4 +1,4 @@
-"""Finds lasting changes in noisy series. It knows only numbers; docs/regressions.md describes the method."""
+"""Finds lasting changes in noisy series. It knows only numbers; docs/regression-method.md describes how."""
 
 METHOD_VERSION = 1
 """Raise it with any change to what is found, so that every lab's history is searched again."""

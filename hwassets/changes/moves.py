@@ -65,9 +65,8 @@ class Series:
         """Returns the place that the step is as likely to lie before as after."""
         costs = np.cumsum(self._misfits(start, end, before) - self._misfits(start, end, after))[:-1]
         costs += self.penalties[start + 1 : end]
-        costs[: LASTING - 1 if start == 0 else 0] = costs[len(costs) - (LASTING - 1) * (end == len(self.values)) :] = (
-            np.inf
-        )
+        places = np.arange(start + 1, end)
+        costs[(places < LASTING) | (places > len(self.values) - LASTING)] = np.inf
         likelihood = np.cumsum(np.exp(costs.min() - costs))
         return start + 1 + int(np.searchsorted(likelihood, likelihood[-1] / 2))
 

@@ -38,6 +38,17 @@ def test_a_lab_with_only_other_branches_is_told_and_a_setting_mends_it(bench):
     assert bench.rows("FROM other_branches") == []
 
 
+def test_a_branchs_impossible_result_fails_main_only_once_it_is_merged(bench):
+    bench.configure("devices.gpu.peak_tflops.fp16 = 1000")
+    bench.cli("ingest", night(bench, 0, {1: 0.001}), "--branch", "pr-7")
+    bench.cli("materialize", "gemm_training_set")
+    bench.cli("report")
+    assert not list(bench.root.glob("exports/**/*.parquet"))
+    bench.cli("check")
+    bench.configure("devices.gpu.peak_tflops.fp16 = 1000\nregressions.main_branches = ['pr-7']")
+    assert "results_are_below_peak" in bench.cli("check", status=1).out
+
+
 @pytest.fixture
 def main(bench):
     """On main, b0 has just become 30% slower."""

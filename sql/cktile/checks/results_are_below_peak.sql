@@ -1,4 +1,4 @@
--- No dense result exceeds its device's peak. If one does, the device, its profile or the timing is wrong.
+-- No dense result of a main branch exceeds its device's peak. If one does, the device, its profile or the timing is wrong.
 --
 -- asset: gemm_best
 -- severity: error
@@ -6,6 +6,6 @@
 SELECT r.device, r.config, round(max(r.top_tflops), 2) AS tflops, round(p.peak_tflops, 2) AS peak_tflops
 FROM gemm_sources AS r
 JOIN gemm_peaks AS p USING (device, dtype)
-WHERE r.top_tflops > p.peak_tflops AND NOT contains(r.config, '_sparse')
+WHERE r.top_tflops > p.peak_tflops AND NOT contains(r.config, '_sparse') AND coalesce(r.branch IN (FROM main_branches), true)
 GROUP BY r.device, r.config, p.peak_tflops
 ORDER BY ALL

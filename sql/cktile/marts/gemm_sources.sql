@@ -1,4 +1,4 @@
--- One row per source, device, config, dtype and architecture of gemm_runs. The checks read it in place of every result.
+-- One row per source, device, config, dtype, architecture and branch of gemm_runs. The checks read it in place of every result.
 --
 -- refresh: gemm_runs by source_id
 -- n_valid: Its valid results.
@@ -7,6 +7,7 @@
 -- invalid_reason: Why one of its results is invalid.
 -- top_tflops: Its highest refined_tflops. [TFLOPS]
 -- measured_at: The time of its latest result. [UTC]
+-- branch: Its `branch` label.
 SELECT
     source_id, device, config, dtype, arch,
     count(*) FILTER (WHERE is_valid) AS n_valid,
@@ -15,6 +16,7 @@ SELECT
     min(invalid_reason) AS invalid_reason,
     max(refined_tflops) AS top_tflops,
     max(measured_at) AS measured_at,
-    string_agg(DISTINCT origin, ', ' ORDER BY origin) AS origin
+    string_agg(DISTINCT origin, ', ' ORDER BY origin) AS origin,
+    labels['branch'] AS branch
 FROM gemm_runs
-GROUP BY source_id, device, config, dtype, arch
+GROUP BY source_id, device, config, dtype, arch, branch

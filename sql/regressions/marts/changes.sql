@@ -1,4 +1,4 @@
--- One row per series and lasting change of it. docs/regressions.md has the method.
+-- One row per series and lasting change of it. docs/regression-method.md has the method.
 --
 -- refresh: series_points by device
 -- empty_without: series_moves

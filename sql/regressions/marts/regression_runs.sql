@@ -1,5 +1,5 @@
 -- One row per device, domain and run that is the latest for some series: whether it is worse than the device's past
--- runs explain. docs/regressions.md has the rule.
+-- runs explain. docs/regression-method.md has the rule.
 --
 -- refresh: series_points by device
 -- fails: Whether it has a suspect.

@@ -1,4 +1,4 @@
--- One row per watched series: its latest value against its own history. docs/regressions.md has the rule.
+-- One row per watched series: its latest value against its own history. docs/regression-method.md has the rule.
 --
 -- refresh: series_points by peers
 -- status: ok, regressed, improved, invalid, missing, retired, ignored, or too little history.
