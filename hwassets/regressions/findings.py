@@ -20,6 +20,8 @@ class ChangedSeries:
     after: float | None
     """None if the series is missing or invalid."""
     worse_by: float | None
+    now_worse_by: float | None
+    """What is left of it, if a later change undid a part."""
     cause: str
 
     @property

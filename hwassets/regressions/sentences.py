@@ -37,6 +37,8 @@ def row(series: ChangedSeries) -> tuple[str, ...]:
         change = series.cause
     else:
         change = f"{_percent(series.worse_by)} {'worse' if series.worse_by > 0 else 'better'}"
+    if series.now_worse_by is not None:
+        change += f", now {_percent(series.now_worse_by)}"
     return series.config, series.subject, before, after, change + " with the whole run" * (series.cause == "shift")
 
 

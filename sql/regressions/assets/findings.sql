@@ -9,7 +9,7 @@ WITH lasting AS (
         max(reason) AS reason, bool_or(is_inherited) AS is_inherited,
         list({
             config: config, subject: subject, scope: scope, unit: unit, before: value_before, after: value_after,
-            worse_by: worse_by, cause: kind
+            worse_by: worse_by, now_worse_by: now_worse_by, cause: kind
         } ORDER BY abs(worse_by) DESC, config, subject) AS series
     FROM changes
     WHERE fails OR NOT $only_failing
@@ -33,7 +33,7 @@ of_runs AS (
         measured_at AS first_at, run_id AS first_run, min(labels['commit']) AS first_commit,
         list({
             config: config, subject: subject, scope: scope, unit: unit, before: value_before, after: value_after,
-            worse_by: worse_by, cause: cause
+            worse_by: worse_by, now_worse_by: NULL::DOUBLE, cause: cause
         } ORDER BY worse_by DESC, config, subject) AS series
     FROM suspects
     LEFT JOIN (SELECT source_id AS source, labels FROM sources) USING (source)

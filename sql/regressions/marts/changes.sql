@@ -8,6 +8,8 @@
 -- state: open, fixed, accepted, or improved for a change for the better.
 -- fails: Whether it fails `check`: it is open, its series is still measured, and it is not inherited.
 -- worse_by: How much worse the series became; below 0 if it became better. [fraction]
+-- now_worse_by: For a change for the worse that a later one undid in part: how much worse the series is now than
+--   before it. [fraction]
 -- value_before: The series' level before it.
 -- value_after: Its level afterwards.
 -- first_commit: The `commit` label of the first run that shows it.
@@ -92,7 +94,8 @@ matched AS (
             FROM moves AS later
             WHERE later.series_key = c.series_key AND later.first_at > c.reached_at AND NOT later.is_worse
                 AND later.level_after < c.level_before + least(c.least_size, c.size / 2)
-        ) AS is_fixed
+        ) AS is_fixed,
+        (SELECT max_by(level_after, first_at) FROM moves AS later WHERE later.series_key = c.series_key AND later.kind <> 'latest') AS level_now
     FROM named AS c
 ),
 judged AS (
@@ -117,6 +120,7 @@ SELECT
             AND (v.domain, v.device, v.config, v.subject, v.metric, v.origin) = (c.domain, c.device, c.config, c.subject, c.metric, c.origin)
     ) AS fails,
     CASE WHEN size > 300 THEN 'inf' ELSE exp(size) - 1 END AS worse_by,
+    CASE WHEN state IN ('open', 'accepted') AND level_now < level_after - least_size AND size <= 300 THEN exp(level_now - level_before) - 1 END AS now_worse_by,
     CASE WHEN sign * level_before < -600 THEN 0 ELSE exp(sign * level_before) END AS value_before,
     CASE WHEN sign * level_after < -600 THEN 0 ELSE exp(sign * level_after) END AS value_after,
     unit,

@@ -110,7 +110,7 @@ latest_shifts AS (
 ),
 marked AS (
     SELECT
-        series_key, track, run, config, subject, scope, n_earlier, distance, most_blips, shift,
+        series_key, track, run, config, subject, scope, status, n_earlier, distance, residual, most_blips, shift,
         residual / unrest AS excess, count(*) OVER (PARTITION BY track) AS n_in_track,
         least(residual, distance) > ln(1 + coalesce(rule_threshold, 0.05)) + slack AND excess > 4 * deviation AS stands_out,
         stands_out AND excess > greatest(
@@ -128,14 +128,17 @@ grouped AS (
         *,
         hash(config, replace(subject, scope, '')) AS kernel_key,
         subject <> scope AND count_if(stands_out) OVER kernel > greatest(2, count(*) OVER kernel / 2) AS is_slower_kernel,
-        count_if(stands_out) OVER (PARTITION BY track) >= 2 * most_blips + 5 AS is_crowd
+        -- Where a crowd stands out, a noisier series belongs to it if it is nearer to the crowd than to its baseline.
+        count_if(stands_out) OVER (PARTITION BY track) >= 2 * most_blips + 5 AND (
+            stands_out OR (status = 'regressed' AND residual > median(residual) FILTER (WHERE stands_out) OVER (PARTITION BY track) / 2)
+        ) AS is_in_crowd
     FROM marked
     WINDOW kernel AS (PARTITION BY track, config, replace(subject, scope, ''))
 ),
 causes AS (
     SELECT
         series_key, kernel_key, is_slower_kernel,
-        CASE WHEN stands_out AND (is_slower_kernel OR is_crowd) THEN 'together' WHEN is_alone THEN 'alone' END AS own_cause,
+        CASE WHEN is_in_crowd OR (stands_out AND is_slower_kernel) THEN 'together' WHEN is_alone THEN 'alone' END AS own_cause,
         CASE
             -- A short history says little about a machine's outliers, so a few of them do not yet fail a run.
             WHEN own_cause IS NOT NULL AND (
