@@ -1,4 +1,4 @@
-"""Says a finding as a person would: "3 kernels 12% slower on mi300x, 1574bdd..0716d97, rocm unchanged"."""
+"""Says a finding as a person would: "3 kernels 12% slower on mi300x, 1574bdd..0716d97, os unchanged"."""
 
 import math
 import re

@@ -19,7 +19,7 @@ def write(bench, name, text, kind="checks"):
 
 
 def test_the_header_sets_the_severity_and_what_there_is_to_judge(lab):
-    before = lab.cli("check").out.split()
+    before = lab.cli("check").out.splitlines()[-1].split()
     write(lab, "passes", "FROM gemm_runs WHERE tile_m > 128")
     write(lab, "idle", "-- judges: FROM spmv_records\nFROM spmv_records WHERE time_s < 0")
     write(lab, "warns", "-- severity: warning\nSELECT tile_m FROM gemm_runs WHERE tile_m > 64")

@@ -130,10 +130,10 @@ def test_runs_with_no_times_are_judged_in_the_files_order_and_flags_do_not_merge
 
 
 def test_a_false_failure_is_none_and_what_cannot_be_judged_is_said(tmp_path):
-    text = "benchmark,value,unit,failure,run,commit\na,0,allocs,False,nightly,c1\na,1,allocs,0,nightly,c2\n"
+    text = "benchmark,value,unit,failure,run,commit\na,0,allocs,False,nightly,c1\na,-1,allocs,0,nightly,c2\n"
     rows, notes = read(tmp_path / "x", text)
-    assert picked(rows, "value", "failure") == [(0, None), (1, None)]
-    assert ["spans several" in notes.warnings[0], "0 or below" in notes.warnings[1]] == [True, True]
+    assert picked(rows, "value", "failure") == [(0, None), (-1, None)]
+    assert ["spans several" in notes.warnings[0], "1 of its values are below 0" in notes.warnings[1]] == [True, True]
 
 
 def test_flags_and_corrections_win_over_a_file_of_one_run(bench):
