@@ -108,7 +108,7 @@ def quiet(folder: Path) -> None:
         if runs.nights.isna().all():
             print(f"quiet, 0.3% noise, {case}: {runs.fails.sum()} of {len(runs)} fail")
         else:
-            last_unseen = runs[~runs.is_open].groupby("seed").nights.max()
+            last_unseen = runs.nights.mask(runs.is_open, 4).groupby(runs.seed).max()  # 6 nights is the first look
             sizes = ", ".join(f"{1.004 ** (nights + 2) - 1:.1%}" for nights in last_unseen)
             print(f"quiet, 0.6% noise, {case} by 0.4% a night: open for good from {sizes} on")
 

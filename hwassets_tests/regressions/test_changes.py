@@ -61,7 +61,9 @@ def test_each_kind_of_course(bench):
         ("b7", "step", "improved", -0.2),
     ]
     assert bench.rows("SELECT last_good_commit, first_commit FROM changes WHERE subject = 'b0'") == [("c29", "c30")]
-    assert bench.rows("SELECT subject, round(now_worse_by, 2) FROM changes WHERE now_worse_by NOT NULL") == [("b7", 0.2)]
+    assert bench.rows("SELECT subject, round(now_worse_by, 2) FROM changes WHERE now_worse_by NOT NULL") == [
+        ("b7", 0.2)
+    ]
     assert "50% worse, now 20%" in bench.cli("check", status=1).out
 
 
