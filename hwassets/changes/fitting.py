@@ -4,14 +4,14 @@ A run's *shift* is the median of its series' distances from their own levels. Th
 all series, and stays in them. The part that passes is the machine's noise, and is taken out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from hwassets.changes.groups import Floats, Groups, Ints
 from hwassets.changes.levels import LEAST_NOISE, caps_of, cuts_of, noise_of
-from hwassets.changes.moves import Move, Series, curve
+from hwassets.changes.moves import Move, Series, curve, without_hops
 
 _PENALTY = 7  # and the logarithm of the number of series, so that false changes stay as rare in a large sweep
 _SHIFT_PENALTY, _LEAST_PENALTY = 12, 2
@@ -49,14 +49,15 @@ class Machine:
         """`values` are logarithms, so that a change is a ratio."""
         ones, votes = np.ones(len(values)), np.zeros(len(self._by_run.sizes))
         residuals = self._centred(values)
-        for fit in self._fits(residuals - self._run_medians(residuals), ones, ones * self._penalty).fits:
+        own = residuals - self._run_medians(residuals)
+        for fit in _lasting(self._fits(own, ones, ones * self._penalty).fits, own):
             residuals[fit.points] -= curve(fit.moves, len(fit.points))
             votes[self._runs[_step_points(fit)]] += 1
         # A step is likelier at a run where other series step, and likeliest where all do.
         penalties = np.maximum(self._penalty - np.log1p(np.maximum(votes - 1, 0) ** 2), _LEAST_PENALTY)[self._runs]
         shifts = self._run_medians(residuals)
         passing = self._centred(shifts)
-        for fit in self._shift_fits(shifts):
+        for fit in _lasting(self._shift_fits(shifts), shifts):
             passing[fit.points] = shifts[fit.points] - curve(fit.moves, len(fit.points))
             penalties[_step_points(fit)] = _LEAST_PENALTY
         shares, unrest = self._responses(self._centred(residuals - shifts), passing)
@@ -85,15 +86,26 @@ class Machine:
 
     def _responses(self, own: Floats, passing: Floats) -> tuple[Floats, Floats]:
         """Returns how strongly each point's series follows the shift, and how much noisier than usual its run is."""
-        series, extra = self._series, np.zeros(len(own))
+        # Jumps from run to run are compared, since a step that is yet to be found spoils only one of those.
+        jumps, shift_jumps = np.zeros(len(own) + 1), np.zeros(len(own) + 1)
+        for _, points, _ in self.by_series.matrices(own):
+            for found, values in ((jumps, own), (shift_jumps, passing)):
+                found[points[:, 1:]] = np.diff(values[points])
+        series, extra, jumps, shift_jumps = self._series, np.zeros(len(own)), jumps[:-1], shift_jumps[:-1]
         for _ in range(3):  # a robust regression for each series, which leans towards following in full
-            left = np.abs(own - extra * passing)
-            noise = np.maximum(_MAD_TO_DEVIATION * self.by_series.medians(left), LEAST_NOISE)
-            scores = left / noise[series]
-            weighted = passing / (1 + scores**2 / 4)
-            slopes = np.bincount(series, weighted * own) / (np.bincount(series, weighted * passing) + 4 * noise**2)
+            noise, scores = self._scores(jumps - extra * shift_jumps)
+            weighted = shift_jumps / (1 + scores**2 / 4)
+            slopes = np.bincount(series, weighted * jumps) / (
+                np.bincount(series, weighted * shift_jumps) + 4 * noise**2
+            )
             extra = slopes[series]
+        scores = self._scores(self._centred(own - extra * passing))[1]
         return np.clip(1 + extra, 0, 3), np.maximum(_MAD_TO_DEVIATION * self._run_medians(scores), 1)
+
+    def _scores(self, residuals: Floats) -> tuple[Floats, Floats]:
+        """Returns each series' noise, and the size of each residual in that unit."""
+        noise = np.maximum(_MAD_TO_DEVIATION * self.by_series.medians(np.abs(residuals)), LEAST_NOISE)
+        return noise, np.abs(residuals) / noise[self._series]
 
     def _fits(self, values: Floats, unrest: Floats, penalties: Floats) -> Fitted:
         fits, noise = [], np.zeros(len(values) + 1)
@@ -113,6 +125,11 @@ def _moves(
         own = np.isfinite(matrix[row])
         found[row] = Series(matrix[row, own], noise[row, own], caps[row], penalties[row, own]).moves(cuts)
     return found, noise
+
+
+def _lasting(fits: Iterable[Fit], values: Floats) -> Iterator[Fit]:
+    """Leaves the hops of a pool of machines in the shift, so that they are taken out as noise."""
+    return (Fit(fit.points, moves) for fit in fits if (moves := without_hops(fit.moves, values[fit.points])))
 
 
 def _step_points(fit: Fit) -> Ints:

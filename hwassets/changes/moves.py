@@ -1,6 +1,6 @@
 """Describes one series that has several levels, as steps and drifts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -11,6 +11,7 @@ from hwassets.changes.levels import LASTING, misfit
 _DRIFT_PENALTY = 4
 _SHORTEST_DRIFT = 4
 _TRIED_ENDS = 24
+_HOP_REACH = 30
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,23 @@ def curve(moves: list[Move], length: int) -> Floats:
     """Returns the level at each point."""
     corners = [corner for move in moves for corner in ((move.first - 1, move.before), (move.last, move.after))]
     return np.interp(np.arange(length), [place for place, _ in corners], [level for _, level in corners])
+
+
+def without_hops(moves: list[Move], values: Floats) -> list[Move]:
+    """Leaves out each step between two levels that the values visit on both sides of it, as a pool of machines does.
+
+    Until enough points follow such a step, those to come count as visits to the old level.
+    """
+    kept: list[Move] = []
+    for move in moves:
+        start, before = (kept[-1].last, kept[-1].after) if kept else (0, moves[0].before)
+        shares = (values - before) / (move.after - before or np.inf)
+        # A value visits a level if it is within a sixth of the step from it, or beyond it.
+        early = (shares[max(start, move.first - _HOP_REACH) : move.first] > 5 / 6).sum()
+        late = _HOP_REACH - (shares[move.first : move.first + _HOP_REACH] > 1 / 6).sum()
+        if move.first < move.last or min(early, late) < LASTING:
+            kept.append(replace(move, before=before))
+    return kept
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,15 @@ def test_each_kind_of_course(bench):
     assert "50% worse, now 20%" in bench.cli("check", status=1).out
 
 
+def test_a_pool_whose_slow_machines_become_common_has_no_change_but_a_step_in_it_is_found(bench):
+    is_slow = np.arange(90) % 4 == 0
+    is_slow[45:] = np.arange(45) % 5 != 4
+    values = steady(90, 20) * np.linspace(1.15, 1.45, 20) ** is_slow[:, None]
+    values[60:, 3] *= 1.1
+    load(bench, values)
+    assert bench.rows("SELECT subject, first_commit, round(worse_by, 1) FROM changes") == [("b3", "c60", 0.1)]
+
+
 def test_a_quiet_machine_keeps_its_sensitivity(bench):
     cases = {name: steady(21, 480, 0.003, seed) for seed, name in enumerate(("nothing", "all", "one"))}
     cases["all"][-1] *= 1.04
