@@ -13,6 +13,7 @@ from hwassets.lab.storage.state import State
 
 class Reach(NamedTuple):
     source: str
+    domain: str
     device: str
     other_branch: str | None
     run_id: str
@@ -30,7 +31,7 @@ def reach_of(database: DuckDBPyConnection, state: State, owners: Collection[str]
         # An owner that the state does not know is from commits that were given up, and may be either.
         own = {"source_id": sources | builds.difference(state.materializations), "materialization_id": builds}
         conditions = [among(column, keys) for column, keys in own.items() if keys]
-    columns = "source, device, other_branch, run_id, track_key, min(epoch_us(measured_at))"
+    columns = "source, domain, device, other_branch, run_id, track_key, min(epoch_us(measured_at))"
     found = " UNION ".join(f"(SELECT {columns} FROM ({watched_sql()}) WHERE {one} GROUP BY ALL)" for one in conditions)
     return [Reach(*row) for row in database.execute(found).fetchall()] if found else []
 

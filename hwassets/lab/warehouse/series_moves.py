@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection
 
 from hwassets.changes.detection import Found, periods_with_moves
 from hwassets.changes.points import FEWEST_POINTS, ROW, Rows
+from hwassets.lab.sql_files import among
 from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.definitions import Wanted
 from hwassets.lab.warehouse.loading import insert_rows
@@ -35,7 +36,7 @@ _PERIODS = "CREATE OR REPLACE TABLE publishing.periods (track_key BIGINT, starts
 def search_anew(database: DuckDBPyConnection, wanted: Wanted) -> None:
     database.execute(f"{_PERIODS} DELETE FROM series_moves")
     tracks = "SELECT DISTINCT (hash(domain, device, origin, metric) >> 1)::BIGINT FROM publishing.series_points"
-    _search(database, wanted, {track: (_EVER, _EVER) for (track,) in database.execute(tracks).fetchall()})
+    _search(database, wanted, {track: (_EVER, _EVER) for (track,) in database.execute(tracks).fetchall()}, "true")
 
 
 def search_again(database: DuckDBPyConnection, wanted: Wanted, removed: list[Reach], added: list[Reach]) -> None:
@@ -49,11 +50,19 @@ def search_again(database: DuckDBPyConnection, wanted: Wanted, removed: list[Rea
             starts[track].append(starts_at)
     for track in {one.track_key for one in removed}:
         starts[track].pop()  # that period may be empty now, which makes the one before it the last
-    _search(database, wanted, {track: (own[-3], own[-2]) for track, own in starts.items()})
+    # A young track is read from its start, which must not make the scan of an old one go back that far too.
+    for is_young in (True, False):
+        reached = [one for one in removed + added if (starts[one.track_key][-3] == _EVER) == is_young]
+        devices, domains = {one.device for one in reached}, {one.domain for one in reached}
+        tracks = {one.track_key: (starts[one.track_key][-3], starts[one.track_key][-2]) for one in reached}
+        _search(database, wanted, tracks, f"{among('device', devices)} AND {among('domain', domains)}")
 
 
-def _search(database: DuckDBPyConnection, wanted: Wanted, tracks: dict[int, tuple[int, int]]) -> None:
-    """`tracks` has, for each, the start of the period to read from, and of the first period to search."""
+def _search(database: DuckDBPyConnection, wanted: Wanted, tracks: dict[int, tuple[int, int]], within: str) -> None:
+    """`tracks` has, for each, the start of the period to read from, and of the first period to search.
+
+    `within` is a condition that their results meet. Unlike a track's hash, it spares the scan the other results.
+    """
     if not tracks:
         return
     listed = ", ".join(f"({track}, {since}, {first})" for track, (since, first) in sorted(tracks.items()))
@@ -64,21 +73,21 @@ def _search(database: DuckDBPyConnection, wanted: Wanted, tracks: dict[int, tupl
             f"WHERE own.track_key = tracks.track_key AND {start} >= first"
         )
     if listed not in wanted.searches:
-        wanted.searches[listed] = _periods_and_moves(database, given, tracks)
+        wanted.searches[listed] = _periods_and_moves(database, given, tracks, within)
     periods, found = wanted.searches[listed]
     insert_rows(database, "publishing.periods", pa.Table.from_pylist(periods))
     if found:
-        _insert(database, wanted.state, found)
+        _insert(database, wanted.state, found, within)
 
 
 def _periods_and_moves(
-    database: DuckDBPyConnection, given: str, tracks: dict[int, tuple[int, int]]
+    database: DuckDBPyConnection, given: str, tracks: dict[int, tuple[int, int]], within: str
 ) -> tuple[list[dict[str, int]], list[dict[str, Any]]]:
     settled: defaultdict[int, dict[int, int]] = defaultdict(dict)
     ends = "SELECT track_key, series_key, epoch_us(max(reached_at)) FROM series_moves JOIN tracks USING (track_key)"
     for track, series, reached_at in database.execute(f"WITH {given} {ends} GROUP BY ALL").fetchall():
         settled[track][series] = reached_at
-    watched = _watched_since(min(since for since, _ in tracks.values()))
+    watched = _watched_since(min(since for since, _ in tracks.values()), within)
     results = database.sql(f"WITH {given}, {watched} {filled_sql('moves/results', fewest_points=FEWEST_POINTS)}")
     periods, found = [], []
     for track, batches in groupby(_by_track(results.to_arrow_reader(_BATCH_ROWS)), lambda pair: pair[0]):
@@ -89,8 +98,8 @@ def _periods_and_moves(
     return periods, found
 
 
-def _watched_since(microseconds: int) -> str:
-    return f"watched AS ({main_sql(f'measured_at >= make_timestamp({microseconds})')})"
+def _watched_since(microseconds: int, within: str) -> str:
+    return f"watched AS ({main_sql(f'{within} AND measured_at >= make_timestamp({microseconds})')})"
 
 
 def _by_track(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Rows]]:
@@ -114,12 +123,12 @@ def _row(found: Found) -> dict[str, Any]:
     }
 
 
-def _insert(database: DuckDBPyConnection, state: State, found: list[dict[str, Any]]) -> None:
+def _insert(database: DuckDBPyConnection, state: State, found: list[dict[str, Any]], within: str) -> None:
     older = state.stored_by_older_releases()
     columns = {"source": pa.array(older, pa.string()), "until": pa.array(older.values(), pa.timestamp("us"))}
     with ExitStack() as registered:
         for name, table in (("found", pa.Table.from_pylist(found)), ("older", pa.table(columns))):
             database.register(name, table)
             registered.callback(database.unregister, name)
-        watched = _watched_since(min(one["times"][0] for one in found))
+        watched = _watched_since(min(one["times"][0] for one in found), within)
         database.execute(f"INSERT INTO series_moves BY NAME WITH {watched} FROM ({filled_sql('moves/named')})")

@@ -2,24 +2,27 @@
 -- That result may be invalid, and then hides the older ones. Rows with no shape, and of other branches, are left out.
 --
 -- withdrawn: Why the result no longer counts, though it is the kernel's latest; NULL if it does.
-WITH on_main AS NOT MATERIALIZED (
-    FROM gemm_runs WHERE coalesce(labels['branch'] IN (FROM main_branches), true)
+WITH main AS (
+    -- DuckDB would hold the whole history if this gave the rows of the main branches, or if they were chosen with IN.
+    SELECT list(branch) AS branches FROM main_branches
 ),
 newest AS (
     -- A window over every row of a long history would be several times slower.
     SELECT device, config, m, n, k, batch_count, kernel_name, split_k, variant, max(measured_at) AS measured_at
-    FROM on_main
+    FROM gemm_runs AS r
+    WHERE r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])
     GROUP BY ALL
 ),
 latest AS NOT MATERIALIZED (
     SELECT r.*
-    FROM on_main AS r
+    FROM gemm_runs AS r
     SEMI JOIN newest AS w
         ON r.device = w.device AND r.m = w.m AND r.n = w.n AND r.k = w.k AND r.measured_at = w.measured_at
         AND r.config IS NOT DISTINCT FROM w.config AND r.kernel_name IS NOT DISTINCT FROM w.kernel_name
         AND r.split_k IS NOT DISTINCT FROM w.split_k AND r.variant IS NOT DISTINCT FROM w.variant
         AND r.batch_count IS NOT DISTINCT FROM w.batch_count
     JOIN sources AS s USING (source_id)
+    WHERE r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])
     QUALIFY row_number() OVER (
         PARTITION BY r.device, r.config, r.m, r.n, r.k, r.batch_count, r.kernel_name, r.split_k, r.variant
         ORDER BY s.ingested_at DESC, s.path DESC, r.source_line DESC
@@ -30,9 +33,9 @@ winners AS (
     SELECT
         r.device, config, m, n, k, batch_count, CASE WHEN starts_with(variant, 'ld=') THEN variant END AS strides,
         r.run_id, source_id, source_line, measured_at
-    FROM on_main AS r
+    FROM gemm_runs AS r
     JOIN sources AS s USING (source_id)
-    WHERE is_winner
+    WHERE is_winner AND (r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch']))
     QUALIFY row_number() OVER (
         PARTITION BY r.device, config, m, n, k, batch_count, strides
         ORDER BY measured_at DESC, s.ingested_at DESC, s.path DESC, source_line DESC
