@@ -27,7 +27,8 @@ if __name__ == "__main__":
 
     descriptor = int(sys.argv[1])
     os.set_inheritable(descriptor, False)
-    for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):  # the command would inherit what Python ignores
+    # The command would inherit what Python or its parent ignores.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     floor = _run([], descriptor)[2]
     start = time.monotonic()

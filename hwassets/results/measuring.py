@@ -1,5 +1,6 @@
 """Measures a command's time, peak memory and energy, with the meters and the method of SpMV."""
 
+import math
 import os
 import shutil
 import signal
@@ -127,14 +128,9 @@ def _run_once(program: str, command: Sequence[str]) -> Cost:
 
 def _wait_for(process: subprocess.Popen[bytes]) -> None:
     """If this process is stopped, so is the command. That shares its process group, to keep the terminal."""
-    # The handler raises nothing, since an exception inside Popen's methods can leave its lock held for good.
-    signals: list[int] = []
-    before = signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        while process.poll() is None and not signals:
-            time.sleep(0.05)
-        if signals:
-            sys.exit(128 + signals[0])
+        process.wait(math.inf)  # with a timeout it polls, so a signal that another thread took is not missed
     except BaseException:
         with suppress(psutil.NoSuchProcess):
             for child in psutil.Process(process.pid).children(recursive=True):

@@ -90,8 +90,10 @@ def test_a_failure_is_passed_on_and_stored_as_one(bench, script, status, failure
     assert failure in stored
 
 
-def test_the_command_ends_with_measure(tmp_path):
+@pytest.mark.parametrize("parent", ["", "trap '' TERM;"])
+def test_the_command_ends_with_measure(tmp_path, parent):
     command = [sys.executable, "-m", "hwassets", "measure", "--", "sh", "-c", "echo $$; exec sleep 60"]
+    command = ["sh", "-c", f'{parent} exec "$@"', "sh", *command]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
         sleeper = int(process.stderr.readline())
         process.terminate()
