@@ -151,6 +151,11 @@ class Content:
             yield bytes(block)
 
 
+def check_not_pointer(content: Content) -> None:
+    if content.head.startswith(b"version https://git-lfs."):
+        raise Refusal("it is a Git LFS pointer, not the file itself; run `git lfs pull` and try again")
+
+
 def check_size(size: int) -> None:
     if size > limits.MAX_CONTENT_BYTES:
         raise Refusal(f"it is larger than the limit of {limits.MAX_CONTENT_BYTES // limits.GIB} GiB")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from hwassets.base import text
-from hwassets.base.content import Content
+from hwassets.base.content import Content, check_not_pointer
 from hwassets.base.errors import Refusal
 from hwassets.base.limits import MAX_PROBLEMS
 from hwassets.base.origins import derived_origin
@@ -94,6 +94,8 @@ class Feed:
     asset: str
     tables: tuple[Table, ...]
     by_config: bool = True
+    names_files: bool = False
+    """Each config stands for one file, so a file elsewhere that has the same gets a number after it."""
 
 
 @dataclass(frozen=True, eq=False)  # a cache key: hashing every table and reader would be slow
@@ -128,8 +130,7 @@ def choose_reader(content: Content, catalog: Catalog) -> Reader:
     """
     folder = content.path.is_dir()
     if not folder:
-        if content.head.startswith(b"version https://git-lfs."):
-            raise Refusal("it is a Git LFS pointer, not the file itself; run `git lfs pull` and try again")
+        check_not_pointer(content)
         if len(content.written_head) < content.HEAD_BYTES and not content.text_head.strip():
             raise Refusal("it holds only zero bytes" if content.starts_with_zeros else "it is empty")
         if content.head.startswith(EXPORT_INDEX.encode() + b"\0"):  # a tar archive starts with its first member's name

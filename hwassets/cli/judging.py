@@ -8,7 +8,7 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_err, print_out, print_result
+from hwassets.base.printing import counted, print_err, print_out, print_result
 from hwassets.cli import options
 
 if TYPE_CHECKING:
@@ -162,6 +162,9 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
                 print_out("\n".join(markdown.table([column[0] for column in result.description], result.fetchall())))
             else:
                 print_result(result)
+        for caveat, count in database.execute(shipped_sql("lab/assets/compare_caveats")).fetchall():
+            line = f"Caveat on {counted(count, 'pair')}: {caveat}"
+            print_out(f"\n{markdown.text(line) if form == 'markdown' else line}")
 
 
 @click.command()

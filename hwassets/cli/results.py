@@ -22,34 +22,38 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 def write_result(
     database: DuckDBPyConnection, query: str, parameters: Mapping[str, str | None], form: str, output: Path | None
-) -> None:
+) -> bool:
+    """Returns whether the result has a row."""
     if output is None:
         with until_closed(sys.stdout):
-            _write_text(database.execute(query, parameters), form, sys.stdout)
-        return
+            return _write_text(database.execute(query, parameters), form, sys.stdout)
+        return True
     output.parent.mkdir(parents=True, exist_ok=True)
     # /dev/stdout and its like cannot be replaced.
     special = output.is_symlink() or (output.exists() and not output.is_file())
     with nullcontext(output) if special else replacing(output) as scratch:
         if form == "parquet":
-            _write_parquet(database.sql(query, params=parameters), scratch)
-        else:
-            with scratch.open("w", encoding="utf-8", newline="") as file:
-                _write_text(database.execute(query, parameters), form, file)
+            return _write_parquet(database.sql(query, params=parameters), scratch)
+        with scratch.open("w", encoding="utf-8", newline="") as file:
+            return _write_text(database.execute(query, parameters), form, file)
 
 
-def _write_parquet(result: DuckDBPyRelation, path: Path) -> None:
+def _write_parquet(result: DuckDBPyRelation, path: Path) -> bool:
     """It takes a relation, since the Arrow reader of an executed query holds the whole result in memory."""
     import pyarrow.parquet as pq
 
     batches: Any = result.to_arrow_reader(_ROW_GROUP_ROWS)
+    count = 0
     with path.open("wb") as file, pq.ParquetWriter(file, batches.schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
+            count += batch.num_rows
+    return count > 0
 
 
-def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> None:
-    names, rows = _unique([column[0] for column in result.description]), _rows(result)
+def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> bool:
+    names, first = _unique([column[0] for column in result.description]), result.fetchmany(1)
+    rows = itertools.chain(first, _rows(result))
     if form == "csv":
         writer = csv.writer(out, lineterminator="\n")
         writer.writerow(map(_csv_cell, names))
@@ -65,6 +69,7 @@ def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> None:
         out.write("\n".join(table_lines(names, itertools.islice(rows, _BLOCK_ROWS))) + "\n")
         while block := list(itertools.islice(rows, _BLOCK_ROWS)):
             out.write("\n" + "\n".join(table_lines(names, block)) + "\n")
+    return bool(first)
 
 
 def _rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:

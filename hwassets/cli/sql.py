@@ -8,7 +8,7 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_out, print_table
+from hwassets.base.printing import print_err, print_out, print_table
 from hwassets.cli import options
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
         raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
     from hwassets import connect
     from hwassets.cli.results import write_result
-    from hwassets.lab.querying.queries import users_query
+    from hwassets.lab.querying.queries import is_name, suggestions, users_query
     from hwassets.lab.warehouse.limits import limit_memory, within
 
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
@@ -60,7 +60,9 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
 
     def answer() -> None:
         with users_query(database, paths, text, given) as (statements, parameters):
-            write_result(database, statements, parameters, form, output)
+            has_rows = write_result(database, statements, parameters, form, output)
+            for remark in suggestions(database, statements, parameters) if is_name(text) and not has_rows else ():
+                print_err(remark)
 
     with connect(paths.root) as database:
         limit_memory(database, paths, _memory_mib(paths))

@@ -1,68 +1,99 @@
-"""Times an ONNX model on made-up inputs, in a child process."""
+"""Times and meters an ONNX model on each point of a sweep. Each point has a child process, so its memory is its own."""
 
+import itertools
+import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hwassets.base import host
-from hwassets.base.children import run_child
+from hwassets.base.children import ChildFailed, run_child
+from hwassets.base.energy import Loop, Trace, energy_columns
 from hwassets.base.errors import Unavailable
-from hwassets.base.values import numpy_dtype
-from hwassets.models.runtimes import OnnxRunner, Setup, time_ms, usage_of
+from hwassets.base.meters.metering import Power, idle
+from hwassets.models.runtimes import OnnxRunner, Setup, repeated_ms, usage_of
+from hwassets.models.workloads import Sweep, Workload, workloads_of
 
-VERSION = 2
+VERSION = 3
 
-_WARM_UPS = 3
-_FEWEST_CALLS, _MOST_CALLS = 10, 100_000
+Row = dict[str, Any]
 
-
-def benchmark(path: Path, setup: Setup, axes: Mapping[str, int], seconds: float) -> dict[str, Any]:
-    """Times a model. Raises Unavailable if a device or an axis's size is lacking, and ChildFailed on a crash."""
-    [row] = run_child(f"{__name__}:measure", (path, setup, axes, seconds), setup.time_limit_s)
-    return dict(row)
+_FEWEST_CALLS = 10
 
 
-def measure(path: Path, setup: Setup, axes: Mapping[str, int], seconds: float) -> Iterator[dict[str, Any]]:
+def each_point(
+    path: Path, setup: Setup, sweep: Sweep, run: Callable[[Workload, Setup], Row]
+) -> list[tuple[Workload, Row]]:
+    """Runs each workload at each number of threads. A point that fails is a row with a `failure`, unless all do."""
+    points, errors = [], []
+    for workload, threads in itertools.product(
+        workloads_of(path, sweep, setup.time_limit_s), dict.fromkeys(sweep.threads)
+    ):
+        row = workload.columns() | {"runs_on": setup.runs_on, "threads": threads}
+        try:
+            points.append((workload, row | run(workload, replace(setup, threads=threads))))
+        except ChildFailed as error:
+            points.append((workload, row | {"failure": str(error)}))
+            errors.append(error)
+    if len(errors) == len(points):
+        raise errors[0]
+    return points
+
+
+def benchmark(path: Path, workload: Workload, setup: Setup, seconds: float, power: Power | None = None) -> Row:
+    """Raises Unavailable if the device cannot run it, and ChildFailed on a crash."""
+    row: Row = {"batch": workload.batch, "macs": workload.macs, "macs_note": workload.macs_note}
+    traces: list[Trace] = []
+    with ExitStack() as stack:
+        try:
+            if power is None:
+                raise Unavailable("it was not metered")
+            meter = power.meter()
+            traces, row["meter"] = stack.enter_context(meter.recording(os.sched_getaffinity(0))), meter.name
+        except Unavailable as error:
+            row["energy_reason"], power = str(error), None
+        limit = setup.time_limit_s + (2 * (power.baseline_time_s + power.baseline_delay_s) if power else 0)
+        [(timed, loop)] = run_child(f"{__name__}:measure", (path, workload, setup, seconds, power), limit)
+    energy = _energy(traces, loop, timed["repeats"]) if traces else {}
+    return row | dict(timed) | energy | workload.columns(energy.get("caveat"))
+
+
+def measure(
+    path: Path, workload: Workload, setup: Setup, seconds: float, power: Power | None
+) -> Iterator[tuple[Row, Loop]]:
     host.limit_memory(setup.memory_limit_mib)
     runner = OnnxRunner(path, setup)
-    inputs = {value.name: _made_up(value, axes) for value in runner.session.get_inputs()}
-    call = runner.bind(inputs)
-    for _ in range(_WARM_UPS):
-        call()
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(times) < _FEWEST_CALLS or (time.perf_counter() < deadline and len(times) < _MOST_CALLS):
-        times.append(time_ms(call))
-    yield {
-        "inputs": {name: f"{array.dtype}{list(array.shape)}" for name, array in inputs.items()},
-        **{f"latency_p{share}_ms": float(np.percentile(times, share)) for share in (50, 90, 99)},
-        "latency_mean_ms": float(np.mean(times)),
-        "latency_min_ms": min(times),
-        "repeats": len(times),
-        "load_ms": runner.load_ms,
-        "runs_on": setup.runs_on,
-        "threads": setup.threads,
-        **usage_of(runner),
-    }
+    calls = [runner.bind(feed) for feed in workload.feeds()]
+    runner.warm_up(calls)
+    before = idle(power)
+    start = time.monotonic()
+    times = repeated_ms(calls, seconds, _FEWEST_CALLS)
+    loop = Loop(before, (start, time.monotonic()), idle(power))
+    yield (
+        {
+            **{f"latency_p{share}_ms": float(np.percentile(times, share)) for share in (50, 90, 99)},
+            "latency_mean_ms": float(np.mean(times)),
+            "latency_min_ms": min(times),
+            "throughput_per_s": 1000 * workload.batch * len(times) / sum(times),
+            "repeats": len(times),
+            "load_ms": runner.load_ms,
+            **usage_of(runner),
+        },
+        loop,
+    )
 
 
-def _made_up(value: Any, axes: Mapping[str, int]) -> Any:
-    """Makes up an input: floats from 0 to 1, or integers of 1, which is a valid token and an open mask."""
-    shape = []
-    for index, size in enumerate(value.shape):
-        key = size if isinstance(size, str) else f"{value.name}:{index}"
-        if isinstance(size, int) and size >= 0:
-            shape.append(size)
-        elif key in axes or (index == 0 and len(value.shape) > 1):  # a batch of one, unless it is set
-            shape.append(axes.get(key, 1))
-        else:
-            raise Unavailable(f'the axis {key!r} of {value.name} is dynamic; set [models] axes = {{ "{key}" = N }}')
-    kind = numpy_dtype(value.type)
-    if kind in ("float16", "float32", "float64"):
-        return np.asarray(np.random.default_rng(0).random(shape), kind)
-    if kind == "bool" or kind.removeprefix("u") in ("int8", "int16", "int32", "int64"):
-        return np.ones(shape, kind)
-    raise Unavailable(f"its input {value.name} is of type {value.type}, for which no values can be made up")
+def _energy(traces: Sequence[Trace], loop: Loop, calls: int) -> Row:
+    found = energy_columns(traces, [loop], loop)
+    row = {"meter_domain": found["domain"], "energy_reason": found.get("energy_reason")}
+    joules = {"energy_mj": found.get("energy_j")}
+    if "idle_w" in found:
+        joules["energy_above_idle_mj"] = found["energy_j"] - found["idle_w"] * loop.seconds
+        joules["energy_uncertainty_mj"] = found["dynamic_energy_uncertainty_j"]
+    row |= {name: 1000 * value / calls for name, value in joules.items() if value is not None}
+    return row | {"caveat": "; ".join(found.get("caveats", ()))}

@@ -79,7 +79,7 @@ def output_tensors(result: Any, names: Sequence[str]) -> dict[str, Any]:
     if all(name in found for name in names) and names:
         return {name: found[name] for name in names}
     if isinstance(result, Mapping) or dataclasses.is_dataclass(result):
-        if tuple(names) == DEFAULT_OUTPUTS and len(found) > 1:
+        if (not names and found) or (tuple(names) == DEFAULT_OUTPUTS and len(found) > 1):
             return found
         if not len(found) == len(names) == 1:
             raise HwassetsError(f"its outputs are {', '.join(found)}; `outputs` must name some of those")

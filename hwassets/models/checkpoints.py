@@ -8,8 +8,9 @@ from pathlib import PurePath
 from hwassets.base.content import Content
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_text
+from hwassets.models.hugging_face import SHARD
 from hwassets.models.naming import model_name, unwrapped
-from hwassets.models.state_dicts import format_of, read_state_dict
+from hwassets.models.state_dicts import StateDict, format_of, read_state_dict
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS
 
 _ARCHITECTURES = {
@@ -21,9 +22,16 @@ _ARCHITECTURES = {
 Row = dict[str, object]
 
 
-def checkpoint_rows(content: Content, name: str, shared: Mapping[str, object]) -> tuple[Row, list[Row]]:
+def state_dict_of(content: Content) -> StateDict:
     with content.unpacked() as path:
-        found = read_state_dict(path, format_of(content.head))
+        return read_state_dict(path, format_of(content.head))
+
+
+def checkpoint_rows(content: Content, name: str, shared: Mapping[str, object]) -> tuple[Row, list[Row]]:
+    return state_dict_rows(state_dict_of(content), name, shared)
+
+
+def state_dict_rows(found: StateDict, name: str, shared: Mapping[str, object]) -> tuple[Row, list[Row]]:
     keys = {unwrapped(key) for key in found.tensors}
     sizes = {key: math.prod(tensor.shape) for key, tensor in found.tensors.items()}
     tensors: list[Row] = [
@@ -58,12 +66,17 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     config = model_name(str(path.with_stem(re.sub(r"[-_](?:epoch|step)?[\d=][\w=.-]*$", "", path.stem) or path.stem)))
     row, tensors = checkpoint_rows(content, path.name, {"config": config})
     note = "to export it, ingest its whole experiment folder: the number of heads is only in the configuration"
-    remarks = [note if row["architecture"] == "MLPF v3" else None, row["note"]]
+    shard = "it is one shard, so its counts are of that part; ingest its folder to have the whole"
+    remarks = [
+        shard if SHARD.search(path.name) else None,
+        note if row["architecture"] == "MLPF v3" else None,
+        row["note"],
+    ]
     row |= {"exportable": False, "note": "; ".join(str(remark) for remark in remarks if remark) or None}
     yield CHECKPOINTS, CHECKPOINTS.from_rows([row])
     yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
 
 
 CHECKPOINT = Reader(
-    "checkpoint", 2, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
+    "checkpoint", 3, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
 )

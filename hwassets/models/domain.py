@@ -1,32 +1,45 @@
 """Declares the domain for any model."""
 
 from hwassets.base.release import SHIPPED_SQL
-from hwassets.models import settings
+from hwassets.models import commands, settings
 from hwassets.models.assets.benchmarks import OnnxBenchmarks
+from hwassets.models.assets.comparisons import OnnxComparisons
 from hwassets.models.assets.exporting import OnnxExport
 from hwassets.models.assets.files import Checkpoints, ImportedValidation, OnnxModels
+from hwassets.models.assets.profiles import OnnxProfile
 from hwassets.models.assets.scaling import RuntimeScaling
 from hwassets.models.assets.validation import OnnxValidation
 from hwassets.models.checkpoints import CHECKPOINT
 from hwassets.models.onnx_files import ONNX, ONNX_WITH_DATA
+from hwassets.models.snapshots import SNAPSHOT, snapshot_clutter
 from hwassets.models.summaries import SUMMARY, SUMMARY_TREE, validation_clutter
 from hwassets.models.synthetic import write_vgg8
 from hwassets.plugins import Demo, Domain, ReportSection
 
 DOMAIN = Domain(
     name="models",
-    readers=(CHECKPOINT, ONNX, ONNX_WITH_DATA, SUMMARY, SUMMARY_TREE),
-    clutter=(validation_clutter,),
-    assets=(Checkpoints, OnnxModels, ImportedValidation, OnnxBenchmarks, OnnxExport, OnnxValidation, RuntimeScaling),
+    readers=(CHECKPOINT, ONNX, SNAPSHOT, ONNX_WITH_DATA, SUMMARY, SUMMARY_TREE),
+    clutter=(validation_clutter, snapshot_clutter),
+    assets=(
+        *(Checkpoints, OnnxModels, ImportedValidation),
+        *(OnnxBenchmarks, OnnxProfile, OnnxComparisons),
+        *(OnnxExport, OnnxValidation, RuntimeScaling),
+    ),
     sql=SHIPPED_SQL / "models",
     report=(
         ReportSection("Models on every target", ("where_to_run",), position=-1),
+        ReportSection(
+            "ONNX models",
+            ("model_variants", "slowest_operators"),
+            ((OnnxBenchmarks.name, "latency_by_size"),),
+        ),
         ReportSection(
             "ONNX validation",
             ("fastest_variants",),
             ((RuntimeScaling.name, "runtime_scaling_summary"), (RuntimeScaling.name, "mae_vs_runtime")),
         ),
     ),
+    commands=(commands.model,),
     settings=(("models", settings.ModelsSettings, settings.HELP),),
     demo=Demo(
         settings='[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.2\n',

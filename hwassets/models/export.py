@@ -10,16 +10,25 @@ import torch
 from hwassets.base.children import ChildFailed, run_child
 from hwassets.base.errors import HwassetsError
 from hwassets.models.calling import bind_inputs, output_tensors, without_fast_path
+from hwassets.models.onnx_files import Described
 from hwassets.models.onnx_graphs import describe
 from hwassets.models.stock_attention import exportable_attention
 from hwassets.models.subject import Factory, Subject
 from hwassets.models.variants import Variant, variants_for
+from hwassets.plugins import cause_of
 
 OPSET = 20
 
+Tensors = tuple[torch.Tensor, ...]
 
-def export(factory: Factory, folder: Path) -> Iterator[tuple[Variant, object, str | None]]:
-    """Yields each ONNX variant with its description, or with the reason that it did not export."""
+
+def export(
+    factory: Factory, folder: Path, exporter: str = "tracing"
+) -> Iterator[tuple[Variant, tuple[Path, Described] | None, str | None]]:
+    """Yields each ONNX variant with its place and description, or with the reason that it did not export.
+
+    The place is its file or, if it has external data, a folder that holds that too.
+    """
     without_fast_path()
     subject = factory.load()
     if subject.example is None and not subject.events:
@@ -28,14 +37,31 @@ def export(factory: Factory, folder: Path) -> Iterator[tuple[Variant, object, st
     # float16 last, since the model is converted in place.
     for variant in sorted(variants_for(subject.use_kernel is not None), key=lambda variant: variant.half):
         if variant.file:
+            # The tracing exporter names data files after their tensors, so variants would overwrite each other's.
+            path = folder / Path(variant.file).stem / variant.file
+            path.parent.mkdir()
             try:
-                _export(subject, model, variant, folder / variant.file)
+                _export(subject, model, variant, path, exporter)
             except Exception as error:
-                if not variant.half and variant.kernel == "math":
-                    raise
-                yield variant, None, f"its export failed: {error!s:.300}"
-            else:
-                yield variant, next(describe(folder / variant.file, alone=True)), None
+                if variant.half or variant.kernel != "math":
+                    yield variant, None, f"its export failed: {_cause(error)}"
+                    continue
+                other = next(name for name in _EXPORTERS if name != exporter)
+                advice = "" if isinstance(error, HwassetsError) else f'; you can try exporter = "{other}"'
+                raise HwassetsError(f"the {exporter} exporter failed: {_cause(error)}{advice}") from error
+            found = next(describe(path, alone=False))
+            yield (
+                variant,
+                (path.parent if found[0]["external_data"] else path.rename(folder / variant.file), found),
+                None,
+            )
+
+
+def _cause(error: BaseException) -> str:
+    """The dynamo exporter wraps the cause in a page of advice."""
+    if isinstance(error, torch.onnx.OnnxExporterError) and error.__cause__:
+        return _cause(error.__cause__)
+    return " ".join(cause_of(error).split())[:400]
 
 
 class _Named(torch.nn.Module):
@@ -53,34 +79,54 @@ class _Named(torch.nn.Module):
         return tuple(self.outputs(*tensors).values())
 
 
-def _export(subject: Subject, model: _Named, variant: Variant, path: Path) -> None:
+def _export(subject: Subject, model: _Named, variant: Variant, path: Path, exporter: str) -> None:
     if subject.use_kernel:
         subject.use_kernel(variant.kernel)
     if variant.half:
         subject.model.half()
     example = subject.example_inputs
     inputs = tuple(x.half() if variant.half and x.is_floating_point() else x for x in example.values())
-    with warnings.catch_warnings(), torch.no_grad(), exportable_attention():
+    with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # the tracer's doubts are what validation settles
         outputs = list(model.outputs(*inputs))
         if shared := [name for name in outputs if name in example]:
             raise HwassetsError(f"{shared[0]} names both an input and an output, which ONNX does not allow")
-        # The exporter's own tracing cannot call a scripted module, and torch.jit's can.
-        is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in model.modules())
-        trace: Any = torch.jit.trace
-        torch.onnx.export(
-            trace(model, inputs) if is_scripted else model,
-            inputs,
-            str(path),
-            dynamo=False,  # as upstream does; it is also ten times quicker
-            opset_version=OPSET,
-            input_names=list(example),
-            output_names=outputs,
-            dynamic_axes={name: dict(axes) for name, axes in subject.dynamic_axes.items()},
-            custom_opsets={"com.microsoft": 1} if variant.kernel != "math" else None,
-        )
+        shared_options = {"f": str(path), "opset_version": OPSET, "input_names": list(example), "output_names": outputs}
+        _EXPORTERS[exporter](subject, model, inputs, variant, shared_options)
     try:
         list(run_child("hwassets.models.runtimes:load_on_cpu", (path,), None))  # loading can crash
     except ChildFailed as error:
         cause = str(error).rpartition(f"{path} failed:")[2]
         raise HwassetsError(f"ONNX Runtime cannot load the file: {cause}") from error
+
+
+def _by_tracing(subject: Subject, model: _Named, inputs: Tensors, variant: Variant, options: dict[str, Any]) -> None:
+    # The exporter's own tracing cannot call a scripted module, and torch.jit's can.
+    is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in model.modules())
+    trace: Any = torch.jit.trace
+    with exportable_attention():
+        torch.onnx.export(
+            trace(model, inputs) if is_scripted else model,
+            inputs,
+            dynamo=False,
+            dynamic_axes={name: dict(axes) for name, axes in subject.dynamic_axes.items()},
+            custom_opsets={"com.microsoft": 1} if variant.kernel != "math" else None,
+            **options,
+        )
+
+
+def _by_dynamo(subject: Subject, model: _Named, inputs: Tensors, variant: Variant, options: dict[str, Any]) -> None:
+    axes = tuple(dict(subject.dynamic_axes.get(name, {})) for name in subject.example_inputs)
+    # Without external data, it still writes that beside a model of over 2 GB.
+    torch.onnx.export(
+        model,
+        inputs,
+        dynamo=True,
+        dynamic_shapes=(axes,) if any(axes) else None,
+        external_data=False,
+        verbose=False,
+        **options,
+    )
+
+
+_EXPORTERS = {"tracing": _by_tracing, "dynamo": _by_dynamo}

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +12,16 @@ from typing import Any
 
 from hwassets.base import host
 from hwassets.base.errors import Unavailable
-from hwassets.base.gpus import own_gpu_memory_mib
+from hwassets.base.gpus import gpu_at, own_gpu_memory_mib
 from hwassets.models.calling import bind_inputs, output_tensors, without_fast_path
+from hwassets.models.runtime_builds import clash
 from hwassets.models.subject import Subject
 from hwassets.models.variants import Variant
 
 Arrays = Mapping[str, Any]
 Call = Callable[[], list[Any]]
+
+WARM_UPS = 3
 
 _NVIDIA_PROVIDERS = ("CUDAExecutionProvider",)
 _AMD_PROVIDERS = ("MIGraphXExecutionProvider", "ROCMExecutionProvider")
@@ -43,6 +46,15 @@ class Setup:
         return int(self.device.partition(":")[2] or 0)
 
 
+def setup_on(place: str, threads: int, time_limit_s: float, memory_limit_mib: int | None = None) -> tuple[Setup, str]:
+    """Returns how to run on cpu, cuda or cuda:N, and the hardware's name. Raises Unavailable if this host lacks it."""
+    gpu = None if place == "cpu" else gpu_at(place)
+    if gpu is None and place != "cpu":
+        raise Unavailable(f"this host has no GPU for {place}")
+    setup = Setup(place, threads, time_limit_s, memory_limit_mib, bool(gpu and gpu.is_amd))
+    return setup, gpu.name if gpu else host.cpu_name()
+
+
 def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
 
@@ -53,13 +65,22 @@ def time_ms(call: Call) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
+def repeated_ms(calls: Sequence[Call], seconds: float, fewest: int, most: int = 100_000) -> list[float]:
+    """Makes the calls in turn for so many seconds, and returns each one's time."""
+    times: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while len(times) < fewest or (time.perf_counter() < deadline and len(times) < most):
+        times.append(time_ms(calls[len(times) % len(calls)]))
+    return times
+
+
 def _provider(setup: Setup, available: list[str]) -> tuple[str, dict[str, int]]:
     """ONNX Runtime's execution provider for the device, and its options."""
     if setup.runs_on == "cpu":
         return "CPUExecutionProvider", {}
     names, package = (_AMD_PROVIDERS, "its build for ROCm") if setup.is_amd else (_NVIDIA_PROVIDERS, "onnxruntime-gpu")
     if not (found := [name for name in names if name in available]):
-        raise Unavailable(f"this ONNX Runtime has no {names[0]}; install {package}")
+        raise Unavailable(f"this ONNX Runtime has no {names[0]}; {clash() or f'install {package} in its place'}")
     # TF32 would make the float32 variant something else.
     return found[0], {"device_id": setup.gpu_index} | ({} if setup.is_amd else {"use_tf32": 0})
 
@@ -89,19 +110,24 @@ def _cpu_node_share(session: Any) -> float | None:
 
 
 class OnnxRunner:
-    def __init__(self, path: Path, setup: Setup) -> None:
+    def __init__(self, path: Path, setup: Setup, edited: bytes | None = None, **more: Any) -> None:
+        """`edited` is a model to run in place of the file, with the same external data. `more` has session options."""
         import onnxruntime
 
         self.idle_mib, self._setup = host.resident_mib(), setup
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = setup.threads, 1, 4
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        if edited:
+            options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.parent))
+        for name, value in more.items():
+            setattr(options, name, value)
         wanted, choices = _provider(setup, onnxruntime.get_available_providers())
         with _captured_output() as said:
             if wanted == "CUDAExecutionProvider":
                 onnxruntime.preload_dlls()  # pip puts CUDA and cuDNN where the loader does not look
             started = time.perf_counter()
-            self.session = onnxruntime.InferenceSession(path, options, providers=[(wanted, choices)])
+            self.session = onnxruntime.InferenceSession(edited or path, options, providers=[(wanted, choices)])
             self.load_ms = 1000 * (time.perf_counter() - started)
             if wanted not in self.session.get_providers():  # it goes to the CPU, and only prints why
                 raise Unavailable(f"ONNX Runtime could not start its {wanted}: {said()}")
@@ -114,6 +140,9 @@ class OnnxRunner:
         wanted = {value.name: value.type == "tensor(float16)" for value in self.session.get_inputs()}
         feed = {name: inputs[name].astype("float16") if half else inputs[name] for name, half in wanted.items()}
         return lambda: self.session.run(None, feed)
+
+    def warm_up(self, calls: Sequence[Call]) -> None:
+        repeated_ms(calls, 0, WARM_UPS)
 
     def gpu_memory_mib(self) -> float | None:
         return own_gpu_memory_mib() if self._setup.runs_on == "cuda" else None

@@ -1,8 +1,8 @@
 """The [models] section of hwassets.toml."""
 
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from hwassets.base.settings import Section
 from hwassets.models.variants import DEFAULT_TOLERANCE_FP16, DEFAULT_TOLERANCE_FP32
@@ -12,13 +12,23 @@ HELP = """
 #
 # [models]
 # devices = ["cpu", "cuda"]       # also "cuda:1", or a [devices.NAME] with runs_on = "cuda"
-# threads = 1
+# threads = 1                     # or a list, to sweep
 # time_limit_s = 120              # for each event, and for a whole benchmark
-# axes = { sequence = 128 }       # sizes for the dynamic axes of imported ONNX models
+# axes = { sequence = [32, 128] } # sizes for the dynamic axes of imported ONNX models
+# inputs = { my-model = "x.npz" } # real inputs, to time, compare and calibrate with
 #
 # [models.factories.my-net]       # your own PyTorch model, exported and validated as a config
 # factory = "my_net.py:build"
 """
+
+
+T = TypeVar("T")
+_NOT_EMPTY = Field(min_length=1)
+Sizes = NonNegativeInt | Annotated[list[NonNegativeInt], _NOT_EMPTY]
+
+
+def listed(stated: T | list[T]) -> list[T]:
+    return stated if isinstance(stated, list) else [stated]
 
 
 class FactorySettings(Section):
@@ -26,19 +36,31 @@ class FactorySettings(Section):
     arguments: dict[str, Any] = Field(default_factory=dict)
     depends_on: list[str] = Field(default_factory=list)
     """Files, such as weights, whose change calls for a new export."""
+    exporter: Literal["tracing", "dynamo"] = "tracing"
     tolerance_fp32: PositiveFloat | None = None
     tolerance_fp16: PositiveFloat | None = None
 
 
 class ModelsSettings(Section):
     devices: list[str] = Field(default=["cpu", "cuda"])
-    threads: PositiveInt = 1
+    threads: PositiveInt | Annotated[list[PositiveInt], _NOT_EMPTY] = 1
     repeats: PositiveInt = 5
     time_limit_s: PositiveFloat = 120
     memory_limit_mib: PositiveInt | None = None
     tolerance_fp32: PositiveFloat = DEFAULT_TOLERANCE_FP32
     tolerance_fp16: PositiveFloat = DEFAULT_TOLERANCE_FP16
     benchmark_seconds: PositiveFloat = 2
-    axes: dict[str, PositiveInt] = Field(default_factory=dict)
-    axes_for: dict[str, dict[str, PositiveInt]] = Field(default_factory=dict)
+    axes: dict[str, Sizes] = Field(default_factory=dict)
+    axes_for: dict[str, dict[str, Sizes]] = Field(default_factory=dict)
+    inputs: dict[str, str | list[str]] = Field(default_factory=dict)
+    min_snr_db: dict[Literal["float32", "float16", "quantised"], float] = Field(default_factory=dict)
+    energy: bool = True
+    power_command: list[str] = Field(default=[])
+    baseline_time_s: PositiveFloat = 3
+    baseline_delay_s: NonNegativeFloat = 3
     factories: dict[str, FactorySettings] = Field(default_factory=dict)
+
+    def axes_of(self, *names: str) -> dict[str, list[int]]:
+        """Returns the sizes for a model that goes by these names. A later name's win."""
+        layers = (self.axes, *(self.axes_for.get(name, {}) for name in names))
+        return {axis: listed(sizes) for layer in layers for axis, sizes in layer.items()}

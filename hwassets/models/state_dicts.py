@@ -5,8 +5,8 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -42,6 +42,18 @@ class StateDict:
     step: int | None = None
     left_out: tuple[str, ...] = ()
     """The keys that hold tensors too, and are not the model's."""
+
+    @staticmethod
+    def joined(shards: Sequence["StateDict"]) -> "StateDict":
+        """Each shard numbers its own storages, so no tensor is tied to one in another."""
+        tensors = {
+            key: replace(tensor, view=tensor.view and (index, *tensor.view))
+            for index, shard in enumerate(shards)
+            for key, tensor in shard.tensors.items()
+        }
+        if len(tensors) < sum(len(shard.tensors) for shard in shards):
+            raise Refusal("its shards hold tensors of the same names, so they are not parts of one model")
+        return replace(shards[0], tensors=tensors, left_out=tuple(key for shard in shards for key in shard.left_out))
 
     @property
     def tied(self) -> list[str]:

@@ -3,7 +3,7 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,6 +40,33 @@ class Subject:
     """The outputs' axis that runs on past an event's size. The excess is left out of the errors."""
     use_kernel: Callable[[str], None] | None = None
     """Switches the model's attention to math, flash, fused or fused_half. With it, the FLASH variants run too."""
+
+    @staticmethod
+    def of(
+        model: "torch.nn.Module", inputs: "Iterable[Mapping[str, torch.Tensor]]", outputs: Sequence[str] = ()
+    ) -> "Subject":
+        """Makes a subject of a model, as float32, and the keyword inputs of some calls, such as a tokenizer gives.
+
+        The first axis is the dynamic `batch`. Each other axis whose size differs between the calls is dynamic too:
+        `length`, then `length_2`. An event's size is its `length`.
+        """
+        calls = [{name: x.float() if x.is_floating_point() else x for name, x in call.items()} for call in inputs]
+        if not calls:
+            raise HwassetsError("Subject.of needs the inputs of at least one call")
+        names: dict[tuple[int, ...], str] = {}
+        axes: dict[str, dict[int, str]] = {}
+        batches = tuple(next((len(x) for x in call.values() if x.dim() > 1), 0) for call in calls)
+        for name, first in calls[0].items():
+            for axis in range(first.dim()):
+                sizes = tuple(call[name].shape[axis] for call in calls)
+                if axis == 0 and sizes == batches:
+                    axes.setdefault(name, {})[axis] = "batch"
+                elif len(set(sizes)) > 1:
+                    axes.setdefault(name, {})[axis] = names.setdefault(
+                        sizes, f"length_{len(names) + 1}" if names else "length"
+                    )
+        events = [Event(size, call) for size, call in zip(next(iter(names), batches), calls, strict=True)]
+        return Subject(model=model.float(), events=events, outputs=outputs, dynamic_axes=axes)
 
     @property
     def example_inputs(self) -> "Mapping[str, torch.Tensor]":

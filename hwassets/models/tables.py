@@ -1,4 +1,4 @@
-"""The tables of checkpoints, ONNX files and their measurements."""
+"""The tables of checkpoints, ONNX files and validation."""
 
 from hwassets.base.tables import (
     CONFIG,
@@ -16,26 +16,31 @@ from hwassets.base.tables import (
 )
 
 _FROM = (CONFIG, ORIGIN, SOURCE_ID, MATERIALIZATION_ID)
-_CHECKPOINT = Column("name", Type.TEXT, "The checkpoint's file, within its experiment if it has one.")
-_MODEL = Column("name", Type.TEXT, "The model: its file's stem, after its folder's name if the stem says nothing.")
-_SETUP = (
+_CHECKPOINT = Column("name", Type.TEXT, "The checkpoint's file, within its experiment; or its snapshot's name.")
+MODEL = Column("name", Type.TEXT, "The model, by its file or its snapshot. Unlike `config`, two may share it.")
+_SNAPSHOT = (
+    Column("repository", Type.TEXT, "Its Hugging Face repository, if it came from the hub's cache."),
+    Column("revision", Type.TEXT, "That repository's commit, if the cache or a download recorded it."),
+    Column("file", Type.TEXT, "Its path inside its snapshot; NULL for a file that came alone."),
+)
+SETUP = (
     Column("runs_on", Type.TEXT, "cpu or cuda; NULL if an imported file does not say."),
     Column("hardware", Type.TEXT, "The name of the CPU or GPU that ran it."),
     Column("threads", Type.INT, "The threads that the runtime was given."),
 )
-_MEMORY = (
+MEMORY = (
     Column("peak_memory_mib", Type.FLOAT, "The highest resident memory of a process that ran only this.", "MiB"),
     Column("idle_memory_mib", Type.FLOAT, "That process's memory before it loaded the model: its libraries.", "MiB"),
     Column("gpu_memory_mib", Type.FLOAT, "PyTorch's peak allocation, or what the driver gave ONNX Runtime.", "MiB"),
 )
 
-_CPU_NODE_SHARE = Column(
+CPU_NODE_SHARE = Column(
     "cpu_node_share", Type.FLOAT, "The share of its nodes that ONNX Runtime left to the CPU in a GPU run.", "fraction"
 )
 
 CHECKPOINTS = Table(
     "checkpoints",
-    "One row per checkpoint file, imported or trained here.",
+    "One row per checkpoint, imported or trained here.",
     (
         _CHECKPOINT,
         Column("format", Type.TEXT, "pytorch, pytorch-legacy, torchscript or safetensors."),
@@ -46,6 +51,8 @@ CHECKPOINTS = Table(
         Column("exportable", Type.BOOL, "Whether it can be exported and validated as a config."),
         Column("note", Type.TEXT, "Why it cannot, and what n_values leaves out."),
         *_FROM,
+        *_SNAPSHOT,
+        Column("n_files", Type.INT, "Its shards, in a snapshot."),
     ),
 )
 CHECKPOINT_TENSORS = Table(
@@ -78,7 +85,7 @@ ONNX_MODELS = Table(
     "onnx_models",
     "One row per ONNX model, imported or exported here.",
     (
-        _MODEL,
+        MODEL,
         Column("n_nodes", Type.INT, "Nodes in the main graph."),
         Column("opset", Type.INT, "The version of the standard operator set."),
         Column("ir_version", Type.INT, "The version of the file format."),
@@ -92,13 +99,16 @@ ONNX_MODELS = Table(
         *_FROM,
         Column("parameters_note", Type.TEXT, "What n_parameters leaves out."),
         OUT_OF_DATE,
+        Column("precision", Type.TEXT, "quantised, float16 or float32: the narrowest that any part of it uses."),
+        *_SNAPSHOT,
+        Column("exporter", Type.TEXT, "PyTorch's exporter that wrote it here: tracing or dynamo."),
     ),
 )
 ONNX_OPERATORS = Table(
     "onnx_operators",
     "One row per ONNX model and operator.",
     (
-        _MODEL,
+        MODEL,
         Column("domain", Type.TEXT, "The operator set; ai.onnx is the standard one."),
         Column("op_type", Type.TEXT, "The operator."),
         Column("n_nodes", Type.INT, "Its nodes, those in subgraphs too."),
@@ -124,43 +134,16 @@ ONNX_VALIDATION = Table(
         Column("max_error", Type.FLOAT, "The largest such difference."),
         Column("n_nonfinite", Type.INT, "Output values that are inf or nan here or in the baseline."),
         Column("tolerance", Type.FLOAT, "The mae that an event may have."),
-        *_MEMORY,
+        *MEMORY,
         Column("reported_memory_mib", Type.FLOAT, "An imported file's memory_max, which is no peak on a CPU.", "MiB"),
         Column("train_loss", Type.FLOAT, "The checkpoint's last training loss."),
         Column("valid_loss", Type.FLOAT, "The checkpoint's last validation loss."),
-        *_SETUP,
+        *SETUP,
         RUN_ID,
         MEASURED_AT,
         LABELS,
         *_FROM[1:],
-        _CPU_NODE_SHARE,
-        OUT_OF_DATE,
-    ),
-)
-ONNX_BENCHMARKS = Table(
-    "onnx_benchmarks",
-    "One row per benchmark of an imported ONNX model in ONNX Runtime, on made-up inputs.",
-    (
-        DEVICE,
-        CONFIG,
-        _MODEL,
-        Column("inputs", Type.TEXT_MAP, "Type and shape by name, as it was run."),
-        *(
-            Column(f"latency_p{p}_ms", Type.FLOAT, f"The {p}th percentile of a call's time.", "ms")
-            for p in (50, 90, 99)
-        ),
-        Column("latency_mean_ms", Type.FLOAT, "The mean time of a call.", "ms"),
-        Column("latency_min_ms", Type.FLOAT, "The shortest.", "ms"),
-        Column("repeats", Type.INT, "Timed calls, after warm-up."),
-        Column("load_ms", Type.FLOAT, "The time to load and optimise the model.", "ms"),
-        *_MEMORY,
-        *_SETUP,
-        Column("model_source_id", Type.TEXT, "The model's source; a row of `onnx_models`."),
-        RUN_ID,
-        MEASURED_AT,
-        ORIGIN,
-        MATERIALIZATION_ID,
-        _CPU_NODE_SHARE,
+        CPU_NODE_SHARE,
         OUT_OF_DATE,
     ),
 )

@@ -147,6 +147,7 @@ PIM_ESTIMATES = Table(
         ORIGIN,
         MATERIALIZATION_ID,
         OUT_OF_DATE,
+        LABELS,
     ),
 )
 PIM_SIMULATIONS = Table(

@@ -54,6 +54,8 @@ class Finding:
     """How many series of this metric are judged on the device."""
     series: list[ChangedSeries]
     """The largest change first."""
+    caveat: str | None = None
+    """What the note of its first run's build says after `caveat: `, if it was measured here."""
 
 
 def findings(database: DuckDBPyConnection, device: str | None = None, only_failing: bool = False) -> list[Finding]:

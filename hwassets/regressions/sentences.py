@@ -16,7 +16,8 @@ def sentence(finding: Finding) -> str:
     changed = [f"{key} {change}" for key, change in (finding.changed_labels or {}).items()]
     same = [f"{' and '.join(finding.same_labels)} unchanged"] if finding.same_labels else []
     said = ", ".join([f"{_what(finding)} on {finding.device}", _when(finding), *changed, *same])
-    return said if finding.origin in ("measured", "imported") else f"{said} ({finding.origin})"
+    remarks = [one for one in (finding.origin, finding.caveat) if one not in (None, "measured", "imported")]
+    return said + "".join(f" ({remark})" for remark in remarks)
 
 
 def standing(finding: Finding) -> str:

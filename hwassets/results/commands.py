@@ -52,6 +52,7 @@ def measure(
     """
     from hwassets.base.gpus import hardware_name
     from hwassets.base.host import host_lock
+    from hwassets.base.meters.metering import Power
     from hwassets.base.settings import is_runtime
     from hwassets.results import measuring
     from hwassets.results.assets import recording
@@ -62,7 +63,7 @@ def measure(
     if not is_runtime(runs_on) or not baseline_time + baseline_delay >= 0:
         raise UsageError("--runs-on must be cpu, cuda or cuda:N, and the baseline's times must be numbers")
     try:
-        metering = measuring.Power(runs_on, shlex.split(power_command), baseline_time, baseline_delay)
+        metering = Power(runs_on, shlex.split(power_command), baseline_time, baseline_delay)
     except ValueError as error:
         raise UsageError(f"--power-command: {error}") from error
     if not (device := device or hardware_name(runs_on)):

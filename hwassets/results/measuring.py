@@ -8,7 +8,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -19,24 +18,14 @@ import psutil
 
 from hwassets.base.energy import Loop, Trace, Window, energy_columns
 from hwassets.base.errors import HwassetsError, Unavailable, UsageError
-from hwassets.base.gpus import gpu_at
 from hwassets.base.host import LOCK_VARIABLE
-from hwassets.base.meters import Meter
-from hwassets.base.meters.detection import choose_meter, meters_for
+from hwassets.base.meters.metering import Power, idle
 
 Figure = dict[str, Any]
 """The arguments of `Recording.add`, without the benchmark's name."""
 
 _HIDDEN_BY_LAUNCHER = "the process that starts a command counts too, so the true peak may be lower"
 _FLOOR_SLACK = 1.25
-
-
-@dataclass(frozen=True)
-class Power:
-    runs_on: str
-    command: Sequence[str]
-    baseline_time_s: float
-    baseline_delay_s: float
 
 
 @dataclass(frozen=True)
@@ -70,14 +59,14 @@ def measure(command: Sequence[str], repeats: int, power: Power | None) -> Measur
     with ExitStack() as stack:
         try:
             if power:
-                meter = _meter(power)
+                meter = power.meter()
                 traces, labels = stack.enter_context(meter.recording(os.sched_getaffinity(0))), {"meter": meter.name}
         except Unavailable as error:
             reason, power = str(error), None
-        after = _idle(power)
+        after = idle(power)
         while len(costs) < repeats and not (costs and costs[-1].failure):
             costs.append(_run_once(program, command))
-            before, after = after, _idle(None if costs[-1].failure else power)
+            before, after = after, idle(None if costs[-1].failure else power)
             loops.append(Loop(before, costs[-1].window, after))
     figures = [figure for cost in costs for figure in _cost_figures(cost)]
     good = [loop for loop, cost in zip(loops, costs, strict=True) if not cost.failure]
@@ -87,23 +76,6 @@ def measure(command: Sequence[str], repeats: int, power: Power | None) -> Measur
     elif reason:
         figures += _energy_figures({"energy_reason": reason}, loops[0])
     return Measured(figures, labels, costs[-1])
-
-
-def _meter(power: Power) -> Meter:
-    meters = meters_for(power.runs_on, power.command)
-    if not meters[0].is_gpu:
-        return meters[0]
-    gpu = gpu_at(power.runs_on)
-    if gpu and gpu.is_amd and len(meters) == 1:  # AMD's sensors have no UUID
-        return meters[0]
-    return choose_meter(meters, [gpu.uuid] if gpu and "MIG" not in gpu.name else [])
-
-
-def _idle(power: Power | None) -> Window:
-    time.sleep(power.baseline_delay_s if power else 0)
-    start = time.monotonic()
-    time.sleep(power.baseline_time_s if power else 0)
-    return start, time.monotonic()
 
 
 def _run_once(program: str, command: Sequence[str]) -> Cost:

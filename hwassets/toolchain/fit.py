@@ -6,7 +6,7 @@ from typing import Any
 from hwassets.toolchain.nodes import Graph, Node
 from hwassets.toolchain.operators import CONDITIONS, LAST_OPSET, MAX_INPUTS, SUPPORT, UNLISTED
 
-VERSION = 1
+VERSION = 2
 Row = dict[str, Any]
 
 
@@ -46,6 +46,8 @@ def fit(graph: Graph, platform: int) -> tuple[Row, list[Row]]:
         notes.append(f"it has {graph.n_inputs} inputs, and the device takes {MAX_INPUTS[platform]}")
     if graph.opset > LAST_OPSET:
         notes.append(f"its opset is {graph.opset}, and the toolchain reads up to {LAST_OPSET}")
+    if graph.axes:
+        notes.append(f"for {', '.join(f'{axis} = {size}' for axis, size in graph.axes.items())}")
     row: Row = {f"n_{where}": counts[where] for where in ("npu", "outside", "unknown")}
     for where in ("outside", "unknown"):
         row[f"{where}_operators"] = (

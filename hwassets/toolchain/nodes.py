@@ -1,14 +1,10 @@
 """An ONNX graph's nodes as plain data, with their attributes, shapes and small constants."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-_KEPT_VALUES = 1024
 _MISSING: Any = object()
 
 
@@ -92,67 +88,43 @@ class Graph:
     nodes: list[Node]
     n_inputs: int
     opset: int
+    axes: Mapping[str, int]
+    """The dynamic axes that were given a size."""
 
 
-def read_graph(path: Path) -> Iterator[Graph]:
-    """Yields the graph with its shapes. Run it in a child process, since shape inference can crash."""
+def read_graph(path: Path, axes: Mapping[str, int] | None = None) -> Iterator[Graph]:
+    """Yields the graph with its shapes at these sizes of its axes. Run it in a child: shape inference can crash."""
     import onnx
 
-    model = onnx.load(path, format="protobuf", load_external_data=False)
-    graph, opset = (
-        model.graph,
-        next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), 0),
-    )
+    from hwassets.models.onnx_parts import inputs_of, parse
+    from hwassets.models.onnx_shapes import Tensors
 
-    def constant(tensor: onnx.TensorProto) -> Tensor:
-        if math.prod(tensor.dims) > _KEPT_VALUES or tensor.data_location == tensor.EXTERNAL:
-            tensor.ClearField("raw_data")
-            return Tensor(list(tensor.dims), True)
-        return Tensor(list(tensor.dims), True, onnx.numpy_helper.to_array(tensor).ravel().tolist())
+    model = parse(path)
+    opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), 0)
+    inputs = inputs_of(model)
+    axes = {axis: size for axis, size in (axes or {}).items() if any(axis in one.axes for one in inputs)}
+    found = Tensors(model, {one.name: [axes.get(str(size)) for size in one.shape or ()] for one in inputs})
 
-    tensors, since = {tensor.name: constant(tensor) for tensor in graph.initializer}, dict[str, int]()
-    n_inputs = sum(value.name not in tensors for value in graph.input)
-    inferred = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
-    for value in (*inferred.input, *inferred.value_info, *inferred.output):
-        if (stated := value.type.tensor_type).HasField("shape"):
-            tensors.setdefault(
-                value.name, Tensor([dim.dim_value if dim.dim_value > 0 else None for dim in stated.shape.dim])
-            )
+    def tensor(name: str) -> Tensor:
+        values = onnx.numpy_helper.to_array(found.values[name]).ravel().tolist() if name in found.values else None
+        return Tensor(found.shape(name), name in found.constants, values)
+
+    since: dict[str, int] = {}
     for schema in onnx.defs.get_all_schemas_with_history():
         since[schema.name] = min(schema.since_version, since.get(schema.name, schema.since_version))
     nodes = []
-    for node in graph.node:
+    for node in model.graph.node:
         said = {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
-        inputs = [tensors.get(name, Tensor()) if name else None for name in node.input]
-        has_graph = any(isinstance(value, onnx.GraphProto) for value in said.values())
-        if node.op_type == "Constant":
-            value = next(iter(said.values()))
-            tensors[node.output[0]] = constant(
-                value if isinstance(value, onnx.TensorProto) else onnx.numpy_helper.from_array(np.array(value))
-            )
-        elif (
-            all(given is None or given.is_constant for given in inputs)
-            and not has_graph
-            and "Random" not in node.op_type
-        ):
-            same = (
-                inputs[0].values
-                if node.op_type in ("Identity", "Unsqueeze", "Squeeze", "Reshape") and inputs[0]
-                else None
-            )
-            tensors |= {name: Tensor(tensors.get(name, Tensor()).shape, True, same) for name in node.output}
-        plain = {name: value for name, value in said.items() if isinstance(value, int | float | bytes | list)}
-        known = since.get(node.op_type) if node.domain in ("", "ai.onnx") else None
         nodes.append(
             Node(
                 node.name or node.output[0],
                 node.op_type,
                 opset,
-                known,
-                plain,
-                inputs,
-                tensors.get(node.output[0], Tensor()),
-                has_graph,
+                since.get(node.op_type) if node.domain in ("", "ai.onnx") else None,
+                {name: value for name, value in said.items() if isinstance(value, int | float | bytes | list)},
+                [tensor(name) if name else None for name in node.input],
+                tensor(node.output[0]),
+                any(isinstance(value, onnx.GraphProto) for value in said.values()),
             )
         )
-    yield Graph(nodes, n_inputs, opset)
+    yield Graph(nodes, len(inputs), opset, axes)

@@ -1,14 +1,13 @@
 """Rewrites a model into the form that ONNX Runtime's quantiser takes rightly. What it computes stays the same."""
 
 from pathlib import Path
-from typing import Any
 
 import onnx
 import onnx.inliner
 from onnx.numpy_helper import from_array, to_array
-from onnx.reference import ReferenceEvaluator
 
 from hwassets.base.errors import Unavailable
+from hwassets.models.onnx_shapes import evaluated
 
 _PER_CHANNEL_OPSET = 13
 
@@ -37,9 +36,9 @@ def _fold_constants(model: onnx.ModelProto) -> None:
         if varies or node.domain or outputs.intersection(node.output) or set(node.input) - {"", *known}:
             continue
         feed = {name: to_array(known[name]) for name in node.input if name}
-        values: Any = ReferenceEvaluator(node, opsets=opsets).run(None, feed)
-        if all(hasattr(value, "dtype") for value in values):
-            known |= (made := {name: from_array(value, name) for name, value in zip(node.output, values, strict=False)})
+        values = evaluated(node, opsets, feed)
+        if all(hasattr(value, "dtype") for value in values.values()):
+            known |= (made := {name: from_array(value, name) for name, value in values.items()})
             graph.initializer.extend(made.values())
             graph.node.remove(node)
     model.ir_version = max(model.ir_version, 4)  # before it, every initializer had to be an input

@@ -2,18 +2,19 @@
 
 import math
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hwassets.base.errors import Unavailable
+from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
 from hwassets.toolchain.calibration import load_samples
 from hwassets.toolchain.choices import Choices
 
-VERSION = 1
+VERSION = 2
+
+_DB_PER_BIT = 6.02
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,8 @@ def _session(model: Any, shown: Iterable[str] = ()) -> Any:
     import onnx
     import onnxruntime
 
-    model.graph.output.extend(
-        [onnx.ValueInfoProto(name=name) for name in set(shown) - {value.name for value in model.graph.output}]
-    )
+    outputs = [value.name for value in model.graph.output]
+    model.graph.output.extend([onnx.ValueInfoProto(name=name) for name in set(shown).difference(outputs)])
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = (
         onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -88,14 +88,27 @@ def _quantised(model: Any, samples: list[dict[str, Any]], setting: Setting) -> A
 
 
 def preview(
-    path: Path, calibration: Path, count: int, setting: Setting
+    path: Path, calibration: Path | Sequence[Path], count: int, setting: Setting
 ) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]], str]]:
     """Yields the model's row, its layers', and whether the samples are made up. Every third sample is held out."""
+    from hwassets.models.onnx_parts import inputs_of
+    from hwassets.toolchain.masks import soften_masks
     from hwassets.toolchain.plain_models import load_plain
 
     model = load_plain(path)
-    samples, origin = load_samples(calibration, _session(model).get_inputs(), count)
+    samples, origin = load_samples(
+        [calibration] if isinstance(calibration, Path) else calibration, inputs_of(model), count
+    )
     tests, outputs = samples[2::3], [value.name for value in model.graph.output]
+    original, alike = _session(model), Tolerance(DEFAULT_MIN_SNR_DB["float32"])
+
+    def is_unchanged() -> bool:
+        found = agreements(
+            {name: name for name in outputs}, original, _session(model), zip(samples, samples, strict=True)
+        )
+        return not any(map(alike.breach, found.values()))
+
+    caveat = soften_masks(model, is_unchanged)
     quantised = _quantised(model, [sample for index, sample in enumerate(samples) if index % 3 != 2], setting)
     there = {name for node in quantised.graph.node for name in node.output}
     layers = {
@@ -108,25 +121,31 @@ def preview(
     }
     if not any(node.op_type == "QuantizeLinear" for node in quantised.graph.node):
         raise Unavailable("ONNX Runtime's quantiser finds nothing to quantise in it")
-    sessions, energies = (
-        (_session(model, twins), _session(quantised, twins.values())),
-        {name: np.zeros(2) for name in twins},
+    found = agreements(
+        twins, _session(model, twins), _session(quantised, twins.values()), zip(tests, tests, strict=True)
     )
-    for sample in tests:
-        for name, exact, rough in zip(
-            twins, sessions[0].run(list(twins), sample), sessions[1].run(list(twins.values()), sample), strict=True
-        ):
-            if exact.dtype.kind == "f":
-                energies[name] += [np.square(exact, dtype=float).sum(), np.square(exact.astype(float) - rough).sum()]
+    snrs = {name: own.snr_db for name, own in found.items() if _has_snr(own)}
+    if (worst := min((snrs[name] for name in outputs if name in snrs), default=None)) is None:
+        raise Unavailable("its outputs have no SNR: on these samples they are whole numbers, all zero or not finite")
+    falls = _falls(model.graph.node, snrs, _DB_PER_BIT * setting.data_bits)
     rows = [
-        {"layer_index": index, "layer": node.name or name, "op_type": node.op_type, "snr_db": _snr_db(*energies[name])}
+        {"layer_index": index, "layer": node.name or name, "op_type": node.op_type}
+        | {"snr_db": snrs.get(name), "fall_db": falls.get(name)}
         for index, (name, node) in enumerate(layers.items())
     ]
-    worst = min((snr for name in outputs if (snr := _snr_db(*energies[name])) is not None), default=None)
-    if worst is None:
-        raise Unavailable("its outputs have no SNR: on these samples they are whole numbers, all zero or not finite")
-    yield {"snr_db": worst, "n_calibration": len(samples) - len(tests), "n_test": len(tests)}, rows, origin
+    counts = {"n_calibration": len(samples) - len(tests), "n_test": len(tests)}
+    yield {"snr_db": worst, "caveat": caveat, **counts}, rows, origin
 
 
-def _snr_db(signal: float, noise: float) -> float | None:
-    return 10 * math.log10(signal / noise) if 0 < signal < math.inf and 0 < noise < math.inf else None
+def _has_snr(found: Agreement) -> bool:
+    return not (found.fault or found.is_whole or found.n_nonfinite) and math.isfinite(found.snr_db)
+
+
+def _falls(nodes: Iterable[Any], snrs: dict[str, float], best_db: float) -> dict[str, float]:
+    """Returns how far each tensor's SNR is below its node's worst input's. One with no SNR passes that level on."""
+    levels, falls = dict[str, float](), dict[str, float]()
+    for node in nodes:
+        before = min([best_db, *(levels[name] for name in node.input if name in levels)])
+        levels |= {name: snrs.get(name, before) for name in node.output}
+        falls |= {name: before - snrs[name] for name in node.output if name in snrs}
+    return falls

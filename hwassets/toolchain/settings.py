@@ -12,7 +12,7 @@ HELP = """
 #
 # [toolchain]
 # template = "regression_tc.json"             # by default a minimal one, which is not Kneron's
-# calibration = { my-model = "samples.npz" }  # asks for that model's quantisation preview
+# calibration = { my-model = "samples.npz" }  # for its preview, in place of [models] inputs
 # target_snr_db = 20
 #
 # [toolchain.configs.wide]

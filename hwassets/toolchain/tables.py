@@ -114,6 +114,8 @@ PREVIEWS = Table(
         _MODEL_SOURCE,
         *_BUILT,
         OUT_OF_DATE,
+        Column("caveat", Type.TEXT, "What was changed in the model to quantise it, such as a mask's constant."),
+        LABELS,
     ),
 )
 PREVIEW_LAYERS = Table(
@@ -130,6 +132,12 @@ PREVIEW_LAYERS = Table(
             "snr_db", Type.FLOAT, "With the errors of all layers before it; NULL if it has no signal or no error.", "dB"
         ),
         *_BUILT,
+        Column(
+            "fall_db",
+            Type.FLOAT,
+            "How far that is below its worst input's, or below what the data's width allows.",
+            "dB",
+        ),
     ),
 )
 REPORTS = Table(

@@ -9,11 +9,19 @@ FROM onnx_validation
 WHERE status <> 'unavailable'
 UNION ALL BY NAME
 SELECT
-    concat(name, ' ', array_to_string(map_values(inputs), ' '), ' threads=', threads) AS subject,
+    subject, model AS config, failure,
     [('latency_p50_ms', latency_p50_ms, 'ms', 'lower', true), ('latency_p99_ms', latency_p99_ms, 'ms', 'lower', false),
-     ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS figures,
-    device, config, origin, measured_at, run_id, materialization_id, out_of_date
-FROM onnx_benchmarks
+     ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false),
+     ('throughput_per_s', throughput_per_s, '1/s', 'higher', false)] AS figures,
+    device, origin, measured_at, run_id, labels, materialization_id, out_of_date, caveat
+FROM onnx_history
+UNION ALL BY NAME
+SELECT
+    concat(subject, ' ', meter, ':', meter_domain) AS subject, model AS config,
+    [('energy_mj', energy_mj, 'mJ', 'lower', true)] AS figures,
+    device, origin, measured_at, run_id, labels, materialization_id, out_of_date, caveat
+FROM onnx_history
+WHERE energy_mj IS NOT NULL
 UNION ALL BY NAME
 SELECT
     concat('step ', step, 'epoch ' || epoch) AS subject,

@@ -3,7 +3,7 @@ SELECT
     concat('our estimate', ', compiled by ' || compiler) AS subject,
     [('latency_ns', latency_ns, 'ns', 'lower', false), ('period_ns', period_ns, 'ns', 'lower', true),
      ('energy_pj', energy_pj, 'pJ', 'lower', true)] AS figures,
-    device, config, origin, measured_at, run_id, materialization_id, out_of_date
+    device, config, origin, measured_at, run_id, labels, materialization_id, out_of_date
 FROM pim_estimates
 UNION ALL BY NAME
 SELECT

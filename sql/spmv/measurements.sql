@@ -1,7 +1,7 @@
 -- Each record's time, and its energy as a series of its own for each meter.
 SELECT
     concat(matrix, ' entries=' || stored, ' ' || part.meter) AS subject, part.figures,
-    device, config, origin, measured_at, run_id, labels, source_id, source_line, materialization_id, out_of_date
+    device, config, origin, measured_at, run_id, labels, source_id, source_line, materialization_id, out_of_date, caveat
 FROM spmv_records, unnest([
     {meter: NULL, figures: [
         ('time_per_spmv_ms', time_per_spmv_ms, 'ms', 'lower', true), ('gflops', gflops, 'GFLOP/s', 'higher', false),

@@ -8,6 +8,7 @@ FROM toolchain_reports
 UNION ALL BY NAME
 SELECT
     model AS subject, [('snr_db', snr_db, 'dB', 'higher', false)] AS figures,
-    p.config, origin, materialized_at AS measured_at, materialization_id AS run_id, materialization_id, p.out_of_date
+    p.config, origin, materialized_at AS measured_at, materialization_id AS run_id, materialization_id, p.out_of_date,
+    labels, caveat
 FROM quantisation_previews AS p
 JOIN materializations USING (materialization_id)

@@ -17,6 +17,8 @@ class ImportedAsset(Asset):
 
     inputs: str | None = None
     """A name for the asset that stands for its sources; by default NAME_files."""
+    names_files = False
+    """Whether each config stands for one file, so that a file elsewhere that has the same gets a number after it."""
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
@@ -25,7 +27,7 @@ class ImportedAsset(Asset):
 
     @classmethod
     def feed(cls) -> Feed:
-        return Feed(cls.name, tuple(cls.tables), by_config="config" in cls.scheme.dimensions)
+        return Feed(cls.name, tuple(cls.tables), "config" in cls.scheme.dimensions, cls.names_files)
 
     @classmethod
     def files_asset(cls) -> str:

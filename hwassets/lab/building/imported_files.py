@@ -8,12 +8,13 @@ from typing import Any
 
 from hwassets.base.errors import HwassetsError
 from hwassets.lab.lab import Lab
+from hwassets.lab.storage.names import Names
 from hwassets.lab.storage.state import Source
 
 
 @dataclass(frozen=True)
 class ImportedFile:
-    """A source that holds one thing, such as a model, and the row that describes it."""
+    """A thing such as a model, and the row that describes it. If its source holds several, the row has its `file`."""
 
     source: Source
     row: dict[str, Any]
@@ -28,18 +29,15 @@ class ImportedFile:
         return lab.store.verified(self.source.reading.copy)
 
 
-def by_name(lab: Lab, found: list[ImportedFile], taken: Collection[str] = ()) -> dict[str, ImportedFile]:
-    """Names what each path holds now by the config of its row. A name that is taken gets a number."""
-    state, by_id = lab.state(), {one.source.source_id: one for one in found}
+def by_name(lab: Lab, found: list[ImportedFile], names: Names) -> dict[str, ImportedFile]:
+    """Returns what each path holds now, under the name that it was given."""
+    state, by_id = lab.state(), {(one.source.source_id, one.row.get("file")): one for one in found}
     named: dict[str, ImportedFile] = {}
-    for newest in {one.source.added.path: one for one in found}.values():
-        name, number = newest.row["config"], 1
-        while name in taken or name in named:
-            number += 1
-            name = f"{newest.row['config']}-{number}"
+    for key, newest in {(one.source.added.path, one.row["config"]): one for one in found}.items():
         # The file may have been changed back, or overwritten with one that the lab already had.
-        replacement = state.replacement(newest.source)
-        named[name] = by_id.get(replacement.source_id, newest) if replacement else newest
+        source, file = state.replacement(newest.source) or newest.source, newest.row.get("file")
+        if (source.source_id, file) in by_id or not file:  # else its folder no longer holds it
+            named[names[key]] = by_id.get((source.source_id, file), newest)
     return named
 
 

@@ -213,7 +213,10 @@ class Finder:
         return Candidate(path, name, device, tuple(sorted(members)), named, description)
 
     def _bundles(self, folder: Path) -> list[Bundle]:
-        return [bundle for reader in self._lab.catalog.readers if reader.bundles for bundle in reader.bundles(folder)]
+        """Returns the folder's bundles, without any that is a part of another."""
+        found = [bundle for reader in self._lab.catalog.readers if reader.bundles for bundle in reader.bundles(folder)]
+        wholes = [set(bundle.members) for bundle in found if bundle.root == folder]
+        return [bundle for bundle in found if not any(set(bundle.members) < whole for whole in wholes)]
 
     def _again(self, path: Path, named: bool) -> Candidate:
         """The file or bundle at this path, as it is now."""

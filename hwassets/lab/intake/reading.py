@@ -75,7 +75,8 @@ def copy_source(candidate: Candidate, target: Path) -> None:
             check_size(found.st_size)
             file = path.open("rb")
         except OSError as error:
-            raise Refusal(f"it cannot be read: {error.strerror}") from error
+            what = path.relative_to(candidate.folder) if path != candidate.path else "it"
+            raise Refusal(f"{what} cannot be read: {error.strerror}") from error
         with file, copy.open("wb") as out:
             shutil.copyfileobj(file, out, limits.MIB)
 

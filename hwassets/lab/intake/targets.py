@@ -1,4 +1,4 @@
-"""Finds what a user means by an id, a path or a run's name."""
+"""Finds what a user means by an id, a path, a run's name or a model's."""
 
 from pathlib import Path
 
@@ -24,6 +24,8 @@ def find_targets(lab: Lab, state: State, text: str) -> list[Source] | list[Mater
         if len(text) >= _SHORTEST_ID and key.startswith(text) and key not in state.retracted
     ]
     single = list({source.source_id: source for source in at_path + by_id}.values())
+    if not (run or single or built):
+        single = [source for source in standing if _is_called(source, text) and not state.replacement(source)]
     if bool(run) + len(single) + len(built) > 1:
         choices = [f"{s.source_id} ({s.added.path}, ingested {s.ingested_at:%Y-%m-%d %H:%M})" for s in run + single]
         choices += [f"{b.materialization_id} ({b.asset} [{b.partition}])" for b in built]
@@ -50,6 +52,14 @@ def sources_in_folder(lab: Lab, state: State, text: str) -> tuple[list[Source], 
             outside = {key for path, key in others if key in here and (lab.paths.root / path).exists()}
             return [s for s in found if s.source_id not in outside], [s for s in found if s.source_id in outside]
     return [], []
+
+
+def _is_called(source: Source, name: str) -> bool:
+    """Whether the source is one thing of this name, such as a model, with any parts called NAME:PART."""
+    configs = {
+        partition.config or "" for file in source.reading.tables if not file.aside for partition, _ in file.partitions
+    }
+    return bool(name) and source.deviceless and {config.partition(":")[0] for config in configs} == {name}
 
 
 def _at_path(lab: Lab, state: State, text: str, standing: set[str]) -> list[Source]:

@@ -25,8 +25,8 @@ _LOAD_SCHEMA = pa.schema(
     [(name, pa.string()) for name in ("source_id", "materialization_id", "run_id", "default_config", "out_of_date")]
     + [(f"{prefix}{name}", pa.string()) for prefix in ("", "default_") for name in ("device", "origin")]
     + [(name, pa.timestamp("us")) for name in ("measured_at", "default_measured_at", "earlier_at", "believed_until")]
-    + [("labels", pa.map_(pa.string(), pa.string())), ("path", pa.string()), ("last_line", pa.int64())]
-    + [("removed_labels", pa.list_(pa.string()))]
+    + [(name, pa.map_(pa.string(), pa.string())) for name in ("labels", "renamed")]
+    + [("path", pa.string()), ("last_line", pa.int64()), ("removed_labels", pa.list_(pa.string()))]
 )
 _OWN_TIME = "CASE WHEN (r.measured_at > l.believed_until) IS NOT true THEN r.measured_at END"
 _OWN_LABELS = """map_from_entries(
@@ -129,6 +129,9 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
     join, order = "JOIN given AS l ON l.path = r.stored_at", ""
     if loads[0].earlier:
         join, order = "ASOF JOIN given AS l ON coalesce(r.source_line, 0) <= l.last_line", "ORDER BY r.source_line"
+    filled = _FILLED_BY_NAMING[loads[0].naming]
+    if any(load.renamed for load in loads):
+        filled = filled | {"config": "coalesce(l.renamed[r.config], r.config, l.default_config)"}
     inherits = any(column.from_device for column in table.columns)
     with tempfile.NamedTemporaryFile(suffix=".parquet") as blank:
         # An empty file with every declared column makes one that the others lack read as NULL.
@@ -138,7 +141,7 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
             pa.Table.from_pylist(given, _LOAD_SCHEMA),
             f"""
             INSERT INTO {identifier(table.name)}
-            SELECT {", ".join(_value_sql(column, _FILLED_BY_NAMING[loads[0].naming]) for column in table.columns)}
+            SELECT {", ".join(_value_sql(column, filled) for column in table.columns)}
             FROM read_parquet(?, union_by_name = true, hive_partitioning = false, filename = 'stored_at') AS r
             {join}
             {f"LEFT JOIN devices AS d ON d.device = {_FILLED['device']}" if inherits else ""}

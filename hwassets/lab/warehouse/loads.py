@@ -4,7 +4,7 @@ Parquet in the store holds only what the file or the build said. The device, run
 manifest when the rows are published, which is why `relabel` rewrites nothing.
 """
 
-from collections import Counter
+from collections import ChainMap, Counter
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -14,6 +14,7 @@ from hwassets.base.readers import Catalog
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.building.outdated import outdated_builds
 from hwassets.lab.storage.entries import Materialized, Partition, TableFile
+from hwassets.lab.storage.names import Names, given_names
 from hwassets.lab.storage.state import Source, State
 
 TIME_ZONE_SLACK = timedelta(days=1)
@@ -59,6 +60,8 @@ class Load:
     out_of_date: str | None = None
     removed_labels: tuple[str, ...] = ()
     """Those of its rows' own labels that a correction has taken away."""
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The configs of its rows that another file had first, each with the name that it was given instead."""
 
     @property
     def naming(self) -> str | None:
@@ -76,7 +79,8 @@ class Load:
         partitions: Counter[Partition] = Counter()
         for partition, rows in self.file.partitions:
             device = None if self.file.deviceless else self.device or partition.device or self.default_device
-            partitions[Partition(device, partition.config or self.default_config)] += rows
+            config = self.renamed.get(partition.config or "", partition.config)
+            partitions[Partition(device, config or self.default_config)] += rows
         return partitions
 
     @cached_property
@@ -92,17 +96,21 @@ class Load:
             self.earlier,
             self.out_of_date,
             *([self.naming, self.removed_labels] if self.naming else []),
+            *([self.renamed] if self.renamed else []),
         )
 
 
 def all_loads(state: State, catalog: Catalog) -> list[Load]:
     per_device = {table.name for table in catalog.tables if table.per_device}
-    loads = [load for source in state.live_sources() for load in _source_loads(state, source, per_device)]
+    names: dict[str, Names] = {}
+    for feed in (feed for feed in catalog.feeds if feed.names_files):
+        names |= dict.fromkeys((table.name for table in feed.tables), given_names(state, feed.tables[0].name))
+    loads = [load for source in state.live_sources() for load in _source_loads(state, source, per_device, names)]
     outdated = outdated_builds(state)
-    return loads + [load for built in state.live_materializations() for load in _built_loads(built, outdated)]
+    return loads + [load for built in state.live_materializations() for load in _built_loads(state, built, outdated)]
 
 
-def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Load]:
+def _source_loads(state: State, source: Source, per_device: set[str], names: dict[str, Names]) -> list[Load]:
     said, names_several = source.assertions, len(source.named_devices) > 1
     loads = []
     for file in source.reading.tables:
@@ -125,10 +133,16 @@ def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Lo
                 hosts=source.placements if file.table in per_device and names_several else {},
                 believed_until=source.ingested_at + TIME_ZONE_SLACK,
                 removed_labels=tuple(sorted(said.labels.keys() - source.labels.keys())),
+                renamed=_renamed(source, file, names[file.table]) if file.table in names else {},
             )
             for device, modified_at in places.items()
         ]
     return loads
+
+
+def _renamed(source: Source, file: TableFile, names: Names) -> dict[str, str]:
+    proposed = (partition.config or "" for partition, _ in file.partitions)
+    return {config: name for config in proposed if (name := names.get((source.added.path, config), config)) != config}
 
 
 def _earlier(state: State, source: Source, table: str) -> tuple[Stretch, ...]:
@@ -145,7 +159,18 @@ def _earlier(state: State, source: Source, table: str) -> tuple[Stretch, ...]:
     return tuple(stretches[line] for line in sorted(stretches))
 
 
-def _built_loads(built: Materialized, outdated: dict[str, str]) -> list[Load]:
+def _labels_of(state: State, built: Materialized) -> dict[str, str]:
+    """Returns the labels of the files that a build read, itself or through other builds. The first file's win."""
+    if built.is_imported:  # it stands for any number of files
+        return {}
+    found = [state.sources[key].labels for key in built.sources]
+    found += [_labels_of(state, state.materializations[key]) for key in built.inputs]
+    return dict(sorted(ChainMap(*found).items()))
+
+
+def _built_loads(state: State, built: Materialized, outdated: dict[str, str]) -> list[Load]:
+    has_labels = built.tables and built.materialization_id not in state.unlabelled_builds
+    labels = _labels_of(state, built) if has_labels else {}
     return [
         Load(
             file,
@@ -155,6 +180,7 @@ def _built_loads(built: Materialized, outdated: dict[str, str]) -> list[Load]:
             default_measured_at=built.at,
             default_origin="measured",
             materialization_id=built.materialization_id,
+            labels=labels,
             out_of_date=outdated.get(built.materialization_id),
         )
         for file in built.tables

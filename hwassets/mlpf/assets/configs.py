@@ -8,7 +8,9 @@ from hwassets.lab.building.imported_files import ImportedFile, by_name
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.storage.names import given_names
 from hwassets.lab.storage.stored_rows import source_rows
+from hwassets.mlpf.experiments import EXPERIMENT
 from hwassets.mlpf.settings import MlpfSettings
 from hwassets.models.settings import FactorySettings, ModelsSettings
 from hwassets.models.tables import CHECKPOINTS
@@ -32,7 +34,8 @@ def model_configs(lab: Lab) -> dict[str, ModelConfig]:
     configs |= {name: ModelConfig(factory=own) for name, own in settings.section(ModelsSettings).factories.items()}
     exportable = [ImportedFile(source, row) for source, row in source_rows(lab, CHECKPOINTS) if row["exportable"]]
     exportable.sort(key=lambda found: (found.source.ingested_at, found.row["step"] or 0))
-    return configs | {name: ModelConfig(imported=found) for name, found in by_name(lab, exportable, configs).items()}
+    names = given_names(lab.state(), CHECKPOINTS.name, configs, lambda source: source.reading.kind == EXPERIMENT.kind)
+    return configs | {name: ModelConfig(imported=found) for name, found in by_name(lab, exportable, names).items()}
 
 
 def config_of(lab: Lab, partition: Partition) -> ModelConfig | None:

@@ -1,61 +1,85 @@
 """Benchmarks by device and imported model."""
 
+import difflib
 import json
-from pathlib import Path
+from functools import partial
 
-from hwassets.base.content import Content
 from hwassets.base.errors import Unavailable
-from hwassets.base.origins import derived_origin
-from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
-from hwassets.lab.building.imported_files import ImportedFile
+from hwassets.base.meters.metering import Power
+from hwassets.base.plots import save
+from hwassets.lab.building.builds import Built
+from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.provenance import library_versions
 from hwassets.lab.storage.entries import Partition
 from hwassets.models import benchmark
-from hwassets.models.assets import devices
-from hwassets.models.assets.devices import RUNTIMES
-from hwassets.models.assets.files import FILES_GROUP, OnnxModels, onnx_models
-from hwassets.models.onnx_files import model_file
+from hwassets.models.assets.imported_models import onnx_models, versions
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, note_on
+from hwassets.models.measurement_tables import ONNX_BENCHMARKS
+from hwassets.models.runtime_builds import clash
 from hwassets.models.settings import ModelsSettings
-from hwassets.models.tables import ONNX_BENCHMARKS
+from hwassets.models.sweep_plots import by_size
+
+_PLOTS = {
+    "latency_by_size": ("latency_p50_ms", "median latency (ms)"),
+    "throughput_by_size": ("throughput_per_s", "samples a second"),
+    "energy_by_size": ("energy_mj", "energy of a call (mJ)"),
+}
 
 
-class OnnxBenchmarks(ComputedAsset):
+class OnnxBenchmarks(ModelMeasurement):
     name = "onnx_benchmarks"
     description = f"{ONNX_BENCHMARKS.description} A click on Materialize always measures again."
-    scheme = PartitionScheme("onnx", group_name=FILES_GROUP)
-    deps = (OnnxModels.name,)
     tables = (ONNX_BENCHMARKS,)
     code_version = str(benchmark.VERSION)
-    measures = True
 
-    def partitions(self, lab: Lab) -> list[Partition]:
-        return [Partition(device, name) for name in onnx_models(lab) for device in devices.measured_devices(lab)]
+    def own_settings(self, lab: Lab, device: str | None) -> dict[str, str]:
+        try:
+            power = _power(lab, device)
+            meter = power and power.meter()
+        except Unavailable:
+            meter = None
+        stated = lab.settings().section(ModelsSettings)
+        metering = json.dumps([stated.energy, stated.power_command, stated.baseline_time_s, stated.baseline_delay_s])
+        return {"metering": metering} | ({"meter": meter.name} if meter else {})
 
-    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        model, models = onnx_models(lab).get(partition.config or ""), lab.settings().section(ModelsSettings)
-        settings = devices.device_settings(lab, partition.device) | {"seconds": str(models.benchmark_seconds)}
-        if model:
-            settings |= {"axes": json.dumps(_axes(models, model), sort_keys=True), "origin": model.origin}
-        sources = [model.source.source_id] if model else []
-        return BuildInputs(self.name, partition, self.code_version, (), sources, settings, library_versions(*RUNTIMES))
+    def about_host(self, lab: Lab) -> list[str]:
+        stated, models = lab.settings().section(ModelsSettings), onnx_models(lab)
+        known = {name for one in models.values() for name in one.setting_names}
+        unknown = [
+            f"models.inputs names {name!r}, which is no imported model"
+            + "".join(f"; did you mean {near!r}?" for near in difflib.get_close_matches(name, known, 1, 0.4))
+            for name in stated.inputs
+            if name not in known
+        ]
+        return [*filter(None, [clash()]), *unknown]
 
-    def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
-        setup, hardware = devices.setup_of(lab, inputs.partition.device)
-        model, models = onnx_models(lab).get(inputs.partition.config or ""), lab.settings().section(ModelsSettings)
-        if model is None:
-            raise Unavailable("no imported ONNX model has this name")
-        with Content(model.copy(lab)).unpacked() as path:
-            row = benchmark.benchmark(model_file(path), setup, _axes(models, model), models.benchmark_seconds)
-        origin = derived_origin("measured", model.origin)
-        row |= {"name": model.row["name"], "hardware": hardware, "model_source_id": model.source.source_id}
-        return Built(1, [(ONNX_BENCHMARKS, ONNX_BENCHMARKS.from_rows([row | {"origin": origin}]))])
+    def measure(self, work: Measurement) -> Built:
+        model, seconds = work.models[0], work.settings.benchmark_seconds
+        power = _power(work.lab, work.partition.device)
+        with model.opened(work.lab) as path:
+            rows = work.rows(path, partial(benchmark.benchmark, path, seconds=seconds, power=power))
+        shared = {"model": model.own_model, "newer_version": _newer_version(work)}
+        plots = {}
+        for name, (column, label) in _PLOTS.items():
+            if len(shown := [row for row in rows if row.get(column) is not None]) > 1:
+                axes = by_size(shown, column, label, f"{work.partition} ({rows[0]['origin']})")
+                plots[name] = save(axes, work.folder / f"{name}.png")
+        table = ONNX_BENCHMARKS.from_rows(row | shared for row in rows)
+        return Built(len(rows), [(ONNX_BENCHMARKS, table)], plots, note=note_on(rows))
 
 
-def _axes(models: ModelsSettings, model: ImportedFile) -> dict[str, int]:
-    """Returns only the axes that this model has, so that setting another model's does not measure it again."""
-    stated, inputs = models.axes | models.axes_for.get(model.row["name"], {}), dict(model.row["inputs"])
-    names = {size for text in inputs.values() for size in text.partition("[")[2].removesuffix("]").split(", ")}
-    return {key: size for key, size in stated.items() if key in names or key.rpartition(":")[0] in inputs}
+def _power(lab: Lab, device: str | None) -> Power | None:
+    stated = lab.settings().section(ModelsSettings)
+    times = stated.baseline_time_s, stated.baseline_delay_s
+    return Power(runs_on(lab, device), stated.power_command, *times, lab.paths.root) if stated.energy else None
+
+
+def _newer_version(work: Measurement) -> str | None:
+    """Names a later version on the same branch that this device has measured already."""
+    own, measured = work.models[0], work.lab.state().partitions(OnnxBenchmarks.name)
+    group = versions(onnx_models(work.lab))[own.model]
+    later = group[[one.name for one in group].index(own.name) + 1 :]
+    for one in (one for one in later if one.source.labels.get("branch") == own.source.labels.get("branch")):
+        if (built := measured.get(Partition(work.partition.device, one.name))) and built.rows:
+            return one.name
+    return None

@@ -22,15 +22,18 @@ from hwassets.models.settings import FactorySettings, ModelsSettings
 from hwassets.models.subject import Factory
 from hwassets.models.tables import ONNX_MODELS, ONNX_OPERATORS
 
-_EXPORT_VERSION = 2
+_EXPORT_VERSION = 3
 
 
 def factory_settings(lab: Lab, stated: FactorySettings) -> dict[str, str]:
-    """What a factory's model depends on: its arguments, and the content of its files."""
+    """What a factory's model depends on: its arguments, its exporter, and the content of its files."""
     files = {stated.factory: Factory(stated.factory, folder=lab.paths.root).file}
     files |= {name: lab.paths.root / expand(name) for name in stated.depends_on}
     hashes = {name: sha256_of(path) if path and path.exists() else "missing" for name, path in files.items()}
-    return hashes | {"arguments": json.dumps(stated.arguments, sort_keys=True, default=str)}
+    return hashes | {
+        "arguments": json.dumps(stated.arguments, sort_keys=True, default=str),
+        "exporter": stated.exporter,
+    }
 
 
 def subject_of(
@@ -72,16 +75,17 @@ class OnnxExport(MlpfAsset):
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         name, (factory, about) = inputs.partition.config or "", subject_of(lab, inputs.partition, inputs.builds)
         limit = 5 * lab.settings().section(ModelsSettings).time_limit_s
+        exporter = inputs.settings.get("exporter", "tracing")
         files, notes = {}, []
         tables: list[Batch] = []
-        for variant, described, fault in run_child(
-            "hwassets.models.export:export", (factory, folder), limit, Launch(folder=factory.folder)
+        for variant, written, fault in run_child(
+            "hwassets.models.export:export", (factory, folder, exporter), limit, Launch(folder=factory.folder)
         ):
             if fault:
                 notes.append(f"{variant.name}: {fault}")
                 continue
-            files[variant.file] = folder / variant.file
+            files[variant.file], described = written
             shared = {"name": f"{name}.{files[variant.file].stem}", "config": name, "origin": about["origin"]}
-            tables += model_batches(described, shared)
-        exports = {f"onnx/{slug(name)}/{file}": file for file in files}
+            tables += model_batches(described, shared, {"exporter": exporter})
+        exports = {f"onnx/{slug(name)}/{path.name}": file for file, path in files.items()}
         return Built(len(files), tables, files, exports, "; ".join(notes) or None)

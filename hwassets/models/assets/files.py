@@ -3,11 +3,10 @@
 from hwassets.base.plots import to_png
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.imported_assets import ImportedAsset
-from hwassets.lab.building.imported_files import ImportedFile, by_name
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.storage.entries import Materialized
-from hwassets.lab.storage.stored_rows import rows_of, source_rows
+from hwassets.lab.storage.stored_rows import rows_of
 from hwassets.models.config_plots import loss_plot
 from hwassets.models.tables import (
     CHECKPOINT_TENSORS,
@@ -40,6 +39,7 @@ class OnnxModels(ImportedAsset):
     tables = (ONNX_MODELS, ONNX_OPERATORS)
     scheme = PartitionScheme("onnx", ("config",), FILES_GROUP)
     inputs = "onnx_files"
+    names_files = True
 
 
 class ImportedValidation(ImportedAsset):
@@ -47,8 +47,3 @@ class ImportedValidation(ImportedAsset):
     tables = (ONNX_VALIDATION,)
     scheme = PartitionScheme("imported_validation", group_name=FILES_GROUP)
     inputs = "summary_files"
-
-
-def onnx_models(lab: Lab) -> dict[str, ImportedFile]:
-    """Returns the imported ONNX models, by name."""
-    return by_name(lab, [ImportedFile(source, row) for source, row in source_rows(lab, ONNX_MODELS)])

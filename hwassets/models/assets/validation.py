@@ -25,9 +25,10 @@ from hwassets.mlpf.settings import MlpfSettings
 from hwassets.mlpf.tables import MLPF_EVENTS
 from hwassets.models import config_plots, validation
 from hwassets.models.assets import devices
-from hwassets.models.assets.devices import RUNTIMES
 from hwassets.models.assets.exporting import OnnxExport, factory_settings, subject_of
-from hwassets.models.assets.files import onnx_models
+from hwassets.models.assets.imported_models import onnx_models
+from hwassets.models.onnx_files import model_file
+from hwassets.models.runtime_builds import RUNTIMES
 from hwassets.models.settings import ModelsSettings
 from hwassets.models.summaries import to_summary
 from hwassets.models.tables import ONNX_VALIDATION
@@ -87,7 +88,7 @@ class OnnxValidation(ComputedAsset):
         factory, about = subject_of(lab, partition, inputs.builds, **chosen)
         exported = configs.required(inputs.builds, OnnxExport.name)
         _require_same_model(lab, inputs, exported)
-        files = {name: lab.store.verified(stored) for name, stored in exported.artifacts.items()}
+        files = {name: model_file(lab.store.verified(stored)) for name, stored in exported.artifacts.items()}
         run = Validation(factory, files, setup, _criteria(lab, partition), folder)
         origin = derived_origin("measured", events_origin, about["origin"])
         shared = {"hardware": hardware, "origin": origin} | {

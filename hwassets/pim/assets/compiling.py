@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from hwassets.base.children import run_child
-from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError, Refusal, Unavailable
 from hwassets.base.keys import fingerprint, slug
 from hwassets.base.origins import derived_origin
@@ -17,8 +16,8 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.provenance import library_versions
 from hwassets.lab.storage.entries import Partition
-from hwassets.models.assets.files import OnnxModels, onnx_models
-from hwassets.models.onnx_files import model_file
+from hwassets.models.assets.files import OnnxModels
+from hwassets.models.assets.imported_models import onnx_models
 from hwassets.pim import compiler, targets
 from hwassets.pim.artifacts import load_artifact
 from hwassets.pim.outside import compile_outside
@@ -83,11 +82,11 @@ class PimCompiled(ComputedAsset):
         if model is None:
             raise Unavailable("no imported ONNX model has this name")
         target, out, notes = target_of(lab, inputs.partition.device), folder / "output", Notes()
-        with Content(model.copy(lab)).unpacked() as path:
+        with model.opened(lab) as path:
             if stated.compiler:
                 compile_outside(
                     located(stated.compiler, lab.paths.root),
-                    model_file(path),
+                    path,
                     target,
                     stated.stages,
                     out,
@@ -97,7 +96,7 @@ class PimCompiled(ComputedAsset):
                 list(
                     run_child(
                         "hwassets.pim.compiler:compile_model",
-                        (model_file(path), target, stated.stages, out),
+                        (path, target, stated.stages, out),
                         stated.time_limit_s,
                     )
                 )

@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from hwassets.base.children import run_child
-from hwassets.base.content import Content
-from hwassets.base.errors import Unavailable
+from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.keys import slug
 from hwassets.base.origins import derived_origin
 from hwassets.base.plots import save
@@ -16,9 +15,10 @@ from hwassets.lab.building.imported_files import ImportedFile, by_name
 from hwassets.lab.lab import Lab
 from hwassets.lab.provenance import library_versions
 from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.storage.names import given_names
+from hwassets.lab.storage.state import Source
 from hwassets.lab.storage.stored_rows import rows_of, source_rows
-from hwassets.models.assets.files import onnx_models
-from hwassets.models.onnx_files import model_file
+from hwassets.models.assets.imported_models import onnx_models
 from hwassets.pim import estimates, simulation
 from hwassets.pim.artifacts import load_artifact
 from hwassets.pim.assets.compiling import PIM, PimCompiled, architectures, target_of, target_settings
@@ -33,13 +33,15 @@ def _imported(lab: Lab) -> dict[Partition, ImportedFile]:
     """Returns the imported artifacts by partition. One whose device is no architecture is listed for each."""
     found, known = [ImportedFile(source, row) for source, row in source_rows(lab, PIM_ARTIFACTS)], architectures(lab)
     taken = onnx_models(lab)
-    return {
-        Partition(device, name): artifact
-        for device in known
-        for name, artifact in by_name(
-            lab, [a for a in found if a.source.devices[0] == device or a.source.devices[0] not in known], taken
-        ).items()
-    }
+
+    def named_on(device: str) -> dict[str, ImportedFile]:
+        def is_here(source: Source) -> bool:
+            return source.devices[0] == device or source.devices[0] not in known
+
+        names = given_names(lab.state(), PIM_ARTIFACTS.name, taken, is_here)
+        return by_name(lab, [artifact for artifact in found if is_here(artifact.source)], names)
+
+    return {Partition(device, name): artifact for device in known for name, artifact in named_on(device).items()}
 
 
 def _compiled(lab: Lab, partition: Partition) -> list[Materialized]:
@@ -129,10 +131,12 @@ class PimSimulations(ComputedAsset):
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         built = _output(inputs)
         [about], seconds = rows_of(lab, built, PIM_ARTIFACTS), lab.settings().section(PimSettings).time_limit_s
-        model = ImportedFile(lab.state().sources[about["model_source_id"]], {})
+        model = onnx_models(lab).get(inputs.partition.config or "")
+        if model is None or model.source.source_id != about["model_source_id"]:
+            raise HwassetsError(f"its artifact is of an older model; materialize {PimCompiled.name} first")
         shared = {"compiler": about["compiler"], "artifact_id": built.materialization_id, "origin": about["origin"]}
-        with Content(model.copy(lab)).unpacked() as path:
-            arguments = (model_file(path), lab.store.verified(built.artifacts["output"]), _simulator(lab))
+        with model.opened(lab) as path:
+            arguments = (path, lab.store.verified(built.artifacts["output"]), _simulator(lab))
             rows = [row | shared for row in run_child("hwassets.pim.simulation:simulate", arguments, 2 * seconds)]
         return Built(len(rows), [(PIM_SIMULATIONS, PIM_SIMULATIONS.from_rows(rows))])
 

@@ -13,6 +13,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.provenance import library_versions
 from hwassets.lab.storage.entries import Materialized, Partition, SourceRead
+from hwassets.lab.storage.names import given_names
 from hwassets.lab.storage.stored_rows import rows_of, source_rows
 from hwassets.spmv.matrices import Synthetic, describe
 from hwassets.spmv.plots import sparsity
@@ -25,9 +26,8 @@ def synthetic_matrices(lab: Lab) -> dict[str, Synthetic]:
 
 
 def imported_matrices(lab: Lab) -> dict[str, ImportedFile]:
-    return by_name(
-        lab, [ImportedFile(source, row) for source, row in source_rows(lab, MATRICES)], synthetic_matrices(lab)
-    )
+    found = [ImportedFile(source, row) for source, row in source_rows(lab, MATRICES)]
+    return by_name(lab, found, given_names(lab.state(), MATRICES.name, synthetic_matrices(lab)))
 
 
 def _picture(lab: Lab, owner: SourceRead | Materialized) -> Details:

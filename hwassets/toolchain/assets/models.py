@@ -1,16 +1,14 @@
 """How each ONNX model suits Kneron's platforms: its operators, and its bit widths."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
 from hwassets.base.children import run_child
-from hwassets.base.content import Content
 from hwassets.base.errors import Unavailable
-from hwassets.base.hashes import cached_sha256_of
 from hwassets.base.origins import derived_origin
-from hwassets.base.paths import expand
 from hwassets.base.plots import save
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
@@ -20,8 +18,11 @@ from hwassets.lab.provenance import library_versions
 from hwassets.lab.storage.entries import Materialized, Partition
 from hwassets.lab.storage.stored_rows import rows_of
 from hwassets.models.assets.exporting import OnnxExport
-from hwassets.models.assets.files import OnnxModels, onnx_models
+from hwassets.models.assets.files import OnnxModels
+from hwassets.models.assets.imported_models import OnnxModel, onnx_models, own_axes
+from hwassets.models.assets.measurements import content_version
 from hwassets.models.onnx_files import model_file
+from hwassets.models.settings import ModelsSettings
 from hwassets.models.tables import ONNX_MODELS
 from hwassets.toolchain import fit, preview
 from hwassets.toolchain.choices import PLATFORMS, platforms_for
@@ -45,9 +46,8 @@ def _exports(lab: Lab) -> dict[str, Materialized]:
 
 
 @lru_cache(maxsize=1)  # one reading serves all platforms
-def _graph(stored: Path) -> Graph:
-    with Content(stored).unpacked() as path:
-        graph: Graph = next(run_child("hwassets.toolchain.nodes:read_graph", (model_file(path),), _GRAPH_SECONDS))
+def _graph(path: Path, axes: str) -> Graph:
+    graph: Graph = next(run_child("hwassets.toolchain.nodes:read_graph", (path, json.loads(axes)), _GRAPH_SECONDS))
     return graph
 
 
@@ -71,25 +71,31 @@ class ToolchainFit(ComputedAsset):
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         imported, exported = onnx_models(lab), _exports(lab)
         for partition in partitions:
-            sources = [imported[partition.config].source.source_id] if partition.config in imported else []
-            inputs = [exported[partition.config]] if partition.config in exported and not sources else []
+            name, sources, inputs, axes = partition.config or "", [], [], {}
+            if name in imported:
+                sources, axes = [imported[name].source.source_id], imported[name].axes(lab)
+            elif name in exported:
+                inputs = [exported[name]]
+                stated = lab.settings().section(ModelsSettings).axes_of(inputs[0].partition.config or "", name)
+                axes = own_axes(rows_of(lab, inputs[0], ONNX_MODELS)[0], stated)
+            # Kneron's conditions are upper limits, so a sweep's largest size decides.
+            settings = {"axes": json.dumps({axis: max(axes[axis]) for axis in sorted(axes)})} if axes else {}
             yield BuildInputs(
-                self.name, partition, self.code_version, inputs, sources, libraries=library_versions("onnx")
+                self.name, partition, self.code_version, inputs, sources, settings, library_versions("onnx")
             )
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         name, platform = inputs.partition.config or "", int((inputs.partition.device or "").removeprefix("kdp"))
+        axes = inputs.settings.get("axes", "{}")
         if inputs.sources:
-            model = onnx_models(lab)[name]
-            path, origin = model.copy(lab), model.origin
+            with (model := onnx_models(lab)[name]).opened(lab) as path:
+                graph, origin = _graph(path, axes), model.origin
         elif inputs.builds:
-            path, origin = (
-                lab.store.verified(inputs.builds[0].artifacts[_EXPORTED]),
-                rows_of(lab, inputs.builds[0], ONNX_MODELS)[0]["origin"],
-            )
+            graph = _graph(model_file(lab.store.verified(inputs.builds[0].artifacts[_EXPORTED])), axes)
+            origin = rows_of(lab, inputs.builds[0], ONNX_MODELS)[0]["origin"]
         else:
             raise Unavailable("no ONNX model has this name")
-        row, nodes = fit.fit(_graph(path), platform)
+        row, nodes = fit.fit(graph, platform)
         shared = {"platform": platform, "model": name, "origin": derived_origin("estimated", origin)}
         row |= shared | {"model_source_id": next(iter(inputs.sources), None)}
         return Built(
@@ -106,9 +112,8 @@ def _previews(lab: Lab) -> dict[Partition, tuple[str, preview.Setting]]:
     }
 
 
-def _calibration(lab: Lab, model: str) -> Path | None:
-    path = lab.settings().section(ToolchainSettings).calibration.get(model)
-    return lab.paths.root / expand(path) if path else None
+def _calibration(lab: Lab, model: OnnxModel) -> list[Path]:
+    return model.files_in(lab, lab.settings().section(ToolchainSettings).calibration) or model.input_files(lab)
 
 
 class QuantisationPreviews(ComputedAsset):
@@ -124,20 +129,27 @@ class QuantisationPreviews(ComputedAsset):
         return list(_previews(lab))
 
     def default_partitions(self, lab: Lab) -> list[Partition]:
-        return [partition for partition, (model, _) in _previews(lab).items() if _calibration(lab, model)]
+        """A variant has its float32 model's inputs, and no preview."""
+        stated = lab.settings().section(ToolchainSettings).calibration
+        asked = {
+            name
+            for name, model in onnx_models(lab).items()
+            if name in stated or (_calibration(lab, model) and model.row.get("precision") == "float32")
+        }
+        return [partition for partition, (model, _) in _previews(lab).items() if model in asked]
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         if partition not in (previews := _previews(lab)):
             return BuildInputs(self.name, partition, self.code_version)
-        stated, model = lab.settings().section(ToolchainSettings), previews[partition][0]
-        samples = cached_sha256_of(path) if (path := _calibration(lab, model)) and path.is_file() else "none"
+        stated, model = lab.settings().section(ToolchainSettings), onnx_models(lab)[previews[partition][0]]
+        samples = ", ".join(map(content_version, _calibration(lab, model))) or "none"
         settings = {"calibration": samples, "samples": str(stated.samples), "target_snr_db": str(stated.target_snr_db)}
         return BuildInputs(
             self.name,
             partition,
             self.code_version,
             (),
-            [onnx_models(lab)[model].source.source_id],
+            [model.source.source_id],
             settings,
             library_versions("onnxruntime"),
         )
@@ -146,13 +158,13 @@ class QuantisationPreviews(ComputedAsset):
         if not inputs.sources:
             raise Unavailable("no imported ONNX model has this name")
         stated, (name, setting) = lab.settings().section(ToolchainSettings), _previews(lab)[inputs.partition]
-        model, calibration = onnx_models(lab)[name], _calibration(lab, name)
-        if calibration is None:
+        model = onnx_models(lab)[name]
+        if not (calibration := _calibration(lab, model)):
             raise Unavailable(
-                f'random inputs cannot choose a bit width; set [toolchain] calibration = {{ "{name}" = "FILE.npz" }}'
+                f'random inputs cannot choose a bit width; set [models] inputs = {{ "{name}" = "FILE.npz" }}'
             )
-        with Content(model.copy(lab)).unpacked() as path:
-            arguments = (model_file(path), calibration, stated.samples, setting)
+        with model.opened(lab) as path:
+            arguments = (path, calibration, stated.samples, setting)
             row, layers, samples_origin = next(
                 run_child("hwassets.toolchain.preview:preview", arguments, _PREVIEW_SECONDS)
             )
@@ -170,4 +182,4 @@ class QuantisationPreviews(ComputedAsset):
             (PREVIEW_LAYERS, PREVIEW_LAYERS.from_rows(layer | shared for layer in layers)),
         ]
         plot = snr_by_layer(layers, stated.target_snr_db, f"{inputs.partition} ({shared['origin']})")
-        return Built(1, tables, {"snr_by_layer": save(plot, folder / "snr.png")})
+        return Built(1, tables, {"snr_by_layer": save(plot, folder / "snr.png")}, note=row["caveat"])

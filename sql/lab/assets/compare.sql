@@ -32,7 +32,7 @@ points AS (
     SELECT
         side, domain, config, subject, metric, unit, better, device, origin, CASE WHEN by_device THEN device END AS place,
         if(max_by(value >= 0 IS NOT true, (measured_at, source_line, value IS NULL)), NULL, median(value)) AS value,
-        max(measured_at) AS "at", coalesce(max(rounding), 0) AS rounding, source_id
+        max(measured_at) AS "at", coalesce(max(rounding), 0) AS rounding, source_id, min(caveat) AS caveat
     FROM sides
     CROSS JOIN pairing
     -- Without IS true this becomes a semi join, for which DuckDB holds the whole history.
@@ -67,7 +67,8 @@ SELECT
     CASE WHEN a.value = b.value THEN 1 WHEN better = 'lower' THEN a.value / b.value ELSE b.value / a.value END AS b_better_by,
     if(a.origin = b.origin, a.origin, concat_ws(' and ', a.origin, b.origin)) AS origin,
     ln(greatest(b_better_by, 1 / b_better_by))
-        > 3.3 * sqrt((a.jump ** 2 + b.jump ** 2) / 2) + a.rounding + b.rounding + 1e-3 AS is_beyond_noise
+        > 3.3 * sqrt((a.jump ** 2 + b.jump ** 2) / 2) + a.rounding + b.rounding + 1e-3 AS is_beyond_noise,
+    nullif(concat_ws('; ', a.caveat, nullif(b.caveat, a.caveat)), '') AS caveat
 FROM (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'a') AS a
 FULL JOIN (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'b') AS b
     USING (domain, config, subject, metric, unit, better, place)

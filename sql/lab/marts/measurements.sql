@@ -10,10 +10,11 @@
 -- rounding: The most that rounding in the file can have moved the value. [fraction]
 -- is_watched: Whether `regressions` judges it: one time and one energy for each subject.
 -- scope: What a run must have touched for the subject's absence to count: by default the subject itself.
+-- caveat: Why a valid figure needs care, where its domain passes that on.
 
 -- Each domain's measurements.sql is a part of it. warehouse/measurements.py puts their union in this table's place.
 SELECT
     domain, device, config, subject, metric, value, unit, better, origin, measured_at, run_id, labels,
-    source_id, source_line, materialization_id, failure, rounding, is_watched, scope, out_of_date
+    source_id, source_line, materialization_id, failure, rounding, is_watched, scope, out_of_date, caveat
 FROM measurement_parts
 WHERE value IS NOT NULL OR (is_watched AND failure IS NOT NULL)

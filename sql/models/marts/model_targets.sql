@@ -1,11 +1,12 @@
--- One row per imported ONNX model and target: all that is known of it there, or why nothing is.
+-- One row per imported ONNX model and target: all that is known of it there, or why nothing is. A sweep gives
+-- a runtime one row for each of its points.
 --
 -- model: The model's name, as its partitions have it.
 -- kind: runtime, pim or kneron.
 -- target: The device, architecture or platform.
 -- latency_ms: Measured in ONNX Runtime, or estimated for PIM. [ms]
 -- period_ms: PIM's estimated time between outputs. [ms]
--- energy_mj: PIM's estimated energy for one input. [mJ]
+-- energy_mj: Metered for one call, or estimated for one input on PIM. [mJ]
 -- verdict: The PIM verifier's, or the Kneron fit's.
 -- numerics_passed: Whether the PIM artifact matched ONNX Runtime.
 -- setting: The narrowest bit widths that reach the target SNR; failing that, the best.
@@ -15,8 +16,11 @@
 -- reason: Why figures are missing.
 -- model_source_id: The model's source.
 -- materialization_id: The build behind the figures.
+-- shapes: The types and shapes of the inputs that were timed.
+-- caveat: Why a timing needs care, such as made-up inputs.
+-- weakest_layer: The layer where that setting's SNR falls most.
 WITH models AS (
-    SELECT name, source_id AS model_source_id
+    SELECT config AS name, file, source_id AS model_source_id
     FROM onnx_models
     JOIN sources AS s USING (source_id)
     WHERE s.replaced_by IS NULL
@@ -30,11 +34,11 @@ builds AS (
     WHERE is_current AND asset IN ('onnx_benchmarks', 'pim_compiled', 'toolchain_fit')
 ),
 preview_notes AS (
-    SELECT source_id, min(note) AS note
+    SELECT source_id, regexp_replace(config, '-d\d+w\d+(-[\d.e-]+)?$', '') AS name, min(note) AS note
     FROM materializations
     JOIN lineage USING (materialization_id)
     WHERE is_current AND asset = 'quantisation_previews'
-    GROUP BY source_id
+    GROUP BY ALL
 ),
 targets AS (
     SELECT kind, target FROM builds
@@ -47,7 +51,7 @@ SELECT
     coalesce(b.config, m.name) AS model, t.kind, t.target,
     coalesce(r.latency_p50_ms, e.latency_ns / 1e6) AS latency_ms,
     e.period_ns / 1e6 AS period_ms,
-    e.energy_pj / 1e9 AS energy_mj,
+    coalesce(r.energy_mj, e.energy_pj / 1e9) AS energy_mj,
     coalesce(p.verdict, f.verdict) AS verdict,
     p.numerics_passed,
     f.outside_operators,
@@ -58,18 +62,22 @@ SELECT
         WHEN t.kind = 'pim' AND e.latency_ns IS NULL THEN coalesce(b.note, 'pim_estimates has not been built')
         WHEN t.kind = 'kneron' THEN nullif(concat_ws('; ', f.note, CASE
             WHEN a.setting IS NULL THEN coalesce(n.note, 'its SNR needs calibration samples, and a preview that succeeds')
-            WHEN NOT a.reaches_target THEN 'no setting reaches the target SNR'
-        END), '')
+            WHEN NOT a.reaches_target THEN 'no setting reaches the target SNR; it falls most at ' || coalesce(a.weakest_layer, 'an unknown layer')
+        END, a.caveat), '')
+        WHEN r.materialization_id IS NOT NULL THEN r.failure
         ELSE b.note
     END AS reason,
     m.model_source_id,
-    coalesce(e.materialization_id, b.materialization_id) AS materialization_id
+    coalesce(e.materialization_id, b.materialization_id) AS materialization_id,
+    array_to_string([text FOR text, place IN map_values(r.inputs) IF list_position(map_values(r.inputs), text) = place], ' ') AS shapes,
+    r.threads, r.throughput_per_s, r.macs, r.caveat, a.weakest_layer
 FROM models AS m
 CROSS JOIN targets AS t
 LEFT JOIN builds AS b ON (b.model_source_id, b.kind, b.target) = (m.model_source_id, t.kind, t.target)
-LEFT JOIN onnx_benchmarks AS r ON r.materialization_id = b.materialization_id
+    AND (m.file IS NULL OR b.config = m.name)
+LEFT JOIN onnx_history AS r ON r.materialization_id = b.materialization_id
 LEFT JOIN pim_latest AS p ON p.materialization_id = b.materialization_id
 LEFT JOIN pim_estimates AS e ON e.artifact_id = b.materialization_id
 LEFT JOIN toolchain_fit AS f ON f.materialization_id = b.materialization_id
-LEFT JOIN preview_notes AS n ON n.source_id = m.model_source_id
-LEFT JOIN toolchain_advice AS a ON a.model_source_id = m.model_source_id AND a.platform = f.platform
+LEFT JOIN preview_notes AS n ON n.source_id = m.model_source_id AND n.name = coalesce(b.config, m.name)
+LEFT JOIN toolchain_advice AS a ON a.model_source_id = m.model_source_id AND a.model = b.config AND a.platform = f.platform

@@ -39,10 +39,13 @@ of_runs AS (
     LEFT JOIN (SELECT source_id AS source, labels FROM sources) USING (source)
     GROUP BY ALL
 )
-SELECT f.* REPLACE (coalesce(a.path, first_run) AS first_run, coalesce(b.path, last_good_run) AS last_good_run), coalesce(n_series, 0) AS n_series
+SELECT
+    f.* REPLACE (coalesce(a.path, first_run) AS first_run, coalesce(b.path, last_good_run) AS last_good_run),
+    coalesce(n_series, 0) AS n_series, nullif(regexp_extract(m.note, '^caveat: ([^;:]*)', 1), '') AS caveat
 FROM (FROM lasting UNION ALL BY NAME FROM of_runs) AS f
 LEFT JOIN sources AS a ON a.source_id = first_run
 LEFT JOIN sources AS b ON b.source_id = last_good_run
+LEFT JOIN materializations AS m ON m.materialization_id = first_run
 LEFT JOIN (
     SELECT domain, device, metric, origin, count(worse_by) AS n_series FROM series_verdicts GROUP BY ALL
 ) AS v ON (v.domain, v.device, v.metric, v.origin) = (f.domain, f.device, f.metric, f.origin)

@@ -1,0 +1,48 @@
+"""Each variant of an imported model against its float32 file, by device."""
+
+import json
+from collections.abc import Mapping
+from functools import partial
+
+from hwassets.lab.building.builds import Built
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import PartitionScheme
+from hwassets.models import comparison
+from hwassets.models.assets.files import FILES_GROUP, OnnxModels
+from hwassets.models.assets.imported_models import OnnxModel, references
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, note_on
+from hwassets.models.measurement_tables import ONNX_COMPARISON_OUTPUTS, ONNX_COMPARISONS
+from hwassets.models.settings import ModelsSettings
+
+
+class OnnxComparisons(ModelMeasurement):
+    name = "onnx_comparisons"
+    description = f"{ONNX_COMPARISONS.description} A click on Materialize always measures again."
+    scheme = PartitionScheme("onnx_variant", group_name=FILES_GROUP)
+    wide_deps = (OnnxModels.name,)
+    tables = (ONNX_COMPARISONS, ONNX_COMPARISON_OUTPUTS)
+    code_version = str(comparison.VERSION)
+
+    def subjects(self, models: Mapping[str, OnnxModel]) -> dict[str, list[OnnxModel]]:
+        return {name: [models[name], reference] for name, reference in references(models).items()}
+
+    def own_settings(self, lab: Lab, device: str | None) -> dict[str, str]:
+        return {"min_snr_db": json.dumps(lab.settings().section(ModelsSettings).min_snr_db, sort_keys=True)}
+
+    def measure(self, work: Measurement) -> Built:
+        (variant, reference), stated = work.models, work.settings
+        with reference.opened(work.lab) as first, variant.opened(work.lab) as second:
+            pair = comparison.Pair(first, second, min_snr_db={str(key): db for key, db in stated.min_snr_db.items()})
+            rows = work.rows(first, partial(comparison.compare, pair, seconds=stated.benchmark_seconds))
+        note = note_on(rows, next((row["reason"] for row in rows if row.get("reason")), None))
+        outputs = [
+            {name: row[name] for name in ("inputs", "inputs_file", "threads", "caveat", "origin")} | output
+            for row in rows
+            for output in row.pop("outputs", ())
+        ]
+        shared = {"reference": reference.name, "reference_source_id": reference.source.source_id}
+        tables = [
+            (ONNX_COMPARISONS, ONNX_COMPARISONS.from_rows({"passed": False} | row | shared for row in rows)),
+            (ONNX_COMPARISON_OUTPUTS, ONNX_COMPARISON_OUTPUTS.from_rows(outputs)),
+        ]
+        return Built(len(rows), tables, note=note)

@@ -1,0 +1,118 @@
+"""What the measurements of an imported model share: a partition for each device and model, and the model's sweep."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hwassets.base.errors import Unavailable
+from hwassets.base.hashes import cached_sha256_of
+from hwassets.base.origins import derived_origin
+from hwassets.lab.building.builds import BuildInputs, Built
+from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import PartitionScheme
+from hwassets.lab.provenance import library_versions
+from hwassets.lab.storage.entries import Partition
+from hwassets.models.assets import devices
+from hwassets.models.assets.files import FILES_GROUP, OnnxModels
+from hwassets.models.assets.imported_models import OnnxModel, onnx_models, versions
+from hwassets.models.benchmark import each_point
+from hwassets.models.runtime_builds import RUNTIMES
+from hwassets.models.runtimes import Setup
+from hwassets.models.settings import ModelsSettings, listed
+from hwassets.models.workloads import Sweep, Workload, shapes_text
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One build's work."""
+
+    lab: Lab
+    partition: Partition
+    models: list[OnnxModel]
+    """The partition's model, and then any other that it needs."""
+    folder: Path
+
+    @property
+    def settings(self) -> ModelsSettings:
+        return self.lab.settings().section(ModelsSettings)
+
+    def rows(self, path: Path, run: Callable[[Workload, Setup], Row]) -> list[Row]:
+        """Runs each point of the sweep, whose shapes are those of the model at `path`."""
+        (setup, hardware), model = devices.setup_of(self.lab, self.partition.device), self.models[0]
+        shared = {"name": model.row["name"], "hardware": hardware, "model_source_id": model.source.source_id}
+        origins = [one.origin for one in self.models]
+        return [
+            row | shared | {"origin": derived_origin("measured", workload.origin, *origins)}
+            for workload, row in each_point(path, setup, _sweep(self.lab, self.models), run)
+        ]
+
+
+class ModelMeasurement(ComputedAsset):
+    scheme = PartitionScheme("onnx", group_name=FILES_GROUP)
+    deps = (OnnxModels.name,)
+    measures = True
+
+    @abstractmethod
+    def measure(self, work: Measurement) -> Built: ...
+
+    def subjects(self, models: Mapping[str, OnnxModel]) -> dict[str, list[OnnxModel]]:
+        """Returns the models that each config needs. An older version comes first, and so is measured first."""
+        return {one.name: [one] for group in versions(models).values() for one in group}
+
+    def own_settings(self, lab: Lab, device: str | None) -> dict[str, str]:
+        return {}
+
+    def partitions(self, lab: Lab) -> list[Partition]:
+        names = self.subjects(onnx_models(lab))
+        return [Partition(device, name) for name in names for device in devices.measured_devices(lab)]
+
+    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
+        return next(iter(self.all_build_inputs(lab, [partition])))
+
+    def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
+        subjects, stated = self.subjects(onnx_models(lab)), lab.settings().section(ModelsSettings)
+        for partition in partitions:
+            models = subjects.get(partition.config or "", [])
+            settings = devices.device_settings(lab, partition.device) | self.own_settings(lab, partition.device)
+            settings |= {"seconds": str(stated.benchmark_seconds), "threads": str(stated.threads)}
+            if models:
+                sweep = _sweep(lab, models)
+                settings |= {"axes": json.dumps(sweep.axes, sort_keys=True), "origin": models[0].origin}
+                settings["inputs"] = ", ".join(f"{path.name} {content_version(path)}" for path in sweep.files)
+                settings |= {"reference": models[1].name} if models[1:] else {}
+            sources = list(dict.fromkeys(one.source.source_id for one in models))
+            yield BuildInputs(
+                self.name, partition, self.code_version, (), sources, settings, library_versions(*RUNTIMES)
+            )
+
+    def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
+        devices.setup_of(lab, inputs.partition.device)  # an absent device is told before any file is hashed
+        models = onnx_models(lab)
+        if (name := inputs.partition.config or "") not in (subjects := self.subjects(models)):
+            raise Unavailable(
+                "it is no variant of another model" if name in models else "no imported ONNX model has this name"
+            )
+        return self.measure(Measurement(lab, inputs.partition, subjects[name], folder))
+
+
+def _sweep(lab: Lab, models: list[OnnxModel]) -> Sweep:
+    files = next(filter(None, (one.input_files(lab) for one in models)), [])
+    axes = {axis: sizes for one in reversed(models) for axis, sizes in one.axes(lab).items()}
+    return Sweep(files, axes, listed(lab.settings().section(ModelsSettings).threads))
+
+
+def content_version(path: Path) -> str:
+    return cached_sha256_of(path) if path.is_file() else "missing"
+
+
+def note_on(rows: list[Row], *remarks: str | None) -> str | None:
+    """Tells the points' caveats and failures. Findings repeat what follows `caveat: `."""
+    caveats = [f"caveat: {row['caveat']}" for row in rows if row["caveat"]]
+    failures = [f"{shapes_text(row)} failed: {row['failure']}" for row in rows if "failure" in row]
+    return "; ".join(filter(None, (*caveats[:1], *failures[:1], *remarks))) or None

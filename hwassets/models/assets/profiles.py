@@ -1,0 +1,34 @@
+"""Profiles by device and imported model."""
+
+from functools import partial
+
+from hwassets.base.plots import save
+from hwassets.lab.building.builds import Built
+from hwassets.models import profiling
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, note_on
+from hwassets.models.measurement_tables import ONNX_PROFILE
+from hwassets.models.sweep_plots import by_operator
+from hwassets.models.workloads import shapes_text
+
+
+class OnnxProfile(ModelMeasurement):
+    name = "onnx_profile"
+    description = f"{ONNX_PROFILE.description} A click on Materialize always profiles again."
+    tables = (ONNX_PROFILE,)
+    code_version = str(profiling.VERSION)
+
+    def measure(self, work: Measurement) -> Built:
+        with work.models[0].opened(work.lab) as path:
+            points = work.rows(path, partial(profiling.profile, path, seconds=work.settings.benchmark_seconds))
+        profiled = [point for point in points if point.get("nodes")]
+        rows = [
+            {name: value for name, value in point.items() if name != "nodes"} | node
+            for point in profiled
+            for node in point["nodes"]
+        ]
+        plots = {}
+        if profiled:
+            largest = max(profiled, key=lambda point: point["run_ms"])
+            title = f"{work.partition}, {shapes_text(largest)} ({largest['origin']})"
+            plots["time_by_operator"] = save(by_operator(largest, title), work.folder / "operators.png")
+        return Built(len(rows), [(ONNX_PROFILE, ONNX_PROFILE.from_rows(rows))], plots, note=note_on(points))

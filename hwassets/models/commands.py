@@ -1,0 +1,193 @@
+"""The model commands, which need no lab."""
+
+import json
+import math
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hwassets.base.command_line import PATH
+from hwassets.base.errors import HwassetsError, Refusal, UsageError, excerpt
+from hwassets.base.json_values import json_value
+from hwassets.base.printing import print_err, print_out, print_table
+
+if TYPE_CHECKING:
+    from hwassets.models.runtimes import Setup
+    from hwassets.models.workloads import Sweep
+
+Row = dict[str, Any]
+
+_SECONDS = click.FloatRange(0, 1e6)
+_BENCH_COLUMNS = ("latency_p50_ms", "latency_p99_ms", "throughput_per_s", "energy_mj", "peak_memory_mib", "macs")
+_OUTPUT_COLUMNS = ("output", "max_abs_error", "cosine", "snr_db", "passed")
+
+
+@click.group()
+def model() -> None:
+    """Time and compare ONNX files, with no lab."""
+
+
+def _run_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--format", "form", type=click.Choice(["table", "json"]), default="table"),
+        click.option("--time-limit", type=_SECONDS, default=120, help="Seconds after which a run is stopped."),
+        click.option("--seconds", type=_SECONDS, default=2, help="How long to time a model."),
+        click.option("--device", metavar="D", default="cpu", help="cpu, cuda or cuda:N."),
+        click.option("--threads", metavar="N", default="1", help="For ONNX Runtime."),
+        click.option("--axis", multiple=True, metavar="NAME=N", help="The size of a dynamic axis; repeat it."),
+        click.option("--inputs", multiple=True, type=PATH, metavar="X.npz", help="Real inputs, by their names."),
+    ):
+        command = option(command)
+    return command
+
+
+@model.command(context_settings={"show_default": True})
+@click.argument("file", type=PATH)
+@_run_options
+@click.option("--power", is_flag=True, help="Meter the energy too.")
+@click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line.")
+@click.option("--baseline-time", type=_SECONDS, default=3, help="Seconds of each idle window.")
+@click.option("--baseline-delay", type=_SECONDS, default=3, help="Seconds of rest before it.")
+def bench(file: Path, form: str, power: bool, power_command: str, **given: Any) -> None:
+    """Time an ONNX file.
+
+    For a sweep, repeat --inputs, or give lists: --axis length=32,128 --threads 1,4.
+    """
+    from hwassets.base.meters.metering import Power
+    from hwassets.models.benchmark import benchmark, each_point
+    from hwassets.models.workloads import shapes_text
+
+    setup, hardware, sweep = _checked([file], given)
+    try:
+        stated = Power(setup.device, shlex.split(power_command), given["baseline_time"], given["baseline_delay"])
+    except ValueError as error:
+        raise UsageError(f"--power-command: {error}") from error
+    metering = stated if power or power_command else None
+    with _measuring(file):
+        points = each_point(file, setup, sweep, partial(benchmark, file, seconds=given["seconds"], power=metering))
+    rows = [row | {"hardware": hardware} for _, row in points]
+    _warn(rows, sweep, "caveat", *(["energy_reason"] if metering else []))
+    if form == "json":
+        print_out(json.dumps(json_value(rows), indent=1))
+    else:
+        names = [name for name in _BENCH_COLUMNS if metering or name != "energy_mj"]
+        cells = ([shapes_text(row), _values(row), row["threads"], *(_short(row.get(n)) for n in names)] for row in rows)
+        print_table(["shapes", "inputs", "threads", *names], cells)
+    if failed := next((row for row in rows if "failure" in row), None):
+        raise HwassetsError(f"{file} failed on {shapes_text(failed)}: {failed['failure']}")
+
+
+@model.command(context_settings={"show_default": True})
+@click.argument("a", type=PATH)
+@click.argument("b", type=PATH)
+@_run_options
+@click.option(
+    "--min-snr-db", type=float, metavar="DB", help="By default 80 for float32, 40 for float16, 20 if quantised."
+)
+@click.option(
+    "--tolerance", type=click.FloatRange(0), metavar="X", help="The largest absolute error, in place of that."
+)
+def compare(a: Path, b: Path, form: str, min_snr_db: float | None, tolerance: float | None, **given: Any) -> None:
+    """Compare B's speed and outputs with A's.
+
+    It exits 1 if an output is beyond the tolerance. A speedup above 1 means that B is faster.
+    """
+    from hwassets.models import comparison
+    from hwassets.models.agreement import Tolerance
+    from hwassets.models.workloads import workloads_of
+
+    setup, hardware, sweep = _checked([a, b], given | {"limits": (min_snr_db, tolerance)})
+    pair = comparison.Pair(a, b, None if min_snr_db is tolerance is None else Tolerance(min_snr_db, tolerance))
+    with _measuring(a):
+        workloads = workloads_of(a, sweep, setup.time_limit_s)
+        if len(workloads) > 1 or len(sweep.threads) > 1:
+            raise UsageError("compare takes one file of inputs, one size for each axis and one number of threads")
+        row = comparison.compare(pair, workloads[0], setup, given["seconds"])
+    row |= {"tolerance": tolerance, "threads": setup.threads, "hardware": hardware}
+    _warn([row], sweep, "caveat")
+    if form == "json":
+        print_out(json.dumps(json_value(row), indent=1))
+    else:
+        _print_comparison(row)
+    if not row["passed"]:
+        raise HwassetsError(f"{b} is beyond the tolerance: {row['reason']}")
+
+
+def _print_comparison(row: Row) -> None:
+    from hwassets.models.workloads import shapes_text
+
+    print_out(f"inputs   {shapes_text(row)} ({_values(row)}), threads = {row['threads']}, on {row['hardware']}")
+    print_out(f"latency  {row['reference_ms']:.4g} ms for A, {row['latency_ms']:.4g} ms for B")
+    print_out("speedup  {speedup:.3g} (95% interval: {speedup_low:.3g} to {speedup_high:.3g})\n".format_map(row))
+    print_table(_OUTPUT_COLUMNS, ([_short(one[name], 6) for name in _OUTPUT_COLUMNS] for one in row["outputs"]))
+    if row["first_diverging_layer"]:
+        print_out(f"\nThe first layer that diverges is {row['first_diverging_layer']}: {row['divergence']}")
+    elif not row["passed"]:
+        print_out("\nNo inner tensor of the same name in both shows where they part.")
+
+
+def _checked(files: list[Path], given: Row) -> tuple["Setup", str, "Sweep"]:
+    from hwassets.base.settings import is_runtime
+    from hwassets.models.runtimes import setup_on
+    from hwassets.models.workloads import Sweep
+
+    for file in (file for file in (*files, *given["inputs"]) if not file.is_file()):
+        raise UsageError(f"{file} {'is not a file' if file.exists() else 'does not exist'}")
+    if any(isinstance(one, float) and math.isnan(one) for one in (*given.values(), *given.get("limits", ()))):
+        raise UsageError("nan is no number")  # click's ranges let it through
+    if not is_runtime(given["device"]):
+        raise UsageError(f"--device is {excerpt(given['device'])}, not cpu, cuda or cuda:N")
+    if wrong := [text for text in given["axis"] if "=" not in text]:
+        raise UsageError(f"--axis {excerpt(wrong[0])} is not of the form NAME=N")
+    axes = {name: _counts(sizes, f"--axis {name}", 0) for name, _, sizes in (t.rpartition("=") for t in given["axis"])}
+    threads = _counts(given["threads"], "--threads", 1)
+    return *setup_on(given["device"], threads[0], given["time_limit"]), Sweep(given["inputs"], axes, threads)
+
+
+def _counts(text: str, what: str, least: int) -> list[int]:
+    words = [word.strip() for word in text.split(",")]
+    if not all(word.isdecimal() and least <= int(word) < 2**31 for word in words):
+        raise UsageError(f"{what} is {excerpt(text)}, not whole numbers from {least} with commas between them")
+    return list(map(int, words))
+
+
+@contextmanager
+def _measuring(file: Path) -> Iterator[None]:
+    from hwassets.base.host import host_lock
+    from hwassets.models.inputs import MissingAxis
+
+    try:
+        with host_lock(True, print_err):
+            yield
+    except MissingAxis as error:
+        axis, name = error.args
+        option = shlex.quote(f"{axis}=N")
+        raise UsageError(f"the axis {axis!r} of {name} is dynamic; give --axis {option}, or --inputs") from error
+    except Refusal as error:
+        raise HwassetsError(f"{file} is refused: {error}") from error
+
+
+def _warn(rows: list[Row], sweep: "Sweep", *columns: str) -> None:
+    from hwassets.models.runtime_builds import clash
+
+    remarks = [clash(), *(row.get(column) for row in rows for column in columns)]
+    for axis, sizes in sweep.axes.items():
+        if axis not in rows[0]["axes"]:
+            remarks.append(f"it has no dynamic axis {axis!r}; it has {', '.join(rows[0]['axes']) or 'none'}")
+        elif not any(row["axes"][axis] == str(sizes[0]) for row in rows):
+            remarks.append(f"the file of inputs sets {axis}, so --axis does not")
+    for remark in dict.fromkeys(filter(None, remarks)):
+        print_err(f"warning: {remark}")
+
+
+def _values(row: Row) -> str:
+    return row["inputs_file"] or "made up"
+
+
+def _short(value: object, digits: int = 4) -> object:
+    return float(f"{value:.{digits}g}") if isinstance(value, float) else value
