@@ -11,6 +11,7 @@ from measuring import print_machine
 
 from hwassets.models.benchmark import benchmark
 from hwassets.models.runtimes import Setup
+from hwassets.models.workloads import Sweep, workloads_of
 
 MODEL = Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx"
 ROUNDS, SECONDS = 7, 2
@@ -31,7 +32,8 @@ def bare_ms() -> float:
 
 if __name__ == "__main__":
     print_machine()
-    pairs = [(bare_ms(), benchmark(MODEL, Setup("cpu"), {}, SECONDS)["latency_p50_ms"]) for _ in range(ROUNDS)]
+    [workload] = workloads_of(MODEL, Sweep(), 120)
+    pairs = [(bare_ms(), benchmark(MODEL, workload, Setup("cpu"), SECONDS)["latency_p50_ms"]) for _ in range(ROUNDS)]
     ratios = [ours / bare for bare, ours in pairs]
     print(f"bare {median(bare for bare, _ in pairs):.1f} ms, recorded {median(ours for _, ours in pairs):.1f} ms")
     print(f"ratio {median(ratios):.3f}, from {min(ratios):.3f} to {max(ratios):.3f} in {ROUNDS} rounds")

@@ -35,3 +35,18 @@ def endless():
     )
     loop = helper.make_node("Loop", ["n", "yes", "x"], ["y"], body=body)
     return model([loop], {"x": [1]}, {"y": [1]}, {"n": np.int64(2**62), "yes": np.bool_(True)})
+
+
+def layers(count=2, width=8, wrong=None, dtype=np.float32, seed=0):
+    """Products and Tanh over [batch, length, width]. The weights of layer number `wrong` are a tenth too large."""
+    rng, nodes, weights = np.random.default_rng(seed), [], {}
+    for index in range(count):
+        values = rng.normal(size=(width, width)) / width**0.5 * (1.1 if index == wrong else 1)
+        weights[f"w{index}"] = values.astype(dtype)
+        nodes.append(helper.make_node("MatMul", [f"h{index}", f"w{index}"], [f"p{index}"], f"product{index}"))
+        nodes.append(helper.make_node("Tanh", [f"p{index}"], [f"h{index + 1}"], f"tanh{index}"))
+    shape = ["batch", "length", width]
+    made = model(nodes, {"h0": shape}, {f"h{count}": shape}, weights)
+    for value in (*made.graph.input, *made.graph.output):
+        value.type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return made

@@ -67,6 +67,11 @@ def specimens():
         "asv.json": min((OUTPUT / "asv/rig").glob("*-*.json")).read_text(),
         **{f"{form}.pt": FORMS[form]() for form in ("bare", "legacy", "safetensors", "whole module")},
         "net.onnx": dense().SerializeToString(),
+        "snapshot": {
+            "config.json": '{"model_type": "bert"}',
+            "model.safetensors.index.json": '{"weight_map": {"w": "model-00001-of-00001.safetensors"}}',
+            "model-00001-of-00001.safetensors": FORMS["safetensors"](),
+        },
         "summary.json": validation,
         "onnx_validation": {"cpu/linear/summary.json": validation},
         "step_5.json": history,

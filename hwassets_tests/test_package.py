@@ -1,9 +1,13 @@
+import os
 import re
 import subprocess
 import sys
 import zipfile
 
+from hwassets.base.build_hook import Dependencies, other_build
+from hwassets.models.runtime_builds import clash
 from hwassets_tests.schema_page import schema_page
+from hwassets_tests.specimens import write
 
 
 def test_the_schema_page_is_current(request):
@@ -41,3 +45,20 @@ def test_the_shared_code_names_no_domain(request):
     ]
     assert len(files) > 80
     assert {path.name: found for path in files if (found := words.findall(path.read_text()))} == {}
+
+
+def test_a_gpu_build_of_onnx_runtime_is_required_in_place_of_the_cpus_and_a_clash_is_told(tmp_path, monkeypatch):
+    for name, file in (
+        ("onnxruntime_genai", "onnxruntime_genai/__init__.py"),
+        ("onnxruntime_gpu", "onnxruntime/__init__.py"),
+    ):
+        assert other_build([str(tmp_path)]) is None
+        about = {"METADATA": f"Name: {name.replace('_', '-')}\nVersion: 1.30.0\n", "RECORD": f"{file},,\n"}
+        write(tmp_path, {f"{name}-1.30.0.dist-info": about, file: ""})
+        os.utime(tmp_path, (len(name), len(name)))  # importlib keeps a folder's listing until its time changes
+    monkeypatch.setattr("sysconfig.get_paths", lambda: dict.fromkeys(("purelib", "platlib"), str(tmp_path)))
+    Dependencies("", {"dependencies": ["numpy"], "onnxruntime": ">=1.24"}).update(project := {})
+    assert project == {"dependencies": ["numpy", "onnxruntime-gpu>=1.24"]}
+    assert clash() is None
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    assert "pip install onnxruntime-gpu==1.30.0" in clash()

@@ -116,6 +116,8 @@ def _by_tracing(subject: Subject, model: _Named, inputs: Tensors, variant: Varia
 
 
 def _by_dynamo(subject: Subject, model: _Named, inputs: Tensors, variant: Variant, options: dict[str, Any]) -> None:
+    if variant.kernel != "math":  # it would ignore the kernel's own ONNX rule, and write plain attention
+        raise HwassetsError("a fused kernel needs the tracing exporter")
     axes = tuple(dict(subject.dynamic_axes.get(name, {})) for name in subject.example_inputs)
     # Without external data, it still writes that beside a model of over 2 GB.
     torch.onnx.export(

@@ -24,6 +24,7 @@ HELP = """
 
 T = TypeVar("T")
 _NOT_EMPTY = Field(min_length=1)
+Exporter = Literal["tracing", "dynamo"]
 Sizes = NonNegativeInt | Annotated[list[NonNegativeInt], _NOT_EMPTY]
 
 
@@ -36,7 +37,7 @@ class FactorySettings(Section):
     arguments: dict[str, Any] = Field(default_factory=dict)
     depends_on: list[str] = Field(default_factory=list)
     """Files, such as weights, whose change calls for a new export."""
-    exporter: Literal["tracing", "dynamo"] = "tracing"
+    exporter: Exporter | None = None
     tolerance_fp32: PositiveFloat | None = None
     tolerance_fp16: PositiveFloat | None = None
 
@@ -49,6 +50,7 @@ class ModelsSettings(Section):
     memory_limit_mib: PositiveInt | None = None
     tolerance_fp32: PositiveFloat = DEFAULT_TOLERANCE_FP32
     tolerance_fp16: PositiveFloat = DEFAULT_TOLERANCE_FP16
+    exporter: Exporter = "tracing"
     benchmark_seconds: PositiveFloat = 2
     axes: dict[str, Sizes] = Field(default_factory=dict)
     axes_for: dict[str, dict[str, Sizes]] = Field(default_factory=dict)

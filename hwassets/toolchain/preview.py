@@ -14,7 +14,8 @@ from hwassets.toolchain.choices import Choices
 
 VERSION = 2
 
-_DB_PER_BIT = 6.02
+_HARMLESS_DB = 20
+"""A layer whose SNR is so far above the output's adds under 1% of its noise."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def preview(
     snrs = {name: own.snr_db for name, own in found.items() if _has_snr(own)}
     if (worst := min((snrs[name] for name in outputs if name in snrs), default=None)) is None:
         raise Unavailable("its outputs have no SNR: on these samples they are whole numbers, all zero or not finite")
-    falls = _falls(model.graph.node, snrs, _DB_PER_BIT * setting.data_bits)
+    falls = _falls(model.graph.node, snrs, worst + _HARMLESS_DB)
     rows = [
         {"layer_index": index, "layer": node.name or name, "op_type": node.op_type}
         | {"snr_db": snrs.get(name), "fall_db": falls.get(name)}
@@ -142,7 +143,7 @@ def _has_snr(found: Agreement) -> bool:
 
 
 def _falls(nodes: Iterable[Any], snrs: dict[str, float], best_db: float) -> dict[str, float]:
-    """Returns how far each tensor's SNR is below its node's worst input's. One with no SNR passes that level on."""
+    """Returns how far each tensor's SNR is below its node's worst input's, counted from `best_db` at most."""
     levels, falls = dict[str, float](), dict[str, float]()
     for node in nodes:
         before = min([best_db, *(levels[name] for name in node.input if name in levels)])

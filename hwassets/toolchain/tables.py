@@ -135,7 +135,7 @@ PREVIEW_LAYERS = Table(
         Column(
             "fall_db",
             Type.FLOAT,
-            "How far that is below its worst input's, or below what the data's width allows.",
+            "How far that is below its worst input's, counted from at most 20 dB above the output's.",
             "dB",
         ),
     ),

@@ -13,6 +13,7 @@ from hwassets.models import Event, Subject
 from hwassets.models.calling import bind_inputs, output_tensors
 from hwassets.models.export import export
 from hwassets.models.runtimes import Setup, TorchRunner
+from hwassets.models.stock_attention import exportable_attention
 from hwassets.models.variants import BASELINE
 
 
@@ -22,9 +23,9 @@ def _restore_the_fast_path():
     torch.backends.mha.set_fastpath_enabled(True)
 
 
-def exported(folder, subject):
+def exported(folder, subject, exporter="tracing"):
     """Each variant's fault, and a function that runs the float32 file."""
-    faults = [fault for _, _, fault in export(SimpleNamespace(load=lambda: subject), folder)]
+    faults = [fault for _, _, fault in export(SimpleNamespace(load=lambda: subject), folder, exporter)]
     session = onnxruntime.InferenceSession(folder / "model_math_fp32.onnx")
     names = [output.name for output in session.get_outputs()]
     return faults, lambda **feed: dict(zip(names, session.run(None, feed), strict=True))
@@ -110,3 +111,41 @@ def test_a_file_that_onnx_runtime_cannot_load_is_a_failed_export(tmp_path):
     faults, _ = exported(tmp_path, Subject(model=Mixed(4), events=[Event(1, {"x": torch.randn(1, 4)})]))
     assert faults[0] is None
     assert "ONNX Runtime cannot load the file" in faults[1]
+
+
+@pytest.mark.parametrize("exporter", ["tracing", "dynamo"])
+def test_a_transformers_model_exports_as_it_comes_and_in_float16(tmp_path, exporter):
+    from transformers import BertConfig, BertModel
+
+    sizes = {"hidden_size": 8, "num_attention_heads": 2, "num_hidden_layers": 1, "intermediate_size": 8}
+    model = BertModel(BertConfig(vocab_size=20, **sizes)).eval()
+    calls = [{"attention_mask": torch.ones(1, n, dtype=int), "input_ids": torch.arange(n)[None]} for n in (3, 5)]
+    padded = {"input_ids": torch.arange(14).reshape(2, 7), "attention_mask": (torch.arange(14).reshape(2, 7) < 11) * 1}
+    wanted, feed = model(**padded).last_hidden_state.detach().numpy(), {k: v.numpy() for k, v in padded.items()}
+    subject = Subject.of(model, calls)
+    assert [event.size for event in subject.events] == [3, 5]
+    faults, run = exported(tmp_path, subject, exporter)
+    assert faults == [None, None]
+    assert run(**feed)["last_hidden_state"] == pytest.approx(wanted, abs=1e-5)
+    half = onnxruntime.InferenceSession(tmp_path / "model_math_fp16.onnx")
+    assert half.run(["last_hidden_state"], feed)[0] == pytest.approx(wanted, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "options", [{"is_causal": True}, {"attn_mask": torch.tensor([[True, False, True], [False] * 3])}]
+)
+def test_float16_attention_is_traced_as_pytorch_computes_it(options):
+    query, key, value = torch.randn(1, 4, 2, 8).half(), *torch.randn(2, 1, 2, 3, 8).half()
+    wanted = torch.nn.functional.scaled_dot_product_attention(query, key, value, enable_gqa=True, **options)
+    with exportable_attention():
+        got = torch.nn.functional.scaled_dot_product_attention(query, key, value, enable_gqa=True, **options)
+    assert torch.allclose(got, wanted, atol=0.01)
+
+
+def test_an_exporter_that_fails_is_named_and_the_other_is_not_tried(tmp_path):
+    class Median(torch.nn.Module):
+        def forward(self, x):
+            return torch.kthvalue(x, 2).values
+
+    with pytest.raises(HwassetsError, match=r'the tracing exporter failed: .*kthvalue.*try exporter = "dynamo"'):
+        exported(tmp_path, Subject.of(Median(), [{"x": torch.ones(3)}]))

@@ -70,3 +70,26 @@ def test_a_measurement_waits_for_other_work_on_the_host():
         order.append("worked")
     thread.join()
     assert order == ["worked", "measured"]
+
+
+LARGE = """
+import onnx, torch
+from hwassets.models import Subject
+
+def build():  # the exporter writes its weights beside the file, as it does past 2 GB
+    plain = torch.onnx.export
+    def export(*given, f, **more):
+        plain(*given, f=f, **more)
+        onnx.save(onnx.load(f), f, save_as_external_data=True, all_tensors_to_one_file=False, size_threshold=0)
+    torch.onnx.export = export
+    return Subject.of(torch.nn.Linear(4, 3), [{"input": torch.randn(2, 4)}])
+"""
+
+
+def test_an_export_with_external_data_is_stored_and_validated_with_it(bench):
+    (bench.root / "large.py").write_text(LARGE)
+    bench.configure('models = { devices = ["cpu"], factories.large.factory = "large.py:build" }')
+    bench.cli("materialize", "onnx_validation")
+    assert bench.rows("SELECT exporter, external_data, n_parameters FROM onnx_models") == [("tracing", True, 15)] * 2
+    assert bench.value("SELECT count(*) FROM onnx_parity WHERE passed") == 3
+    assert len(list((bench.root / "exports/onnx/large/model_math_fp32").iterdir())) == 3

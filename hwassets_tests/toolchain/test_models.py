@@ -142,3 +142,30 @@ def test_a_previews_snr_does_not_depend_on_how_the_weights_are_written(tmp_path)
 def test_a_model_of_a_later_opset_is_not_said_to_fit(tmp_path):
     onnx.save(model([make_node("Relu", ["x"], ["y"])], {"x": IMAGE}, {"y": IMAGE}, opset=21), tmp_path / "m.onnx")
     assert fit(next(read_graph(tmp_path / "m.onnx")), 730)[0]["verdict"] == "unknown"
+
+
+def test_a_masks_constant_does_not_take_the_range_and_the_layer_that_loses_most_is_found(tmp_path):
+    rng = np.random.default_rng(0)
+    np.savez(tmp_path / "s.npz", x=rng.normal(size=(24, 8)), hidden=np.arange(8) > rng.integers(2, 7, (24, 1)))
+    nodes = [
+        make_node("MatMul", ["x", "w"], ["scores"]),
+        make_node("Mul", ["hidden", "lowest"], ["mask"]),
+        make_node("Add", ["scores", "mask"], ["masked"]),
+        make_node("Softmax", ["masked"], ["shares"]),
+        make_node("Add", ["shares", "offset"], ["shifted"]),
+        make_node("Sub", ["shifted", "offset"], ["y"], "cancel"),
+    ]
+
+    def previewed(offset):
+        weights = {
+            "w": rng.normal(0, 0.3, (8, 8)).astype("f"),
+            "lowest": np.finfo("f").min,
+            "offset": np.float32(offset),
+        }
+        onnx.save(model(nodes, {"x": ["n", 8], "hidden": ["n", 8]}, {"y": ["n", 8]}, weights), tmp_path / "m.onnx")
+        return next(preview(tmp_path / "m.onnx", tmp_path / "s.npz", 24, Setting(16, 16, 1)))
+
+    row, _, _ = previewed(0.1)
+    assert (row["snr_db"] > 25, row["caveat"][:43]) == (True, "its mask constant -3.4e+38 was taken as -30")
+    row, layers, _ = previewed(9000)  # 16 bits have steps of 0.27 there
+    assert (row["snr_db"] < 15, max(layers, key=lambda layer: layer["fall_db"] or 0)["layer"]) == (True, "cancel")

@@ -8,20 +8,25 @@ SELECT
 FROM onnx_validation
 WHERE status <> 'unavailable'
 UNION ALL BY NAME
+-- The versions of a model share their series. One that is measured after a later one is on a branch of its own.
 SELECT
-    subject, model AS config, failure,
-    [('latency_p50_ms', latency_p50_ms, 'ms', 'lower', true), ('latency_p99_ms', latency_p99_ms, 'ms', 'lower', false),
-     ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false),
-     ('throughput_per_s', throughput_per_s, '1/s', 'higher', false)] AS figures,
-    device, origin, measured_at, run_id, labels, materialization_id, out_of_date, caveat
-FROM onnx_history
-UNION ALL BY NAME
-SELECT
-    concat(subject, ' ', meter, ':', meter_domain) AS subject, model AS config,
-    [('energy_mj', energy_mj, 'mJ', 'lower', true)] AS figures,
-    device, origin, measured_at, run_id, labels, materialization_id, out_of_date, caveat
-FROM onnx_history
-WHERE energy_mj IS NOT NULL
+    series AS config,
+    concat(
+        series, ' ', array_to_string(map_values(inputs), ' '), ' threads=', threads, ' on ' || inputs_file, ' ' || part.meter
+    ) AS subject,
+    CASE WHEN part.meter IS NULL THEN b.failure END AS failure, part.figures,
+    CASE WHEN newer_version IS NULL THEN labels ELSE map_concat(labels, MAP {'branch': 'older-version'}) END AS labels,
+    coalesce(caveat, CASE WHEN inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
+    device, origin, measured_at, run_id, materialization_id, out_of_date
+FROM (
+    SELECT *, coalesce(labels['version_of'] || regexp_extract(name, ':.*'), model, config) AS series FROM onnx_benchmarks
+) AS b, unnest([
+    {meter: NULL, figures: [
+        ('latency_p50_ms', latency_p50_ms, 'ms', 'lower', true), ('latency_p99_ms', latency_p99_ms, 'ms', 'lower', false),
+        ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false),
+        ('throughput_per_s', throughput_per_s, '1/s', 'higher', false)]},
+    {meter: concat(meter, ':', meter_domain), figures: [('energy_mj', energy_mj, 'mJ', 'lower', true)]}
+]) AS parts (part)
 UNION ALL BY NAME
 SELECT
     concat('step ', step, 'epoch ' || epoch) AS subject,

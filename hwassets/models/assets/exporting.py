@@ -26,14 +26,11 @@ _EXPORT_VERSION = 3
 
 
 def factory_settings(lab: Lab, stated: FactorySettings) -> dict[str, str]:
-    """What a factory's model depends on: its arguments, its exporter, and the content of its files."""
+    """What a factory's model depends on: its arguments, and the content of its files."""
     files = {stated.factory: Factory(stated.factory, folder=lab.paths.root).file}
     files |= {name: lab.paths.root / expand(name) for name in stated.depends_on}
     hashes = {name: sha256_of(path) if path and path.exists() else "missing" for name, path in files.items()}
-    return hashes | {
-        "arguments": json.dumps(stated.arguments, sort_keys=True, default=str),
-        "exporter": stated.exporter,
-    }
+    return hashes | {"arguments": json.dumps(stated.arguments, sort_keys=True, default=str)}
 
 
 def subject_of(
@@ -64,18 +61,19 @@ class OnnxExport(MlpfAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         config, libraries = config_of(lab, partition), library_versions("onnx", "torch")
-        if config and config.factory:
-            return BuildInputs(
-                self.name, partition, self.code_version, (), (), factory_settings(lab, config.factory), libraries
-            )
-        return BuildInputs(
-            self.name, partition, self.code_version, upstream(lab, partition.config, *self.deps), libraries=libraries
-        )
+        stated = config.factory if config else None
+        settings = {
+            "exporter": (stated.exporter if stated else None) or lab.settings().section(ModelsSettings).exporter
+        }
+        if stated:
+            settings |= factory_settings(lab, stated)
+        builds = [] if stated else upstream(lab, partition.config, *self.deps)
+        return BuildInputs(self.name, partition, self.code_version, builds, (), settings, libraries)
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         name, (factory, about) = inputs.partition.config or "", subject_of(lab, inputs.partition, inputs.builds)
         limit = 5 * lab.settings().section(ModelsSettings).time_limit_s
-        exporter = inputs.settings.get("exporter", "tracing")
+        exporter = inputs.settings["exporter"]
         files, notes = {}, []
         tables: list[Batch] = []
         for variant, written, fault in run_child(

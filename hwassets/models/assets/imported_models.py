@@ -37,7 +37,7 @@ class OnnxModel(ImportedFile):
 
     @property
     def model(self) -> str:
-        """The name that its versions share. sql/models/marts/onnx_history.sql has the same rule."""
+        """The name that its versions share. sql/models/measurements.sql has the same rule."""
         if stated := self.source.labels.get("version_of"):
             return stated + "".join(self.row["name"].partition(":")[1:])
         return self.own_model

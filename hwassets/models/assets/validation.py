@@ -110,9 +110,8 @@ def _require_same_model(lab: Lab, inputs: BuildInputs, exported: Any) -> None:
     """Files of an older model would fail parity for no fault of the export."""
     known = lab.state().materializations
     weights = [built.data_version for built in inputs.builds if built.asset == MlpfCheckpoint.name]
-    if [
-        known[key].data_version for key in exported.inputs
-    ] != weights or exported.settings.items() - inputs.settings.items():
+    changed = {name for name, _ in exported.settings.items() - inputs.settings.items()} - {"exporter"}
+    if [known[key].data_version for key in exported.inputs] != weights or changed:
         raise HwassetsError(f"its ONNX files are of an older model; materialize {OnnxExport.name} first")
 
 

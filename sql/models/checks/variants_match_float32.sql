@@ -3,7 +3,11 @@
 -- asset: onnx_comparisons
 -- severity: warning
 -- judges: FROM onnx_comparisons SEMI JOIN (FROM materializations WHERE is_current) USING (materialization_id)
-SELECT device, config, map_values(inputs)[1] AS first_input, coalesce(failure, reason) AS reason, first_diverging_layer, caveat
+SELECT
+    device, config, map_values(inputs)[1] AS first_input,
+    concat(
+        coalesce(failure, reason), '; it first diverges at ' || first_diverging_layer, ' (' || split_part(caveat, ':', 1) || ')'
+    ) AS reason
 FROM onnx_comparisons
 SEMI JOIN (FROM materializations WHERE is_current) USING (materialization_id)
 WHERE NOT passed

@@ -70,12 +70,14 @@ SELECT
     m.model_source_id,
     coalesce(e.materialization_id, b.materialization_id) AS materialization_id,
     array_to_string([text FOR text, place IN map_values(r.inputs) IF list_position(map_values(r.inputs), text) = place], ' ') AS shapes,
-    r.threads, r.throughput_per_s, r.macs, r.caveat, a.weakest_layer
+    r.threads, r.throughput_per_s, r.macs,
+    coalesce(r.caveat, CASE WHEN r.inputs IS NOT NULL AND r.inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
+    a.weakest_layer
 FROM models AS m
 CROSS JOIN targets AS t
 LEFT JOIN builds AS b ON (b.model_source_id, b.kind, b.target) = (m.model_source_id, t.kind, t.target)
     AND (m.file IS NULL OR b.config = m.name)
-LEFT JOIN onnx_history AS r ON r.materialization_id = b.materialization_id
+LEFT JOIN onnx_benchmarks AS r ON r.materialization_id = b.materialization_id
 LEFT JOIN pim_latest AS p ON p.materialization_id = b.materialization_id
 LEFT JOIN pim_estimates AS e ON e.artifact_id = b.materialization_id
 LEFT JOIN toolchain_fit AS f ON f.materialization_id = b.materialization_id

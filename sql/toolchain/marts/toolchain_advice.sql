@@ -3,14 +3,12 @@
 --
 -- platform: Kneron's chip, such as 730.
 -- reaches_target: False if none does; the row is then the legal setting with the best SNR.
--- weakest_layer: The layer where the SNR falls most; of those under the target, if any is.
--- fall_db: How far it falls there. [dB]
+-- weakest_layer: The layer where the SNR falls most.
 WITH weakest AS (
-    SELECT materialization_id, layer AS weakest_layer, fall_db
-    FROM quantisation_layers AS l
-    JOIN quantisation_previews USING (materialization_id)
+    SELECT materialization_id, max_by(layer, (fall_db, -layer_index)) AS weakest_layer, max(fall_db) AS fall_db
+    FROM quantisation_layers
     WHERE fall_db > 0
-    QUALIFY row_number() OVER (PARTITION BY materialization_id ORDER BY l.snr_db < target_snr_db DESC, fall_db DESC, layer_index) = 1
+    GROUP BY materialization_id
 )
 SELECT
     model,

@@ -1,0 +1,108 @@
+"""Hugging Face folders, laid out as its client leaves them, with small models of our own."""
+
+import hashlib
+import json
+
+import numpy as np
+import onnx
+import pytest
+from safetensors.numpy import save
+
+from hwassets.models.assets.imported_models import onnx_models, references
+from hwassets.models.naming import without_variant
+from hwassets_tests.onnx_files import layers
+from hwassets_tests.specimens import write
+
+REVISION, CONFIG = "751bff37" * 5, '{"model_type": "bert"}'
+SIDE_FILES = {"config.json": CONFIG, "README.md": "# A model", "vocab.txt": "a\nb\n", "tokenizer.json": "{}"}
+
+
+def cached(hub, repository, files, revision=REVISION):
+    folder = hub / f"models--{repository.replace('/', '--')}"
+    write(folder / "refs/main", revision)
+    write(folder / f"trees/{revision}.json", "{}")
+    write(hub / "CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55")
+    for name, content in files.items():
+        data = content.encode() if isinstance(content, str) else content
+        (link := folder / "snapshots" / revision / name).parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(write(folder / "blobs" / hashlib.sha256(data).hexdigest(), data))
+    return folder / "snapshots" / revision
+
+
+def shards(*sizes):
+    names = [f"model-{n + 1:05}-of-{len(sizes):05}.safetensors" for n in range(len(sizes))]
+    files = {name: save({name[:11]: np.zeros(size, "f")}) for name, size in zip(names, sizes, strict=True)}
+    return files | {"model.safetensors.index.json": json.dumps({"weight_map": {name[:11]: name for name in names}})}
+
+
+def test_a_cached_snapshot_is_one_source_under_its_repositorys_name(bench, tmp_path):
+    onnx.save(layers(dtype=np.float16), tmp_path / "m", save_as_external_data=True, location="w", size_threshold=0)
+    files = {"onnx/model.onnx": layers().SerializeToString(), "eval.csv": "benchmark,value,unit\na,1,s\n"}
+    files |= {"onnx/model_fp16.onnx": (tmp_path / "m").read_bytes(), "onnx/w": (tmp_path / "w").read_bytes()}
+    folder = cached(tmp_path / "hub", "acme/net-v2", SIDE_FILES | files | shards(5, 7))
+    assert [outcome.status for outcome in bench.ingest(tmp_path / "hub")] == ["ok"]
+    assert bench.rows("SELECT name, config, revision, file, precision, n_parameters FROM onnx_models ORDER BY 1") == [
+        ("acme/net-v2", "acme/net-v2", REVISION, "onnx/model.onnx", "float32", 128),
+        ("acme/net-v2:fp16", "acme/net-v2:fp16", REVISION, "onnx/model_fp16.onnx", "float16", 128),
+    ]
+    assert bench.rows("SELECT name, n_files, n_tensors, n_values FROM checkpoints") == [("acme/net-v2", 2, 2, 12)]
+    assert {name: one.name for name, one in references(onnx_models(bench.lab)).items()} == {
+        "acme/net-v2:fp16": "acme/net-v2"
+    }
+    assert [outcome.status for outcome in bench.ingest(folder)] == ["known"]
+    bench.cli("forget", "acme/net-v2")
+    bench.ingest(folder / "onnx/model.onnx")
+    assert bench.rows("SELECT name, revision FROM onnx_models") == [("acme/net-v2", REVISION)]
+
+
+def test_a_saved_folder_keeps_results_that_lie_in_it_and_a_download_has_its_revision(bench):
+    record = {".cache/huggingface/download": {"model.safetensors.metadata": f"{REVISION}\netag\n1.0\n"}}
+    weights = {"model.safetensors": save({"w": np.zeros(3, "f")}), "optimizer.pt": "state"}
+    results = {"1_times.csv": "benchmark,value,unit\na,1,s\n", "1_Pooling": {"config.json": "{}"}}
+    write(bench.root / "inbox/cpu", {"tuned": SIDE_FILES | shards(2, 2) | results, "got": weights | record})
+    assert sorted((outcome.path, outcome.status) for outcome in bench.ingest()) == [
+        (f"inbox/cpu/{name}", "ok") for name in ("got", "tuned", "tuned/1_times.csv")
+    ]
+    assert bench.rows("SELECT name, revision, n_values FROM checkpoints ORDER BY 1") == [
+        ("got", REVISION, 3),
+        ("tuned", None, 4),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"model-00002-of-00002.safetensors": None}, "its shard model-00002-of-00002.safetensors is missing"),
+        (
+            {"model-00001-of-00002.safetensors": None, "model.safetensors.index.json": None},
+            "00001-of-00002.safetensors is missing",
+        ),
+        ({"model-00002-of-00002.safetensors": "version https://git-lfs.example/spec/v1\n"}, "Git LFS pointer"),
+        ({"model-00002-of-00002.safetensors": save({"model-00001": np.zeros(1, "f")})}, "tensors of the same names"),
+    ],
+)
+def test_a_checkpoint_with_a_bad_shard_gives_no_count(bench, changes, cause):
+    write(bench.root / "inbox/m", {name: data for name, data in (shards(2, 3) | changes).items() if data})
+    [outcome] = bench.ingest()
+    assert (outcome.status, cause in outcome.message) == ("refused", True), outcome.message
+
+
+def test_a_shard_that_comes_alone_says_so(bench):
+    name, data = next(iter(shards(2, 3).items()))
+    bench.drop(name, data)
+    bench.ingest()
+    assert bench.value("SELECT note FROM checkpoints").startswith("it is one shard")
+
+
+@pytest.mark.parametrize(
+    ("name", "plain"),
+    [
+        *((f"a/b:{word}", "a/b") for word in ("quantized", "q4f16", "bnb4", "qint8_avx512_vnni", "O3")),
+        ("a/b:decoder_model_fp16", "a/b:decoder_model"),
+        ("net.int8", "net"),
+        ("net-2", "net-2"),
+        ("a/b:encoder", "a/b:encoder"),
+    ],
+)
+def test_a_variants_name_leads_to_its_models(name, plain):
+    assert without_variant(name) == plain
