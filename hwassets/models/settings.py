@@ -13,7 +13,7 @@ HELP = """
 # [models]
 # devices = ["cpu", "cuda"]       # also "cuda:1", or a [devices.NAME] with runs_on = "cuda"
 # threads = 1                     # or a list, to sweep
-# time_limit_s = 120              # for each event, and for a whole benchmark
+# time_limit_s = 120              # for each event, and for each point of a benchmark
 # axes = { sequence = [32, 128] } # sizes for the dynamic axes of imported ONNX models
 # inputs = { my-model = "x.npz" } # real inputs, to time, compare and calibrate with
 #

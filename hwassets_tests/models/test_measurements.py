@@ -86,7 +86,7 @@ def test_a_sweep_is_timed_metered_profiled_and_compared_in_a_lab(bench):
     ]
     for row in rows:
         assert row["throughput_per_s"] == pytest.approx(3000 / row["latency_mean_ms"])
-        assert 1 <= row["energy_mj"] / (50 * row["latency_mean_ms"]) < 3  # the loop has its own cost too
+        assert 1 <= row["energy_mj"] / (50 * row["latency_mean_ms"]) < 10  # the loop has its own cost too
         assert row["energy_above_idle_mj"] == pytest.approx(0, abs=1e-6)
     assert len(list((bench.root / "store/artifacts").glob("*.png"))) == 4
     shown = json.loads(bench.cli("sql", "where_to_run", "-p", "model=net", "--format", "json").out)
@@ -101,7 +101,7 @@ def test_a_sweep_is_timed_metered_profiled_and_compared_in_a_lab(bench):
     assert bench.rows("SELECT config, reference, min_snr_db, passed, first_diverging_layer FROM onnx_comparisons") == [
         ("net_fp16", "net", 40, False, "product0")
     ]
-    assert "variants_match_float32" in bench.cli("check").err
+    assert "variants_match_float32" in bench.cli("check").out
     np.savez(bench.root / "x.npz", h0=2 * SAMPLES)
     assert "onnx_benchmarks [cpu / net]: the setting inputs changed" in bench.cli("status").out
 

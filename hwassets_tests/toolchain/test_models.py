@@ -146,7 +146,8 @@ def test_a_model_of_a_later_opset_is_not_said_to_fit(tmp_path):
 
 def test_a_masks_constant_does_not_take_the_range_and_the_layer_that_loses_most_is_found(tmp_path):
     rng = np.random.default_rng(0)
-    np.savez(tmp_path / "s.npz", x=rng.normal(size=(24, 8)), hidden=np.arange(8) > rng.integers(2, 7, (24, 1)))
+    samples = {"x": rng.normal(size=(8, 8)), "hidden": np.arange(8) > rng.integers(2, 7, (8, 1))}
+    np.savez(tmp_path / "s.npz", **{name: rows.repeat(3, 0) for name, rows in samples.items()})  # so none is clipped
     nodes = [
         make_node("MatMul", ["x", "w"], ["scores"]),
         make_node("Mul", ["hidden", "lowest"], ["mask"]),
@@ -166,6 +167,6 @@ def test_a_masks_constant_does_not_take_the_range_and_the_layer_that_loses_most_
         return next(preview(tmp_path / "m.onnx", tmp_path / "s.npz", 24, Setting(16, 16, 1)))
 
     row, _, _ = previewed(0.1)
-    assert (row["snr_db"] > 25, row["caveat"][:43]) == (True, "its mask constant -3.4e+38 was taken as -30")
+    assert (row["snr_db"] > 60, row["caveat"][:43]) == (True, "its mask constant -3.4e+38 was taken as -30")
     row, layers, _ = previewed(9000)  # 16 bits have steps of 0.27 there
     assert (row["snr_db"] < 15, max(layers, key=lambda layer: layer["fall_db"] or 0)["layer"]) == (True, "cancel")

@@ -61,12 +61,9 @@ class OnnxExport(MlpfAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         config, libraries = config_of(lab, partition), library_versions("onnx", "torch")
-        stated = config.factory if config else None
-        settings = {
-            "exporter": (stated.exporter if stated else None) or lab.settings().section(ModelsSettings).exporter
-        }
-        if stated:
-            settings |= factory_settings(lab, stated)
+        stated, models = config.factory if config else None, lab.settings().section(ModelsSettings)
+        exporter = stated.exporter if stated and stated.exporter else models.exporter
+        settings = {"exporter": str(exporter)} | (factory_settings(lab, stated) if stated else {})
         builds = [] if stated else upstream(lab, partition.config, *self.deps)
         return BuildInputs(self.name, partition, self.code_version, builds, (), settings, libraries)
 
