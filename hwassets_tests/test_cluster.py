@@ -13,7 +13,7 @@ from hwassets_tests.server import graphql, serving, wait_for
 from hwassets_tests.services import running, services
 
 PASSWORD = "s3cret p@ss/word"
-MEASURING = ["onnx_benchmarks", "onnx_validation", "spmv_records"]
+MEASURING = ["onnx_benchmarks", "onnx_comparisons", "onnx_profile", "onnx_validation", "spmv_records"]
 CONFIG = "synthetic_100_0.1-csr-scipy-float32-t1"
 SWEEP = """
 devices = { one.runs_on = "cpu", two.runs_on = "cpu" }

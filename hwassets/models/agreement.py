@@ -12,7 +12,7 @@ from hwassets.models.inputs import Feed
 DEFAULT_MIN_SNR_DB = {"float32": 80.0, "float16": 40.0, "quantised": 20.0}
 """By precision, from the widest. They are errors of 0.01%, 1% and 10% of the signal."""
 
-_MASK, _HALF_MASK = -1e30, -6e4
+_HALF_LOWEST = -65504
 
 
 @dataclass
@@ -39,8 +39,7 @@ class Agreement:
             return
         self.is_whole = reference.dtype.kind != "f"
         a, b = reference.astype(float).ravel(), other.astype(float).ravel()
-        # A place that both have masked is no signal, and would drown out any error.
-        is_masked = ((a <= _MASK) & (b <= _HALF_MASK)) | (np.isinf(a) & (a == b))
+        is_masked = _masked(a, b)
         kept = np.isfinite(a) & np.isfinite(b) & ~is_masked
         self.n_nonfinite += int((~kept & ~is_masked).sum())
         a, b = a[kept], b[kept]
@@ -67,6 +66,21 @@ class Agreement:
         figures = {"max_abs_error": self.max_abs_error, "cosine": self.cosine, "snr_db": self.snr_db}
         figures["mean_abs_error"] = self.total_abs_error / max(self.n_values, 1)
         return dict.fromkeys(figures) if self.fault or not self.n_values else figures
+
+
+def _masked(a: Any, b: Any) -> Any:
+    """Finds the places that both have masked. They are no signal, and would drown out any error."""
+    masked = np.isinf(a) & (a == b)
+    low = np.flatnonzero((a < -9e3) & (b < -9e3))
+    if len(low) < len(a):  # else they are data
+        masked[low] = (a[low] == b[low]) | (_is_mask(a[low]) & _is_mask(b[low]))
+    return masked
+
+
+def _is_mask(values: Any) -> Any:
+    """A mask is huge or, give or take the score that it was added to, a power of ten or float16's lowest."""
+    nearest = -(10 ** np.log10(-values).round())
+    return (values <= -1e9) | np.isclose(values, nearest, 0.005) | np.isclose(values, _HALF_LOWEST, 0.005)
 
 
 def agreements(

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from hwassets.base import host
-from hwassets.base.children import ChildFailed, run_child
+from hwassets.base.children import run_child
 from hwassets.base.energy import Loop, Trace, energy_columns
-from hwassets.base.errors import Unavailable
+from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.meters.metering import Power, idle
 from hwassets.models.runtimes import OnnxRunner, Setup, repeated_ms, usage_of
 from hwassets.models.workloads import Sweep, Workload, workloads_of
@@ -27,9 +27,12 @@ _FEWEST_CALLS = 10
 
 
 def each_point(
-    path: Path, setup: Setup, sweep: Sweep, run: Callable[[Workload, Setup], Row]
+    path: Path, setup: Setup, sweep: Sweep, run: Callable[[Workload, Setup], Row], may_all_fail: bool = False
 ) -> list[tuple[Workload, Row]]:
-    """Runs each workload at each number of threads. A point that fails is a row with a `failure`, unless all do."""
+    """Runs each workload at each number of threads. A point that fails is a row with a `failure`.
+
+    If all fail, it raises the first error, unless `may_all_fail`.
+    """
     points, errors = [], []
     for workload, threads in itertools.product(
         workloads_of(path, sweep, setup.time_limit_s), dict.fromkeys(sweep.threads)
@@ -37,10 +40,12 @@ def each_point(
         row = workload.columns() | {"runs_on": setup.runs_on, "threads": threads}
         try:
             points.append((workload, row | run(workload, replace(setup, threads=threads))))
-        except ChildFailed as error:
+        except Unavailable:
+            raise
+        except HwassetsError as error:
             points.append((workload, row | {"failure": str(error)}))
             errors.append(error)
-    if len(errors) == len(points):
+    if len(errors) == len(points) and not may_all_fail:
         raise errors[0]
     return points
 

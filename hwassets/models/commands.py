@@ -128,7 +128,7 @@ def _print_comparison(row: Row) -> None:
     if row["first_diverging_layer"]:
         print_out(f"\nThe first layer that diverges is {row['first_diverging_layer']}: {row['divergence']}")
     elif not row["passed"]:
-        print_out("\nNo inner tensor of the same name in both shows where they part.")
+        print_out(f"\n{row['divergence'] or 'No inner tensor of the same name in both shows where they part'}.")
 
 
 def _checked(files: list[Path], given: Row) -> tuple["Setup", str, "Sweep"]:
@@ -174,13 +174,9 @@ def _measuring(file: Path) -> Iterator[None]:
 
 def _warn(rows: list[Row], sweep: "Sweep", *columns: str) -> None:
     from hwassets.models.runtime_builds import clash
+    from hwassets.models.workloads import axis_remarks
 
-    remarks = [clash(), *(row.get(column) for row in rows for column in columns)]
-    for axis, sizes in sweep.axes.items():
-        if axis not in rows[0]["axes"]:
-            remarks.append(f"it has no dynamic axis {axis!r}; it has {', '.join(rows[0]['axes']) or 'none'}")
-        elif not any(row["axes"][axis] == str(sizes[0]) for row in rows):
-            remarks.append(f"the file of inputs sets {axis}, so --axis does not")
+    remarks = [clash(), *(row.get(column) for row in rows for column in columns), *axis_remarks(rows, sweep.axes)]
     for remark in dict.fromkeys(filter(None, remarks)):
         print_err(f"warning: {remark}")
 

@@ -10,7 +10,7 @@ from typing import Any
 from hwassets.base import host
 from hwassets.base.children import run_child
 from hwassets.base.errors import HwassetsError, Refusal
-from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Tolerance, agreements
+from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
 from hwassets.models.inputs import Feed
 from hwassets.models.runtimes import OnnxRunner, Setup, repeated_ms
 from hwassets.models.workloads import Workload
@@ -101,13 +101,13 @@ class _Side:
         """Loads the model with these tensors as outputs too, and as it is written, so that no fusion hides one."""
         import onnxruntime
 
-        from hwassets.models.onnx_parts import parse
+        from hwassets.models.onnx_parts import follow_links, parse
 
-        model = parse(self.path)
+        folder = follow_links(model := parse(self.path), self.path.parent)
         for name in (name for name in tensors if name not in self.outputs):
             model.graph.output.add().name = name
         level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        return OnnxRunner(self.path, setup, model.SerializeToString(), graph_optimization_level=level)
+        return OnnxRunner(folder / self.path.name, setup, model.SerializeToString(), graph_optimization_level=level)
 
 
 def _agreement(pair: Pair, reference: _Side, other: _Side, workload: Workload, setup: Setup) -> Row:
@@ -118,6 +118,10 @@ def _agreement(pair: Pair, reference: _Side, other: _Side, workload: Workload, s
     found = agreements(
         partners, OnnxRunner(reference.path, setup).session, OnnxRunner(other.path, setup).session, feeds
     )
+    if not any(own.n_values or own.n_nonfinite or own.fault for own in found.values()):
+        raise HwassetsError("the outputs hold no values for these inputs, so there is nothing to compare")
+    lacking = Agreement(fault=f"the other model has no output of this name, but {', '.join(other.outputs[:5])}")
+    found |= {name: lacking for name in reference.outputs if name not in partners}
     outputs = [
         {"output": name, "passed": not (reason := tolerance.breach(own)), "reason": reason, **own.columns()}
         for name, own in found.items()
@@ -125,10 +129,11 @@ def _agreement(pair: Pair, reference: _Side, other: _Side, workload: Workload, s
     reasons = [f"{one['output']}: {one['reason']}" for one in outputs if one["reason"]]
     row = {"passed": not reasons, "reason": "; ".join(reasons[:3]) or None, **_worst(outputs), "precision": precision}
     row["min_snr_db"] = tolerance.min_snr_db
-    divergence = _first_divergence(reference, other, tolerance, setup) if reasons else None
-    row |= dict(
-        zip(("first_diverging_layer", "first_diverging_tensor", "divergence"), divergence or [None] * 3, strict=True)
-    )
+    row |= dict.fromkeys(("first_diverging_layer", "first_diverging_tensor", "divergence"))
+    try:
+        row |= _first_divergence(reference, other, tolerance, setup) if reasons else {}
+    except Exception as error:  # the verdict stands without it
+        row["divergence"] = f"Its layers could not be compared: {error!s:.200}"
     random = "it draws random numbers, so equal models may differ" if reference.is_random or other.is_random else None
     return row | workload.columns(caveat, random) | {"n_calls": len(reference.feeds), "outputs": outputs}
 
@@ -139,8 +144,8 @@ def _paired_outputs(reference: list[str], other: list[str]) -> tuple[dict[str, s
         return {reference[0]: other[0]}, None
     if not (shared := {name: name for name in reference if name in other}):
         raise HwassetsError(f"no output has the same name in both: {', '.join(reference)} against {', '.join(other)}")
-    alone = [name for name in (*reference, *other) if name not in shared]
-    return shared, f"only one model has {', '.join(alone)}, so that is not compared" if alone else None
+    alone = [name for name in other if name not in shared]
+    return shared, f"the reference lacks {', '.join(alone)}, so that is not compared" if alone else None
 
 
 def _worst(outputs: list[Row]) -> Row:
@@ -152,17 +157,19 @@ def _worst(outputs: list[Row]) -> Row:
     }
 
 
-def _first_divergence(
-    reference: _Side, other: _Side, tolerance: Tolerance, setup: Setup
-) -> tuple[str, str, str] | None:
-    """Returns the first node of the reference whose output is beyond the tolerance, that tensor, and how far it is."""
+def _first_divergence(reference: _Side, other: _Side, tolerance: Tolerance, setup: Setup) -> Row:
+    """Finds the first node of the reference whose output is beyond the tolerance."""
     shared = {name: name for name in reference.layers if name in other.layers}
     if not shared.keys() - reference.outputs:
-        return None
+        return {}
     first, second = (side.showing(list(shared), setup).session for side in (reference, other))
     found = agreements(shared, first, second, zip(reference.feeds[:_LAYER_CALLS], other.feeds, strict=False))
     for name, own in found.items():
         # Tensors of other shapes only share a name that an exporter numbered.
         if not own.fault and (breach := tolerance.breach(own)):
-            return reference.layers[name], name, breach
-    return None
+            return {
+                "first_diverging_layer": reference.layers[name],
+                "first_diverging_tensor": name,
+                "divergence": breach,
+            }
+    return {}

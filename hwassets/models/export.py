@@ -24,10 +24,10 @@ Tensors = tuple[torch.Tensor, ...]
 
 def export(
     factory: Factory, folder: Path, exporter: str = "tracing"
-) -> Iterator[tuple[Variant, tuple[Path, Described] | None, str | None]]:
-    """Yields each ONNX variant with its place and description, or with the reason that it did not export.
+) -> Iterator[tuple[Variant, Described | None, str | None]]:
+    """Yields each ONNX variant with its description, or with the reason that it did not export.
 
-    The place is its file or, if it has external data, a folder that holds that too.
+    A file that has external data is left with that in a folder, which is named after its stem.
     """
     without_fast_path()
     subject = factory.load()
@@ -50,11 +50,9 @@ def export(
                 advice = "" if isinstance(error, HwassetsError) else f'; you can try exporter = "{other}"'
                 raise HwassetsError(f"the {exporter} exporter failed: {_cause(error)}{advice}") from error
             found = next(describe(path, alone=False))
-            yield (
-                variant,
-                (path.parent if found[0]["external_data"] else path.rename(folder / variant.file), found),
-                None,
-            )
+            if not found[0]["external_data"]:
+                path.rename(folder / variant.file)
+            yield variant, found, None
 
 
 def _cause(error: BaseException) -> str:

@@ -86,7 +86,9 @@ def read_feeds(
     """
     arrays, origin = _arrays(path, inputs)
     calls = {one.name: _calls(path, arrays[one.name], one) for one in inputs}
-    count = min((len(own) for own in calls.values() if len(own) != 1), default=1)
+    count = max(map(len, calls.values()), default=1)
+    if short := next((name for name, own in calls.items() if 1 < len(own) < count), None):
+        raise HwassetsError(f"{path} has {len(calls[short])} samples of {short}, and {count} of another input")
     batched = _batched(inputs)
     for name in (name for name in batched if len(calls[name]) == 1 < count == len(calls[name][0])):
         calls[name] = calls[name][0][:, None]  # a row for each of the others' calls

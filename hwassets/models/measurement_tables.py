@@ -69,7 +69,7 @@ ONNX_BENCHMARKS = Table(
         Column("meter", Type.TEXT, "The meter."),
         Column("meter_domain", Type.TEXT, "What it covers, such as package or gpu."),
         Column("energy_reason", Type.TEXT, "Why there is no energy."),
-        Column("model", Type.TEXT, "The model that it is a version of, unless the label version_of names another."),
+        Column("model", Type.TEXT, "The name that all revisions of its repository share; NULL for any other file."),
         Column("newer_version", Type.TEXT, "A later version that had been measured already. It then makes no history."),
     ),
 )

@@ -1,5 +1,6 @@
 """Parses an ONNX file without its external data, and lists its graphs, tensors, inputs and data files."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -64,6 +65,19 @@ def checked_external_files(model: onnx.ModelProto, folder: Path | None) -> dict[
         if (folder / location).stat().st_size < size:
             raise Refusal(f"its external data {location!r} is cut short")
     return external
+
+
+def follow_links(model: onnx.ModelProto, folder: Path) -> Path:
+    """Points the model at the real files of its external data, and returns the folder that it now takes them from.
+
+    ONNX Runtime follows the links of Hugging Face's cache for a model's file, but not for a model in memory.
+    """
+    real = {location: (folder / location).resolve() for location in external_files(model)}
+    common = Path(os.path.commonpath([path.parent for path in real.values()] or [folder]))
+    for entry in (entry for tensor in all_tensors(model) for entry in tensor.external_data):
+        if entry.key == "location" and entry.value in real:
+            entry.value = str(real[entry.value].relative_to(common))
+    return common
 
 
 def inputs_of(model: onnx.ModelProto) -> list[Input]:

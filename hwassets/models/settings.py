@@ -1,8 +1,10 @@
 """The [models] section of hwassets.toml."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, WrapValidator
 
 from hwassets.base.settings import Section
 from hwassets.models.variants import DEFAULT_TOLERANCE_FP16, DEFAULT_TOLERANCE_FP32
@@ -23,9 +25,22 @@ HELP = """
 
 
 T = TypeVar("T")
-_NOT_EMPTY = Field(min_length=1)
 Exporter = Literal["tracing", "dynamo"]
-Sizes = NonNegativeInt | Annotated[list[NonNegativeInt], _NOT_EMPTY]
+
+
+def _one_or_more(what: str) -> WrapValidator:
+    """Says in one sentence what pydantic would say once for each side of the union."""
+
+    def validate(value: object, handler: Callable[[object], object]) -> object:
+        with suppress(ValidationError):
+            if value != []:
+                return handler(value)
+        raise ValueError(f"it must be {what}, or a list of one or more")
+
+    return WrapValidator(validate)
+
+
+Sizes = Annotated[NonNegativeInt | list[NonNegativeInt], _one_or_more("a whole number")]
 
 
 def listed(stated: T | list[T]) -> list[T]:
@@ -44,7 +59,7 @@ class FactorySettings(Section):
 
 class ModelsSettings(Section):
     devices: list[str] = Field(default=["cpu", "cuda"])
-    threads: PositiveInt | Annotated[list[PositiveInt], _NOT_EMPTY] = 1
+    threads: Annotated[PositiveInt | list[PositiveInt], _one_or_more("a whole number over 0")] = 1
     repeats: PositiveInt = 5
     time_limit_s: PositiveFloat = 120
     memory_limit_mib: PositiveInt | None = None
@@ -54,7 +69,7 @@ class ModelsSettings(Section):
     benchmark_seconds: PositiveFloat = 2
     axes: dict[str, Sizes] = Field(default_factory=dict)
     axes_for: dict[str, dict[str, Sizes]] = Field(default_factory=dict)
-    inputs: dict[str, str | list[str]] = Field(default_factory=dict)
+    inputs: dict[str, Annotated[str | list[str], _one_or_more("a file's path")]] = Field(default_factory=dict)
     min_snr_db: dict[Literal["float32", "float16", "quantised"], float] = Field(default_factory=dict)
     energy: bool = True
     power_command: list[str] = Field(default=[])

@@ -75,7 +75,7 @@ def _model_names(snapshot: str, files: list[PurePath]) -> dict[PurePath, str]:
 def _checkpoints(folder: Path, files: list[PurePath], notes: Notes) -> dict[PurePath, list[PurePath]]:
     """Returns the files of each checkpoint, by the name that it would have as one file."""
     loose = [file for file in files if is_weights(file) and file.suffix != ".onnx"]
-    found: dict[PurePath, list[PurePath]] = {}
+    indexed: dict[PurePath, list[PurePath]] = {}
     for index in filter(is_index, files):
         try:
             shards = _listed_shards(folder, index)
@@ -83,14 +83,19 @@ def _checkpoints(folder: Path, files: list[PurePath], notes: Notes) -> dict[Pure
             notes.problem(None, f"{index}: {error}")
             continue
         if set(shards).intersection(loose):  # a download of other files often brings the index along
-            found[index.with_name(index.stem.replace(".index", ""))] = shards
-    listed = {shard for shards in found.values() for shard in shards}
+            indexed[index] = shards
+    listed = {shard for shards in indexed.values() for shard in shards}
     unlisted = defaultdict[tuple[PurePath, int], list[PurePath]](list)
     for file in (file for file in loose if file not in listed):
         numbers = SHARD.search(file.name)
         unlisted[file.with_name(SHARD.sub("", file.name)), int(numbers[2]) if numbers else 1].append(file)
-    for (whole, count), parts in unlisted.items():
+    # save_pretrained leaves an older file of that name in place. The shards then go by their first file or their index.
+    found: dict[PurePath, list[PurePath]] = {}
+    for (whole, count), parts in sorted(unlisted.items()):
         found[parts[0] if whole in found else whole] = _all_shards(parts, count)
+    for index, shards in indexed.items():
+        whole = index.with_name(index.stem.replace(".index", ""))
+        found[index if whole in found else whole] = shards
     return found
 
 

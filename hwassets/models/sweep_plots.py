@@ -24,6 +24,7 @@ def by_size(rows: Rows, column: str, label: str, title: str) -> "Axes":
     axes = new_axes(title, plain(swept), label, wide=True)
     for name, line in lines.items():
         axes.plot(*zip(*sorted(line), strict=True), "o-", label=plain(name))
+    axes.set_position((0.1, 0.13, 0.6, 0.78))  # room for long numbers
     axes.set_ylim(bottom=0)
     axes.locator_params(axis="x", integer=True)
     axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)

@@ -63,6 +63,15 @@ def shapes_text(row: Mapping[str, Any]) -> str:
     return " ".join(dict.fromkeys(row["inputs"].values()))
 
 
+def axis_remarks(rows: Sequence[Mapping[str, Any]], axes: Mapping[str, Sequence[int]]) -> Iterator[str]:
+    """Tells of the sizes that were asked for and that these rows do not have."""
+    for axis, sizes in axes.items():
+        if axis not in rows[0]["axes"]:
+            yield f"it has no dynamic axis {axis!r}, but {', '.join(rows[0]['axes']) or 'only fixed ones'}"
+        elif not any(row["axes"][axis] == str(sizes[0]) for row in rows):
+            yield f"its inputs set {axis} to {rows[0]['axes'][axis]}, so {sizes[0]} is not timed"
+
+
 def workloads_of(path: Path, sweep: Sweep, time_limit_s: float) -> list[Workload]:
     """Raises Unavailable if an axis lacks its size, and Refusal if the file is no usable model."""
     return list(run_child(f"{__name__}:counted_workloads", (path, sweep), time_limit_s))

@@ -17,6 +17,8 @@ def load_plain(path: Path) -> onnx.ModelProto:
     model = onnx.inliner.inline_local_functions(model) if model.functions else model
     if any("Quantize" in node.op_type or node.op_type.startswith("QLinear") for node in model.graph.node):
         raise Unavailable("it is quantised already; give the float32 model")
+    if any("Random" in node.op_type for node in model.graph.node):
+        raise Unavailable("it draws random numbers, which could not be told from the quantiser's noise")
     types = [tensor.data_type for tensor in model.graph.initializer]
     if onnx.TensorProto.FLOAT16 in (*types, *(value.type.tensor_type.elem_type for value in model.graph.input)):
         raise Unavailable("it is in float16; give the float32 model")
@@ -32,7 +34,7 @@ def _fold_constants(model: onnx.ModelProto) -> None:
     graph, opsets = model.graph, {entry.domain: entry.version for entry in model.opset_import}
     known, outputs = {tensor.name: tensor for tensor in graph.initializer}, {value.name for value in graph.output}
     for node in list(graph.node):
-        varies = "Random" in node.op_type or any(attribute.HasField("g") for attribute in node.attribute)
+        varies = any(attribute.HasField("g") for attribute in node.attribute)
         if varies or node.domain or outputs.intersection(node.output) or set(node.input) - {"", *known}:
             continue
         feed = {name: to_array(known[name]) for name in node.input if name}

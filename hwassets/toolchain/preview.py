@@ -2,7 +2,7 @@
 
 import math
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,7 @@ def _quantised(model: Any, samples: list[dict[str, Any]], setting: Setting) -> A
 
 
 def preview(
-    path: Path, calibration: Path | Sequence[Path], count: int, setting: Setting
+    path: Path, calibration: Path, count: int, setting: Setting
 ) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]], str]]:
     """Yields the model's row, its layers', and whether the samples are made up. Every third sample is held out."""
     from hwassets.models.onnx_parts import inputs_of
@@ -97,9 +97,7 @@ def preview(
     from hwassets.toolchain.plain_models import load_plain
 
     model = load_plain(path)
-    samples, origin = load_samples(
-        [calibration] if isinstance(calibration, Path) else calibration, inputs_of(model), count
-    )
+    samples, origin = load_samples(calibration, inputs_of(model), count)
     tests, outputs = samples[2::3], [value.name for value in model.graph.output]
     original, alike = _session(model), Tolerance(DEFAULT_MIN_SNR_DB["float32"])
 
@@ -110,7 +108,11 @@ def preview(
         return not any(map(alike.breach, found.values()))
 
     caveat = soften_masks(model, is_unchanged)
-    quantised = _quantised(model, [sample for index, sample in enumerate(samples) if index % 3 != 2], setting)
+    try:
+        quantised = _quantised(model, [sample for index, sample in enumerate(samples) if index % 3 != 2], setting)
+    except ValueError as error:
+        cause = "its tensors' shapes differ between samples" if "inhomogeneous" in str(error) else error
+        raise Unavailable(f"ONNX Runtime's quantiser cannot take it: {cause!s:.200}") from error
     there = {name for node in quantised.graph.node for name in node.output}
     layers = {
         node.output[0]: node for node in model.graph.node if node.op_type != "Constant" and node.output[0] in there

@@ -8,7 +8,7 @@ from onnx import helper
 
 from hwassets.definitions import build_definitions
 from hwassets.defs.instance import open_instance
-from hwassets.models.assets.files import onnx_models
+from hwassets.models.assets.imported_models import onnx_models
 from hwassets_tests.ck_files import log, rocminfo
 from hwassets_tests.dagster_runs import click, latest
 from hwassets_tests.models.test_factories import TROUBLE

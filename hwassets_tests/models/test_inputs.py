@@ -47,6 +47,7 @@ def test_batches_use_every_row_and_keep_the_inputs_in_step(tmp_path_factory, row
         ({"lengths": [1.5, 2, 3, 4]}, "the value 1.5, and lengths takes int64"),
         ({"scales": [1e300, 1, 1]}, r"the value 1e\+300"),
         ({"scales": [np.nan, 1, 1]}, "the value nan"),
+        ({"scales": np.ones((2, 3)), "ids": np.ones((3, 1, 6), int)}, "2 samples of scales, and 3 of another"),
         ({"scales": [1, 1]}, r"shape \[2\], and scales takes \[3\]"),
         ({"scales": ["a", "b", "c"]}, "values of type <U1"),
     ],

@@ -12,6 +12,7 @@ from hwassets.models.agreement import Agreement, Tolerance
 from hwassets.models.profiling import node_times, run_profiled
 from hwassets.models.runtimes import Setup
 from hwassets.models.workloads import Sweep, counted_workloads
+from hwassets_tests.models.test_snapshots import cached
 from hwassets_tests.onnx_files import endless, layers, model
 
 SAMPLES = np.random.default_rng(1).normal(size=(3, 5, 8)).astype("f")
@@ -28,6 +29,7 @@ def test_compare_gives_numpys_figures_and_names_the_layer_that_is_wrong(bench, t
     wanted, got = by_numpy(layers(3), SAMPLES), by_numpy(layers(3, wrong=1), SAMPLES)
     onnx.save(layers(3), a)
     onnx.save(layers(3, wrong=1), b, save_as_external_data=True, location="b.data", size_threshold=0)
+    b = cached(tmp_path, "a/b", {name: (tmp_path / name).read_bytes() for name in ("b.onnx", "b.data")}) / "b.onnx"
     np.savez(inputs, h0=SAMPLES)
     command = ["model", "compare", a, b, "--inputs", inputs, "--seconds", 0]
     row = json.loads(bench.cli(*command, "--axis", "batch=1", "--format", "json", status=1).out)
@@ -57,6 +59,9 @@ def test_compare_gives_numpys_figures_and_names_the_layer_that_is_wrong(bench, t
         ([1.0, -math.inf], [1.0, -math.inf], None),
         ([1.0, -3e38], [2.0, -3e38], "0.0 dB"),
         ([1.0, -3e38], [1.0, -65504.0], None),
+        ([1.0, -1e9], [2.0, -1e9], "0.0 dB"),
+        ([1.0, -9997.0], [2.0, -10000.0], "0.0 dB"),
+        ([1.0, -3e4], [1.0, -6e4], "0.0 dB"),
         ([1000, 7], [1000, 8], "whole numbers differ"),
         ([1.0, 1.0], [[1.0, 1.0]], "its shape is [1, 2]"),
     ],
@@ -77,6 +82,8 @@ def test_a_sweep_is_timed_metered_profiled_and_compared_in_a_lab(bench):
     )
     bench.drop("net.onnx", layers().SerializeToString())
     bench.drop("net_fp16.onnx", layers(wrong=0, dtype=np.float16).SerializeToString())
+    (broken := layers()).graph.node[1].op_type = "NoSuchThing"
+    bench.drop("net_O2.onnx", broken.SerializeToString())
     bench.cli("materialize", "onnx_benchmarks", "onnx_profile", "--config", "net")
     bench.cli("materialize", "onnx_comparisons")
     rows = bench.sql("FROM onnx_benchmarks ORDER BY macs")
@@ -98,12 +105,21 @@ def test_a_sweep_is_timed_metered_profiled_and_compared_in_a_lab(bench):
     assert bench.rows(
         "SELECT op_type, provider, n_nodes FROM onnx_operator_times WHERE caveat LIKE 'made%' ORDER BY 1"
     ) == [(operator, "CPUExecutionProvider", 2) for operator in ("MatMul", "Tanh")]
-    assert bench.rows("SELECT config, reference, min_snr_db, passed, first_diverging_layer FROM onnx_comparisons") == [
-        ("net_fp16", "net", 40, False, "product0")
-    ]
+    assert bench.rows(
+        "SELECT config, reference, min_snr_db, passed, first_diverging_layer FROM onnx_comparisons ORDER BY 1"
+    ) == [*[("net_O2", "net", None, False, None)] * 2, ("net_fp16", "net", 40, False, "product0")]
     assert "variants_match_float32" in bench.cli("check").out
     np.savez(bench.root / "x.npz", h0=2 * SAMPLES)
     assert "onnx_benchmarks [cpu / net]: the setting inputs changed" in bench.cli("status").out
+
+
+def test_a_comparison_passes_only_if_every_output_of_the_reference_was_compared(bench, tmp_path):
+    (both := layers()).graph.output.add().name = "h1"
+    for name, proto in (("one", layers()), ("both", both)):
+        onnx.save(proto, tmp_path / name)
+    command = ["model", "compare", tmp_path / "both", tmp_path / "one", "--seconds", 0, "--axis"]
+    assert "h1: the other model has no output of this name" in bench.cli(*command, "length=2", status=1).err
+    assert "nothing to compare" in bench.cli(*command, "length=0", status=1).err
 
 
 def test_a_point_that_fails_keeps_the_others(bench, tmp_path):

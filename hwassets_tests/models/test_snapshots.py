@@ -8,7 +8,8 @@ import onnx
 import pytest
 from safetensors.numpy import save
 
-from hwassets.models.assets.imported_models import onnx_models, references
+from hwassets.lab.intake.corrections import forget
+from hwassets.models.assets.imported_models import onnx_models, references, versions
 from hwassets.models.naming import without_variant
 from hwassets_tests.onnx_files import layers
 from hwassets_tests.specimens import write
@@ -85,6 +86,27 @@ def test_a_checkpoint_with_a_bad_shard_gives_no_count(bench, changes, cause):
     write(bench.root / "inbox/m", {name: data for name, data in (shards(2, 3) | changes).items() if data})
     [outcome] = bench.ingest()
     assert (outcome.status, cause in outcome.message) == ("refused", True), outcome.message
+
+
+def test_shards_beside_an_older_whole_file_are_a_checkpoint_too(bench):
+    write(bench.root / "inbox/m", shards(2, 3) | {"model.safetensors": save({"w": np.zeros(1, "f")})})
+    bench.ingest()
+    assert bench.rows("SELECT n_files, n_values FROM checkpoints ORDER BY 1") == [(1, 1), (2, 5)]
+
+
+def test_revisions_are_versions_in_the_order_of_their_arrival_even_if_one_gains_a_file(bench, tmp_path):
+    def download(revision, name, seed):
+        bench.ingest(cached(tmp_path, "a/b", {f"{name}.onnx": layers(seed=seed).SerializeToString()}, revision))
+
+    for step in (("ff", "model", 0), ("aa", "model", 1), ("aa", "model_O2", 2), ("ff", "model_O2", 3)):
+        download(*step)
+    assert {name: [one.name for one in group] for name, group in versions(onnx_models(bench.lab)).items()} == {
+        "a/b": ["a/b", "a/b-2"],
+        "a/b:O2": ["a/b:O2", "a/b-2:O2"],
+    }
+    assert bench.value("SELECT count(DISTINCT model) FROM model_targets WHERE version_of = 'a/b'") == 2
+    forget(bench.lab, "a/b-2")
+    assert sorted(onnx_models(bench.lab)) == ["a/b", "a/b:O2"]
 
 
 def test_a_shard_that_comes_alone_says_so(bench):

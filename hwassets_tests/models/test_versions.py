@@ -11,6 +11,7 @@ from hwassets.lab.warehouse.publish import publish
 from hwassets.models.assets.benchmarks import OnnxBenchmarks
 from hwassets.models.assets.imported_models import onnx_models
 from hwassets.spmv.assets.matrices import imported_matrices
+from hwassets_tests.lab.test_exchange import beside
 from hwassets_tests.onnx_files import dense, layers
 from hwassets_tests.spmv.test_matrices import SMALL
 
@@ -50,7 +51,7 @@ def test_labels_reach_the_benchmarks_and_a_slower_version_is_a_regression(bench,
     def measure(name):
         row = {f"latency_{part}_ms": times[name] for part in ("min", "p50", "p90")}
         row |= {"inputs": {"x": "float32[1, 300]"}, "threads": 1, "caveat": "made-up inputs", "origin": "measured"}
-        row["model_source_id"] = onnx_models(bench.lab)[name].source.source_id
+        row["inputs_file"], row["model_source_id"] = None, onnx_models(bench.lab)[name].source.source_id
         monkeypatch.setattr("hwassets.models.assets.measurements.Measurement.rows", lambda *_: [row | {"name": name}])
         asset.run(bench.lab, Partition("cpu", name), force=True)
         publish(bench.lab)
@@ -77,3 +78,19 @@ def test_labels_reach_the_benchmarks_and_a_slower_version_is_a_regression(bench,
     printed = bench.cli("check", status=1)
     assert "100% slower" in (said := printed.out + printed.err)
     assert ("(made-up inputs)" in said, "no_version_is_slower" in said) == (True, False)
+
+
+def test_imported_results_and_labels_follow_a_file_that_gets_another_name(bench):
+    bench.configure('[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.01\n')
+    bench.ingest(bench.drop("A/net.onnx", dense().SerializeToString()))
+    bench.ingest(bench.drop("B/net.onnx", dense((2, 300)).SerializeToString()), labels={"version_of": "net"})
+    for name in ("net", "net-2"):
+        OnnxBenchmarks().run(bench.lab, Partition("cpu", name), force=False)
+    bench.cli("export", "-o", archive := bench.root / "all.tar")
+    (other := beside(bench)).drop("C/net.onnx", dense((3, 300)).SerializeToString())
+    other.ingest()
+    assert "its net is called net-2 here" in other.cli("import", archive).err
+    assert other.rows("SELECT config, batch, labels['version_of'] FROM onnx_benchmarks ORDER BY 1") == [
+        ("net-2", 1, None),
+        ("net-3", 2, "net-2"),
+    ]

@@ -157,16 +157,16 @@ def test_a_masks_constant_does_not_take_the_range_and_the_layer_that_loses_most_
         make_node("Sub", ["shifted", "offset"], ["y"], "cancel"),
     ]
 
-    def previewed(offset):
+    def previewed(offset, bits):
         weights = {
             "w": rng.normal(0, 0.3, (8, 8)).astype("f"),
             "lowest": np.finfo("f").min,
             "offset": np.float32(offset),
         }
         onnx.save(model(nodes, {"x": ["n", 8], "hidden": ["n", 8]}, {"y": ["n", 8]}, weights), tmp_path / "m.onnx")
-        return next(preview(tmp_path / "m.onnx", tmp_path / "s.npz", 24, Setting(16, 16, 1)))
+        return next(preview(tmp_path / "m.onnx", tmp_path / "s.npz", 24, Setting(bits, bits, 1)))
 
-    row, _, _ = previewed(0.1)
+    row, _, _ = previewed(0.1, 16)
     assert (row["snr_db"] > 60, row["caveat"][:43]) == (True, "its mask constant -3.4e+38 was taken as -30")
-    row, layers, _ = previewed(9000)  # 16 bits have steps of 0.27 there
+    row, layers, _ = previewed(50, 8)  # 8 bits have steps of 0.4 there
     assert (row["snr_db"] < 15, max(layers, key=lambda layer: layer["fall_db"] or 0)["layer"]) == (True, "cancel")

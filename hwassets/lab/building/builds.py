@@ -91,6 +91,7 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             tables=tables,
             artifacts=artifacts,
             exports=dict(built.exports),
+            takes_labels=True,
         )
         with lab.commit(staging) as transaction:
             state = transaction.state

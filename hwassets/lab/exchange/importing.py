@@ -14,6 +14,7 @@ from hwassets.base.errors import HwassetsError, Refusal
 from hwassets.base.hashes import sha256_of
 from hwassets.base.readers import Batch
 from hwassets.lab.exchange.index import CarriedBuild, CarriedSource, Index, read_index
+from hwassets.lab.exchange.renaming import follow_names
 from hwassets.lab.intake.reading import identify, read_source, stage_copy
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage import entries
@@ -53,7 +54,8 @@ def import_archive(lab: Lab, path: Path) -> Imported:
             with lab.commit(staging) as transaction:
                 _add_sources(transaction, index, {reading.source_id: reading for reading in readings if reading}, done)
                 transaction.acceptances += [one for one in index.acceptances if one.change_id not in state.acceptances]
-                _add_builds(transaction, index, [one for one in builds if one], done)
+                named = follow_names(transaction, lab.catalog, index, [one for one in builds if one], done.warnings)
+                _add_builds(transaction, index, named, done)
     except Refusal as error:
         raise HwassetsError(f"{path} is refused: {error}") from error
     return done

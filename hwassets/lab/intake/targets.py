@@ -1,11 +1,13 @@
 """Finds what a user means by an id, a path, a run's name or a model's."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from hwassets.base.errors import UsageError
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Materialized
+from hwassets.lab.storage.names import names_by_source
 from hwassets.lab.storage.state import Source, State
 
 _SHORTEST_ID = 6
@@ -25,7 +27,8 @@ def find_targets(lab: Lab, state: State, text: str) -> list[Source] | list[Mater
     ]
     single = list({source.source_id: source for source in at_path + by_id}.values())
     if not (run or single or built):
-        single = [source for source in standing if _is_called(source, text) and not state.replacement(source)]
+        names, current = names_by_source(state, lab.catalog), (one for one in standing if not state.replacement(one))
+        single = [source for source in current if _is_called(source, names.get(source.source_id, {}), text)]
     if bool(run) + len(single) + len(built) > 1:
         choices = [f"{s.source_id} ({s.added.path}, ingested {s.ingested_at:%Y-%m-%d %H:%M})" for s in run + single]
         choices += [f"{b.materialization_id} ({b.asset} [{b.partition}])" for b in built]
@@ -54,12 +57,10 @@ def sources_in_folder(lab: Lab, state: State, text: str) -> tuple[list[Source], 
     return [], []
 
 
-def _is_called(source: Source, name: str) -> bool:
+def _is_called(source: Source, given: Mapping[str, str], name: str) -> bool:
     """Whether the source is one thing of this name, such as a model, with any parts called NAME:PART."""
-    configs = {
-        partition.config or "" for file in source.reading.tables if not file.aside for partition, _ in file.partitions
-    }
-    return bool(name) and source.deviceless and {config.partition(":")[0] for config in configs} == {name}
+    own = (part.config or "" for file in source.reading.tables if not file.aside for part, _ in file.partitions)
+    return bool(name) and source.deviceless and {one.partition(":")[0] for one in given.values() or own} == {name}
 
 
 def _at_path(lab: Lab, state: State, text: str, standing: set[str]) -> list[Source]:

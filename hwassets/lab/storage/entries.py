@@ -187,6 +187,8 @@ class Materialized(_Entry, frozen=True):
     """The lab whose export brought it."""
     is_history: bool = False
     """It came from another lab, and does not take the place of its partition's current build."""
+    takes_labels: bool = False
+    """Whether its rows get the labels of its sources. Those from before release 0.7.0 stay without."""
 
     @property
     def export_path(self) -> str:

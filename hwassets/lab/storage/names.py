@@ -4,6 +4,8 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
+from hwassets.base.readers import Catalog
+from hwassets.lab.storage.entries import SourceRead
 from hwassets.lab.storage.state import Source, State
 
 Names = dict[tuple[str, str], str]
@@ -16,24 +18,45 @@ def given_names(
     """Names all that the lab ever read into this table, in that order. A name that is in use gets a number.
 
     What was forgotten keeps its name, so that nothing else inherits it. What overwrites a path takes that path's name.
+    The parts of one source, called NAME:PART, get the same number.
     """
     names: Names = {}
-    used = set(taken)
+    used, numbers = set(taken), dict[str, int]()
     holders: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     last_paths: dict[str, str] = {}
     for path, reading in state.readings:
-        files = [file for file in reading.tables if file.table == table]
-        if not files or not competes(state.sources[reading.source_id]):
+        if not (own := proposed_names(reading, table)) or not competes(state.sources[reading.source_id]):
             continue
-        for proposed in (partition.config or "" for file in files for partition, _ in file.partitions):
-            key, before = (path, proposed), (last_paths.get(reading.source_id, path), proposed)
-            if key not in names and holders[before] == {reading.source_id}:  # it was forgotten, and came back here
-                names[key] = names.pop(before)
+        for proposed in own:
+            before = last_paths.get(reading.source_id, path), proposed
+            if (path, proposed) not in names and holders[before] == {reading.source_id}:
+                names[path, proposed] = names.pop(before)  # it was forgotten, and came back at this path
                 del holders[before]
-            elif key not in names:
-                numbered = (f"{proposed}-{number}" for number in itertools.count(2))
-                names[key] = next(name for name in itertools.chain([proposed], numbered) if name not in used)
-                used.add(names[key])
-            holders[key].add(reading.source_id)
+            holders[path, proposed].add(reading.source_id)
         last_paths[reading.source_id] = path
+        if new := [proposed for proposed in own if (path, proposed) not in names]:
+            choices = itertools.count(numbers.get(path, 1))
+            numbers[path] = next(n for n in choices if used.isdisjoint(numbered(proposed, n) for proposed in new))
+            names |= {(path, proposed): numbered(proposed, numbers[path]) for proposed in new}
+            used.update(names[path, proposed] for proposed in new)
     return names
+
+
+def proposed_names(reading: SourceRead, table: str) -> list[str]:
+    return [part.config or "" for file in reading.tables if file.table == table for part, _ in file.partitions]
+
+
+def numbered(name: str, number: int) -> str:
+    whole, colon, part = name.partition(":")
+    return name if number == 1 else f"{whole}-{number}{colon}{part}"
+
+
+def names_by_source(state: State, catalog: Catalog) -> dict[str, dict[str, str]]:
+    """Returns the given names of each live source's files by the proposed ones, for the assets that name files."""
+    found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for table in (feed.tables[0].name for feed in catalog.feeds if feed.names_files):
+        names = given_names(state, table)
+        for source in state.live_sources() if names else ():
+            for proposed in proposed_names(source.reading, table):
+                found[source.source_id][proposed] = names[source.added.path, proposed]
+    return dict(found)

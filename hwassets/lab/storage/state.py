@@ -95,8 +95,6 @@ class State:
         self.acceptances: dict[str, entries.Acceptance] = {}
         self.readings: list[tuple[str, SourceRead]] = []
         """Every reading so far, with its source's path. Names are given in this order."""
-        self.unlabelled_builds: set[str] = set()
-        """The builds from before release 0.7.0, whose rows stay without their sources' labels."""
         self._standing: list[Source] | None = None
         self._older: set[str] = set()
         """The sources and builds of the commits that came before the first one to name its release."""
@@ -128,11 +126,9 @@ class State:
             self.acceptances |= {one.change_id: one} if one.series else {}
         major, minor, *_ = (commit.release or "0.0").split(".")
         self._release = max(self._release, (int(major), int(minor)))
-        if self._release < (0, 7):
-            self.unlabelled_builds.update(e.materialization_id for e in commit.entries if isinstance(e, Materialized))
-            # Those releases passed a forgotten file's name on, and what has it now must keep it.
-            if gone := {one.target for one in commit.entries if isinstance(one, entries.Forgotten)}:
-                self.readings = [one for one in self.readings if one[1].source_id not in gone]
+        # Earlier releases passed a forgotten file's name on, and what has it now must keep it.
+        if self._release < (0, 7) and (gone := {e.target for e in commit.entries if isinstance(e, entries.Forgotten)}):
+            self.readings = [one for one in self.readings if one[1].source_id not in gone]
         if self._release < (0, 6):
             self._older.update(one.source_id for one in commit.entries if isinstance(one, SourceAdded))
             self._older.update(one.materialization_id for one in commit.entries if isinstance(one, Materialized))

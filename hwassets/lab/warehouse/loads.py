@@ -5,7 +5,7 @@ manifest when the rows are published, which is why `relabel` rewrites nothing.
 """
 
 from collections import ChainMap, Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from hwassets.base.readers import Catalog
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.building.outdated import outdated_builds
 from hwassets.lab.storage.entries import Materialized, Partition, TableFile
-from hwassets.lab.storage.names import Names, given_names
+from hwassets.lab.storage.names import names_by_source
 from hwassets.lab.storage.state import Source, State
 
 TIME_ZONE_SLACK = timedelta(days=1)
@@ -102,15 +102,18 @@ class Load:
 
 def all_loads(state: State, catalog: Catalog) -> list[Load]:
     per_device = {table.name for table in catalog.tables if table.per_device}
-    names: dict[str, Names] = {}
-    for feed in (feed for feed in catalog.feeds if feed.names_files):
-        names |= dict.fromkeys((table.name for table in feed.tables), given_names(state, feed.tables[0].name))
-    loads = [load for source in state.live_sources() for load in _source_loads(state, source, per_device, names)]
+    named_tables = {table.name for feed in catalog.feeds if feed.names_files for table in feed.tables}
+    loads = [load for source in state.live_sources() for load in _source_loads(state, source, per_device)]
+    names = names_by_source(state, catalog)
+    for index, load in enumerate(loads):
+        if load.file.table in named_tables:
+            own = names.get(load.owner, {})
+            loads[index] = replace(load, renamed={proposed: name for proposed, name in own.items() if proposed != name})
     outdated = outdated_builds(state)
     return loads + [load for built in state.live_materializations() for load in _built_loads(state, built, outdated)]
 
 
-def _source_loads(state: State, source: Source, per_device: set[str], names: dict[str, Names]) -> list[Load]:
+def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Load]:
     said, names_several = source.assertions, len(source.named_devices) > 1
     loads = []
     for file in source.reading.tables:
@@ -133,16 +136,10 @@ def _source_loads(state: State, source: Source, per_device: set[str], names: dic
                 hosts=source.placements if file.table in per_device and names_several else {},
                 believed_until=source.ingested_at + TIME_ZONE_SLACK,
                 removed_labels=tuple(sorted(said.labels.keys() - source.labels.keys())),
-                renamed=_renamed(source, file, names[file.table]) if file.table in names else {},
             )
             for device, modified_at in places.items()
         ]
     return loads
-
-
-def _renamed(source: Source, file: TableFile, names: Names) -> dict[str, str]:
-    proposed = (partition.config or "" for partition, _ in file.partitions)
-    return {config: name for config in proposed if (name := names.get((source.added.path, config), config)) != config}
 
 
 def _earlier(state: State, source: Source, table: str) -> tuple[Stretch, ...]:
@@ -169,8 +166,7 @@ def _labels_of(state: State, built: Materialized) -> dict[str, str]:
 
 
 def _built_loads(state: State, built: Materialized, outdated: dict[str, str]) -> list[Load]:
-    has_labels = built.tables and built.materialization_id not in state.unlabelled_builds
-    labels = _labels_of(state, built) if has_labels else {}
+    labels = _labels_of(state, built) if built.takes_labels else {}
     return [
         Load(
             file,

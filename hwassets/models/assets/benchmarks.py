@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from collections.abc import Iterator
 from functools import partial
 
 from hwassets.base.errors import Unavailable
@@ -13,11 +14,12 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Partition
 from hwassets.models import benchmark
 from hwassets.models.assets.imported_models import onnx_models, versions
-from hwassets.models.assets.measurements import Measurement, ModelMeasurement, note_on
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, Row, note_on
 from hwassets.models.measurement_tables import ONNX_BENCHMARKS
 from hwassets.models.runtime_builds import clash
-from hwassets.models.settings import ModelsSettings
+from hwassets.models.settings import ModelsSettings, listed
 from hwassets.models.sweep_plots import by_size
+from hwassets.models.workloads import axis_remarks
 
 _PLOTS = {
     "latency_by_size": ("latency_p50_ms", "median latency (ms)"),
@@ -43,29 +45,43 @@ class OnnxBenchmarks(ModelMeasurement):
         return {"metering": metering} | ({"meter": meter.name} if meter else {})
 
     def about_host(self, lab: Lab) -> list[str]:
-        stated, models = lab.settings().section(ModelsSettings), onnx_models(lab)
-        known = {name for one in models.values() for name in one.setting_names}
-        unknown = [
-            f"models.inputs names {name!r}, which is no imported model"
-            + "".join(f"; did you mean {near!r}?" for near in difflib.get_close_matches(name, known, 1, 0.4))
-            for name in stated.inputs
-            if name not in known
-        ]
-        return [*filter(None, [clash()]), *unknown]
+        return [*filter(None, [clash()]), *_unknown_inputs(lab)]
 
     def measure(self, work: Measurement) -> Built:
         model, seconds = work.models[0], work.settings.benchmark_seconds
         power = _power(work.lab, work.partition.device)
         with model.opened(work.lab) as path:
             rows = work.rows(path, partial(benchmark.benchmark, path, seconds=seconds, power=power))
-        shared = {"model": model.own_model, "newer_version": _newer_version(work)}
+        shared = {
+            "model": model.row["name"] if model.row.get("repository") else None,
+            "newer_version": _newer_version(work),
+        }
         plots = {}
         for name, (column, label) in _PLOTS.items():
             if len(shown := [row for row in rows if row.get(column) is not None]) > 1:
                 axes = by_size(shown, column, label, f"{work.partition} ({rows[0]['origin']})")
                 plots[name] = save(axes, work.folder / f"{name}.png")
         table = ONNX_BENCHMARKS.from_rows(row | shared for row in rows)
-        return Built(len(rows), [(ONNX_BENCHMARKS, table)], plots, note=note_on(rows))
+        return Built(len(rows), [(ONNX_BENCHMARKS, table)], plots, note=note_on(rows, *_unused_names(work, rows)))
+
+
+def _unknown_inputs(lab: Lab) -> Iterator[str]:
+    stated = lab.settings().section(ModelsSettings).inputs
+    known = {name for one in onnx_models(lab).values() for name in one.setting_names} if stated else set()
+    for name in (name for name in stated if name not in known):
+        hints = (f"; did you mean {near!r}?" for near in difflib.get_close_matches(name, known, 1, 0.4))
+        yield f"models.inputs names {name!r}, which is no imported model{''.join(hints)}"
+
+
+def _unused_names(work: Measurement, rows: list[Row]) -> Iterator[str]:
+    """Tells of settings and labels that may have been meant for this model, and had no effect."""
+    model = work.models[0]
+    if not model.input_files(work.lab):
+        yield from _unknown_inputs(work.lab)
+    own = {axis: listed(sizes) for axis, sizes in work.settings.axes_for.get(model.name, {}).items()}
+    yield from axis_remarks(rows, own | model.axes(work.lab))
+    if model.model != model.own_model and len(versions(onnx_models(work.lab))[model.model]) == 1:
+        yield f"no other file is a version of {model.model}"
 
 
 def _power(lab: Lab, device: str | None) -> Power | None:

@@ -33,7 +33,10 @@ class OnnxComparisons(ModelMeasurement):
         (variant, reference), stated = work.models, work.settings
         with reference.opened(work.lab) as first, variant.opened(work.lab) as second:
             pair = comparison.Pair(first, second, min_snr_db={str(key): db for key, db in stated.min_snr_db.items()})
-            rows = work.rows(first, partial(comparison.compare, pair, seconds=stated.benchmark_seconds))
+            # A variant that does not run must fail the check.
+            rows = work.rows(
+                first, partial(comparison.compare, pair, seconds=stated.benchmark_seconds), may_all_fail=True
+            )
         note = note_on(rows, next((row["reason"] for row in rows if row.get("reason")), None))
         outputs = [
             {name: row[name] for name in ("inputs", "inputs_file", "threads", "caveat", "origin")} | output

@@ -73,13 +73,13 @@ class OnnxExport(MlpfAsset):
         exporter = inputs.settings["exporter"]
         files, notes = {}, []
         tables: list[Batch] = []
-        for variant, written, fault in run_child(
+        for variant, described, fault in run_child(
             "hwassets.models.export:export", (factory, folder, exporter), limit, Launch(folder=factory.folder)
         ):
             if fault:
                 notes.append(f"{variant.name}: {fault}")
                 continue
-            files[variant.file], described = written
+            files[variant.file] = folder / (Path(variant.file).stem if described[0]["external_data"] else variant.file)
             shared = {"name": f"{name}.{files[variant.file].stem}", "config": name, "origin": about["origin"]}
             tables += model_batches(described, shared, {"exporter": exporter})
         exports = {f"onnx/{slug(name)}/{path.name}": file for file, path in files.items()}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -23,6 +24,8 @@ from hwassets.models.tables import ONNX_MODELS
 class OnnxModel(ImportedFile):
     name: str
     """The name that it was given, and that its partitions have."""
+    arrival: tuple[datetime, datetime]
+    """When it was ingested, and when it was written. A snapshot keeps these when it gains files."""
 
     @contextmanager
     def opened(self, lab: Lab) -> Iterator[Path]:
@@ -72,14 +75,17 @@ def own_axes(row: Mapping[str, Any], stated: dict[str, list[int]]) -> dict[str, 
 def onnx_models(lab: Lab) -> dict[str, OnnxModel]:
     """Returns the imported ONNX models, by name."""
     found = [ImportedFile(source, row) for source, row in source_rows(lab, ONNX_MODELS)]
-    named = by_name(lab, found, given_names(lab.state(), ONNX_MODELS.name))
-    return {name: OnnxModel(one.source, one.row, name) for name, one in named.items()}
+    state, models = lab.state(), {}
+    for name, one in by_name(lab, found, given_names(state, ONNX_MODELS.name)).items():
+        sources = [one.source, *state.shorter_versions(one.source)]
+        models[name] = OnnxModel(one.source, one.row, name, min((s.ingested_at, s.added.modified_at) for s in sources))
+    return models
 
 
 def versions(models: Mapping[str, OnnxModel]) -> dict[str, list[OnnxModel]]:
     """Groups the files by model, oldest first: by the label `version` if all have one, and else by their arrival."""
     groups: dict[str, list[OnnxModel]] = {}
-    for one in sorted(models.values(), key=lambda one: (one.source.ingested_at, one.source.added.modified_at)):
+    for one in sorted(models.values(), key=lambda one: one.arrival):
         groups.setdefault(one.model, []).append(one)
     for group in groups.values():
         if all("version" in one.source.labels for one in group):

@@ -42,14 +42,14 @@ class Measurement:
     def settings(self) -> ModelsSettings:
         return self.lab.settings().section(ModelsSettings)
 
-    def rows(self, path: Path, run: Callable[[Workload, Setup], Row]) -> list[Row]:
+    def rows(self, path: Path, run: Callable[[Workload, Setup], Row], may_all_fail: bool = False) -> list[Row]:
         """Runs each point of the sweep, whose shapes are those of the model at `path`."""
         (setup, hardware), model = devices.setup_of(self.lab, self.partition.device), self.models[0]
         shared = {"name": model.row["name"], "hardware": hardware, "model_source_id": model.source.source_id}
         origins = [one.origin for one in self.models]
         return [
             row | shared | {"origin": derived_origin("measured", workload.origin, *origins)}
-            for workload, row in each_point(path, setup, _sweep(self.lab, self.models), run)
+            for workload, row in each_point(path, setup, _sweep(self.lab, self.models), run, may_all_fail)
         ]
 
 
@@ -113,6 +113,8 @@ def content_version(path: Path) -> str:
 
 def note_on(rows: list[Row], *remarks: str | None) -> str | None:
     """Tells the points' caveats and failures. Findings repeat what follows `caveat: `."""
-    caveats = [f"caveat: {row['caveat']}" for row in rows if row["caveat"]]
+    caveats = [
+        f"caveat: {row['caveat']}" for row in sorted(rows, key=lambda row: bool(row["inputs_file"])) if row["caveat"]
+    ]
     failures = [f"{shapes_text(row)} failed: {row['failure']}" for row in rows if "failure" in row]
     return "; ".join(filter(None, (*caveats[:1], *failures[:1], *remarks))) or None

@@ -112,8 +112,9 @@ def _previews(lab: Lab) -> dict[Partition, tuple[str, preview.Setting]]:
     }
 
 
-def _calibration(lab: Lab, model: OnnxModel) -> list[Path]:
-    return model.files_in(lab, lab.settings().section(ToolchainSettings).calibration) or model.input_files(lab)
+def _calibration(lab: Lab, model: OnnxModel) -> Path | None:
+    files = model.files_in(lab, lab.settings().section(ToolchainSettings).calibration) or model.input_files(lab)
+    return files[0] if files else None
 
 
 class QuantisationPreviews(ComputedAsset):
@@ -142,7 +143,7 @@ class QuantisationPreviews(ComputedAsset):
         if partition not in (previews := _previews(lab)):
             return BuildInputs(self.name, partition, self.code_version)
         stated, model = lab.settings().section(ToolchainSettings), onnx_models(lab)[previews[partition][0]]
-        samples = ", ".join(map(content_version, _calibration(lab, model))) or "none"
+        samples = content_version(path) if (path := _calibration(lab, model)) else "none"
         settings = {"calibration": samples, "samples": str(stated.samples), "target_snr_db": str(stated.target_snr_db)}
         return BuildInputs(
             self.name,

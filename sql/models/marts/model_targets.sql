@@ -19,8 +19,11 @@
 -- shapes: The types and shapes of the inputs that were timed.
 -- caveat: Why a timing needs care, such as made-up inputs.
 -- weakest_layer: The layer where that setting's SNR falls most.
+-- version_of: The name that it shares with its other versions.
 WITH models AS (
-    SELECT config AS name, file, source_id AS model_source_id
+    SELECT
+        config AS name, file, source_id AS model_source_id,
+        coalesce(labels['version_of'] || regexp_extract(onnx_models.name, ':.*'), CASE WHEN repository IS NOT NULL THEN onnx_models.name END, config) AS version_of
     FROM onnx_models
     JOIN sources AS s USING (source_id)
     WHERE s.replaced_by IS NULL
@@ -72,7 +75,7 @@ SELECT
     array_to_string([text FOR text, place IN map_values(r.inputs) IF list_position(map_values(r.inputs), text) = place], ' ') AS shapes,
     r.threads, r.throughput_per_s, r.macs,
     coalesce(r.caveat, CASE WHEN r.inputs IS NOT NULL AND r.inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
-    a.weakest_layer
+    a.weakest_layer, m.version_of
 FROM models AS m
 CROSS JOIN targets AS t
 LEFT JOIN builds AS b ON (b.model_source_id, b.kind, b.target) = (m.model_source_id, t.kind, t.target)
