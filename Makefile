@@ -8,8 +8,9 @@ unexport PYTHONDONTWRITEBYTECODE  # the tests start hundreds of processes
 demo: .venv/installed
 	$(BIN)/hwassets demo
 
+# Three workers fill two cores, since many tests wait for a server or the disk.
 test: .venv/installed .venv/duckdb-1.5
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

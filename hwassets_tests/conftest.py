@@ -27,8 +27,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Each worker starts with one of the two longest tests, so that both end together."""
-    for name, place in (("test_demo.py", 0), ("test_cluster.py", len(items) // 2)):
+    """Two of the three workers start with the longest tests, so that all end together."""
+    for name, place in (("test_demo.py", 0), ("test_cluster.py", len(items) // 3)):
         if longest := next((item for item in items if item.path.name == name), None):
             items.remove(longest)
             items.insert(place, longest)

@@ -24,7 +24,7 @@ _REGRESSION = (
     "worst_regressions",
     dict[str, str](),
 )
-_HIDDEN_COLUMNS = ("source", "baseline_source", "reason", "run_fails", "caveat", "out_of_date")
+_HIDDEN_COLUMNS = ("source", "baseline_source", "reason", "run_fails", "out_of_date")
 _LISTED = 10
 
 

@@ -33,7 +33,7 @@ def by_name(lab: Lab, found: list[ImportedFile], names: Names) -> dict[str, Impo
     """Returns what each path holds now, under the name that it was given."""
     state, by_id = lab.state(), {(one.source.source_id, one.row.get("file")): one for one in found}
     named: dict[str, ImportedFile] = {}
-    for key, newest in {(one.source.added.path, one.row["config"]): one for one in found}.items():
+    for key, newest in {(one.source.added.path, one.row["config"] or ""): one for one in found}.items():
         # The file may have been changed back, or overwritten with one that the lab already had.
         source, file = state.replacement(newest.source) or newest.source, newest.row.get("file")
         if (source.source_id, file) in by_id or not file:  # else its folder no longer holds it

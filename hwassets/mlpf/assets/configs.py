@@ -9,6 +9,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.storage.entries import Materialized, Partition
 from hwassets.lab.storage.names import given_names
+from hwassets.lab.storage.state import Source
 from hwassets.lab.storage.stored_rows import source_rows
 from hwassets.mlpf.experiments import EXPERIMENT
 from hwassets.mlpf.settings import MlpfSettings
@@ -32,10 +33,15 @@ def model_configs(lab: Lab) -> dict[str, ModelConfig]:
     settings = lab.settings()
     configs = {name: ModelConfig() for name in settings.section(MlpfSettings).trained}
     configs |= {name: ModelConfig(factory=own) for name, own in settings.section(ModelsSettings).factories.items()}
-    exportable = [ImportedFile(source, row) for source, row in source_rows(lab, CHECKPOINTS) if row["exportable"]]
+    rows = source_rows(lab, CHECKPOINTS)
+    exportable = [ImportedFile(source, row) for source, row in rows if row["exportable"] and _is_experiment(source)]
     exportable.sort(key=lambda found: (found.source.ingested_at, found.row["step"] or 0))
-    names = given_names(lab.state(), CHECKPOINTS.name, configs, lambda source: source.reading.kind == EXPERIMENT.kind)
+    names = given_names(lab.state(), CHECKPOINTS.name, configs, _is_experiment)
     return configs | {name: ModelConfig(imported=found) for name, found in by_name(lab, exportable, names).items()}
+
+
+def _is_experiment(source: Source) -> bool:
+    return source.reading.kind == EXPERIMENT.kind
 
 
 def config_of(lab: Lab, partition: Partition) -> ModelConfig | None:
