@@ -1,10 +1,34 @@
 """What the domains' commands share with the lab's."""
 
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
+from hwassets.base.errors import UsageError
+
 PATH = click.Path(path_type=Path, readable=False)
+SECONDS = click.FloatRange(0, 1e6)
+
+
+def power_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options that say how a command's work is metered."""
+    for option in (
+        click.option("--baseline-delay", type=SECONDS, default=3, help="Seconds of rest before it."),
+        click.option("--baseline-time", type=SECONDS, default=3, help="Seconds of each idle window."),
+        click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line."),
+    ):
+        command = option(command)
+    return command
+
+
+def power_arguments(text: str) -> list[str]:
+    """Splits the value of --power-command as a shell would."""
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise UsageError(f"--power-command: {error}") from error
 
 
 class LeanGroup(click.Group):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hwassets.base.command_line import PATH
+from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
 from hwassets.base.errors import HwassetsError, Refusal, UsageError, excerpt
 from hwassets.base.json_values import json_value
 from hwassets.base.printing import print_err, print_out, print_table
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-_SECONDS = click.FloatRange(0, 1e6)
 _BENCH_COLUMNS = ("latency_p50_ms", "latency_p99_ms", "throughput_per_s", "energy_mj", "peak_memory_mib", "macs")
 _OUTPUT_COLUMNS = ("output", "max_abs_error", "cosine", "snr_db", "passed")
 
@@ -35,8 +34,8 @@ def model() -> None:
 def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--format", "form", type=click.Choice(["table", "json"]), default="table"),
-        click.option("--time-limit", type=_SECONDS, default=120, help="Seconds after which a run is stopped."),
-        click.option("--seconds", type=_SECONDS, default=2, help="How long to time a model."),
+        click.option("--time-limit", type=SECONDS, default=120, help="Seconds after which a run is stopped."),
+        click.option("--seconds", type=SECONDS, default=2, help="How long to time a model."),
         click.option("--device", metavar="D", default="cpu", help="cpu, cuda or cuda:N."),
         click.option("--threads", metavar="N", default="1", help="For ONNX Runtime."),
         click.option("--axis", multiple=True, metavar="NAME=N", help="The size of a dynamic axis; repeat it."),
@@ -50,9 +49,7 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("file", type=PATH)
 @_run_options
 @click.option("--power", is_flag=True, help="Meter the energy too.")
-@click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line.")
-@click.option("--baseline-time", type=_SECONDS, default=3, help="Seconds of each idle window.")
-@click.option("--baseline-delay", type=_SECONDS, default=3, help="Seconds of rest before it.")
+@power_options
 def bench(file: Path, form: str, power: bool, power_command: str, **given: Any) -> None:
     """Time an ONNX file.
 
@@ -63,10 +60,7 @@ def bench(file: Path, form: str, power: bool, power_command: str, **given: Any) 
     from hwassets.models.workloads import shapes_text
 
     setup, hardware, sweep = _checked([file], given)
-    try:
-        stated = Power(setup.device, shlex.split(power_command), given["baseline_time"], given["baseline_delay"])
-    except ValueError as error:
-        raise UsageError(f"--power-command: {error}") from error
+    stated = Power(setup.device, power_arguments(power_command), given["baseline_time"], given["baseline_delay"])
     metering = stated if power or power_command else None
     with _measuring(file):
         points = each_point(file, setup, sweep, partial(benchmark, file, seconds=given["seconds"], power=metering))

@@ -20,13 +20,14 @@ from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS, ONNX_MODELS,
 _MAIN_CHECKPOINT = "model.safetensors"
 
 
-def _is_snapshot(folder: Path) -> bool:
-    """Files that were dropped straight into the inbox stay sources of their own."""
-    return folder.name != "inbox" and hugging_face.is_snapshot(folder, folder)
+def _own_files(folder: Path) -> list[Path]:
+    """Lists a snapshot's files. Those that were dropped straight into the inbox stay sources of their own."""
+    is_snapshot = folder.name != "inbox" and hugging_face.is_snapshot(folder, folder)
+    return hugging_face.own_files(folder) if is_snapshot else []
 
 
 def _bundles(folder: Path) -> list[Bundle]:
-    own = hugging_face.own_files(folder) if _is_snapshot(folder) else []
+    own = _own_files(folder)
     if not (weights := [path for path in own if is_weights(path)]):
         return []
     data = [file for path in weights if path.suffix == ".onnx" for file in data_files(path)]
@@ -36,7 +37,7 @@ def _bundles(folder: Path) -> list[Bundle]:
 
 def snapshot_clutter(folder: Path) -> list[Path]:
     """Lists a snapshot's tokenizer, model card and other side files."""
-    own = hugging_face.own_files(folder) if _is_snapshot(folder) else []
+    own = _own_files(folder)
     is_whole = hugging_face.is_cached_snapshot(folder) or any(map(is_weights, own))
     return own if is_whole else hugging_face.cache_clutter(folder)
 

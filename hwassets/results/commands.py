@@ -6,11 +6,9 @@ from pathlib import Path
 
 import click
 
-from hwassets.base.command_line import PATH
+from hwassets.base.command_line import PATH, power_arguments, power_options
 from hwassets.base.errors import UsageError, excerpt
 from hwassets.base.printing import print_err, print_out
-
-_SECONDS = click.FloatRange(0, 1e6)
 
 
 @click.command(context_settings={"show_default": True, "allow_interspersed_args": False})
@@ -24,9 +22,7 @@ _SECONDS = click.FloatRange(0, 1e6)
 @click.option("--branch", metavar="B", help="Short for --label branch=B.")
 @click.option("--power", is_flag=True, help="Meter the energy too.")
 @click.option("--runs-on", metavar="D", default="cpu", help="What to meter: cpu, cuda or cuda:N.")
-@click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line.")
-@click.option("--baseline-time", type=_SECONDS, default=3, help="Seconds of each idle window.")
-@click.option("--baseline-delay", type=_SECONDS, default=3, help="Seconds of rest before it.")
+@power_options
 @click.option("--print", "prints", is_flag=True, help="Print the record even if there is a lab.")
 @click.option("--lab", type=PATH, metavar="DIR", help="By default $HWASSETS_LAB, else ./lab if that exists.")
 def measure(
@@ -62,10 +58,7 @@ def measure(
         raise UsageError(f"--label {excerpt(wrong[0])} is not of the form KEY=VALUE")
     if not is_runtime(runs_on) or not baseline_time + baseline_delay >= 0:
         raise UsageError("--runs-on must be cpu, cuda or cuda:N, and the baseline's times must be numbers")
-    try:
-        metering = Power(runs_on, shlex.split(power_command), baseline_time, baseline_delay)
-    except ValueError as error:
-        raise UsageError(f"--power-command: {error}") from error
+    metering = Power(runs_on, power_arguments(power_command), baseline_time, baseline_delay)
     if not (device := device or hardware_name(runs_on)):
         raise UsageError(f"this host has no {runs_on}")
     name, labels = name or " ".join(shlex.join(command).split()), dict(one.split("=", 1) for one in label)

@@ -2,17 +2,16 @@
 
 import json
 import math
-import shlex
 from pathlib import Path
 from typing import Any
 
 import click
 
-from hwassets.base.command_line import PATH
+from hwassets.base.command_line import PATH, SECONDS, power_arguments
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
 from hwassets.base.printing import print_err, print_out, print_progress
 
-_COUNT, _SECONDS = click.IntRange(1), click.FloatRange(0, 1e6)
+_COUNT = click.IntRange(1)
 
 
 @click.group()
@@ -34,9 +33,9 @@ def spmv() -> None:
 )
 @click.option("--runs-on", metavar="D", help="cpu, cuda or cuda:N.")
 @click.option("--iterations", type=_COUNT, default=1, help="Where calibration starts.")
-@click.option("--min-time", "min_time_s", type=_SECONDS, default=5, help="Seconds that the loop must last.")
-@click.option("--baseline-time", "baseline_time_s", type=_SECONDS, default=3, help="Seconds of each idle window.")
-@click.option("--baseline-delay", "baseline_delay_s", type=_SECONDS, default=3, help="Seconds of rest before it.")
+@click.option("--min-time", "min_time_s", type=SECONDS, default=5, help="Seconds that the loop must last.")
+@click.option("--baseline-time", "baseline_time_s", type=SECONDS, default=3, help="Seconds of each idle window.")
+@click.option("--baseline-delay", "baseline_delay_s", type=SECONDS, default=3, help="Seconds of rest before it.")
 @click.option("--repeats", type=_COUNT, default=3)
 @click.option(
     "--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line. No shell runs it."
@@ -72,10 +71,7 @@ def measure(
         raise UsageError(f"{place} is not cpu, cuda or cuda:N; to name the device, add --runs-on cpu or cuda")
     if backend == "scipy" and (place != "cpu" or (cores or 1) > 1):
         raise UsageError("SciPy runs on one thread of the CPU; use --backend torch")
-    try:
-        metering = measurement.Metering(power or bool(power_command), shlex.split(power_command))
-    except ValueError as error:
-        raise UsageError(f"--power-command: {error}") from error
+    metering = measurement.Metering(power or bool(power_command), power_arguments(power_command))
     matrix, about, keys = _matrix(file, size, density)
     work = Work(matrix, form, backend, dtype, cores or (None if (backend, place) == ("torch", "cpu") else 1), place)
     if debug:

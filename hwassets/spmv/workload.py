@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from hwassets.base import host
 from hwassets.base.content import Content
 from hwassets.base.energy import Loop, Window
 from hwassets.base.errors import HwassetsError
+from hwassets.base.meters.metering import idle_window
 from hwassets.base.readers import Notes
 from hwassets.spmv import placement
 from hwassets.spmv.kernels import Kernel, prepare
@@ -73,12 +75,13 @@ def run(work: Work, protocol: Protocol) -> Iterator[Ready | int | tuple[Loop, fl
     del matrix
     yield Ready(columns, cpus, kernel.gpu_ids)
     yield (count := calibrate(kernel, protocol.iterations, protocol.min_time_s))
-    after = _idle(protocol)
+    idle = partial(idle_window, protocol.baseline_delay_s, protocol.baseline_time_s)
+    after = idle()
     for _ in range(protocol.repeats):
         busy = _others_cpu_s()
         window = timed_loop(kernel, count)
         busy = max(0, _others_cpu_s() - busy) / (window[1] - window[0])
-        before, after = after, _idle(protocol)
+        before, after = after, idle()
         yield Loop(before, window, after), busy
 
 
@@ -99,13 +102,6 @@ def calibrate(kernel: Kernel, count: int, seconds: float) -> int:
         if end - start >= seconds:
             return count
         count = math.ceil(count * min(100, 1.05 * seconds / max(end - start, 1e-9)))  # rounded down, it can stall
-
-
-def _idle(protocol: Protocol) -> Window:
-    time.sleep(protocol.baseline_delay_s)
-    start = time.monotonic()
-    time.sleep(protocol.baseline_time_s)
-    return start, time.monotonic()
 
 
 def _others_cpu_s() -> float:

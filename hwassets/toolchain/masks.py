@@ -8,21 +8,29 @@ import numpy as np
 import onnx
 from onnx.numpy_helper import from_array, to_array
 
+from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Tolerance, agreements
+from hwassets.models.inputs import Feed
+
+_UNCHANGED = Tolerance(DEFAULT_MIN_SNR_DB["float32"])
 _HUGE = -1e4  # older transformers use this, and newer ones the lowest float or -inf
 _STAND_INS = (-30, -100, -300, -1000)
 _PRODUCTS = ("MatMul", "Gemm", "Conv", "Einsum")
 
 
-def soften_masks(model: onnx.ModelProto, is_unchanged: Callable[[], bool]) -> str | None:
+def soften_masks(
+    model: onnx.ModelProto, session_of: Callable[[onnx.ModelProto], Any], samples: list[Feed]
+) -> str | None:
     """Puts in the smallest stand-in with which the model's outputs are unchanged, and says what it did."""
     masks = _masks(model.graph)
     if not masks:
         return None
     lowest = min(values.min() for _, values in masks)
+    original, outputs = session_of(model), {value.name: value.name for value in model.graph.output}
     for stand_in in _STAND_INS:
         for tensor, values in masks:
             tensor.CopyFrom(from_array(np.where(values <= _HUGE, values.dtype.type(stand_in), values), tensor.name))
-        if is_unchanged():
+        found = agreements(outputs, original, session_of(model), zip(samples, samples, strict=True))
+        if not any(map(_UNCHANGED.breach, found.values())):
             return f"its mask constant {lowest:.2g} was taken as {stand_in}; make that change before you quantise"
     for tensor, values in masks:
         tensor.CopyFrom(from_array(values, tensor.name))

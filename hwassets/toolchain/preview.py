@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import Unavailable
-from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
+from hwassets.models.agreement import Agreement, agreements
 from hwassets.toolchain.calibration import load_samples
 from hwassets.toolchain.choices import Choices
 
@@ -99,15 +99,7 @@ def preview(
     model = load_plain(path)
     samples, origin = load_samples(calibration, inputs_of(model), count)
     tests, outputs = samples[2::3], [value.name for value in model.graph.output]
-    original, alike = _session(model), Tolerance(DEFAULT_MIN_SNR_DB["float32"])
-
-    def is_unchanged() -> bool:
-        found = agreements(
-            {name: name for name in outputs}, original, _session(model), zip(samples, samples, strict=True)
-        )
-        return not any(map(alike.breach, found.values()))
-
-    caveat = soften_masks(model, is_unchanged)
+    caveat = soften_masks(model, _session, samples)
     try:
         quantised = _quantised(model, [sample for index, sample in enumerate(samples) if index % 3 != 2], setting)
     except ValueError as error:

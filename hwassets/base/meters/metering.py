@@ -33,7 +33,11 @@ class Power:
 
 def idle(power: Power | None) -> Window:
     """Rests, and returns the window in which to read the idle power. With no metering, it takes no time."""
-    time.sleep(power.baseline_delay_s if power else 0)
+    return idle_window(power.baseline_delay_s, power.baseline_time_s) if power else idle_window(0, 0)
+
+
+def idle_window(delay_s: float, seconds: float) -> Window:
+    time.sleep(delay_s)
     start = time.monotonic()
-    time.sleep(power.baseline_time_s if power else 0)
+    time.sleep(seconds)
     return start, time.monotonic()

@@ -4,6 +4,7 @@ import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -77,10 +78,11 @@ class ModelMeasurement(ComputedAsset):
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         subjects, stated = self.subjects(onnx_models(lab)), lab.settings().section(ModelsSettings)
+        of_device = cache(lambda device: devices.device_settings(lab, device) | self.own_settings(lab, device))
+        shared = {"seconds": str(stated.benchmark_seconds), "threads": str(stated.threads)}
         for partition in partitions:
             models = subjects.get(partition.config or "", [])
-            settings = devices.device_settings(lab, partition.device) | self.own_settings(lab, partition.device)
-            settings |= {"seconds": str(stated.benchmark_seconds), "threads": str(stated.threads)}
+            settings = of_device(partition.device) | shared
             if models:
                 sweep = _sweep(lab, models)
                 settings |= {"axes": json.dumps(sweep.axes, sort_keys=True), "origin": models[0].origin}
