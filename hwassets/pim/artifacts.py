@@ -18,8 +18,10 @@ from hwassets.base.json_records import json_bytes
 from hwassets.pim import isa, json_programs
 
 CORE_FILE = re.compile(r"core_(0|[1-9][0-9]{0,8})\.(pim|json)")
-NATIVE, EXPORT, REPORT = "pim", "pimsim_nn", "reports/pipeline_periodic.json"
+NATIVE, EXPORT, REPORT, TARGET = "pim", "pimsim_nn", "reports/pipeline_periodic.json", "target"
 """Where they are in a compiler's output folder."""
+WEIGHTS, HOST_TAIL = "weights.npz", "host.onnx"
+"""What our compiler adds to the native artifact."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,22 @@ class Artifact:
         return max(
             (int(bits) for program in self.programs for bits in program["g1"][program["op"] == isa.SETBW]), default=None
         )
+
+    @property
+    def host_operators(self) -> list[str]:
+        """The ONNX operators that our compiler left to the host."""
+        stated = self.config.get("host_operators")
+        return list(map(str, stated)) if isinstance(stated, list) else []
+
+    @property
+    def host_caveat(self) -> str | None:
+        names = ", ".join(self.host_operators)
+        return f"its tail ({names}) runs on the host, and is in no figure" if names else None
+
+    @property
+    def caveat(self) -> str | None:
+        """Its tail, and what our compiler says against the target that it was compiled for."""
+        return "; ".join(filter(None, [self.host_caveat, str(self.config.get("caveat") or "")])) or None
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

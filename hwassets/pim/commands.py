@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hwassets.pim.targets import Target
 
 _ARTIFACT = click.argument("artifact", type=click.Path(exists=True, path_type=Path), metavar="DIR")
+_MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FORMAT = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 _TARGET = click.option("--target", required=True, metavar="CONFIG", help="arch-a, arch-b, or a pimsim-nn config file.")
 
@@ -59,7 +60,7 @@ def verify(artifact: Path, form: str) -> None:
 @_TARGET
 @_FORMAT
 def estimate(artifact: Path, target: str, form: str) -> None:
-    """Estimate one pass's latency and energy, and the period. The JSON is also a pipeline_periodic.json."""
+    """Estimate one pass's latency and energy, and the steady period. The JSON is also a pipeline_periodic.json."""
     from hwassets.pim import estimates
     from hwassets.pim.artifacts import load_artifact
 
@@ -76,30 +77,60 @@ def estimate(artifact: Path, target: str, form: str) -> None:
         return
     cores = ", ".join(dict.fromkeys(str(stretch["core"]) for stretch in found.period.cycle))
     print_out(
-        "Estimated latency {latency_ns:,.0f} ns, energy {energy_pj:,.0f} pJ, period {period_ns:,.0f} ns".format(
-            **found.figures
+        "Estimated latency {latency_ns:,.0f} ns, energy {energy_pj:,.0f} pJ, steady period {steady_period_ns:,.0f} ns\n"
+        "The period's lower bound, with no queueing, is {period_ns:,.0f} ns. It is set by {limit}.".format(
+            **found.figures, limit=f"a cycle through the cores {cores}" if cores else "global memory"
         )
     )
-    print_out(f"The period is set by {f'a cycle through the cores {cores}' if cores else 'global memory'}.")
 
 
 @pim.command("compile")
-@click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("model", type=_MODEL)
 @click.option("--output", "-o", required=True, type=PATH, metavar="DIR", help="A new or empty folder.")
 @_TARGET
 @click.option("--pipeline", "stages", type=click.IntRange(1), default=4, show_default=True, help="Pipeline stages.")
 def compile_model(model: Path, output: Path, target: str, stages: int) -> None:
     """Compile an ONNX model with hwassets' own reference compiler."""
     from hwassets.base.children import run_child
+    from hwassets.pim.artifacts import EXPORT, TARGET
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise UsageError(f"{output} is not an empty folder")
     chosen = _target(target)
     try:
-        list(run_child("hwassets.pim.compiler:compile_model", (model, chosen, stages, output), None))
+        [caveat] = run_child("hwassets.pim.compiler:compile_model", (model, chosen, stages, output), None)
     except HwassetsError as error:
         raise HwassetsError(f"{model}: {error}") from error
-    print_out(f"Wrote {output}; pimsim-nn takes {output / 'pimsim_nn'} and {chosen.write(output / 'target')}")
+    if caveat:
+        print_err(f"warning: {caveat}")
+    print_out(f"Wrote {output}; pimsim-nn takes {output / EXPORT} and {output / TARGET / 'target.json'}")
+
+
+@pim.command()
+@_ARTIFACT
+@click.argument("model", type=_MODEL)
+@_FORMAT
+def simulate(artifact: Path, model: Path, form: str) -> None:
+    """Compare what `pim compile` wrote to DIR with ONNX Runtime on MODEL. Exits 0 only if every schedule matches."""
+    from hwassets.base.children import run_child
+    from hwassets.base.content import Content
+    from hwassets.pim.artifacts import opened
+
+    try:
+        with opened(Content(artifact)) as folder:
+            rows = list(run_child("hwassets.pim.simulation:simulate", (model, folder, None), None))
+    except HwassetsError as error:
+        raise HwassetsError(f"{artifact} against {model}: {error}") from error
+    passed = all(row.get("passed") for row in rows)
+    print_out(json.dumps({"passed": passed, "schedules": rows}) if form == "json" else "\n".join(map(_outcome, rows)))
+    if not passed:
+        raise SystemExit(1)
+
+
+def _outcome(row: dict[str, Any]) -> str:
+    word = {True: "matches", False: "differs", None: "unchecked"}[row.get("passed")]
+    largest = None if row.get("max_error") is None else f"the largest error is {row['max_error']:.2g}"
+    return f"{row.get('schedule', 'all')}: " + "; ".join(filter(None, (word, largest, row.get("reason"))))
 
 
 def _target(name: str) -> "Target":

@@ -1,7 +1,7 @@
 """The time and energy of each instruction, by pimsim-nn's rules at rob_size 1."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ class Step:
     during: float
     """Global memory's service, a send's read, or the flight of a token or of a recv's answer."""
     after: float
+    flight: float
+    """The part of `before` that its request spends in the mesh. For a recv, the part of `after` that the data does."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ class CoreCosts:
     steps: list[Step]
     tail: float
     dynamic_pj: float
+
+    def repeated(self, times: int) -> "CoreCosts":
+        """Returns the costs of a program that is this one several times over."""
+        if not self.steps:
+            return CoreCosts([], times * self.tail, times * self.dynamic_pj)
+        again = [replace(self.steps[0], before=self.tail + self.steps[0].before), *self.steps[1:]]
+        return CoreCosts(self.steps + again * (times - 1), self.tail, times * self.dynamic_pj)
 
 
 def check_fit(artifact: Artifact, target: Target) -> None:
@@ -141,7 +150,8 @@ def core_costs(artifact: Artifact, core: int, target: Target) -> CoreCosts:
         read_ns + write_ns + product * product_ns + lanes * config["vector_latency_cycle"] * config["period"],
     )
     during = np.select([op == isa.SEND, of(isa.RECV, isa.SYNC)], [read_ns, hop], load_ns + store_ns)
-    after = write_ns + (op == isa.RECV) * flits * _links(target.latency_ns, core, peers, inward=True)
+    inward = (op == isa.RECV) * flits * _links(target.latency_ns, core, peers, inward=True)
+    after, flight = write_ns + inward, np.select([of(isa.LD, isa.SEND), op == isa.ST], [hop, flits * hop], inward)
     places = (of(isa.LD, isa.ST) | (op >= isa.SEND)).nonzero()[0]
     gaps = np.diff(own.cumsum()[places], prepend=0, append=own.sum())
     counters = np.where(op == isa.SYNC, program["a"], core) * isa.COUNTERS + np.where(op >= isa.WAIT, program["g1"], 0)
@@ -154,5 +164,6 @@ def core_costs(artifact: Artifact, core: int, target: Target) -> CoreCosts:
         gaps[:-1],
         during[places],
         after[places],
+        flight[places],
     )
     return CoreCosts(list(map(Step, *(column.tolist() for column in columns))), float(gaps[-1]), float(dynamic))

@@ -7,10 +7,12 @@ from hwassets.pim import isa, periodic_reports
 from hwassets.pim.artifacts import Artifact
 from hwassets.pim.costs import check_fit, core_costs, static_power_mw
 from hwassets.pim.period import Period, period_of
+from hwassets.pim.steady_period import steady_period
+from hwassets.pim.streams import Stream, streams_of
 from hwassets.pim.targets import Target
 from hwassets.pim.timeline import Timeline, run_pass
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Estimate:
     figures: dict[str, Any]
     period: Period
     timeline: Timeline
+    streams: list[Stream]
 
     def periodic_report(self, artifact: Artifact) -> dict[str, Any]:
         period = self.period
@@ -29,7 +32,7 @@ class Estimate:
             "critical_cycle_delay_ns": period.delay_ns,
             "critical_cycle_distance": period.distance,
             "critical_cycle": period.cycle,
-        } | periodic_reports.structure(artifact)
+        } | periodic_reports.structure(artifact, self.streams)
 
 
 def estimate(artifact: Artifact, target: Target) -> Estimate:
@@ -39,7 +42,9 @@ def estimate(artifact: Artifact, target: Target) -> Estimate:
     line = run_pass(costs)
     latency, period = max(line.finish_ns), period_of(line)
     energy = static_power_mw(artifact, target) * latency + sum(core.dynamic_pj for core in costs)
-    caveats = list(target.caveats)
+    steady, streams = steady_period(costs, latency, period.lower_ns), streams_of(artifact.programs)
+    used = max((access.end for stream in streams for access in stream.accesses), default=0)
+    caveats = [*target.caveats, artifact.host_caveat, target.lack_of_memory(used), steady.caveat]
     if any(
         value for key, value in target.matrix.items() if key.endswith("_dynamic_power") and key != "adc_dynamic_power"
     ):
@@ -49,7 +54,17 @@ def estimate(artifact: Artifact, target: Target) -> Estimate:
     ):
         if len(ops) and ops[0] != isa.SETBW:
             caveats.append("8-bit elements are assumed before a core's first setbw")
-    figures = {"latency_ns": latency, "energy_pj": energy, "power_mw": energy / latency if latency else None}
-    limit = "dependencies" if period.cycle else "global memory"
-    about = {"period_ns": period.lower_ns, "period_limit": limit, "element_bits": artifact.element_bits}
-    return Estimate(figures | about | {"caveat": "; ".join(dict.fromkeys(caveats)) or None}, period, line)
+    figures: dict[str, Any] = {
+        "latency_ns": latency,
+        "energy_pj": energy,
+        "power_mw": energy / latency if latency else None,
+    }
+    figures |= {
+        "steady_period_ns": steady.ns,
+        "steady_passes": steady.passes,
+        "period_ns": period.lower_ns,
+        "period_limit": "dependencies" if period.cycle else "global memory",
+        "element_bits": artifact.element_bits,
+        "caveat": "; ".join(dict.fromkeys(filter(None, caveats))) or None,
+    }
+    return Estimate(figures, period, line, streams)

@@ -13,8 +13,11 @@ import numpy as np
 from hwassets.base.errors import HwassetsError
 from hwassets.pim import isa
 from hwassets.pim.artifacts import Artifact
+from hwassets.pim.compiler.kernels import NUMBER_REGISTER
 
-_VECTOR = {isa.VVADD: np.add, isa.VVMUL: np.multiply, isa.VVMAX: np.maximum}
+_OF_ONE: dict[int, Any] = {isa.VTANH: np.tanh, isa.VSIGM: lambda x, out: np.divide(1 + np.tanh(x / 2), 2, out=out)}
+_OF_TWO = {isa.VVADD: np.add, isa.VVMUL: np.multiply, isa.VVMAX: np.maximum}
+_BOUNDS = {isa.VRELU: np.maximum, isa.VRSL: np.maximum, isa.VRSU: np.minimum}
 _STALLED_ITERATION = 1
 
 
@@ -43,11 +46,7 @@ class _Event:
 class Machine:
     def __init__(self, artifact: Artifact, weights: Mapping[str, Any]) -> None:
         self._config, self._constants = artifact.config, weights["constants"]
-        size = (
-            1
-            + max(int(p["a"][p["op"] == isa.SLDI].max(initial=0)) + 4 * int(p["g3"].max()) for p in artifact.programs)
-            // 4
-        )
+        size = 1 + max(map(_highest_address, artifact.programs)) // 4
         loaded = {name: weights[name] for names in self._config["matrices"] for name in names}
         margin = max((max(matrix.shape) for matrix in loaded.values()), default=0)
         self._events = [
@@ -58,9 +57,11 @@ class Machine:
     def run(self, inputs: list[Any], schedule: Schedule) -> list[Any]:
         """Runs one iteration for each input. Inputs and outputs are laid out as in ONNX."""
         first, last = self._config["input"], self._config["output"]
+        if list(inputs[0].shape) != list(first["shape"]):
+            raise HwassetsError(f"the artifact takes {list(first['shape'])}, and the model {list(inputs[0].shape)}")
         host = np.full((len(inputs), self._config["native_host_buffer_bytes"] // 4), np.nan, np.float32)
         for buffer, values in zip(host, inputs, strict=True):
-            buffer[: values.size] = values.reshape(first["hwc"][2], -1).T.ravel()
+            buffer[: values.size] = (values if first.get("is_hwc") else values.reshape(first["hwc"][2], -1).T).ravel()
         memory = np.concatenate([np.full(self._config["constants_address"] // 4, np.nan, np.float32), self._constants])
         for event, iteration in self._interleaved(len(inputs), schedule):
             for work in event.work:
@@ -101,11 +102,16 @@ class Machine:
             raise HwassetsError(f"it deadlocks: core {min(blocked.values())} waits for ever")
 
 
+def _highest_address(program: isa.Program) -> int:
+    sets_address = (program["op"] == isa.SLDI) & (program["rd"] != NUMBER_REGISTER)
+    return int(program["a"][sets_address].max(initial=0)) + 4 * int(program["g3"].max())
+
+
 def _events(core: int, program: isa.Program, local: Any, matrices: list[Any]) -> Iterator[_Event]:
     registers, work = [0] * isa.REGISTERS, list[Callable[[], Any]]()
     for pc, (op, rd, r1, _, a, g1, g2, g3) in enumerate(program.tolist()):
         if op == isa.SLDI:
-            registers[rd] = a // 4
+            registers[rd] = a if rd == NUMBER_REGISTER else a // 4
             continue
         size = g3 // 4 if op >= isa.LD else g3
         out, x = local[registers[rd] :], local[registers[r1] :]
@@ -120,13 +126,21 @@ def _events(core: int, program: isa.Program, local: Any, matrices: list[Any]) ->
         elif op == isa.MVMUL:
             rows, cols = matrices[g2].shape
             work.append(partial(np.dot, x[:rows], matrices[g2], out[:cols]))
-        elif op in _VECTOR:
-            work.append(partial(_VECTOR[op], x[:size], local[registers[a] :][:size], out=out[:size]))
-        elif op == isa.VRELU:
-            work.append(partial(np.maximum, x[:size], 0, out=out[:size]))
-        elif op == isa.LMV or (op == isa.LLDI and not a):
-            work.append(partial(np.copyto, out[:size], x[:size] if op == isa.LMV else 0))
         elif op not in (isa.SETBW, isa.NOP):
-            raise HwassetsError(
-                f"core {core}, pc {pc}: our compiler emits no such {isa.NAMES[op]}, and it is not simulated"
-            )
+            if (call := _vector_call(op, out[:size], x, a, registers, local)) is None:
+                raise HwassetsError(f"core {core}, pc {pc}: our compiler emits no such {isa.NAMES[op]} to simulate")
+            work.append(call)
+
+
+def _vector_call(op: int, out: Any, x: Any, a: int, registers: list[int], local: Any) -> Callable[[], Any] | None:
+    size = len(out)
+    if op in _OF_TWO:
+        return partial(_OF_TWO[op], x[:size], local[registers[a] :][:size], out=out)
+    if op in _OF_ONE:
+        return partial(_OF_ONE[op], x[:size], out=out)
+    if op in _BOUNDS:
+        bound = 0 if op == isa.VRELU else np.int32(registers[a]).view(np.float32)
+        return partial(_BOUNDS[op], x[:size], bound, out=out)
+    if op in (isa.LMV, isa.VMV):
+        return partial(np.copyto, out, x[:: registers[a] if op == isa.VMV else 1][:size])
+    return partial(np.copyto, out, 0) if op == isa.LLDI and not a else None

@@ -12,6 +12,7 @@ import numpy as np
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.tools import run_tool
+from hwassets.pim.artifacts import TARGET
 from hwassets.pim.machine import Schedule
 from hwassets.pim.targets import Target
 
@@ -35,7 +36,7 @@ def compile_outside(
         sizes |= {
             "core-count": target.chip["core_cnt"],
             "pipeline": stages,
-            "pim-target-config": target.write(Path(scratch)),
+            "pim-target-config": target.write(Path(scratch), throughput_ms=1000),
         }
         arguments = [str(model), "-o", str(out / "model"), "--maccel=PIM", "--EmitPimCodegen"]
         run_tool(
@@ -43,6 +44,7 @@ def compile_outside(
             seconds,
             os.environ | {"OMP_NUM_THREADS": "1"},
         )
+    target.write(out / TARGET)
 
 
 @dataclass(frozen=True)

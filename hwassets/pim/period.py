@@ -1,4 +1,4 @@
-"""The steady-state period: the largest ratio of delay to iterations on any cycle of dependencies."""
+"""A lower bound on the period: the largest ratio of delay to iterations on any cycle of dependencies."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ from hwassets.base.errors import Refusal
 from hwassets.base.json_records import load_json
 from hwassets.pim import isa
 from hwassets.pim.artifacts import Artifact
-from hwassets.pim.streams import streams_of
+from hwassets.pim.streams import Stream, streams_of
 
 _NATIVE_BITS = 32
 
@@ -50,12 +50,12 @@ def read_report(content: Content) -> Report:
         raise Refusal(f"it is not a whole periodic report: {error}") from error
 
 
-def structure(artifact: Artifact, host_bytes: int | None = None) -> dict[str, Any]:
+def structure(artifact: Artifact, streams: list[Stream], host_bytes: int | None = None) -> dict[str, Any]:
     """Works out what a periodic report should say. It counts int8 bytes, a quarter of a native artifact's."""
     if host_bytes is None:
         stated = artifact.config.get("native_host_buffer_bytes")
         host_bytes = stated if isinstance(stated, int) else 0
-    streams, scale = streams_of(artifact.programs), 4 if artifact.element_bits == _NATIVE_BITS else 1
+    scale = 4 if artifact.element_bits == _NATIVE_BITS else 1
     found: dict[str, Any] = {"native_host_buffer_bytes": host_bytes}
     for direction, stores in (("read", False), ("write", True)):
         sizes = [
@@ -99,7 +99,7 @@ def disagreements(report: Report, artifact: Artifact | None) -> Iterator[str]:
         yield "its critical cycle's ratio is not within its bounds"
     if artifact is None:
         return
-    found = structure(artifact, report.native_host_buffer_bytes)
+    found = structure(artifact, streams_of(artifact.programs), report.native_host_buffer_bytes)
     for key in (key for key in found if key.startswith("boundary_") and found[key] != getattr(report, key)):
         yield f"{key} is {getattr(report, key)}, and the artifact has {found[key]}"
     real = Counter(("wait", wait["core"], wait["register"], wait["expected"]) for wait in found["event_registers"])

@@ -15,7 +15,17 @@ from hwassets.base.json_records import starts_like_json
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
 from hwassets.base.values import finite_or_none
 from hwassets.pim import isa, tables
-from hwassets.pim.artifacts import CORE_FILE, EXPORT, NATIVE, REPORT, Artifact, load_artifact, opened
+from hwassets.pim.artifacts import (
+    CORE_FILE,
+    EXPORT,
+    HOST_TAIL,
+    NATIVE,
+    REPORT,
+    WEIGHTS,
+    Artifact,
+    load_artifact,
+    opened,
+)
 from hwassets.pim.periodic_reports import disagreements, read_report
 from hwassets.pim.verifier import verify
 
@@ -54,6 +64,8 @@ def artifact_batches(path: Path, shared: Mapping[str, Any], own: Mapping[str, An
     row |= {
         "n_crossbars": None if artifact.form == "pimcomp" else sum(map(sum, artifact.groups)),
         "element_bits": artifact.element_bits,
+        "host_operators": ", ".join(artifact.host_operators) or None,
+        "caveat": artifact.caveat,
     }
     cores, opcodes = [], []
     for core, program in enumerate(artifact.programs):
@@ -102,7 +114,7 @@ def _files(folder: Path) -> list[Path]:
     has_config = (folder / "config.json").is_file()
     if not any(CORE_FILE.fullmatch(path.name) and (has_config or path.suffix == ".pim") for path in cores):
         return []
-    return cores + [path for name in ("config.json", "weights.npz") if (path := folder / name).is_file()]
+    return cores + [path for name in ("config.json", WEIGHTS, HOST_TAIL) if (path := folder / name).is_file()]
 
 
 def _bundles(folder: Path) -> list[Bundle]:

@@ -11,6 +11,7 @@ HELP = """
 # stages = 4
 # targets = { my-chip = "targets/my-chip.json" }  # pimsim-nn configs
 # compiler = ["/opt/raptor/bin/onnx-mlir"]        # by default, hwassets' own reference compiler
+# pimsim = ["/opt/pimsim-nn/build/ChipTest"]      # checks each estimate against the simulator
 """
 
 
@@ -23,3 +24,5 @@ class PimSettings(Section):
     simulator: list[str] = Field(default=[])
     stall_arguments: list[str] = Field(default=["--diagnostic-target-stall", "{stall}"])
     time_limit_s: PositiveFloat = 120
+    pimsim: list[str] = Field(default=[])
+    pimsim_time_limit_s: PositiveFloat = 1800

@@ -10,7 +10,7 @@ import numpy as np
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.values import finite_or_none
 from hwassets.pim import compiler
-from hwassets.pim.artifacts import NATIVE, load_artifact
+from hwassets.pim.artifacts import NATIVE, WEIGHTS, load_artifact
 from hwassets.pim.machine import Machine, Schedule
 from hwassets.pim.outside import Simulator
 from hwassets.pim.verifier import verify
@@ -19,11 +19,12 @@ VERSION = 1
 BATCH, ABSOLUTE, RELATIVE = 8, 1e-3, 1e-5
 
 
-def references(model: Path) -> tuple[list[Any], list[Any]]:
-    """Seeded inputs, and ONNX Runtime's outputs for them."""
+def references(model: Path, tensor: str | None = None) -> tuple[list[Any], list[Any]]:
+    """Returns seeded inputs, and what ONNX Runtime makes of them: the model's outputs, or else this tensor."""
     import onnxruntime
 
-    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    source = _ending_at(model, tensor) if tensor else model
+    session = onnxruntime.InferenceSession(source, providers=["CPUExecutionProvider"])
     if len(session.get_inputs()) != 1:
         raise Unavailable("only a model with one input is simulated")
     [stated], rng = session.get_inputs(), np.random.default_rng(0)
@@ -34,19 +35,36 @@ def references(model: Path) -> tuple[list[Any], list[Any]]:
     return inputs, [np.concatenate([output.ravel() for output in session.run(None, {stated.name: x})]) for x in inputs]
 
 
+def _ending_at(path: Path, tensor: str) -> bytes:
+    from hwassets.pim.compiler.lowering import load_model
+
+    model = load_model(path)
+    if not any(tensor in node.output for node in model.graph.node):
+        raise HwassetsError(f"the artifact is of another model: this one has no tensor {tensor}")
+    del model.graph.output[:]
+    model.graph.output.add(name=tensor)
+    return bytes(model.SerializeToString())
+
+
 def simulate(model: Path, output: Path, outside: Simulator | None) -> Iterator[dict[str, Any]]:
-    """A row for each schedule. `output` is a compiler's folder."""
-    artifact = load_artifact(output)
+    """Yields a row for each schedule. `output` is a compiler's folder, or the native artifact in it.
+
+    Where a tail runs on the host, the chip's own output is compared, since a Softmax would hide any error in it.
+    """
+    artifact, folder = load_artifact(output), output / NATIVE if (output / NATIVE).is_dir() else output
     run: Callable[[list[Any], Schedule], list[Any]]
-    if artifact.config.get("compiler") == compiler.NAME:
-        with np.load(output / NATIVE / compiler.WEIGHTS) as weights:
+    if str(artifact.config.get("compiler")).startswith(compiler.FAMILY):
+        if not (folder / WEIGHTS).is_file():
+            raise HwassetsError(f"it has no {WEIGHTS}; name the compiler's whole output folder")
+        with np.load(folder / WEIGHTS) as weights:
             run, name = Machine(artifact, weights).run, "hwassets"
     elif outside:
-        run, name = partial(outside.run, output / NATIVE), outside.command[0]
+        run, name = partial(outside.run, folder), outside.command[0]
     else:
         yield {"reason": "its numerics are unchecked: its weights are the outside compiler's, and no simulator is set"}
         return
-    (inputs, wanted), load = references(model), verify(artifact).shared_load
+    last = artifact.config["output"]["tensor"] if artifact.host_operators else None
+    (inputs, wanted), load = references(model, last), verify(artifact).shared_load
     stalled = Schedule("stalled", 11, (load.core, load.pc) if load else None)
     for schedule in (Schedule("greedy"), Schedule("random-1", 1), Schedule("random-7", 7), stalled):
         row = {"schedule": schedule.name, "simulator": name, "n_inputs": len(inputs)}

@@ -1,7 +1,7 @@
 """Reads what pimsim-nn prints. A run that deadlocked can exit 0 with plausible figures; it gets none here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,10 @@ from hwassets.pim.tables import PIM_REPORTS
 
 _START, _TITLE, _ERROR = "Loading Inst and Config", "Simulation Report", "Simulation error:"
 _ENTRY = re.compile(r"(?:^|\s)- ([a-z ]{1,40}):\s*(.*)")
+UNFINISHED = "did not complete"
 _STUCK_SAMPLES = 2
+_FEW_SAMPLES = 200
+"""Below this, filling a pipeline of four stages can add over 2% to the time for each sample."""
 _NS_IN_MS = 1e6
 
 
@@ -45,7 +48,7 @@ class _Run:
 
     def row(self) -> dict[str, Any]:
         if self.error:
-            stuck = "did not complete" in self.error
+            stuck = UNFINISHED in self.error
             return {
                 "status": "deadlock" if stuck else "failed",
                 "mode": "latency" if stuck else None,
@@ -79,6 +82,11 @@ class _Run:
                 "n_samples": round(count),
                 "energy_pj": self.amount("average energy", "pJ/it"),
             }
+            if count < _FEW_SAMPLES:
+                row["caveat"] = (
+                    f"its time for {count:.0f} samples includes the filling of the pipeline, "
+                    "so the steady period is shorter; raise sim_time"
+                )
         return row | {"status": "ok", "power_mw": self.amount("average power", "mW")}
 
 
@@ -89,15 +97,19 @@ def _log_name(path: str) -> str:
     return stem or artifact_name(folder)
 
 
-def _read(content: Content, notes: Notes) -> Iterator[Batch]:
+def runs_in(lines: Iterable[tuple[int, str]]) -> list[_Run]:
     runs: list[_Run] = []
-    for number, line in content.lines():
+    for number, line in lines:
         if _START in line or ((_TITLE in line or _ERROR in line) and (not runs or runs[-1].titled or runs[-1].error)):
             runs.append(_Run(number))
         if runs:
             runs[-1].take(line)
+    return runs
+
+
+def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     rows = []
-    for run in runs:
+    for run in runs_in(content.lines()):
         try:
             row = run.row()
         except BadRecord as error:
@@ -110,7 +122,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
 
 SIMULATOR_REPORT = Reader(
     "pimsim_report",
-    2,
+    3,
     (PIM_REPORTS,),
     lambda content: any(mark in content.text_head for mark in (_START, f"* {_TITLE} *", _ERROR)),
     _read,

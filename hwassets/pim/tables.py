@@ -43,6 +43,8 @@ PIM_ARTIFACTS = Table(
         MEASURED_AT,
         *_FROM,
         OUT_OF_DATE,
+        Column("host_operators", Type.TEXT, "The model's last operators, such as Softmax, if the host runs them."),
+        Column("caveat", Type.TEXT, "What runs on the host, and whether it outgrows the target's global memory."),
     ),
 )
 PIM_CORES = Table(
@@ -115,7 +117,7 @@ PIM_REPORTS = Table(
         Column("status", Type.TEXT, "ok; or deadlock or failed, which have no figures."),
         Column("reason", Type.TEXT, "Why it is not ok."),
         Column("latency_ns", Type.FLOAT, "One pass's time, in latency mode.", "ns"),
-        Column("period_ns", Type.FLOAT, "The simulated time over n_samples, in throughput mode.", "ns"),
+        Column("period_ns", Type.FLOAT, "In throughput mode, the time over n_samples, with the filling.", "ns"),
         Column("n_samples", Type.INT, "The rounds of the slowest core. The period is known to one part in this many."),
         Column("energy_pj", Type.FLOAT, "For the pass, or for each sample.", "pJ"),
         Column("power_mw", Type.FLOAT, "The mean power.", "mW"),
@@ -125,6 +127,7 @@ PIM_REPORTS = Table(
         ORIGIN,
         SOURCE_ID,
         SOURCE_LINE,
+        Column("caveat", Type.TEXT, "Set if its samples are so few that the filling of the pipeline weighs on them."),
     ),
 )
 PIM_ESTIMATES = Table(
@@ -135,8 +138,8 @@ PIM_ESTIMATES = Table(
         Column("latency_ns", Type.FLOAT, "One pass's time.", "ns"),
         Column("energy_pj", Type.FLOAT, "One pass's energy.", "pJ"),
         Column("power_mw", Type.FLOAT, "Its mean power.", "mW"),
-        Column("period_ns", Type.FLOAT, "The time between outputs in the steady state, without queueing.", "ns"),
-        Column("period_limit", Type.TEXT, "What sets it: dependencies, or global memory."),
+        Column("period_ns", Type.FLOAT, "A lower bound on steady_period_ns, as if nothing queued.", "ns"),
+        Column("period_limit", Type.TEXT, "What sets that bound: dependencies, or global memory."),
         _BITS,
         Column("verdict", Type.TEXT, "The artifact's. The speed of one that is not safe is of little use."),
         Column("caveat", Type.TEXT, "What the estimate assumes or leaves out."),
@@ -148,6 +151,31 @@ PIM_ESTIMATES = Table(
         MATERIALIZATION_ID,
         OUT_OF_DATE,
         LABELS,
+        Column("steady_period_ns", Type.FLOAT, "The time between outputs once the pipeline is full.", "ns"),
+        Column("steady_passes", Type.INT, "A run of this many passes and one of twice as many show that period."),
+    ),
+)
+PIMSIM_RUNS = Table(
+    "pimsim_runs",
+    "One row per architecture and artifact: the figures of the lab's own pimsim-nn, beside our estimate.",
+    (
+        *_CELL,
+        Column("latency_ns", Type.FLOAT, "One pass's time in the simulator.", "ns"),
+        Column("estimated_latency_ns", Type.FLOAT, "Our estimate of it.", "ns"),
+        Column("energy_pj", Type.FLOAT, "One pass's energy in the simulator.", "pJ"),
+        Column("estimated_energy_pj", Type.FLOAT, "Our estimate of it.", "pJ"),
+        Column("steady_period_ns", Type.FLOAT, "The time that each further pass adds in the simulator.", "ns"),
+        Column("estimated_steady_period_ns", Type.FLOAT, "Our estimate of it.", "ns"),
+        Column("largest_difference", Type.FLOAT, "The most that an estimate is off, as a share of the simulator's."),
+        Column("agrees", Type.BOOL, "Whether the simulator finished, and that difference is at most 0.02."),
+        Column("reason", Type.TEXT, "Why a figure is missing."),
+        Column("caveat", Type.TEXT, "The estimate's."),
+        _COMPILER,
+        _ARTIFACT,
+        MEASURED_AT,
+        ORIGIN,
+        MATERIALIZATION_ID,
+        OUT_OF_DATE,
     ),
 )
 PIM_SIMULATIONS = Table(

@@ -59,6 +59,8 @@ class Target:
     energy_pj: Table
     """Both for one flit, by source and destination."""
     caveats: tuple[str, ...] = ()
+    is_assumed: bool = False
+    """Whether its figures are hwassets' assumptions, and not its owner's."""
 
     @property
     def core(self) -> dict[str, Any]:
@@ -70,16 +72,25 @@ class Target:
 
     @cached_property
     def version(self) -> str:
-        return fingerprint(self.chip, self.latency_ns, self.energy_pj)
+        return fingerprint(self.chip, self.latency_ns, self.energy_pj, self.is_assumed)
 
-    def write(self, folder: Path) -> Path:
-        """Writes the target as a pimsim-nn config in throughput mode."""
+    def lack_of_memory(self, needed: int) -> str | None:
+        """Says so if global memory has fewer than this many bytes. pimsim-nn does not check that."""
+        size = int(self.chip["global_memory_config"]["memory_size"])
+        has = f"is assumed to have {size:,}" if self.is_assumed else f"has {size:,} (global_memory_config.memory_size)"
+        return f"it needs {needed:,} bytes of global memory, and {self.name} {has}" if needed > size else None
+
+    def write(self, folder: Path, latency_ns: float | None = None, throughput_ms: float | None = None) -> Path:
+        """Writes the target as a pimsim-nn config, for one pass unless `throughput_ms` is given.
+
+        pimsim-nn stops when the pass ends. It gives a stuck one up at ten times the expected `latency_ns`.
+        """
+        run: dict[str, float] = {"sim_mode": 0, "sim_time": throughput_ms} if throughput_ms else {"sim_mode": 1}
+        run |= {"latency_timeout_ms": 10 * latency_ns / 1e6} if latency_ns else {}
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "network.json").write_text(json.dumps({"latency": self.latency_ns, "energy": self.energy_pj}))
         chip = self.chip | {"network_config": self.chip["network_config"] | {"net_config_file_path": "network.json"}}
-        (folder / "target.json").write_text(
-            json.dumps({"chip_config": chip, "sim_config": {"sim_mode": 0, "sim_time": 1000}}, indent=1)
-        )
+        (folder / "target.json").write_text(json.dumps({"chip_config": chip, "sim_config": run}, indent=1))
         return folder / "target.json"
 
 
@@ -108,9 +119,8 @@ def built_in(name: str) -> Target:
 
     latencies = {str(a): {str(b): latency(a, b) for b in ends} for a in ends}
     energies = dict.fromkeys(latencies, dict.fromkeys(latencies, 46))
-    return Target(
-        name, _over(_CHIP, stated, "", []), latencies, energies, ("the target's latencies and mesh are assumed",)
-    )
+    caveats = ("the target's latencies and mesh are assumed",)
+    return Target(name, _over(_CHIP, stated, "", []), latencies, energies, caveats, is_assumed=True)
 
 
 def load_target(name: str, path: Path) -> Target:
@@ -144,9 +154,8 @@ def _over(defaults: Mapping[str, Any], stated: object, where: str, unknown: list
         default = defaults.get(key, 0 if "rob_size" in defaults and key.endswith("_static_power") else None)
         parts = value if isinstance(default, list) and isinstance(value, list) and len(value) == 2 else [value]
         if default is None:
-            unknown.append(f"{key:.60}")
-            continue
-        if isinstance(default, dict):
+            unknown.append(f"{key:.60}")  # it stays in the target, since pimsim-nn may know it
+        elif isinstance(default, dict):
             value = _over(default, value, f"{where}.{key}", unknown)
         elif isinstance(default, str | bool) or key.endswith("switch_id"):
             if type(value) is not type(default):

@@ -1,7 +1,13 @@
-"""One pass in time order: global memory serves one request at a time, in order of arrival."""
+"""One pass in time order, with its two kinds of queue.
+
+Global memory serves one request at a time, in order of arrival. Each core's port into the mesh sends one message at a
+time, and is taken until that has landed.
+"""
 
 import heapq
+import itertools
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hwassets.base.errors import Unavailable
@@ -11,7 +17,7 @@ from hwassets.pim.costs import CoreCosts, Step
 
 @dataclass(slots=True)
 class Node:
-    """A moment in a pass. Its time follows from earlier nodes, as if global memory never queued."""
+    """A moment in a pass. Its time follows from earlier nodes, as if nothing ever queued."""
 
     core: int
     pc: int
@@ -34,6 +40,10 @@ class _Pass:
     costs: list[CoreCosts]
     line: Timeline
     taken: list[int]
+    port_free: list[float]
+    traced: bool
+    """Whether the timeline gets the nodes and the blocked spans, which take memory for every step."""
+    numbers: Iterator[int]
     queue: list[tuple[float, int, int]] = field(default_factory=list)
     """A time, a core, and -1 for its next step, or the node of a sync whose token lands."""
     parked: dict[int, tuple[float, Step]] = field(default_factory=dict)
@@ -48,11 +58,18 @@ class _Pass:
         own = costs.steps[self.taken[core]].before if more else costs.tail
         self.line.ends[core], self.line.finish_ns[core] = (node, delay + own), time + own
         if more:
-            heapq.heappush(self.queue, (time + own, core, -1))
+            step = costs.steps[self.taken[core]]
+            asks = time + own if step.op >= isa.RECV else max(time + own, self.port_free[core] + step.flight)
+            heapq.heappush(self.queue, (asks, core, -1))
 
     def node(self, core: int, step: Step, causes: list[tuple[int, float]]) -> int:
-        self.line.nodes.append(Node(core, step.pc, [self.line.ends[core], *causes]))
-        return len(self.line.nodes) - 1
+        if self.traced:
+            self.line.nodes.append(Node(core, step.pc, [self.line.ends[core], *causes]))
+        return next(self.numbers)
+
+    def block(self, core: int, start: float, end: float) -> None:
+        if self.traced:
+            self.line.blocked[core].append((start, end))
 
     def step(self, time: float, core: int) -> None:
         step = self.costs[core].steps[self.taken[core]]
@@ -60,12 +77,13 @@ class _Pass:
         if step.op in (isa.LD, isa.ST):
             start = max(time, self.memory_free)
             self.memory_free, self.line.memory_ns = start + step.during, self.line.memory_ns + step.during
-            self.line.blocked[core].append((time, start))
+            self.block(core, time, start)
             node, delay = self.line.ends[core]
             self.go_on(core, self.memory_free + step.after, node, delay + step.during + step.after)
         elif step.op == isa.SYNC:
             self.flying[node := self.node(core, step, [])] = step
-            heapq.heappush(self.queue, (time + step.during, step.peer, node))
+            self.port_free[core] = max(time, self.port_free[core]) + step.during
+            heapq.heappush(self.queue, (self.port_free[core], step.peer, node))
             self.go_on(core, time, node, 0)
         else:
             self.parked[core] = (time, step)
@@ -76,21 +94,24 @@ class _Pass:
         other = self.parked.get(step.peer, (0, step))[1]
         if step.op == isa.WAIT and len(self.tokens[step.counter]) >= step.tokens:
             node = self.node(core, step, [self.tokens[step.counter].popleft() for _ in range(step.tokens)])
-            self.line.blocked[core].append((self.parked.pop(core)[0], time))
+            self.block(core, self.parked.pop(core)[0], time)
             self.go_on(core, time, node, 0)
         elif {step.op, other.op} == {isa.SEND, isa.RECV} and other.peer == core:
             node, handshake = self.node(core, step, [self.line.ends[step.peer]]), step.during + other.during
+            send, recv = (step, other) if step.op == isa.SEND else (other, step)
+            time = max(time, self.port_free[send.peer])  # the receiver's answer needs its port
+            self.port_free[recv.peer] = time + handshake + recv.flight
             for side, own in ((core, step), (step.peer, other)):
-                self.line.blocked[side].append((self.parked.pop(side)[0], time))
+                self.block(side, self.parked.pop(side)[0], time)
                 self.go_on(side, time + handshake + own.after, node, handshake + own.after)
 
 
-def run_pass(costs: list[CoreCosts]) -> Timeline:
+def run_pass(costs: list[CoreCosts], traced: bool = True) -> Timeline:
     cores = range(len(costs))
     line = Timeline(
         [0.0 for _ in cores], [[] for _ in cores], [Node(core, 0, []) for core in cores], [(core, 0) for core in cores]
     )
-    state = _Pass(costs, line, [0 for _ in cores])
+    state = _Pass(costs, line, [0 for _ in cores], [0.0 for _ in cores], traced, itertools.count(len(cores)))
     for core in cores:
         state.go_on(core, 0, core, 0)
     while state.queue:

@@ -3,38 +3,19 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-import onnx
 import pytest
 from onnx.helper import make_node
 
-from hwassets.base.errors import Unavailable
 from hwassets.models.synthetic import write_vgg8
 from hwassets.pim import isa
 from hwassets.pim.artifacts import load_artifact
-from hwassets.pim.compiler import compile_model
 from hwassets.pim.machine import Machine, Schedule
 from hwassets.pim.simulation import compare, references, simulate
-from hwassets.pim.targets import built_in
+from hwassets.pim.targets import built_in, load_target
 from hwassets.pim.verifier import verify
 from hwassets_tests.onnx_files import dense, model
+from hwassets_tests.pim.networks import compiled, target, weights
 from hwassets_tests.pim.programs import READER, WRITER, write
-
-
-def target(cores=168, crossbars=96):
-    base = built_in("arch-a")
-    core = base.core | {"matrix_config": base.matrix | {"xbar_array_count": crossbars}}
-    return replace(base, chip=base.chip | {"core_cnt": cores, "core_config": core})
-
-
-def compiled(folder, network, chosen=None, stages=4):
-    onnx.save(network, folder / "m.onnx")
-    list(compile_model(folder / "m.onnx", chosen or target(), stages, folder / "out"))
-    return load_artifact(folder / "out")
-
-
-def weights(**shapes):
-    rng = np.random.default_rng(0)
-    return {name: rng.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
 
 
 def every_operator():
@@ -73,33 +54,6 @@ def test_every_operator_matches_onnx_runtime_within_the_targets_counts(tmp_path,
     assert [row["passed"] for row in simulate(tmp_path / "m.onnx", tmp_path / "out", None)] == [True] * 4
 
 
-@pytest.mark.parametrize(
-    ("network", "chosen", "cause"),
-    [
-        (
-            model([make_node("Tanh", ["x"], ["y"], "act")], {"x": [1, 4]}, {"y": [1, 4]}),
-            target(),
-            r"Tanh \(act\) cannot be",
-        ),
-        (
-            model(
-                [make_node("Conv", ["x", "w"], ["y"], group=2)],
-                {"x": [1, 2, 4, 4]},
-                {"y": None},
-                weights(w=(2, 1, 1, 1)),
-            ),
-            target(),
-            "Conv .* groups",
-        ),
-        (dense(), target(crossbars=2), "h has 300 inputs to each output"),
-        (every_operator(), target(cores=3), "needs 4 cores"),
-    ],
-)
-def test_what_cannot_be_mapped_is_refused_by_name(tmp_path, network, chosen, cause):
-    with pytest.raises(Unavailable, match=cause):
-        compiled(tmp_path, network, chosen)
-
-
 def without(artifact, core, pc):
     return replace(
         artifact, programs=[np.delete(p, pc) if n == core else p.copy() for n, p in enumerate(artifact.programs)]
@@ -130,19 +84,30 @@ def test_every_sync_and_wait_is_needed_and_a_stall_exposes_a_removed_release(tmp
 
 
 def test_vgg8_is_compiled_proven_estimated_and_matches_on_both_architectures(bench):
-    write_vgg8(bench.root / "inbox/vgg8.onnx")
+    write_vgg8(bench.root / "inbox/vgg8.onnx", (8, 16, 32), 64)
     bench.cli("materialize", "group:pim")
     assert bench.rows(
         "SELECT device, stages, verdict, shared_publications > 0, report_agrees, numerics_passed, compiler "
         "FROM pim_latest ORDER BY 1"
-    ) == [(name, 4, "safe", True, True, True, "hwassets reference compiler 1") for name in ("arch-a", "arch-b")]
+    ) == [(name, 4, "safe", True, True, True, "hwassets reference compiler 2") for name in ("arch-a", "arch-b")]
     assert bench.value("SELECT count(*) FROM pim_simulations WHERE passed AND reason IS NULL") == 8
-    assert bench.rows("SELECT DISTINCT element_bits, period_ns < latency_ns / 2 FROM pim_estimates") == [(8, True)]
+    assert bench.rows(
+        "SELECT DISTINCT element_bits, steady_period_ns BETWEEN period_ns AND latency_ns / 2 FROM pim_estimates"
+    ) == [(8, True)]
     native, export = (load_artifact(bench.root / "exports/pim/arch-a/vgg8" / name) for name in ("pim", "pimsim_nn"))
     assert [artifact.programs[0][artifact.programs[0]["op"] == isa.ST]["g3"][0] for artifact in (native, export)] == [
-        4 * 28 * 32,
-        28 * 32,
+        4 * 28 * 8,
+        28 * 8,
     ]
+    assert load_target("a", bench.root / "exports/pim/arch-a/vgg8/target/target.json").chip["core_cnt"] == 168
+    run = json.loads((bench.root / "exports/pim/arch-a/vgg8/target/target.json").read_text())["sim_config"]
+    assert run == {"sim_mode": 1, "latency_timeout_ms": pytest.approx(12.87, rel=0.01)}  # pimsim-nn takes 1.287 ms
+    steady = bench.value("SELECT steady_period_ns FROM pim_estimates WHERE device = 'arch-a'")
+    assert steady == pytest.approx(418_253, rel=0.005)  # pimsim-nn's
+    assert bench.value("SELECT period_ms FROM model_targets WHERE target = 'arch-a'") == steady / 1e6
+    assert f"{steady / 1000:.1f}" in bench.cli("sql", "pim_speeds").out
+    watched = bench.rows("SELECT DISTINCT metric FROM measurements WHERE domain = 'pim' AND is_watched ORDER BY 1")
+    assert watched == [("energy_pj",), ("steady_period_ns",)]
 
 
 COMPILER = """

@@ -1,5 +1,7 @@
+import gzip
 import itertools
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -84,3 +86,41 @@ def test_estimates_are_within_a_percent_of_pimsim_nn(bench, name, target, latenc
     )
     found = json.loads(printed.out)
     assert (found["latency_ns"], found["energy_pj"]) == pytest.approx((latency_ns, energy_pj), rel=0.01)
+
+
+def test_a_cores_tokens_leave_one_at_a_time(estimated):
+    found = estimated(wait(0, 3), sync(0, 0) * 3)
+    assert found["latency_ns"] == 3.5 + 3 * 6  # each is sent after 3.5 ns, and flies for 6
+    assert (found["period_ns"], found["steady_period_ns"]) == (3 * 3.5, 3 * 6)
+
+
+def test_the_steady_period_has_the_queueing_that_the_bound_leaves_out(estimated):
+    """Both cores ask for 640 bytes at once, and then wait for each other, so one always queues for 320 ns."""
+    found = estimated(ld(0, 640) + sync(1, 0) + wait(0), ld(0, 640) + sync(0, 0) + wait(0))
+    alone = 1 + 2.5 + 15 + 320 + 400 + 3.5
+    assert found["period_ns"] == alone + 5  # a token's mean flight
+    assert found["steady_period_ns"] == pytest.approx(alone + 320 + 5, abs=3)
+
+
+@pytest.mark.samples
+@pytest.mark.parametrize(
+    ("artifact", "target", "bound_ns", "period_ns"),
+    [
+        ("periods/lenet.tar.gz", "arch-a", 402_431, 411_381),
+        ("periods/vgg8_demo.tar.gz", "arch-a", 400_924, 418_253),
+        ("periods/vgg8_demo.tar.gz", "periods/arch_a_slowmem_latency.json", 794_600, 1_055_839),
+        ("periods/resnet18_32.tar.gz", "arch-a", 600_832, 732_054),
+        ("pimcomp/lenet_batch", "configs/small16_latency.json", 407_966, 408_595),
+        ("pimcomp/lenet_element", "configs/small16_latency.json", 543_944, 544_365),
+    ],
+)
+def test_the_steady_period_is_pimsim_nns_and_the_bound_stands(bench, tmp_path, artifact, target, bound_ns, period_ns):
+    config = target if target == "arch-a" else SAMPLES / "pim" / target
+    if "slowmem" in target:
+        config = shutil.copy(config, tmp_path)
+        (tmp_path / "network.json").write_bytes(gzip.decompress((SAMPLES / "pim/periods/network.json.gz").read_bytes()))
+    found = json.loads(
+        bench.cli("pim", "estimate", SAMPLES / "pim" / artifact, "--target", config, "--format", "json").out
+    )
+    assert found["steady_period_ns"] == pytest.approx(period_ns, rel=0.005)
+    assert found["period_ns"] == pytest.approx(bound_ns, abs=1)

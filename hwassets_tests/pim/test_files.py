@@ -142,6 +142,17 @@ def test_a_simulator_run_that_deadlocked_or_was_cut_gives_no_figures(bench):
     assert bench.rows("SELECT config, origin FROM pim_reports LIMIT 1") == [("net", "estimated")]
 
 
+def test_a_throughput_report_of_few_samples_says_that_it_includes_the_filling(bench):
+    runs = [
+        report(0, f"output count: {count} samples", f"average latency: {5 / count} ms", "average energy: 9 pJ/it")
+        for count in (11, 500)
+    ]
+    bench.drop("arch-a/runs.log", "".join(runs))
+    bench.ingest()
+    [few, many] = bench.value("SELECT list(caveat ORDER BY n_samples) FROM pim_reports")
+    assert ("11 samples includes the filling of the pipeline" in few, many) == (True, None)
+
+
 @pytest.mark.samples
 def test_real_streams_and_reports_give_their_stated_values(bench):
     folder = SAMPLES / "pim"

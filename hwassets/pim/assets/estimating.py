@@ -1,7 +1,9 @@
-"""Estimates of every artifact's speed, and simulations of the compiled ones."""
+"""Estimates of every artifact's speed, their check by pimsim-nn, and simulations of the compiled artifacts."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hwassets.base.children import run_child
 from hwassets.base.errors import HwassetsError, Unavailable
@@ -19,14 +21,14 @@ from hwassets.lab.storage.names import given_names
 from hwassets.lab.storage.state import Source
 from hwassets.lab.storage.stored_rows import rows_of, source_rows
 from hwassets.models.assets.imported_models import onnx_models
-from hwassets.pim import estimates, simulation
-from hwassets.pim.artifacts import load_artifact
+from hwassets.pim import estimates, pimsim, simulation
+from hwassets.pim.artifacts import Artifact, load_artifact
 from hwassets.pim.assets.compiling import PIM, PimCompiled, architectures, target_of, target_settings
 from hwassets.pim.assets.files import PimArtifacts
 from hwassets.pim.outside import Simulator
 from hwassets.pim.plots import timeline_plot
 from hwassets.pim.settings import PimSettings
-from hwassets.pim.tables import PIM_ARTIFACTS, PIM_ESTIMATES, PIM_SIMULATIONS
+from hwassets.pim.tables import PIM_ARTIFACTS, PIM_ESTIMATES, PIM_SIMULATIONS, PIMSIM_RUNS
 
 
 def _imported(lab: Lab) -> dict[Partition, ImportedFile]:
@@ -44,8 +46,8 @@ def _imported(lab: Lab) -> dict[Partition, ImportedFile]:
     return {Partition(device, name): artifact for device in known for name, artifact in named_on(device).items()}
 
 
-def _compiled(lab: Lab, partition: Partition) -> list[Materialized]:
-    built = lab.state().current.get((PimCompiled.name, partition))
+def _current(lab: Lab, asset: str, partition: Partition) -> list[Materialized]:
+    built = lab.state().current.get((asset, partition))
     return [built] if built else []
 
 
@@ -53,6 +55,18 @@ def _output(inputs: BuildInputs) -> Materialized:
     if not inputs.builds or not inputs.builds[0].rows:
         raise Unavailable(f"it has no artifact; see {PimCompiled.name}")
     return inputs.builds[0]
+
+
+def _timed_artifact(lab: Lab, inputs: BuildInputs) -> tuple[Artifact, dict[str, Any]]:
+    """Returns the partition's artifact, as it is timed, and the columns that a row about its speed takes from it."""
+    if imported := _imported(lab).get(inputs.partition):
+        path, key, about = imported.copy(lab), imported.source.source_id, imported.row | {"origin": imported.origin}
+    else:
+        built = _output(inputs)
+        path, key = lab.store.verified(built.artifacts["output"]), built.materialization_id
+        [about] = rows_of(lab, built, PIM_ARTIFACTS)
+    shared = {"compiler": about["compiler"], "artifact_id": key, "origin": derived_origin("estimated", about["origin"])}
+    return load_artifact(path, for_timing=True), shared | {"verdict": about["verdict"]}
 
 
 class PimEstimates(ComputedAsset):
@@ -76,32 +90,15 @@ class PimEstimates(ComputedAsset):
                 [imported.source.source_id],
                 settings | {"verdict": imported.row["verdict"]},
             )
-        return BuildInputs(self.name, partition, self.code_version, _compiled(lab, partition), (), settings)
+        return BuildInputs(
+            self.name, partition, self.code_version, _current(lab, PimCompiled.name, partition), (), settings
+        )
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
-        if imported := _imported(lab).get(inputs.partition):
-            path, key, about = imported.copy(lab), imported.source.source_id, imported.row | {"origin": imported.origin}
-        else:
-            built = _output(inputs)
-            path, key, about = (
-                lab.store.verified(built.artifacts["output"]),
-                built.materialization_id,
-                rows_of(lab, built, PIM_ARTIFACTS)[0],
-            )
-        artifact, origin = (
-            load_artifact(path, for_timing=True),
-            derived_origin("estimated", about["origin"]),
-        )
+        artifact, shared = _timed_artifact(lab, inputs)
         found = estimates.estimate(artifact, target_of(lab, inputs.partition.device))
-        row = found.figures | {
-            "verdict": about["verdict"],
-            "compiler": about["compiler"],
-            "artifact_id": key,
-            "origin": origin,
-        }
-        files = {
-            "timeline": save(timeline_plot(found.timeline, f"{inputs.partition} ({origin})"), folder / "timeline.png")
-        }
+        row, title = found.figures | shared, f"{inputs.partition} ({shared['origin']})"
+        files = {"timeline": save(timeline_plot(found.timeline, title), folder / "timeline.png")}
         files["report"] = folder / "pipeline_periodic.json"
         files["report"].write_text(json.dumps(found.periodic_report(artifact)))
         where = "pim_estimates/" + "/".join(slug(part or "") for part in inputs.partition)
@@ -111,6 +108,40 @@ class PimEstimates(ComputedAsset):
             files,
             {f"{where}/{file.name}": name for name, file in files.items()},
         )
+
+
+class PimsimRuns(ComputedAsset):
+    name = "pimsim_runs"
+    scheme = PIM
+    deps = (PimEstimates.name, *PimEstimates.deps)
+    wide_deps = PimEstimates.wide_deps
+    tables = (PIMSIM_RUNS,)
+    code_version = str(pimsim.VERSION)
+
+    def partitions(self, lab: Lab) -> list[Partition]:
+        return PimEstimates().partitions(lab) if lab.settings().section(PimSettings).pimsim else []
+
+    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
+        same, command = PimEstimates().build_inputs(lab, partition), _pimsim(lab).command
+        builds = [*same.builds, *_current(lab, PimEstimates.name, partition)]
+        used = {"pimsim-nn": tool_version(command)} if command else {}
+        return replace(same, asset=self.name, code_version=self.code_version, builds=builds, libraries=used)
+
+    def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
+        if not (simulator := _pimsim(lab)).command:
+            raise Unavailable("set pimsim under [pim] in hwassets.toml to the path of pimsim-nn's ChipTest")
+        estimated = [built for built in inputs.builds if built.asset == PimEstimates.name and built.rows]
+        if not estimated:
+            raise Unavailable(f"it has no estimate; see {PimEstimates.name}")
+        [estimate], (artifact, shared) = rows_of(lab, estimated[0], PIM_ESTIMATES), _timed_artifact(lab, inputs)
+        row = simulator.compare(artifact, target_of(lab, inputs.partition.device), estimate)
+        row |= {name: shared[name] for name in ("compiler", "artifact_id", "origin")} | {"caveat": estimate["caveat"]}
+        return Built(1, [(PIMSIM_RUNS, PIMSIM_RUNS.from_rows([row]))], note=row.get("reason"))
+
+
+def _pimsim(lab: Lab) -> pimsim.Pimsim:
+    stated = lab.settings().section(PimSettings)
+    return pimsim.Pimsim(located(stated.pimsim, lab.paths.root), stated.pimsim_time_limit_s)
 
 
 class PimSimulations(ComputedAsset):
@@ -126,7 +157,9 @@ class PimSimulations(ComputedAsset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         used, outside = library_versions("numpy", "onnxruntime"), _simulator(lab)
         used |= {"the simulator": tool_version([*outside.command, *outside.stall_arguments])} if outside else {}
-        return BuildInputs(self.name, partition, self.code_version, _compiled(lab, partition), libraries=used)
+        return BuildInputs(
+            self.name, partition, self.code_version, _current(lab, PimCompiled.name, partition), libraries=used
+        )
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         built = _output(inputs)

@@ -5,7 +5,7 @@
 -- kind: runtime, pim or kneron.
 -- target: The device, architecture or platform.
 -- latency_ms: Measured in ONNX Runtime, or estimated for PIM. [ms]
--- period_ms: PIM's estimated time between outputs. [ms]
+-- period_ms: PIM's estimated time between outputs, with queueing. [ms]
 -- energy_mj: Metered for one call, or estimated for one input on PIM. [mJ]
 -- verdict: The PIM verifier's, or the Kneron fit's.
 -- numerics_passed: Whether the PIM artifact matched ONNX Runtime.
@@ -17,7 +17,7 @@
 -- model_source_id: The model's source.
 -- materialization_id: The build behind the figures.
 -- shapes: The types and shapes of the inputs that were timed.
--- caveat: Why a timing needs care, such as made-up inputs.
+-- caveat: Why a timing needs care, such as made-up inputs, or a tail that runs on the host.
 -- weakest_layer: The layer where that setting's SNR falls most.
 -- version_of: The name that it shares with its other versions.
 WITH models AS (
@@ -53,7 +53,7 @@ targets AS (
 SELECT
     coalesce(b.config, m.name) AS model, t.kind, t.target,
     coalesce(r.latency_p50_ms, e.latency_ns / 1e6) AS latency_ms,
-    e.period_ns / 1e6 AS period_ms,
+    e.steady_period_ns / 1e6 AS period_ms,
     coalesce(r.energy_mj, e.energy_pj / 1e9) AS energy_mj,
     coalesce(p.verdict, f.verdict) AS verdict,
     p.numerics_passed,
@@ -74,7 +74,7 @@ SELECT
     coalesce(e.materialization_id, b.materialization_id) AS materialization_id,
     array_to_string([text FOR text, place IN map_values(r.inputs) IF list_position(map_values(r.inputs), text) = place], ' ') AS shapes,
     r.threads, r.throughput_per_s, r.macs,
-    coalesce(r.caveat, CASE WHEN r.inputs IS NOT NULL AND r.inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
+    coalesce(r.caveat, p.caveat, CASE WHEN r.inputs IS NOT NULL AND r.inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
     a.weakest_layer, m.version_of
 FROM models AS m
 CROSS JOIN targets AS t

@@ -1,0 +1,62 @@
+"""Runs pimsim-nn on an artifact, and sets its figures beside the estimate."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hwassets.base.errors import BadRecord, HwassetsError
+from hwassets.base.tools import run_tool
+from hwassets.pim.artifacts import Artifact
+from hwassets.pim.simulator_reports import UNFINISHED, runs_in
+from hwassets.pim.targets import Target
+
+VERSION = 1
+TOLERANCE = 0.02
+_FIGURES = ("latency_ns", "energy_pj", "steady_period_ns")
+
+
+@dataclass(frozen=True)
+class Pimsim:
+    command: Sequence[str]
+    seconds: float
+    """The limit for each run."""
+
+    def compare(self, artifact: Artifact, target: Target, estimate: Mapping[str, Any]) -> dict[str, Any]:
+        """Runs one pass; and, for the period, every program repeated as often as the estimate did."""
+        row = {f"estimated_{name}": estimate[name] for name in _FIGURES}
+
+        def run(passes: int) -> dict[str, Any]:
+            return self._run(artifact, target, passes, passes * estimate["latency_ns"])
+
+        try:
+            one = run(1)
+            row |= {"latency_ns": one["latency_ns"], "energy_pj": one["energy_pj"]}
+            passes = estimate["steady_passes"]
+            row["steady_period_ns"] = (run(2 * passes)["latency_ns"] - run(passes)["latency_ns"]) / passes
+        except HwassetsError as error:
+            if UNFINISHED in str(error):
+                return row | {"agrees": False, "reason": f"it is stuck at ten times the estimate: {error!s:.500}"}
+            if "latency_ns" not in row:
+                raise
+            row["reason"] = f"its period is unchecked, as the longer runs failed: {error!s:.500}"
+        largest = max((abs(estimate[name] / row[name] - 1) for name in _FIGURES if row.get(name)), default=None)
+        return row | {"largest_difference": largest, "agrees": None if largest is None else largest <= TOLERANCE}
+
+    def _run(self, artifact: Artifact, target: Target, passes: int, latency_ns: float) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as scratch:
+            repeated = replace(artifact, programs=[np.tile(program, passes) for program in artifact.programs])
+            repeated.write(folder := Path(scratch, "artifact"))
+            printed = run_tool([*self.command, str(folder), str(target.write(Path(scratch), latency_ns))], self.seconds)
+        try:
+            rows = [run.row() for run in runs_in(enumerate(printed.decode(errors="replace").splitlines(), 1))]
+        except BadRecord as error:
+            raise HwassetsError(f"{self.command[0]} printed a faulty report: {error}") from error
+        if len(rows) != 1 or "latency_ns" not in rows[0]:
+            raise HwassetsError(
+                f"{self.command[0]} printed no latency: {rows[0].get('reason') if rows else 'no report'}"
+            )
+        return rows[0]
