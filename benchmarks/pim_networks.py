@@ -53,8 +53,10 @@ def described(model: Path, out: Path, pimsim: list[str]) -> str:
     text = f"{verify(load_artifact(out)).verdict}, {len(export.programs)} cores, matches {passed}"
     simulated = Pimsim(pimsim, 3600).compare(export, target, found) if pimsim else {}
     for name in ("latency_ns", "energy_pj", "steady_period_ns"):
-        text += f", {name} {found[name]:,.0f}" + (f" ({found[name] / simulated[name] - 1:+.2%})" if pimsim else "")
-    return f"{text}, bound {found['period_ns']:,.0f}"
+        text += f", {name} {found[name]:,.0f}" + (
+            f" ({found[name] / simulated[name] - 1:+.2%})" if name in simulated else ""
+        )
+    return f"{text}, bound {found['period_ns']:,.0f}; {simulated.get('reason', '')}"
 
 
 def estimate_times(artifact: Path, old: Path) -> None:

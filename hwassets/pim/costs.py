@@ -9,7 +9,7 @@ import numpy as np
 from hwassets.base.errors import Unavailable
 from hwassets.pim import isa
 from hwassets.pim.artifacts import Artifact
-from hwassets.pim.targets import Table, Target
+from hwassets.pim.targets import STATIC_POWERS, Table, Target
 
 _OVERHEAD_CYCLES = 2.5  # pimsim-nn's pipeline adds 2 or 3 to all but scalar instructions
 _OUTPUT_WIDE = (isa.VVMUL, isa.VVDMUL, isa.VVSLL, isa.VVSRA, isa.VAVG, isa.VTANH, isa.VSIGM, isa.VRSU, isa.VRSL)
@@ -62,7 +62,7 @@ def check_fit(artifact: Artifact, target: Target) -> None:
 
 
 def static_power_mw(artifact: Artifact, target: Target) -> float:
-    units = sum(value for key, value in target.core.items() if key.endswith("_static_power"))
+    units = sum(target.core[key] for key in STATIC_POWERS)
     each = units + target.core["local_memory_config"]["static_power"]
     return float(len(artifact.programs) * each + target.chip["global_memory_config"]["static_power"])
 
@@ -147,7 +147,7 @@ def core_costs(artifact: Artifact, core: int, target: Target) -> CoreCosts:
     own += np.select(
         [of(isa.LD, isa.SEND), op == isa.ST, op >= isa.RECV],
         [hop, read_ns + flits * hop, 0],
-        read_ns + write_ns + product * product_ns + lanes * config["vector_latency_cycle"] * config["period"],
+        read_ns + write_ns + product * product_ns + lanes * config["vector_latency_cycle"],  # pimsim-nn takes it as ns
     )
     during = np.select([op == isa.SEND, of(isa.RECV, isa.SYNC)], [read_ns, hop], load_ns + store_ns)
     inward = (op == isa.RECV) * flits * _links(target.latency_ns, core, peers, inward=True)

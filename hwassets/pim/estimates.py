@@ -42,7 +42,9 @@ def estimate(artifact: Artifact, target: Target) -> Estimate:
     line = run_pass(costs)
     latency, period = max(line.finish_ns), period_of(line)
     energy = static_power_mw(artifact, target) * latency + sum(core.dynamic_pj for core in costs)
-    steady, streams = steady_period(costs, latency, period.lower_ns), streams_of(artifact.programs)
+    steady, streams = steady_period(costs, line, period.lower_ns), streams_of(artifact.programs)
+    if steady.loose_waits and steady.ns < period.lower_ns:  # so that was no bound
+        period = period_of(line, steady.loose_waits)
     used = max((access.end for stream in streams for access in stream.accesses), default=0)
     caveats = [*target.caveats, artifact.host_caveat, target.lack_of_memory(used), steady.caveat]
     if any(
@@ -60,7 +62,7 @@ def estimate(artifact: Artifact, target: Target) -> Estimate:
         "power_mw": energy / latency if latency else None,
     }
     figures |= {
-        "steady_period_ns": steady.ns,
+        "steady_period_ns": max(steady.ns, period.lower_ns),  # the slowest cycle may show only in longer runs
         "steady_passes": steady.passes,
         "period_ns": period.lower_ns,
         "period_limit": "dependencies" if period.cycle else "global memory",

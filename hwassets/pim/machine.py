@@ -16,7 +16,7 @@ from hwassets.pim.artifacts import Artifact
 from hwassets.pim.compiler.kernels import NUMBER_REGISTER
 
 _OF_ONE: dict[int, Any] = {isa.VTANH: np.tanh, isa.VSIGM: lambda x, out: np.divide(1 + np.tanh(x / 2), 2, out=out)}
-_OF_TWO = {isa.VVADD: np.add, isa.VVMUL: np.multiply, isa.VVMAX: np.maximum}
+_OF_TWO = {isa.VVADD: np.add, isa.VVSUB: np.subtract, isa.VVMUL: np.multiply, isa.VVMAX: np.maximum}
 _BOUNDS = {isa.VRELU: np.maximum, isa.VRSL: np.maximum, isa.VRSU: np.minimum}
 _STALLED_ITERATION = 1
 

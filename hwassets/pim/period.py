@@ -1,7 +1,8 @@
 """A lower bound on the period: the largest ratio of delay to iterations on any cycle of dependencies."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,13 @@ class Period:
         return self.delay_ns / self.distance
 
 
-def period_of(line: Timeline) -> Period:
-    """Finds the slowest cycle of dependencies.
+def period_of(line: Timeline, loose_waits: Collection[tuple[int, int]] = ()) -> Period:
+    """Finds the slowest cycle of dependencies. The `loose_waits`, by core and pc, depend on no particular token.
 
     Only a core's restart crosses iterations, so it is enough to know the longest paths within one pass.
     """
-    longest = _longest_paths(line)
+    nodes = [replace(n, causes=n.causes[:1]) if (n.core, n.pc) in loose_waits else n for n in line.nodes]
+    longest = _longest_paths(line := replace(line, nodes=nodes))
     mean, cores = _maximum_cycle_mean(longest)
     if line.memory_ns > mean:
         return Period(line.memory_ns, 1, line.memory_ns, [])

@@ -17,6 +17,8 @@ from hwassets.pim.targets import Target
 VERSION = 1
 TOLERANCE = 0.02
 _FIGURES = ("latency_ns", "energy_pj", "steady_period_ns")
+_MOST_INSTRUCTIONS = 30_000_000
+"""pimsim-nn holds them all in memory, at about 200 bytes each."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,20 @@ class Pimsim:
             one = run(1)
             row |= {"latency_ns": one["latency_ns"], "energy_pj": one["energy_pj"]}
             passes = estimate["steady_passes"]
+            if (count := 2 * passes * sum(map(len, artifact.programs))) > _MOST_INSTRUCTIONS:
+                raise HwassetsError(f"they would have {count:,} instructions, over the limit of {_MOST_INSTRUCTIONS:,}")
             row["steady_period_ns"] = (run(2 * passes)["latency_ns"] - run(passes)["latency_ns"]) / passes
         except HwassetsError as error:
             if UNFINISHED in str(error):
-                return row | {"agrees": False, "reason": f"it is stuck at ten times the estimate: {error!s:.500}"}
+                cores = str(error).rpartition("; ")[2]
+                return row | {"agrees": False, "reason": f"it is stuck at ten times the estimate; {cores:.500}"}
             if "latency_ns" not in row:
                 raise
-            row["reason"] = f"its period is unchecked, as the longer runs failed: {error!s:.500}"
-        largest = max((abs(estimate[name] / row[name] - 1) for name in _FIGURES if row.get(name)), default=None)
-        return row | {"largest_difference": largest, "agrees": None if largest is None else largest <= TOLERANCE}
+            row["reason"] = f"its period is unchecked, for want of the longer runs: {error!s:.500}"
+        differences = {name: abs(estimate[name] / row[name] - 1) for name in _FIGURES if row.get(name)}
+        if off := [name for name, difference in differences.items() if difference > TOLERANCE]:
+            row["reason"] = f"the estimate is off in {', '.join(off)}"
+        return row | ({"largest_difference": max(differences.values()), "agrees": not off} if differences else {})
 
     def _run(self, artifact: Artifact, target: Target, passes: int, latency_ns: float) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:

@@ -10,7 +10,8 @@ import numpy as np
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.values import finite_or_none
 from hwassets.pim import compiler
-from hwassets.pim.artifacts import NATIVE, WEIGHTS, load_artifact
+from hwassets.pim.artifacts import HOST_TAIL, NATIVE, WEIGHTS, load_artifact
+from hwassets.pim.compiler.runtime import load_model, open_session
 from hwassets.pim.machine import Machine, Schedule
 from hwassets.pim.outside import Simulator
 from hwassets.pim.verifier import verify
@@ -19,12 +20,14 @@ VERSION = 1
 BATCH, ABSOLUTE, RELATIVE = 8, 1e-3, 1e-5
 
 
-def references(model: Path, tensor: str | None = None) -> tuple[list[Any], list[Any]]:
-    """Returns seeded inputs, and what ONNX Runtime makes of them: the model's outputs, or else this tensor."""
-    import onnxruntime
+def references(model: Path, tail: Path | None = None) -> tuple[list[Any], list[Any]]:
+    """Returns seeded inputs, and ONNX Runtime's outputs for them.
 
-    source = _ending_at(model, tensor) if tensor else model
-    session = onnxruntime.InferenceSession(source, providers=["CPUExecutionProvider"])
+    With the `tail` that the host runs, it returns that model's inputs instead, and checks that it gives the outputs.
+    """
+    host = open_session(tail) if tail else None
+    inner = host.get_inputs()[0].name if host else None
+    session = open_session(_with_output(model, inner) if inner else model)
     if len(session.get_inputs()) != 1:
         raise Unavailable("only a model with one input is simulated")
     [stated], rng = session.get_inputs(), np.random.default_rng(0)
@@ -32,17 +35,23 @@ def references(model: Path, tensor: str | None = None) -> tuple[list[Any], list[
         rng.standard_normal([size if isinstance(size, int) else 1 for size in stated.shape], np.float32)
         for _ in range(BATCH)
     ]
-    return inputs, [np.concatenate([output.ravel() for output in session.run(None, {stated.name: x})]) for x in inputs]
+    results = [session.run(None, {stated.name: x}) for x in inputs]
+    if not host:
+        return inputs, [np.concatenate(outputs, None) for outputs in results]
+    for *outputs, from_chip in results:
+        found, wanted = np.concatenate(host.run(None, {inner: from_chip}), None), np.concatenate(outputs, None)
+        if found.shape != wanted.shape or not np.allclose(found, wanted, rtol=1e-4, atol=1e-6, equal_nan=True):
+            raise HwassetsError(f"its tail, {HOST_TAIL}, does not give the model's outputs")
+    return inputs, [outputs[-1].ravel() for outputs in results]
 
 
-def _ending_at(path: Path, tensor: str) -> bytes:
-    from hwassets.pim.compiler.lowering import load_model
-
+def _with_output(path: Path, tensor: str) -> bytes:
+    """Returns the model with a copy of the tensor as its last output."""
     model = load_model(path)
     if not any(tensor in node.output for node in model.graph.node):
         raise HwassetsError(f"the artifact is of another model: this one has no tensor {tensor}")
-    del model.graph.output[:]
-    model.graph.output.add(name=tensor)
+    copy = model.graph.node.add(op_type="Identity", input=[tensor], output=[f"{tensor} from the chip"])
+    model.graph.output.add(name=copy.output[0])
     return bytes(model.SerializeToString())
 
 
@@ -63,8 +72,8 @@ def simulate(model: Path, output: Path, outside: Simulator | None) -> Iterator[d
     else:
         yield {"reason": "its numerics are unchecked: its weights are the outside compiler's, and no simulator is set"}
         return
-    last = artifact.config["output"]["tensor"] if artifact.host_operators else None
-    (inputs, wanted), load = references(model, last), verify(artifact).shared_load
+    inputs, wanted = references(model, folder / HOST_TAIL if artifact.host_operators else None)
+    load = verify(artifact).shared_load
     stalled = Schedule("stalled", 11, (load.core, load.pc) if load else None)
     for schedule in (Schedule("greedy"), Schedule("random-1", 1), Schedule("random-7", 7), stalled):
         row = {"schedule": schedule.name, "simulator": name, "n_inputs": len(inputs)}

@@ -168,7 +168,7 @@ PIMSIM_RUNS = Table(
         Column("estimated_steady_period_ns", Type.FLOAT, "Our estimate of it.", "ns"),
         Column("largest_difference", Type.FLOAT, "The most that an estimate is off, as a share of the simulator's."),
         Column("agrees", Type.BOOL, "Whether the simulator finished, and that difference is at most 0.02."),
-        Column("reason", Type.TEXT, "Why a figure is missing."),
+        Column("reason", Type.TEXT, "Why they do not agree, or why a figure is missing."),
         Column("caveat", Type.TEXT, "The estimate's."),
         _COMPILER,
         _ARTIFACT,

@@ -1,6 +1,7 @@
 """A target: pimsim-nn's config, with its defaults, and its network's table."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -37,6 +38,19 @@ _MATRIX |= {
 }
 _CORE = {"period": 1, "rob_size": 1, "vector_width": 16, "vector_latency_cycle": 8, "global_memory_switch_id": -10}
 _CORE |= {f"vector_{part}_dynamic_energy": 0 for part in ("alu", "reg_read", "reg_write")}
+_UNITS = (
+    "inst_fetch",
+    "inst_decode",
+    "inst_decode_offset",
+    "reg_file",
+    "scalar",
+    "vector_alu",
+    "vector_reg",
+    "transfer",
+)
+STATIC_POWERS = [f"{unit}_static_power" for unit in _UNITS]
+"""The keys of a core that pimsim-nn adds to its static power. It leaves the controller's out."""
+_CORE |= dict.fromkeys(STATIC_POWERS, 0)
 _CHIP = {
     "core_cnt": 1,
     "global_memory_switch_id": -10,
@@ -86,7 +100,8 @@ class Target:
         pimsim-nn stops when the pass ends. It gives a stuck one up at ten times the expected `latency_ns`.
         """
         run: dict[str, float] = {"sim_mode": 0, "sim_time": throughput_ms} if throughput_ms else {"sim_mode": 1}
-        run |= {"latency_timeout_ms": 10 * latency_ns / 1e6} if latency_ns else {}
+        # Just under a whole ns: if rounding leaves pimsim-nn less than 1 ps to its deadline, it loops for ever.
+        run |= {"latency_timeout_ms": (math.ceil(10 * latency_ns) - 0.0002) / 1e6} if latency_ns else {}
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "network.json").write_text(json.dumps({"latency": self.latency_ns, "energy": self.energy_pj}))
         chip = self.chip | {"network_config": self.chip["network_config"] | {"net_config_file_path": "network.json"}}
@@ -151,7 +166,7 @@ def _over(defaults: Mapping[str, Any], stated: object, where: str, unknown: list
         key: _over(value, {}, key, unknown) if isinstance(value, dict) else value for key, value in defaults.items()
     }
     for key, value in stated.items():
-        default = defaults.get(key, 0 if "rob_size" in defaults and key.endswith("_static_power") else None)
+        default = defaults.get(key)
         parts = value if isinstance(default, list) and isinstance(value, list) and len(value) == 2 else [value]
         if default is None:
             unknown.append(f"{key:.60}")  # it stays in the target, since pimsim-nn may know it

@@ -33,6 +33,8 @@ class Timeline:
     ends: list[tuple[int, float]]
     """Each core's last node, and the time from there to its end."""
     memory_ns: float = 0
+    takings: set[tuple[int, int, tuple[int, ...]]] = field(default_factory=set)
+    """Each wait's core and pc, with the cores whose tokens it took."""
 
 
 @dataclass
@@ -47,8 +49,9 @@ class _Pass:
     queue: list[tuple[float, int, int]] = field(default_factory=list)
     """A time, a core, and -1 for its next step, or the node of a sync whose token lands."""
     parked: dict[int, tuple[float, Step]] = field(default_factory=dict)
-    tokens: defaultdict[int, deque[tuple[int, float]]] = field(default_factory=lambda: defaultdict(deque))
-    flying: dict[int, Step] = field(default_factory=dict)
+    tokens: defaultdict[int, deque[tuple[int, float, int]]] = field(default_factory=lambda: defaultdict(deque))
+    """By counter: each token's node, flight and sender."""
+    flying: dict[int, tuple[Step, int]] = field(default_factory=dict)
     memory_free: float = 0
 
     def go_on(self, core: int, time: float, node: int, delay: float) -> None:
@@ -81,7 +84,7 @@ class _Pass:
             node, delay = self.line.ends[core]
             self.go_on(core, self.memory_free + step.after, node, delay + step.during + step.after)
         elif step.op == isa.SYNC:
-            self.flying[node := self.node(core, step, [])] = step
+            self.flying[node := self.node(core, step, [])] = (step, core)
             self.port_free[core] = max(time, self.port_free[core]) + step.during
             heapq.heappush(self.queue, (self.port_free[core], step.peer, node))
             self.go_on(core, time, node, 0)
@@ -93,7 +96,9 @@ class _Pass:
         step = self.parked[core][1]
         other = self.parked.get(step.peer, (0, step))[1]
         if step.op == isa.WAIT and len(self.tokens[step.counter]) >= step.tokens:
-            node = self.node(core, step, [self.tokens[step.counter].popleft() for _ in range(step.tokens)])
+            tokens = [self.tokens[step.counter].popleft() for _ in range(step.tokens)]
+            self.line.takings.add((core, step.pc, tuple(sorted(sender for _, _, sender in tokens))))
+            node = self.node(core, step, [(sync, flight) for sync, flight, _ in tokens])
             self.block(core, self.parked.pop(core)[0], time)
             self.go_on(core, time, node, 0)
         elif {step.op, other.op} == {isa.SEND, isa.RECV} and other.peer == core:
@@ -119,8 +124,8 @@ def run_pass(costs: list[CoreCosts], traced: bool = True) -> Timeline:
         if sync < 0:
             state.step(time, core)
             continue
-        token = state.flying.pop(sync)
-        state.tokens[token.counter].append((sync, token.during))
+        token, sender = state.flying.pop(sync)
+        state.tokens[token.counter].append((sync, token.during, sender))
         if core in state.parked:
             state.release(time, core)
     if state.parked:

@@ -94,6 +94,21 @@ def test_a_cores_tokens_leave_one_at_a_time(estimated):
     assert (found["period_ns"], found["steady_period_ns"]) == (3 * 3.5, 3 * 6)
 
 
+def test_clocks_and_static_powers_count_as_in_pimsim_nn(estimated):
+    """It takes the vector unit's cycles as ns, and leaves out the controller's power."""
+    found = estimated(record(18, g3=16), period=4, scalar_static_power=3, controller_static_power=5)
+    assert (found["latency_ns"], found["power_mw"]) == (2.5 * 4 + 8 + 8 + 10, 1 + 1 + 3)
+    assert "controller_static_power" in found["caveat"]
+
+
+def test_a_wait_that_another_cores_tokens_can_feed_sets_no_bound(bench, tmp_path):
+    """Core 2 runs ahead, and its tokens let core 0 start while core 1 still works. pimsim-nn gives 3,010 ns."""
+    work = record(27, g3=6400)  # 3,002.5 ns
+    folder = write(tmp_path / "a", work + sync(1, 0) + wait(0, 2), wait(0) + work + sync(0, 0), sync(0, 0))
+    found = json.loads(bench.cli("pim", "estimate", folder, "--target", "arch-a", "--format", "json").out)
+    assert found["period_ns"] <= found["steady_period_ns"] == pytest.approx(3010, rel=0.005)
+
+
 def test_the_steady_period_has_the_queueing_that_the_bound_leaves_out(estimated):
     """Both cores ask for 640 bytes at once, and then wait for each other, so one always queues for 320 ns."""
     found = estimated(ld(0, 640) + sync(1, 0) + wait(0), ld(0, 640) + sync(0, 0) + wait(0))

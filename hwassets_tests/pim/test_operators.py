@@ -4,9 +4,8 @@ from dataclasses import replace
 import numpy as np
 import onnx
 import pytest
-from onnxruntime import InferenceSession
 
-from hwassets.base.errors import Unavailable
+from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.pim import isa
 from hwassets.pim.artifacts import load_artifact
 from hwassets.pim.compiler import compile_model
@@ -36,6 +35,7 @@ NETWORKS = {
     "wide": lambda g: g(
         "Relu", g("Gemm", g("Flatten", g.conv("x", 6, 400)), g.random(40, 14_000), g.random(40), transB=1)
     ),
+    "mean less each": lambda g: g("Sub", g("GlobalAveragePool", "x"), g("Sub", "x", g("GlobalMaxPool", "x"))),
     "channels last": lambda g: g.conv(g("Transpose", "x", perm=[0, 3, 1, 2]), 5, 3),
 }
 
@@ -84,9 +84,11 @@ def test_strides_are_not_scaled_like_addresses_in_the_export(tmp_path):
 
 def test_constants_are_folded_at_the_models_opset(tmp_path):
     graph = Graph(opset=9)
-    scale = graph("Unsqueeze", graph.random(6), axes=[1, 2])
-    compiled(tmp_path, graph.model(graph("Clip", graph("Mul", "x", scale), min=-0.5, max=0.5)))
-    assert passes(tmp_path) == [True] * 4
+    shares = graph("Reshape", graph("Softmax", graph.random(1, 2, 3), axis=1), [6])  # over all six, before opset 13
+    scale = graph("Unsqueeze", shares, axes=[2, 1])
+    graph("LRN", "x", size=3)  # nothing reads it
+    artifact = compiled(tmp_path, graph.model(graph("Clip", graph("Mul", "x", scale), min=-0.5, max=0.5)))
+    assert (artifact.host_operators, passes(tmp_path)) == ([], [True] * 4)
 
 
 @pytest.mark.samples
@@ -111,10 +113,16 @@ def test_a_tail_runs_on_the_host(tmp_path, tail, on_host):
     graph = Graph()
     artifact = compiled(tmp_path, graph.model(*tail(graph, classifier(graph))))
     assert (artifact.host_operators, passes(tmp_path)) == (on_host, [True] * 4)
-    (inputs, wanted), host = references(tmp_path / "m.onnx"), InferenceSession(tmp_path / "out/pim/host.onnx")
-    [found] = Machine(artifact, np.load(tmp_path / "out/pim/weights.npz")).run(inputs[:1], Schedule("greedy"))
-    whole = np.concatenate(host.run(None, {artifact.config["output"]["tensor"]: found}), None)
-    np.testing.assert_allclose(whole, wanted[0], rtol=1e-4, atol=1e-6)
+    (host := onnx.load(tmp_path / "out/pim/host.onnx")).graph.node[0].op_type = "Neg"
+    onnx.save(host, tmp_path / "out/pim/host.onnx")
+    with pytest.raises(HwassetsError, match=r"host\.onnx, does not give the model's outputs"):
+        passes(tmp_path)
+
+
+def test_an_operator_that_falls_to_the_host_leaves_the_chips_output_alone(tmp_path):
+    graph = Graph()
+    artifact = compiled(tmp_path, graph.model(graph("Sub", graph.random(7, 5), graph.conv("x", 6, 2))))
+    assert (artifact.host_operators, passes(tmp_path)) == (["Sub"], [True] * 4)
 
 
 def test_simulate_needs_no_lab_and_sees_an_error_that_a_softmax_hides(bench, tmp_path):
@@ -155,11 +163,13 @@ def test_the_rows_name_the_tail_and_the_lack_of_global_memory(bench):
     [
         (lambda g: [g.conv(g("Softmax", "x"), 6, 2)], r"^Softmax \(softmax0\) cannot be mapped: the instruction set"),
         (lambda g: [g("Softmax", "x")], "nothing of it would run on the chip"),
-        (lambda g: [g("Relu", "x"), g("Tanh", "x")], "would need 2 tensors from the chip"),
+        (lambda g: [g("Relu", "x"), g.conv(g("Exp", "x"), 6, 2)], "would need 2 tensors from the chip.*Exp"),
+        (lambda g: [g("Relu", "x"), g("Relu", g.random(2))], "its output relu1 is a constant"),
+        (lambda g: [g("Unheard", g("Relu", "x"))], "ONNX Runtime refuses it"),
         (lambda g: [g.conv("x", 6, 2, dilations=[2, 2])], "no dilation"),
         (lambda g: [g.conv(g("Concat", "x", "x", axis=3), 6, 2)], "moves only whole channels"),
         (lambda g: [g.conv(g("Transpose", g("Relu", "x"), perm=[0, 1, 3, 2]), 6, 2)], "moves only whole channels"),
-        (lambda g: [g.conv(g("Reshape", "x", [1, 6, 5, 7]), 6, 2)], "only windows over rows and columns"),
+        (lambda g: [g.conv(g("Reshape", "x", [1, 6, 5, 7]), 6, 2)], "in the shape that it was made in"),
         (lambda g: [g.conv(g("Mul", "x", g.random(5)), 6, 2)], "one number for each channel"),
         (lambda g: [g.conv(g("Pad", "x", [0, 0, 1, 1] * 2, mode="edge"), 6, 2)], "only rows and columns of zeros"),
         (lambda g: [g.conv(g("Add", "x", g("RandomNormal", shape=[1])), 6, 2)], "RandomNormal .* does not cover it"),

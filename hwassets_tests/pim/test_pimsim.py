@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from hwassets_tests.pim.networks import Graph
-from hwassets_tests.pim.programs import READER, WRITER, ld, recv, send, st, sync, wait, write
+from hwassets_tests.pim.programs import READER, WRITER, ld, recv, send, sldi, st, sync, wait, write
 
 # One core's load of 64 bytes on arch-a: 1 + 2.5 cycles, 15 ns to memory, 80 to read and 30 to write; 2 mW and a flit.
 STAND_IN = """
@@ -34,6 +34,7 @@ def test_the_simulators_figures_stand_beside_the_estimate_and_are_checked(bench)
     assert bench.rows(FIGURES) == [(pytest.approx(128.5), 128.5, 128.5, True, None)]
     assert "pim_estimates_match_pimsim failed" in materialized(period=133).err
     assert bench.value("SELECT largest_difference FROM pimsim_runs") == pytest.approx(1 - 128.5 / 133)
+    assert bench.value("SELECT reason FROM pimsim_runs") == "the estimate is off in steady_period_ns"
     assert bench.value("SELECT pimsim_agrees FROM pim_latest") is False
     materialized(before="assert passes == 1, 'out of memory'")
     [(_, _, period, agrees, reason)] = bench.rows(FIGURES)
@@ -41,6 +42,8 @@ def test_the_simulators_figures_stand_beside_the_estimate_and_are_checked(bench)
     stuck = materialized(before="sys.exit('Simulation error: Latency simulation did not complete within 1 ms')")
     assert "it is stuck at ten times the estimate" in stuck.err
     assert "printed no latency" in materialized(before="sys.exit()", status=1).err
+    bench.configure("")
+    assert ("failed" in materialized().err, bench.rows(FIGURES)) == (False, [])
 
 
 @pytest.mark.skipif(not os.environ.get("PIMSIM_NN"), reason="PIMSIM_NN does not name a build of pimsim-nn")
@@ -51,8 +54,10 @@ def test_pimsim_nn_bears_out_the_estimates(bench):
     work = st(4096, 640)
     write(bench.root / "inbox/readers", work + WRITER, READER, READER)
     write(bench.root / "inbox/mesh", send(2, 6400) + work + sync(1, 0), wait(0) + ld(0, 640), recv(0, 6400))
+    write(bench.root / "inbox/quirk", ld(0) + sldi(0, 0))  # pimsim-nn never sees it finish
     bench.configure(f"pim = {{ pimsim = ['{os.environ['PIMSIM_NN']}'], architectures = ['arch-a'] }}")
     bench.cli("materialize", "pimsim_runs")
-    assert bench.rows("SELECT config, agrees, reason FROM pimsim_runs ORDER BY 1") == [
-        (name, True, None) for name in ("mesh", "net", "readers")
+    assert bench.rows("SELECT config, agrees, reason[:11] FROM pimsim_runs ORDER BY agrees, config") == [
+        ("quirk", False, "it is stuck"),
+        *((name, True, None) for name in ("mesh", "net", "readers")),
     ]

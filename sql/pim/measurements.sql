@@ -6,7 +6,7 @@ SELECT
         ('latency_ns', latency_ns, 'ns', 'lower', false), ('period_ns', period_ns, 'ns', 'lower', false),
         ('steady_period_ns', steady_period_ns, 'ns', 'lower', true), ('energy_pj', energy_pj, 'pJ', 'lower', true)
     ] IF figure[2] IS NOT NULL] AS figures,
-    device, config, origin, measured_at, run_id, labels, materialization_id, out_of_date
+    caveat, device, config, origin, measured_at, run_id, labels, materialization_id, out_of_date
 FROM pim_estimates
 UNION ALL BY NAME
 SELECT

@@ -71,7 +71,7 @@ class PimCompiled(ComputedAsset):
         used = (
             {"the compiler": tool_version(located(stated.compiler, lab.paths.root))}
             if stated.compiler
-            else library_versions("onnx")
+            else library_versions("onnx", "onnxruntime")
         )
         return BuildInputs(
             self.name, partition, self.code_version, (), [model.source.source_id] if model else [], settings, used

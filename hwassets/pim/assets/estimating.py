@@ -119,7 +119,10 @@ class PimsimRuns(ComputedAsset):
     code_version = str(pimsim.VERSION)
 
     def partitions(self, lab: Lab) -> list[Partition]:
-        return PimEstimates().partitions(lab) if lab.settings().section(PimSettings).pimsim else []
+        """With no simulator set, it has only those of an earlier one, so that materializing drops their rows."""
+        if lab.settings().section(PimSettings).pimsim:
+            return PimEstimates().partitions(lab)
+        return list(lab.state().partitions(self.name))
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         same, command = PimEstimates().build_inputs(lab, partition), _pimsim(lab).command

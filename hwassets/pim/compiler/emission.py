@@ -49,8 +49,7 @@ def emit(network: Network, units: list[Unit], about: dict[str, Any]) -> tuple[Ar
         "stages": 1 + units[-1].stage,
         "native_host_buffer_bytes": BYTES * (first.size + last.size),
         "input": {"address": 0, "hwc": first.shape, "shape": network.input_shape, "is_hwc": network.channels_last},
-        "output": {"address": BYTES * shared[last], "hwc": last.shape, "shape": network.output_shape}
-        | ({"tensor": network.tail.graph.input[0].name} if network.tail else {}),
+        "output": {"address": BYTES * shared[last], "hwc": last.shape, "shape": network.output_shape},
         "constants_address": BYTES * sum(layer.size for layer in network.layers),
         "matrices": names,
     }

@@ -41,7 +41,7 @@ def find(graph: onnx.GraphProto, failed: Collection[int], constants: Collection[
 
 def as_model(model: onnx.ModelProto, tail: Tail, shape: tuple[int, ...], constants: Mapping[str, Any]) -> Any:
     nodes = [model.graph.node[number] for number in tail.nodes]
-    read = dict.fromkeys([*(name for node in nodes for name in node.input), *(v.name for v in model.graph.output)])
+    read = dict.fromkeys(name for node in nodes for name in node.input)
     graph = onnx.helper.make_graph(
         nodes,
         "host tail",

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnx.inliner
 
 from hwassets.base.errors import Unavailable
-from hwassets.models.onnx_shapes import Tensors, evaluated
+from hwassets.models.onnx_shapes import Tensors
 from hwassets.pim.compiler import host_tail
 from hwassets.pim.compiler.layers import Layer, Network
 from hwassets.pim.compiler.operators import MOVES, OF_SEVERAL, Operators, Value
+from hwassets.pim.compiler.runtime import fault_of, load_model, run_node
 
 _BEYOND_THE_CHIP = (
     *("Celu", "Cos", "Div", "Elu", "Erf", "Exp", "Gelu", "GroupNormalization", "InstanceNormalization"),
@@ -24,17 +24,12 @@ _BEYOND_THE_CHIP = (
 _NO_INSTRUCTION = "the instruction set has no division, power, root, exponential or other such function"
 
 
-def load_model(path: Path) -> onnx.ModelProto:
-    model = onnx.load(path, format="protobuf")
-    return onnx.inliner.inline_local_functions(model) if model.functions else model
-
-
 class _Lowering:
     """A node that cannot be lowered leaves a `given` layer of its output's shape, so that later ones are tried too."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self.model, self.operators = path, load_model(path), Operators()
-        graph, self._opsets = self.model.graph, {entry.domain: entry.version for entry in self.model.opset_import}
+        self._path, self.model, self.operators = path, _without_dead_nodes(load_model(path)), Operators()
+        graph = self.model.graph
         self.constants: dict[str, Any] = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
         self.values: dict[str, Value] = {}
         self.failures: dict[int, str] = {}
@@ -73,7 +68,8 @@ class _Lowering:
                 self.values[name] = replace(result, sole=result.sole and self._uses[name] == 1)
             else:
                 self.constants[name] = result
-        for name in () if results else node.output:
+        is_constant = all(name in self.constants for name in node.input if name)
+        for name in () if results or is_constant else node.output:
             self._give(name, tuple(size or 0 for size in self._inferred.shape(name) or ()))
 
     def _results(self, node: onnx.NodeProto) -> list[Any]:
@@ -88,7 +84,7 @@ class _Lowering:
         if any(name and value is None for name, value in zip(node.input, given, strict=True)):
             return []
         if op == "Shape" or not any(varies):
-            return self._run(node, [np.broadcast_to(0, x.shape) if isinstance(x, Value) else x for x in given])
+            return self._run(node, [np.zeros(x.shape, bool) if isinstance(x, Value) else x for x in given])
         if op not in OF_SEVERAL and (not varies[0] or any(varies[1:])):
             raise Unavailable(_NO_INSTRUCTION if op == "Div" else "only its first input may vary: weights are fixed")
         if op == "Concat" and not all(varies):
@@ -112,14 +108,18 @@ class _Lowering:
 
     def _run(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
         if node.op_type == "ConstantOfShape":  # one element stands for all, so that a refusal needs no memory
-            one = evaluated(node, self._opsets, {node.input[0]: np.ones(1, np.int64)})[node.output[0]]
-            return [np.broadcast_to(one[0], inputs[0].tolist())]
-        feed = {name: value for name, value in zip(node.input, inputs, strict=True) if name}
-        try:
-            found = evaluated(node, self._opsets, feed)
-        except Exception as error:  # the evaluator has no common class for its errors
-            raise Unavailable(f"ONNX's reference evaluator cannot run it ({error!s:.100})") from error
-        return [found.get(name) for name in node.output]
+            return [np.broadcast_to(run_node(self.model, node, [np.ones(1, np.int64)])[0][0], inputs[0].tolist())]
+        return run_node(self.model, node, inputs)
+
+
+def _without_dead_nodes(model: onnx.ModelProto) -> onnx.ModelProto:
+    needed, nodes = {value.name for value in model.graph.output}, model.graph.node
+    for number in reversed(range(len(nodes))):
+        if needed.isdisjoint(nodes[number].output):
+            del nodes[number]
+        else:
+            needed.update(filter(None, nodes[number].input))
+    return model
 
 
 def _stated(value: onnx.ValueInfoProto) -> Any:
@@ -139,11 +139,20 @@ def lower(path: Path) -> tuple[Network | None, list[str]]:
     tail = host_tail.find(graph, lowering.failures.keys(), lowering.constants)
     layers, output = lowering.operators.layers, lowering.values.get(tail.inputs[0] if tail.inputs else "")
     in_the_way = {number: cause for number, cause in lowering.failures.items() if number not in tail.nodes}
-    if not (in_the_way or obstacles) and (len(tail.inputs) != 1 or output is None or output.layer.kind == "given"):
+    if len(tail.inputs) > 1:
         in_the_way = lowering.failures
-        many = f"the host would need {len(tail.inputs)} tensors from the chip, and this compiler gives it one"
-        obstacles.append(many if len(tail.inputs) > 1 else "nothing of it would run on the chip")
+        obstacles.append(
+            f"the host would need {len(tail.inputs)} tensors from the chip, and this compiler gives it one"
+        )
+    elif not (in_the_way or obstacles) and (output is None or output.layer.kind == "given"):
+        lack = "nothing of it would run on the chip" if output or lowering.failures else "its nodes are not in order"
+        in_the_way, obstacles = lowering.failures, [lack]
+    obstacles += [
+        f"its output {value.name} is a constant" for value in graph.output if value.name in lowering.constants
+    ]
     obstacles += _grouped([(graph.node[number], cause) for number, cause in in_the_way.items()])
+    if not obstacles and (fault := fault_of(path)):
+        raise Unavailable(fault)
     if obstacles or output is None:
         return Network(layers, layers[-1], (), ()) if layers else None, obstacles
     [input_shape] = lowering.inputs.values()

@@ -34,7 +34,10 @@ class Value:
 
 
 class Operators:
-    """A method `on_NAME` takes an operator's attributes and inputs, and returns its output."""
+    """A method `on_NAME` takes an operator's attributes and inputs, and returns its output.
+
+    One that fails leaves the earlier layers as they were, since the host may then take its input from the chip.
+    """
 
     def __init__(self) -> None:
         self.layers: list[Layer] = []
@@ -46,8 +49,10 @@ class Operators:
         return Value(self.layers[-1], (1, shape[2], *shape[:2]))
 
     def _windowed(self, kind: str, said: Attributes, x: Value, window: Any, channels: int, **more: Any) -> Value:
-        if not x.is_image or max(said.get("dilations", [1])) > 1:
-            raise Unavailable("this compiler covers only windows over rows and columns, with no dilation")
+        if not x.is_image:
+            raise Unavailable("this compiler covers only an input that is one image, in the shape that it was made in")
+        if max(said.get("dilations", [1])) > 1:
+            raise Unavailable("this compiler covers no dilation")
         sides, window, strides = np.array(x.shape[2:]), np.array(window), np.array(said.get("strides", (1, 1)))
         before, after = np.reshape(said.get("pads", [0] * 4), (2, 2))
         if (mode := said.get("auto_pad", b"NOTSET")).startswith(b"SAME"):
@@ -148,9 +153,9 @@ class Operators:
         return self._then(x, isa.VSIGM)
 
     def on_clip(self, said: Attributes, x: Value, low: Any = None, high: Any = None) -> Value:
-        for op, bound in ((isa.VRSL, said.get("min", low)), (isa.VRSU, said.get("max", high))):
-            if bound is not None:
-                x = self._then(x, op, np.asarray(bound).item())
+        stated = {isa.VRSL: said.get("min", low), isa.VRSU: said.get("max", high)}
+        for op, bound in [(op, np.asarray(bound).item()) for op, bound in stated.items() if bound is not None]:
+            x = self._then(x, op, bound)
         return x
 
     def on_hardsigmoid(self, said: Attributes, x: Value) -> Value:
@@ -195,9 +200,16 @@ class Operators:
         return self._scaled(x, constants[0], 0) if constants else x
 
     def on_sub(self, said: Attributes, x: Any, y: Any) -> Value:
-        return self.on_add(said, x, self._scaled(y, -1, 0) if isinstance(y, Value) else -y)
+        if not isinstance(y, Value):
+            return self._scaled(x, 1, -y)
+        if not isinstance(x, Value):
+            return self._scaled(y, -1, x)
+        difference, _ = self._combined(isa.VVSUB, (x, y))
+        return self._scaled(difference, -1, 0) if x.layer.size < y.layer.size else difference  # the larger went first
 
     def on_div(self, said: Attributes, x: Value, divisor: Any) -> Value:
+        if not divisor.all():
+            raise Unavailable("it divides by zero")
         return self._scaled(x, 1 / divisor.astype(float), 0)
 
     def moved(self, given: list[Any], run: Callable[[list[Any]], list[Any]]) -> list[Value]:
