@@ -108,6 +108,10 @@ def test_vgg8_is_compiled_proven_estimated_and_matches_on_both_architectures(ben
     assert f"{steady / 1000:.1f}" in bench.cli("sql", "pim_speeds").out
     watched = bench.rows("SELECT DISTINCT metric FROM measurements WHERE domain = 'pim' AND is_watched ORDER BY 1")
     assert watched == [("energy_pj",), ("steady_period_ns",)]
+    bench.cli("materialize", "pim_compiled", "--force", "--device", "arch-a")
+    bench.cli("materialize", "group:pim")
+    linked = "SELECT period_ms, numerics_passed FROM model_targets WHERE target = 'arch-a'"
+    assert bench.rows(linked) == [(steady / 1e6, True)]
 
 
 COMPILER = """

@@ -51,6 +51,15 @@ def _current(lab: Lab, asset: str, partition: Partition) -> list[Materialized]:
     return [built] if built else []
 
 
+def _of_compiled(
+    asset: ComputedAsset, lab: Lab, partition: Partition, settings: dict[str, str], libraries: dict[str, str]
+) -> BuildInputs:
+    """A row names its artifact's build, so it is out of date even if a later build wrote the same files."""
+    builds = _current(lab, PimCompiled.name, partition)
+    settings = settings | ({"artifact_id": builds[0].materialization_id} if builds else {})
+    return BuildInputs(asset.name, partition, asset.code_version, builds, (), settings, libraries)
+
+
 def _output(inputs: BuildInputs) -> Materialized:
     if not inputs.builds or not inputs.builds[0].rows:
         raise Unavailable(f"it has no artifact; see {PimCompiled.name}")
@@ -90,9 +99,7 @@ class PimEstimates(ComputedAsset):
                 [imported.source.source_id],
                 settings | {"verdict": imported.row["verdict"]},
             )
-        return BuildInputs(
-            self.name, partition, self.code_version, _current(lab, PimCompiled.name, partition), (), settings
-        )
+        return _of_compiled(self, lab, partition, settings, {})
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         artifact, shared = _timed_artifact(lab, inputs)
@@ -113,8 +120,7 @@ class PimEstimates(ComputedAsset):
 class PimsimRuns(ComputedAsset):
     name = "pimsim_runs"
     scheme = PIM
-    deps = (PimEstimates.name, *PimEstimates.deps)
-    wide_deps = PimEstimates.wide_deps
+    deps = (PimEstimates.name,)
     tables = (PIMSIM_RUNS,)
     code_version = str(pimsim.VERSION)
 
@@ -160,9 +166,7 @@ class PimSimulations(ComputedAsset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         used, outside = library_versions("numpy", "onnxruntime"), _simulator(lab)
         used |= {"the simulator": tool_version([*outside.command, *outside.stall_arguments])} if outside else {}
-        return BuildInputs(
-            self.name, partition, self.code_version, _current(lab, PimCompiled.name, partition), libraries=used
-        )
+        return _of_compiled(self, lab, partition, {}, used)
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         built = _output(inputs)
