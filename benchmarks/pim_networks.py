@@ -66,8 +66,8 @@ def estimate_times(artifact: Path, old: Path) -> None:
     for form in ("text", "json"):
         command = (sys.executable, "-m", "hwassets", "pim", "estimate", artifact, "--target=arch-a", "--format", form)
         turns = [[cost_of(*command, cwd=folder) for folder in (old, REPOSITORY)] for _ in range(5)]
-        before, now = (typical(list(costs)) for costs in zip(*turns, strict=True))
-        print(f"{form}, release 0.1.0  {before}\n{form}, now            {now}  {now.cpu_s / before.cpu_s:.2f} times")
+        before, now = (typical(list(costs)).cpu_s for costs in zip(*turns, strict=True))
+        print(f"estimate as {form}: {before:.2f} CPU-s in release 0.1.0, and {now:.2f} now; {now / before:.2f} times")
 
 
 if __name__ == "__main__":
