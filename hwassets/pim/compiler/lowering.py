@@ -138,6 +138,7 @@ def lower(path: Path) -> tuple[Network | None, list[str]]:
         lowering.take(number, node)
     tail = host_tail.find(graph, lowering.failures.keys(), lowering.constants)
     layers, output = lowering.operators.layers, lowering.values.get(tail.inputs[0] if tail.inputs else "")
+    obstacles += [f"its output {one.name} is a constant" for one in graph.output if one.name in lowering.constants]
     in_the_way = {number: cause for number, cause in lowering.failures.items() if number not in tail.nodes}
     if len(tail.inputs) > 1:
         in_the_way = lowering.failures
@@ -147,9 +148,6 @@ def lower(path: Path) -> tuple[Network | None, list[str]]:
     elif not (in_the_way or obstacles) and (output is None or output.layer.kind == "given"):
         lack = "nothing of it would run on the chip" if output or lowering.failures else "its nodes are not in order"
         in_the_way, obstacles = lowering.failures, [lack]
-    obstacles += [
-        f"its output {value.name} is a constant" for value in graph.output if value.name in lowering.constants
-    ]
     obstacles += _grouped([(graph.node[number], cause) for number, cause in in_the_way.items()])
     if not obstacles and (fault := fault_of(path)):
         raise Unavailable(fault)
