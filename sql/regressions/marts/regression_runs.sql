@@ -16,9 +16,10 @@
 -- n_absent: If it is incomplete, the series that the runs before it had and that it never reached; otherwise 0.
 -- suspects: The series that fail it, each with its cause: alone, together, shift, invalid or missing.
 WITH histories AS (
+    -- Subjects can be a thousand characters long, so they stay out of all that cannot spill to the disk.
     SELECT
-        any_value(domain) AS domain, any_value(device) AS device, any_value(config) AS config, any_value(scope) AS scope,
-        any_value(origin) AS origin, any_value(subject) AS subject, any_value(metric) AS metric, any_value(unit) AS unit,
+        any_value(hash(domain, device, config, subject, metric, origin)) AS subject_key,
+        any_value(hash(domain, device, config, scope, origin, subject, metric, unit)) AS verdict_key,
         any_value(CASE better WHEN 'lower' THEN 1 ELSE -1 END) AS sign, series_key,
         max_by({value: value, rounding: rounding, "at": "at", run: hash(run_id), moment: moment_key}, ("at", arrival), 26) AS recent
     FROM series_points
@@ -32,8 +33,11 @@ accepted AS (
         max(level_after) FILTER (WHERE until >= recent[:21][-1]."at") AS accepted_level,
         bool_or(level_after IS NULL AND until >= list_filter(recent, lambda p: p.value IS NOT NULL)[1]."at") AS may_be_broken
     FROM histories
-    JOIN accepted_changes USING (domain, device, config, subject, metric, origin)
+    JOIN accepted_changes ON subject_key = hash(domain, device, config, subject, metric, origin)
     GROUP BY series_key
+),
+verdicts AS NOT MATERIALIZED (
+    SELECT *, hash(domain, device, config, scope, origin, subject, metric, unit) AS verdict_key FROM series_verdicts
 ),
 series AS MATERIALIZED (
     SELECT
@@ -41,8 +45,11 @@ series AS MATERIALIZED (
         hash(domain, device, run_id) AS run, hash(domain, device, run_id, origin, metric) AS track,
         greatest(sign * ln(greatest(baseline, 1e-300)), accepted_level) AS reference,
         ln(1 + recent[1].rounding) + ln(1 + recent[2].rounding) AS slack
-    FROM series_verdicts AS v
-    JOIN histories USING (domain, device, config, scope, origin, subject, metric, unit)
+    FROM (
+        SELECT * EXCLUDE (subject), hash(config, replace(subject, scope, '')) AS kernel_key, subject <> scope AS is_kernel
+        FROM verdicts
+    ) AS v
+    JOIN histories USING (verdict_key)
     LEFT JOIN accepted USING (series_key)
 ),
 -- `back` is 1 for the run that is judged. A distance is a logarithm, and above 0 if the point is worse.
@@ -110,7 +117,7 @@ latest_shifts AS (
 ),
 marked AS (
     SELECT
-        series_key, track, run, config, subject, scope, status, n_earlier, distance, residual, most_blips, shift,
+        series_key, track, run, kernel_key, is_kernel, status, n_earlier, distance, residual, most_blips, shift,
         residual / unrest AS excess, count(*) OVER (PARTITION BY track) AS n_in_track,
         least(residual, distance) > ln(1 + coalesce(rule_threshold, 0.05)) + slack AND excess > 4 * deviation AS stands_out,
         stands_out AND excess > greatest(
@@ -126,18 +133,17 @@ marked AS (
 grouped AS (
     SELECT
         *,
-        hash(config, replace(subject, scope, '')) AS kernel_key,
-        subject <> scope AND count_if(stands_out) OVER kernel > greatest(2, count(*) OVER kernel / 2) AS is_slower_kernel,
+        is_kernel AND count_if(stands_out) OVER kernel > greatest(2, count(*) OVER kernel / 2) AS is_slower_kernel,
         -- Where a crowd stands out, a noisier series belongs to it if it is nearer to the crowd than to its baseline.
         count_if(stands_out) OVER (PARTITION BY track) >= 2 * most_blips + 5 AND (
             stands_out OR (status = 'regressed' AND residual > median(residual) FILTER (WHERE stands_out) OVER (PARTITION BY track) / 2)
         ) AS is_in_crowd
     FROM marked
-    WINDOW kernel AS (PARTITION BY track, config, replace(subject, scope, ''))
+    WINDOW kernel AS (PARTITION BY track, kernel_key)
 ),
 causes AS (
     SELECT
-        series_key, kernel_key, is_slower_kernel,
+        series_key, is_slower_kernel,
         CASE WHEN is_in_crowd OR (stands_out AND is_slower_kernel) THEN 'together' WHEN is_alone THEN 'alone' END AS own_cause,
         CASE
             -- A short history says little about a machine's outliers, so a few of them do not yet fail a run.
@@ -168,6 +174,15 @@ predecessors AS (
     GROUP BY run
     HAVING count(*) >= 2
 ),
+suspects AS (
+    SELECT verdict_key, series_key
+    FROM series
+    LEFT JOIN causes USING (series_key)
+    WHERE cause IS NOT NULL OR (status IN ('invalid', 'missing') AND may_be_broken IS NOT true)
+),
+named AS (
+    SELECT series_key, subject FROM verdicts JOIN suspects USING (verdict_key)
+),
 counted AS (
     SELECT
         domain, device, run_id, run,
@@ -188,9 +203,10 @@ counted AS (
             value_before: CASE WHEN sign * reference < -600 THEN 0 ELSE exp(sign * reference) END,
             value_after: CASE cause WHEN 'shift' THEN exp(sign * (reference + size)) ELSE value END,
             worse_by: CASE WHEN size > 300 THEN 'inf' ELSE exp(size) - 1 END, unit: unit
-        }) FILTER (WHERE cause IS NOT NULL OR (status IN ('invalid', 'missing') AND may_be_broken IS NOT true))), []) AS suspects
+        }) FILTER (WHERE named.series_key IS NOT NULL)), []) AS suspects
     FROM series
     LEFT JOIN causes USING (series_key)
+    LEFT JOIN named USING (series_key)
     GROUP BY domain, device, run_id, run
 )
 SELECT
