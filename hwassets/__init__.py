@@ -23,17 +23,9 @@ def connect(lab: str | PathLike[str] | None = None) -> "DuckDBPyConnection":
     It keeps the snapshot that it opened; connect again to see new data.
     """
     from hwassets.lab.paths import LabPaths
-    from hwassets.lab.querying.queries import open_warehouse
+    from hwassets.lab.querying.queries import connect_to
 
-    paths = LabPaths(None if lab is None else str(lab))
-
-    def publish_afresh() -> None:
-        from hwassets.lab.lab import Lab
-        from hwassets.lab.warehouse.publish import publish
-
-        publish(Lab(paths.root), afresh=True)
-
-    return open_warehouse(paths, publish_afresh)
+    return connect_to(LabPaths(None if lab is None else str(lab)))
 
 
 def record(

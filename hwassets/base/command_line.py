@@ -11,6 +11,16 @@ from hwassets.base.errors import UsageError
 PATH = click.Path(path_type=Path, readable=False)
 SECONDS = click.FloatRange(0, 1e6)
 
+lab_option = click.option(
+    "--lab", type=PATH, metavar="DIR", help="The lab's folder. By default $HWASSETS_LAB, else ./lab."
+)
+
+
+def lab_root(folder: Path | None) -> Path | None:
+    """`--lab` may stand before the command as well as after it."""
+    before: Path | None = click.get_current_context().find_root().params.get("lab")
+    return folder or before
+
 
 def power_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options that say how a command's work is metered."""

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from hwassets.base.errors import BadRecord
-from hwassets.base.readers import Notes
 from hwassets.base.values import to_name, to_text
+
+if TYPE_CHECKING:
+    from hwassets.base.readers import Notes
 
 Parameters = tuple[tuple[str, str], ...]
 
@@ -16,10 +19,11 @@ _FIGURES = re.compile(
     r"|unnamed:_\d+|notes?|remarks?|comments?|bandwidth.*|gbps|gb/s"
     r"|run|run_id|commit|branch|(?:std|stddev|min|max|mean|p\d+)_[num]?s|.*_time_[num]?s"
 )
+_SPELLED = re.compile(r'([^\s=]+)=(?:"((?:[^"]|"")*)"|(\S*))|(\S+)')
 _WHOLE = re.compile(r"-?\d+\.0")
 
 
-def parameters_of(cells: Mapping[str, object], notes: Notes) -> Parameters:
+def parameters_of(cells: Mapping[str, object], notes: "Notes") -> Parameters:
     """Returns the names and values as text, in the order of the names. Empty cells are left out."""
     if len(cells) > MAX_PARAMETERS:
         raise BadRecord(f"it has more than the limit of {MAX_PARAMETERS} parameters")
@@ -35,6 +39,14 @@ def parameters_of(cells: Mapping[str, object], notes: Notes) -> Parameters:
 def spelled(parameters: Parameters) -> str:
     """Writes them as `a=1 b="x y"`."""
     return " ".join(f"{name}={_quoted(value)}" for name, value in parameters)
+
+
+def unspelled(text: str) -> Parameters:
+    """Reads what `spelled` wrote. A word with no value is true."""
+    return tuple(
+        (word, "true") if word else (name, plain or quoted.replace('""', '"'))
+        for name, quoted, plain, word in _SPELLED.findall(text)
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -3,7 +3,14 @@
 import os
 from pathlib import Path
 
+from hwassets.base.errors import UsageError
+
 
 def expand(path: str | Path) -> Path:
     """Expands `~`. Unlike in Path.expanduser, an unknown user is no error: that path just does not exist."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise UsageError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")

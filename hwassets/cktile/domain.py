@@ -3,6 +3,7 @@
 from hwassets.base.release import SHIPPED_SQL
 from hwassets.cktile import commands, settings
 from hwassets.cktile.assets.gemm import GemmRuns, GemmTrainingSet
+from hwassets.cktile.assets.picker import GemmPicker, GemmPickerScores, GemmShortlist
 from hwassets.cktile.formats import EXPLAINERS, READERS
 from hwassets.cktile.gpu_profiles import GpuProfiles
 from hwassets.cktile.json_results import finished_partials
@@ -15,19 +16,33 @@ DOMAIN = Domain(
     reader_priority=-2,  # the log reader searches the whole file
     explainers=EXPLAINERS,
     clutter=(finished_partials,),
-    assets=(GemmRuns, GemmTrainingSet),
+    assets=(GemmRuns, GemmTrainingSet, GemmPicker, GemmPickerScores, GemmShortlist),
     sql=SHIPPED_SQL / "cktile",
     report=(
         ReportSection("CK Tile GEMM", ("top_kernels", "default_kernels"), ((GemmRuns.name, "roofline"),)),
+        ReportSection("GEMM kernel picker", ("picker_scores",), ((GemmPickerScores.name, "scores"),)),
         ReportSection("GEMM libraries side by side", ("compare_libraries",)),
     ),
     commands=(commands.cktile,),
-    settings=(("tools", settings.Tools, settings.HELP),),
+    settings=(("tools", settings.Tools, settings.HELP), ("gemm", settings.GemmSettings, settings.GEMM_HELP)),
     device_profiles=GpuProfiles(),
     demo=Demo(
+        settings='[gemm]\npickers = ["demo-gfx950/*-fp16-*"]\nshortlist_count = 4\n',
         write_files=lambda root: write_demo_inputs(root / "inbox"),
-        queries=(("CK Tile: each made-up GPU's top throughput", "top_kernels", {}),),
+        queries=(
+            ("CK Tile: each made-up GPU's top throughput", "top_kernels", {}),
+            (
+                "CK Tile: a kernel picker and two baselines, on made-up shapes that they have not seen",
+                "picker_scores",
+                {},
+            ),
+        ),
         hidden_columns=("kernel_name",),
-        next_commands=("sql best_kernels", "compare demo-gfx942 demo-gfx950", "lineage gemm_training_set"),
+        next_commands=(
+            "sql best_kernels",
+            "cktile pick 3000x4096x4096 --top 3",
+            "compare demo-gfx942 demo-gfx950",
+            "lineage gemm_training_set",
+        ),
     ),
 )

@@ -10,6 +10,7 @@ from hwassets.base.values import to_bool, to_count, to_float, to_name
 
 NOT_PRINTED = math.nan
 FAILED_VERIFICATION = "failed verification"
+BYTES = {"int4": 0.5, "fp8": 1, "bf8": 1, "int8": 1, "fp16": 2, "bf16": 2, "fp32": 4, "tf32": 4, "int32": 4, "fp64": 8}
 
 _DTYPE_ALIASES = {
     "pk_int4_t": "int4",

@@ -18,7 +18,7 @@ from hwassets.base.content import Content
 from hwassets.base.readers import Batch, Notes
 from hwassets.cktile import timing
 from hwassets.cktile.kernel_names import Kernel, parse_kernel_name
-from hwassets.cktile.records import Context, Record, dtype_name
+from hwassets.cktile.records import BYTES, Context, Record, dtype_name
 from hwassets.cktile.tables import GEMM_RUNS
 
 K = TypeVar("K", bound=Hashable)
@@ -29,7 +29,6 @@ ROW = np.dtype(
 )
 BATCH_ROWS = 65_536
 
-BYTES = {"int4": 0.5, "fp8": 1, "bf8": 1, "int8": 1, "fp16": 2, "bf16": 2, "fp32": 4, "tf32": 4, "int32": 4, "fp64": 8}
 _OUTPUT_DTYPE = {"fp8": "fp16", "bf8": "fp16", "fp16": "fp16", "bf16": "bf16", "fp32": "fp32", "fp64": "fp64"}
 _TYPES = {f.name: pa.dictionary(pa.int32(), f.type) if f.type == pa.string() else f.type for f in GEMM_RUNS.schema}
 _NAME_COLUMNS = ("kernel_name", *Kernel._fields[Kernel._fields.index("pipeline") :])

@@ -67,7 +67,8 @@ def _sweep(gpu: ToyGpu, dtype: str, nights_ago: int) -> str:
             compute_ms = waves * 2 * tile_m * tile_n * k / (flops_per_ms * quality * reuse)
             ms = (0.003 + max(compute_ms, moved / (0.7e6 * gpu.bandwidth_gb_s))) * jitter.uniform(0.98, 1.02)
             ms *= 1.2 if (nights_ago, number, pipeline, tile_m + tile_n + tile_k) == (0, 11, "mem", 160) else 1
-            traits = f"{pipeline}_cshuffle_intrawave_False_False_False_False"
+            pads = "True_True_True" if pipeline == "mem" else "True_False_False"
+            traits = f"{pipeline}_cshuffle_intrawave_{pads}_False"
             name = f"gemm_universal_{dtype}_rcr_{traits}_{tile_m}x{tile_n}x{tile_k}_2x2x1_16x16x32"
             parts.append(_record(name, dtype, (m, n, k), ms, moved))
     return "".join(parts)

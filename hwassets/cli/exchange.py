@@ -6,6 +6,7 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import BadRecord, UsageError
+from hwassets.base.paths import require_file
 from hwassets.base.printing import counted, print_out
 from hwassets.cli import options
 
@@ -68,8 +69,7 @@ def import_(archive: Path, lab: Path | None) -> None:
 
     What the lab has already is left as it is.
     """
-    if not archive.is_file():
-        raise UsageError(f"{archive} {'is not a file' if archive.exists() else 'does not exist'}")
+    require_file(archive)
 
     from hwassets.base.host import host_lock
     from hwassets.cli.console import Console

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from hwassets.base.command_line import PATH
+from hwassets.base.command_line import lab_option
+from hwassets.base.command_line import lab_root as lab_root
 from hwassets.base.printing import print_err
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-lab = click.option("--lab", type=PATH, metavar="DIR", help="The lab's folder. By default $HWASSETS_LAB, else ./lab.")
+lab = lab_option
 
 
 def assertions(command: F) -> F:
@@ -35,12 +36,6 @@ def assertions(command: F) -> F:
 def partitions(command: F) -> F:
     command = click.option("--config", metavar="C", help="Only this config's partitions.")(command)
     return click.option("--device", metavar="D", help="Only this device's partitions.")(command)
-
-
-def lab_root(folder: Path | None) -> Path | None:
-    """`--lab` may stand before the command as well as after it."""
-    before: Path | None = click.get_current_context().find_root().params["lab"]
-    return folder or before
 
 
 def open_lab(folder: Path | None, create: bool = False) -> "Lab":

@@ -1,8 +1,6 @@
 """Writes a query's result as a table, CSV, JSON or Parquet."""
 
-import csv
 import itertools
-import json
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
@@ -12,12 +10,10 @@ from typing import Any, TextIO
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from hwassets.base.files import replacing
-from hwassets.base.json_values import json_value
-from hwassets.base.printing import table_lines, until_closed
+from hwassets.base.printing import until_closed
+from hwassets.base.row_formats import write_rows
 
-_BLOCK_ROWS = 20_000
 _ROW_GROUP_ROWS = 100_000
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def write_result(
@@ -53,22 +49,7 @@ def _write_parquet(result: DuckDBPyRelation, path: Path) -> bool:
 
 def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> bool:
     names, first = _unique([column[0] for column in result.description]), result.fetchmany(1)
-    rows = itertools.chain(first, _rows(result))
-    if form == "csv":
-        writer = csv.writer(out, lineterminator="\n")
-        writer.writerow(map(_csv_cell, names))
-        writer.writerows(map(_csv_cell, row) for row in rows)
-    elif form == "json":
-        opening = "["
-        for row in rows:
-            out.write(f"{opening}{json.dumps(json_value(dict(zip(names, row, strict=True))))}")
-            opening = ",\n"
-        out.write("[]\n" if opening == "[" else "]\n")
-    else:
-        # Columns are aligned in blocks, each with a header, so that a long result is never held whole.
-        out.write("\n".join(table_lines(names, itertools.islice(rows, _BLOCK_ROWS))) + "\n")
-        while block := list(itertools.islice(rows, _BLOCK_ROWS)):
-            out.write("\n" + "\n".join(table_lines(names, block)) + "\n")
+    write_rows(names, itertools.chain(first, _rows(result)), form, out)
     return bool(first)
 
 
@@ -80,14 +61,3 @@ def _rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
 def _unique(names: list[str]) -> list[str]:
     """Numbers repeated column names, since JSON would keep only one of them."""
     return [f"{name}:{earlier}" if (earlier := names[:i].count(name)) else name for i, name in enumerate(names)]
-
-
-def _csv_cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, dict | list):
-        return json.dumps(json_value(value))
-    # A spreadsheet would run it as a formula.
-    if isinstance(value, str) and (value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)):
-        value = f"'{value}"
-    return value.replace("\r\n", "\n").replace("\r", "\n") if isinstance(value, str) else value

@@ -2,7 +2,6 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +9,6 @@ from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
 from hwassets.base.printing import print_err, print_out, print_table
 from hwassets.cli import options
-
-if TYPE_CHECKING:
-    from hwassets.lab.paths import LabPaths
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # a query may start with a -- comment
@@ -44,15 +40,14 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
         raise UsageError(f"{output} would not be Parquet with --format {format_}; drop one of them")
     if ending not in (None, "", "txt", "csv", "json", "parquet") and not format_:
         raise UsageError(f"hwassets does not write .{ending} files; use .csv, .json or .parquet, or give --format")
-    if output and paths.is_own_data(output):
-        raise UsageError(f"{output} is part of the lab's own data; write the result elsewhere")
+    paths.refuse_own_data(output)
 
     if wrong := [text for text in param if "=" not in text]:
         raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
     from hwassets import connect
     from hwassets.cli.results import write_result
     from hwassets.lab.querying.queries import is_name, suggestions, users_query
-    from hwassets.lab.warehouse.limits import limit_memory, within
+    from hwassets.lab.warehouse.limits import limit_memory, stated_memory_mib, within
 
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
@@ -65,17 +60,5 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
                 print_err(remark)
 
     with connect(paths.root) as database:
-        limit_memory(database, paths, _memory_mib(paths))
+        limit_memory(database, paths, stated_memory_mib(paths))
         within(None, database, answer)
-
-
-def _memory_mib(paths: "LabPaths") -> int:
-    """The settings are slow to load, so that is done only if they set it."""
-    from hwassets.lab.plugin_signs import settings_mention
-    from hwassets.lab.warehouse.limits import MEMORY_MIB
-
-    if not settings_mention(paths, "memory_mib"):
-        return MEMORY_MIB
-    from hwassets.lab.lab import Lab
-
-    return Lab(paths.root).settings().warehouse.memory_mib

@@ -66,6 +66,10 @@ class LabPaths:
         """Whether writing there would harm the store or the warehouse."""
         return path.resolve().is_relative_to(self.store) or path.resolve() == self.warehouse.resolve()
 
+    def refuse_own_data(self, output: Path | None) -> None:
+        if output and self.is_own_data(output):
+            raise UsageError(f"{output} is part of the lab's own data; write the result elsewhere")
+
     def name_of(self, path: Path) -> str:
         """How a file is recorded: relative if it is inside the lab, so that the lab can move, and always valid text."""
         shown = "." if path == self.root else str(path).removeprefix(f"{self.root}/")

@@ -25,6 +25,7 @@ class DeviceSettings(Section):
         default_factory=dict
     )
     memory_bandwidth_gb_s: PositiveFloat | None = None
+    compute_units: int | None = Field(default=None, gt=0, lt=2**31)
 
 
 class WatchedFolder(Section):

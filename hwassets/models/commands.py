@@ -14,6 +14,7 @@ import click
 from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
 from hwassets.base.errors import HwassetsError, Refusal, UsageError, excerpt
 from hwassets.base.json_values import json_value
+from hwassets.base.paths import require_file
 from hwassets.base.printing import print_err, print_out, print_table
 
 if TYPE_CHECKING:
@@ -130,8 +131,8 @@ def _checked(files: list[Path], given: Row) -> tuple["Setup", str, "Sweep"]:
     from hwassets.models.runtimes import setup_on
     from hwassets.models.workloads import Sweep
 
-    for file in (file for file in (*files, *given["inputs"]) if not file.is_file()):
-        raise UsageError(f"{file} {'is not a file' if file.exists() else 'does not exist'}")
+    for file in (*files, *given["inputs"]):
+        require_file(file)
     if any(isinstance(one, float) and math.isnan(one) for one in (*given.values(), *given.get("limits", ()))):
         raise UsageError("nan is no number")  # click's ranges let it through
     if not is_runtime(given["device"]):

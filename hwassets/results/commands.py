@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from hwassets.base.command_line import PATH, power_arguments, power_options
+from hwassets.base.command_line import PATH, lab_root, power_arguments, power_options
 from hwassets.base.errors import UsageError, excerpt
 from hwassets.base.printing import print_err, print_out
 
@@ -64,7 +64,7 @@ def measure(
     name, labels = name or " ".join(shlex.join(command).split()), dict(one.split("=", 1) for one in label)
     labels |= {"branch": branch} if branch else {}
     Record(device, config, run, labels, "measured").add(name, 0, "s")  # finds a wrong name before the work is done
-    root = lab or click.get_current_context().find_root().params.get("lab") or os.environ.get("HWASSETS_LAB")
+    root = lab_root(lab) or os.environ.get("HWASSETS_LAB")
     has_lab = not prints and bool(root or recording.lab_exists(None))
     opened = recording.open_lab(str(root) if root else None) if has_lab else None
     with host_lock(True, print_err):

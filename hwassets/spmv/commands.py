@@ -9,6 +9,7 @@ import click
 
 from hwassets.base.command_line import PATH, SECONDS, power_arguments
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
+from hwassets.base.paths import require_file
 from hwassets.base.printing import print_err, print_out, print_progress
 
 _COUNT = click.IntRange(1)
@@ -102,7 +103,6 @@ def _matrix(file: Path | None, size: int | None, density: float | None) -> tuple
     if file is None:
         made = checked(SyntheticSettings, {"size": size, "density": density}, "-ss and -sd").matrix
         return made, {"matrix": made.name, "matrix_origin": "synthetic"}, {"MATRIX_TYPE": "synthetic"}
-    if not file.is_file():
-        raise UsageError(f"{file} {'is not a file' if file.exists() else 'does not exist'}")
+    require_file(file)
     about = {"matrix": matrix_name(file.name), "matrix_origin": "imported"}
     return file, about, {"MATRIX_TYPE": "SuiteSparse", "MATRIX_FILE": file.name}

@@ -9,6 +9,8 @@ from hwassets.defs.instance import open_instance
 from hwassets_tests.ck_files import log
 from hwassets_tests.defs.test_assets import FP16, click
 
+BUILT_ON_REQUEST = ("gemm_picker", "gemm_picker_scores", "gemm_shortlist")
+
 
 def not_fresh(bench):
     graph = build_definitions(bench.root).resolve_asset_graph()
@@ -27,8 +29,9 @@ def test_only_what_rests_on_a_changed_partition_shows_as_stale(bench):
     bench.drop("a/x.log", log(64))
     bench.drop("b/y.log", log(96))
     bench.cli("materialize")
-    assert not_fresh(bench) == {}
+    unasked = {(name, f"{FP16}|{device}"): "MISSING" for name in BUILT_ON_REQUEST for device in "ab"}
+    assert not_fresh(bench) == unasked
     bench.cli("ingest", bench.drop("b/z.log", log(128)))
-    assert not_fresh(bench) == {("gemm_training_set", f"{FP16}|b"): "STALE"}
+    assert not_fresh(bench) == unasked | {("gemm_training_set", f"{FP16}|b"): "STALE"}
     assert click(bench, ["gemm_runs", "gemm_training_set"], f"{FP16}|a", f"{FP16}|b").success
-    assert not_fresh(bench) == {}
+    assert not_fresh(bench) == unasked

@@ -60,7 +60,7 @@ class GemmTrainingSet(ComputedAsset):
         return self._runs.partitions(lab)
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        runs, device = lab.state().current.get((GemmRuns.name, partition)), _device(lab, partition)
+        runs, device = lab.state().current.get((GemmRuns.name, partition)), device_of(lab, partition)
         facts = training_set.hardware_columns(device) | ({"arch": device["arch"]} if device.get("arch") else {})
         return BuildInputs(
             self.name,
@@ -75,7 +75,7 @@ class GemmTrainingSet(ComputedAsset):
         partition, path = inputs.partition, folder / "training_set.parquet"
         with self.warehouse(lab, inputs) as database:
             results = database.sql(self._sql, params=partition._asdict()).to_arrow_reader()
-            written = training_set.write_training_set(results, _device(lab, partition), path)
+            written = training_set.write_training_set(results, device_of(lab, partition), path)
         if not written.rows:
             return Built(0, note=written.note)
         export = f"{self.name}/{slug(partition.device or '')}/{slug(partition.config or '')}.parquet"
@@ -88,6 +88,6 @@ class GemmTrainingSet(ComputedAsset):
             return {"preview": pa.table(next(file.iter_batches(_PREVIEW_ROWS)))}
 
 
-def _device(lab: Lab, partition: Partition) -> DeviceRow:
+def device_of(lab: Lab, partition: Partition) -> DeviceRow:
     devices = resolve_devices(lab.catalog, all_loads(lab.state(), lab.catalog), lab.store, lab.settings())
     return devices.get(partition.device or "", {})

@@ -15,8 +15,7 @@ from hwassets.base.errors import BadRecord
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_name
 from hwassets.cktile.other_tools import products
-from hwassets.cktile.records import Context, Record, figure
-from hwassets.cktile.rows import BYTES
+from hwassets.cktile.records import BYTES, Context, Record, figure
 
 _SIGN = re.compile(r" ms, \S{1,32} TFlops, |a_(?:g_)?m_k: dim \d, lengths")
 _START = re.compile(r"Best Perf|Perf:|Run ([A-Za-z][\w ]{0,40}?) kernel with")

@@ -12,7 +12,7 @@ from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_name, to_time
 from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.other_tools import products
-from hwassets.cktile.records import NOT_PRINTED, Record, layout_name, optional_name, shape_of
+from hwassets.cktile.records import NOT_PRINTED, Context, Record, layout_name, optional_name, shape_of
 
 _COLUMNS = ("kernel", "m", "n", "k")
 _KNOWN = {*_COLUMNS, "batch", "batchcount", "dtype", "layout", "splitk", "library", "status", "device", "measuredat"}
@@ -61,9 +61,7 @@ def _record(row: Row, notes: Notes) -> Record:
     if not times and not rates:
         raise BadRecord("the header above it has no column tflops and no time")
     latency_ms = tflops = NOT_PRINTED
-    context = shape_of(counts(row, "m", "n", "k"))
-    if not all(context[:3]):
-        raise BadRecord("m, n or k is 0")
+    context = _context(row, notes)
     for key, scale in times.items():
         [time] = figures(row, key)
         latency_ms = round(time * scale, 12)
@@ -72,17 +70,36 @@ def _record(row: Row, notes: Notes) -> Record:
         [rate] = figures(row, key)
         tflops = round(rate * scale, 12)
         context = context._replace(tflops_half_step=_half_step(rate, 0 if latency_ms > 0 else 2) * scale)
+    return Record(row.line, _name(row), context, latency_ms, tflops)
+
+
+def _name(row: Row) -> str:
+    return to_name(row.cells.get("kernel"), "kernel")
+
+
+def problem_in(row: Row) -> Context:
+    context = shape_of(counts(row, "m", "n", "k"))
+    if not all(context[:3]):
+        raise BadRecord("m, n or k is 0")
+    batch = row.count("batch") or row.count("batch_count")
+    return context._replace(
+        batch_count=None if batch == 1 else batch,
+        dtype=products.type_name(row.text("dtype")),
+        layout=layout_name(row.text("layout"), "layout") if row.text("layout") else None,
+    )
+
+
+def _context(row: Row, notes: Notes) -> Context:
+    """All that a row says, but for its kernel's name and its figures."""
+    context, (times, rates) = problem_in(row), _figure_columns(tuple(row.cells))
     others = parameters_of(row.others({*_KNOWN, *times, *rates, "tilem", "tilen", "tilek"}), notes)
     tile_m, tile_n, tile_k = tile = tuple(counts(row, *_TILES).values())
     tiles = tuple((name, str(size)) for name, size in zip(_TILES, tile, strict=True) if size)
     library, status, when = optional_name(row.text("library"), "library"), row.text("status"), row.text("measured_at")
-    library, batch = (library or "custom").lower(), row.count("batch") or row.count("batch_count")
-    context = context._replace(
+    library = (library or "custom").lower()
+    return context._replace(
         op_type=f"{library}_gemm",
         library=library,
-        dtype=products.type_name(row.text("dtype")),
-        layout=layout_name(row.text("layout"), "layout") if row.text("layout") else None,
-        batch_count=None if batch == 1 else batch,
         split_k=row.count("split_k") or None,
         tile=(tile_m, tile_n, tile_k),
         parameters=others,
@@ -91,7 +108,6 @@ def _record(row: Row, notes: Notes) -> Record:
         device=tidy_name(optional_name(row.text("device"), "device")),
         measured_at=to_time(when, "measured_at") if when else None,
     )
-    return Record(row.line, to_name(row.cells.get("kernel"), "kernel"), context, latency_ms, tflops)
 
 
 def _half_step(value: float, fewest_places: int) -> float:
@@ -103,6 +119,11 @@ def _records(content: Content, notes: Notes) -> Iterator[Record]:
     header = find_header(content, _COLUMNS)
     numbers = [key for found in _figure_columns(header.keys if header else ()) for key in found]
     return read_rows(content, _COLUMNS, notes, lambda row: _record(row, notes), numbers)
+
+
+def records_without_figures(content: Content, notes: Notes) -> Iterator[Record]:
+    """Reads a table of kernels that are yet to be measured."""
+    return read_rows(content, _COLUMNS, notes, lambda row: Record(row.line, _name(row), _context(row, notes)))
 
 
 PLAIN_TABLE = products.tool_reader("gemm_table", 1, "a table of GEMM results", _recognise, _records)

@@ -1,7 +1,7 @@
 """Opens the warehouse for reading, and runs a user's query on it. Cheap to import."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ from hwassets.lab.warehouse import snapshots
 _WRITERS = {"COPY", "COPY_DATABASE", "EXPORT", "ATTACH"}
 
 
-def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckdb.DuckDBPyConnection:
+def connect_to(paths: LabPaths) -> duckdb.DuckDBPyConnection:
     """A read-only connection to the current snapshot.
 
     If that is gone, held by a client that may write, or was written to, a new one is published first: the answer
@@ -26,13 +26,20 @@ def open_warehouse(paths: LabPaths, publish_afresh: Callable[[], None]) -> duckd
     paths.require()
     if (current := snapshots.current_snapshot(paths)) and not snapshots.is_of_this_release(current):
         with suppress(OSError, HwassetsError):  # a user who cannot publish can still read what is there
-            publish_afresh()
+            _publish_afresh(paths)
     for attempt in range(3):
         if attempt:
-            publish_afresh()
+            _publish_afresh(paths)
         if database := snapshots.open_current(paths):
             return database
     raise HwassetsError(f"{paths.warehouse} cannot be opened")
+
+
+def _publish_afresh(paths: LabPaths) -> None:
+    from hwassets.lab.lab import Lab
+    from hwassets.lab.warehouse.publish import publish
+
+    publish(Lab(paths.root), afresh=True)
 
 
 def select(database: duckdb.DuckDBPyConnection, sql: str) -> duckdb.DuckDBPyConnection:

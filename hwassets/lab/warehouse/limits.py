@@ -9,6 +9,7 @@ import duckdb
 
 from hwassets.base.errors import HwassetsError
 from hwassets.lab.paths import LabPaths
+from hwassets.lab.plugin_signs import settings_mention
 from hwassets.lab.sql_files import literal
 
 T = TypeVar("T")
@@ -29,6 +30,15 @@ def limit_memory(database: duckdb.DuckDBPyConnection, paths: LabPaths, mib: int)
     if not folder.endswith(".spill"):  # this process may have the database open already
         parent = paths.cache if os.access(paths.cache, os.W_OK) else Path(os.environ.get("TMPDIR") or "/tmp")
         database.execute(f"SET temp_directory = {literal(str(parent / f'{os.urandom(8).hex()}.spill'))}")
+
+
+def stated_memory_mib(paths: LabPaths) -> int:
+    """The settings are slow to load, so that is done only if they set it."""
+    if not settings_mention(paths, "memory_mib"):
+        return MEMORY_MIB
+    from hwassets.lab.lab import Lab
+
+    return Lab(paths.root).settings().warehouse.memory_mib
 
 
 def fetch_all(database: duckdb.DuckDBPyConnection, sql: str) -> list[tuple[Any, ...]]:

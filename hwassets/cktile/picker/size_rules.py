@@ -1,0 +1,105 @@
+"""Which shapes a kernel can run: the numbers that M, N and K must be multiples of.
+
+A kernel's name or table states the rule, and its results correct it. CK Tile's rules follow `IsSupportedArgument` in
+upstream's universal_gemm_kernel.hpp, which checks only the sizes along which a matrix is contiguous.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hwassets.cktile.kernel_names import parse_kernel_name
+from hwassets.cktile.picker.kernels import Kernel, Traits, stated_traits
+from hwassets.cktile.picker.shapes import Ints, Mask, Shape
+from hwassets.cktile.picker.sweep import Sweep
+from hwassets.cktile.records import BYTES
+
+_UNKNOWN = 0
+_LARGEST_TILE = 256  # stands in for a tile that is not known
+_BEYOND_ANY_SIZE = 2**40
+_LOAD_BYTES = 16
+_CK_PADDING = re.compile(r"(?:Device|Gemm)\w*?[<_](?:Default|([MNK]{1,3})Padding)[,_>]")
+_CUTLASS_ALIGNMENT = re.compile(r"cutlass\w*?_align(\d{1,3})")
+_TENSILE_MULTIPLE = re.compile(r"_A(S|F[01]?)EM(\d{1,6})")
+
+
+class SizeRules(NamedTuple):
+    """Each array has a row for each kernel. The first three have a column each for M, N and K."""
+
+    stated: Ints
+    """The multiples that the kernel's description asks for."""
+    required: Ints
+    """The multiples without which it is never picked."""
+    proven: Ints
+    """The multiples for which nothing is in doubt."""
+    least_k: Ints
+
+    def allows(self, shape: Shape) -> Mask:
+        return divides(self.required, shape) & (self.least_k <= shape.k)
+
+
+def divides(multiples: Ints, shape: Shape) -> Mask:
+    return np.asarray((np.array(shape[:3]) % multiples == 0).all(axis=-1))
+
+
+def learn_rules(sweep: Sweep) -> SizeRules:
+    ran, failed = np.zeros((2, len(sweep.kernels), 3), np.int64)
+    np.gcd.at(ran, sweep.kernel_of, sweep.shapes[sweep.shape_of, :3])
+    np.gcd.at(failed, sweep.failures[:, 0], sweep.failures[:, 1:])
+    return _rules(sweep.kernels, sweep.dtype, sweep.layout, ran, failed)
+
+
+def stated_rules(kernels: Sequence[Kernel], dtype: str | None, layout: str | None) -> SizeRules:
+    """The rules of kernels that have no results."""
+    nothing = np.zeros((len(kernels), 3), np.int64)
+    return _rules(kernels, dtype, layout, nothing, nothing)
+
+
+def _rules(kernels: Sequence[Kernel], dtype: str | None, layout: str | None, ran: Ints, failed: Ints) -> SizeRules:
+    """`ran` and `failed` are the greatest common divisors of the sizes on which each kernel did so, or 0."""
+    tiles, stated, usual, fixed = np.zeros((4, len(kernels), 3), np.int64)
+    least_k, axes = np.ones(len(kernels), np.int64), _contiguous_axes(layout)
+    for index, kernel in enumerate(kernels):
+        traits = stated_traits(kernel)
+        tile = [int(traits.get(f"tile_{axis}", 0)) for axis in "mnk"]
+        least_k[index] = min((kernel.split_k - 1) * tile[2] + 1, _BEYOND_ANY_SIZE)
+        tile[2] = min(kernel.split_k * tile[2], _BEYOND_ANY_SIZE)
+        tiles[index], stated[index] = tile, _stated(kernel.name, traits, tile, axes)
+        if parse_kernel_name(kernel.name).known:
+            fixed[index, axes] = 1
+            usual[index, axes] = 1 if traits.get("vec_a") else _LOAD_BYTES // BYTES.get(dtype or "", _LOAD_BYTES)
+    is_unknown, has_tile = stated == _UNKNOWN, tiles > 0
+    tiles[~has_tile] = _LARGEST_TILE
+    fails_unpadded = has_tile & (ran % tiles == 0) & (failed % tiles != 0)
+    required = np.where(fixed & ~is_unknown, stated, np.gcd(stated, ran))
+    required[is_unknown] = np.where(fails_unpadded, tiles, 1)[is_unknown]
+    doubted = np.gcd(np.where(is_unknown, tiles, np.maximum(usual, 1)), ran)
+    return SizeRules(np.maximum(stated, 1), required, np.lcm(required, doubted), least_k)
+
+
+def _contiguous_axes(layout: str | None) -> list[int]:
+    """For each of A, B and C, the size along which it is contiguous: 0 for M, 1 for N and 2 for K."""
+    return [{"r": row, "c": column}[x] for x, row, column in zip(layout or "", (2, 1, 1), (0, 2, 0), strict=False)]
+
+
+def _stated(name: str, traits: Traits, tile: list[int], axes: list[int]) -> list[int]:
+    pads = [traits.get(f"pad_{axis}", traits.get(f"pad{axis}")) for axis in "mnk"]
+    widths = [int(traits.get(f"vec_{matrix}", 0)) for matrix in "abc"]
+    if padding := _CK_PADDING.match(name):
+        pads = [axis in (padding[1] or "") for axis in "MNK"]
+    elif alignment := _CUTLASS_ALIGNMENT.match(name):
+        pads, widths = [True] * 3, [int(alignment[1])] * 3
+    elif name.startswith("Cijk_"):
+        # The free sizes may have been swapped with the layout, so each gets the multiples of both.
+        found = _TENSILE_MULTIPLE.findall(name)
+        free, summed = (math.lcm(*(int(size) or 1 for kind, size in found if kind[0] == own)) for own in "FS")
+        return [free, free, summed]
+    unpadded = (size or _LARGEST_TILE for size in tile)
+    multiples = [_UNKNOWN if pad is None else 1 if pad else size for pad, size in zip(pads, unpadded, strict=True)]
+    for axis, width in zip(axes, widths, strict=False):
+        if width > 0:
+            multiples[axis] = math.lcm(multiples[axis] or 1, width)
+    return multiples
