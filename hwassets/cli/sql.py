@@ -47,7 +47,7 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
     from hwassets import connect
     from hwassets.cli.results import write_result
     from hwassets.lab.querying.queries import is_name, suggestions, users_query
-    from hwassets.lab.warehouse.limits import limit_memory, stated_memory_mib, within
+    from hwassets.lab.warehouse.limits import limit_memory_as_set, within
 
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
@@ -60,5 +60,5 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
                 print_err(remark)
 
     with connect(paths.root) as database:
-        limit_memory(database, paths, stated_memory_mib(paths))
+        limit_memory_as_set(database, paths)
         within(None, database, answer)

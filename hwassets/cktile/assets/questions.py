@@ -20,7 +20,7 @@ from hwassets.cktile.picker.sweep import Sweep, gather
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.querying.queries import connect_to, rows_of
 from hwassets.lab.sql_files import shipped_sql
-from hwassets.lab.warehouse.limits import limit_memory, stated_memory_mib
+from hwassets.lab.warehouse.limits import limit_memory_as_set
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -47,7 +47,7 @@ class Where(NamedTuple):
     def warehouse(self) -> Iterator["DuckDBPyConnection"]:
         paths = LabPaths(self.lab)
         with connect_to(paths) as database:
-            limit_memory(database, paths, stated_memory_mib(paths))
+            limit_memory_as_set(database, paths)
             yield database
 
     def matching(self, partitions: list[Record]) -> list[Record]:

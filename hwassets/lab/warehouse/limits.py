@@ -32,13 +32,14 @@ def limit_memory(database: duckdb.DuckDBPyConnection, paths: LabPaths, mib: int)
         database.execute(f"SET temp_directory = {literal(str(parent / f'{os.urandom(8).hex()}.spill'))}")
 
 
-def stated_memory_mib(paths: LabPaths) -> int:
-    """The settings are slow to load, so that is done only if they set it."""
-    if not settings_mention(paths, "memory_mib"):
-        return MEMORY_MIB
-    from hwassets.lab.lab import Lab
+def limit_memory_as_set(database: duckdb.DuckDBPyConnection, paths: LabPaths) -> None:
+    """Applies the lab's limit. Its settings are slow to load, so that is done only if they set one."""
+    mib = MEMORY_MIB
+    if settings_mention(paths, "memory_mib"):
+        from hwassets.lab.lab import Lab
 
-    return Lab(paths.root).settings().warehouse.memory_mib
+        mib = Lab(paths.root).settings().warehouse.memory_mib
+    limit_memory(database, paths, mib)
 
 
 def fetch_all(database: duckdb.DuckDBPyConnection, sql: str) -> list[tuple[Any, ...]]:
