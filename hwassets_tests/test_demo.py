@@ -8,7 +8,9 @@ from hwassets_tests.lab.test_exchange import assert_moves_whole
 def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench):
     bench.lab.paths.settings.unlink()
     bench.cli("init")
-    assert "synthetic" in bench.cli("demo").out
+    printed = bench.cli("demo").out.partition("\nThe report is at")[0].splitlines()
+    assert "synthetic" in printed[0]
+    assert len(printed) < 110
     with_origin = bench.rows(
         "SELECT table_name FROM duckdb_columns() WHERE column_name = 'origin' AND schema_name = 'main'"
     )
@@ -50,7 +52,11 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
         *(("pim_estimates", True, False), ("pim_compiled", True, True), ("inbox/vgg8.onnx", False, True))
     ]
     assert (bench.root / "reports/report.html").read_text().count("<img") > 12
-    bench.cli("check")
+    verdict = json.loads(bench.cli("check", "--format", "json", status=1).out)
+    assert [check["name"] for check in verdict["checks"] if check["status"] == "error"] == ["no_change_is_open"]
+    [finding] = verdict["findings"]
+    assert (finding["text"].startswith("3 kernels 12% slower"), finding["first_run"]) == (True, "night-10")
+    assert bench.value("SELECT min(memory_bandwidth_gb_s) FROM devices WHERE arch LIKE 'gfx%'") == 5300
     assert_moves_whole(bench)
     (bench.root / ".demo").unlink()
     assert "holds other data" in bench.cli("demo", status=2).err

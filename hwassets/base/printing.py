@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
+WIDTH = 120
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -54,14 +55,15 @@ def for_devices(devices: Sequence[str]) -> str:
     return f" for {', '.join(devices)}" if devices else ""
 
 
-def table_lines(names: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+def table_lines(names: Sequence[str], rows: Iterable[Sequence[object]], missing: str = "NULL") -> list[str]:
     """Aligned columns, with numbers to the right. Nothing is cut."""
     import tabulate
 
     tabulate.MIN_PADDING = 0
     rows = list(rows)
-    cells = [[printable(text).replace("\n", "\\n") for text in row] for row in (names, *(map(_shown, r) for r in rows))]
-    sides = ["right" if all(_is_number(row[index]) for row in rows) else "left" for index in range(len(names))]
+    texts = ([missing if value is None else shown(value) for value in row] for row in rows)
+    cells = [[printable(text).replace("\n", "\\n") for text in row] for row in (names, *texts)]
+    sides = ["right" if is_number else "left" for is_number in number_columns(len(names), rows)]
     table = tabulate.tabulate(
         cells[1:], cells[0], colalign=sides if rows else None, disable_numparse=True, preserve_whitespace=True
     )
@@ -76,11 +78,23 @@ def print_result(result: "DuckDBPyConnection", indent: str = "") -> None:
     print_table([column[0] for column in result.description], result.fetchall(), indent)
 
 
+def wrapped(text: str, indent: str = "") -> list[str]:
+    """Breaks each line of the text so that it fits 120 columns. What is carried over is indented further."""
+    import textwrap
+
+    wrapper = textwrap.TextWrapper(WIDTH, indent, indent + "  ", break_on_hyphens=False)
+    return [part for line in printable(text).split("\n") for part in wrapper.wrap(line)]
+
+
+def number_columns(count: int, rows: Sequence[Sequence[object]]) -> list[bool]:
+    return [all(_is_number(row[index]) for row in rows) for index in range(count)]
+
+
 def _is_number(value: object) -> bool:
     return value is None or (hasattr(value, "__float__") and not isinstance(value, bool))
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

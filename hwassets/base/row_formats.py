@@ -1,4 +1,4 @@
-"""Writes rows as an aligned table, CSV or JSON."""
+"""Writes rows as an aligned table, CSV, JSON, Markdown or LaTeX."""
 
 import csv
 import itertools
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from hwassets.base import latex, markdown
 from hwassets.base.json_values import json_value
 from hwassets.base.printing import table_lines
 
@@ -25,6 +26,8 @@ def write_rows(names: Sequence[str], rows: Iterator[Sequence[object]], form: str
             out.write(f"{opening}{json.dumps(json_value(dict(zip(names, row, strict=True))))}")
             opening = ",\n"
         out.write("[]\n" if opening == "[" else "]\n")
+    elif form in ("markdown", "latex"):
+        out.write("\n".join((markdown.table if form == "markdown" else latex.table)(names, rows)) + "\n")
     else:
         # Columns are aligned in blocks, each with a header, so that a long result is never held whole.
         out.write("\n".join(table_lines(names, itertools.islice(rows, _BLOCK_ROWS))) + "\n")

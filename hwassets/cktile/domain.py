@@ -7,7 +7,7 @@ from hwassets.cktile.assets.picker import GemmPicker, GemmPickerScores, GemmShor
 from hwassets.cktile.formats import EXPLAINERS, READERS
 from hwassets.cktile.gpu_profiles import GpuProfiles
 from hwassets.cktile.json_results import finished_partials
-from hwassets.cktile.synthetic import write_demo_inputs
+from hwassets.cktile.synthetic import DEMO_SETTINGS, write_demo_inputs
 from hwassets.plugins import Demo, Domain, ReportSection
 
 DOMAIN = Domain(
@@ -27,17 +27,17 @@ DOMAIN = Domain(
     settings=(("tools", settings.Tools, settings.HELP), ("gemm", settings.GemmSettings, settings.GEMM_HELP)),
     device_profiles=GpuProfiles(),
     demo=Demo(
-        settings='[gemm]\npickers = ["demo-gfx950/*-fp16-*"]\nshortlist_count = 4\n',
+        settings=f'[gemm]\npickers = ["demo-gfx950/*-fp16-*"]\nshortlist_count = 4\n\n{DEMO_SETTINGS}',
         write_files=lambda root: write_demo_inputs(root / "inbox"),
         queries=(
-            ("CK Tile: each made-up GPU's top throughput", "top_kernels", {}),
+            ("CK Tile: the one kernel to ship for each made-up GPU, in per cent of the best", "default_kernels", {}),
             (
                 "CK Tile: a kernel picker and two baselines, on made-up shapes that they have not seen",
                 "picker_scores",
                 {},
             ),
         ),
-        hidden_columns=("kernel_name",),
+        hidden_columns=("n_shapes",),
         next_commands=(
             "sql best_kernels",
             "cktile pick 3000x4096x4096 --top 3",

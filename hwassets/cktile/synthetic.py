@@ -2,16 +2,17 @@
 
 import itertools
 import math
-import os
 import random
-import time
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+from hwassets.base.files import replacing, write_whole
 
 _MARK = "# origin: synthetic (made up by hwassets; no GPU produced these figures)\n"
 _M_SIZES = (1, 16, 128, 1024, 8192)
 _NK_SIZES = ((512, 512), (1536, 7168), (4096, 4096), (8192, 2048))
-_NIGHTS = 7
+_UPGRADE_NIGHT, _SLOW_NIGHT, _NIGHTS = 5, 10, 14
 _RULE = "=" * 40
 
 
@@ -31,25 +32,38 @@ DEMO_GPUS = {
 }
 
 
+DEMO_SETTINGS = "".join(
+    f"[devices.{device}]\nmemory_bandwidth_gb_s = {gpu.bandwidth_gb_s}\n" for device, gpu in DEMO_GPUS.items()
+)
+
+
 def write_demo_inputs(inbox: Path) -> None:
-    """Writes the demo's made-up sweeps, with the same bytes every time."""
+    """Writes the made-up sweeps of each device that has no folder yet. The first device has a sweep for each night."""
     for device, gpu in DEMO_GPUS.items():
-        folder = inbox / device
-        folder.mkdir(parents=True, exist_ok=True)
-        files = {"rocminfo.txt": (_rocminfo(gpu), 0)} | {
-            f"sweep_{dtype}.log": (_sweep(gpu, dtype, 0), 0) for dtype in ("fp16", "fp8")
-        }
+        if (inbox / device).exists():
+            continue
+        files = {"rocminfo.txt": _rocminfo(gpu), "sweep_fp8.log": _sweep(gpu, "fp8", 0)}
         if gpu.arch == "gfx942":
-            files |= {f"sweep_fp16.{age}.log": (_sweep(gpu, "fp16", age), age) for age in range(1, _NIGHTS)}
-        for name, (text, age) in files.items():
-            if not (folder / name).exists():
-                (folder / name).write_text(text)
-                os.utime(folder / name, (time.time() - age * 86_400,) * 2)
+            for night in range(1, _NIGHTS + 1):
+                files[f"night-{night:02}/sweep_fp16.log"] = _sweep(gpu, "fp16", night)
+                files[f"night-{night:02}/hwassets-run.toml"] = _run_file(night)
+        else:
+            files["sweep_fp16.log"] = _sweep(gpu, "fp16", 0)
+        with replacing(inbox / device) as folder:
+            for name, text in files.items():
+                write_whole(folder / name, text.encode())
 
 
-def _sweep(gpu: ToyGpu, dtype: str, nights_ago: int) -> str:
-    """Returns one night's made-up log. The last night has one slow result."""
-    jitter = random.Random(f"{gpu.arch} {dtype} {nights_ago}")
+def _run_file(night: int) -> str:
+    day = datetime.now(UTC).date() - timedelta(days=_NIGHTS + 1 - night)
+    commit = f"{random.Random(night).getrandbits(28):07x}"
+    rocm = "6.4" if night < _UPGRADE_NIGHT else "7.0"
+    return f'run = "night-{night:02}"\nmeasured_at = {day}T02:00:00Z\ncommit = "{commit}"\nlabels.rocm = "{rocm}"\n'
+
+
+def _sweep(gpu: ToyGpu, dtype: str, night: int) -> str:
+    """Returns one night's made-up log. From _SLOW_NIGHT on, three kernels are slower."""
+    jitter = random.Random(f"{gpu.arch} {dtype} {night}")
     noise, size = random.Random(f"{gpu.arch} {dtype}"), {"fp16": 2, "fp8": 1}[dtype]
     flops_per_ms = gpu.clock_mhz * 1e3 * gpu.fp16_flops_per_clock * 2 / size
     tiles = itertools.product((32, 128, 256), (64, 128, 256), (64, 128))
@@ -66,7 +80,7 @@ def _sweep(gpu: ToyGpu, dtype: str, nights_ago: int) -> str:
             reuse = min(1.0, math.sqrt(tile_m * tile_n) / 160)
             compute_ms = waves * 2 * tile_m * tile_n * k / (flops_per_ms * quality * reuse)
             ms = (0.003 + max(compute_ms, moved / (0.7e6 * gpu.bandwidth_gb_s))) * jitter.uniform(0.98, 1.02)
-            ms *= 1.2 if (nights_ago, number, pipeline, tile_m + tile_n + tile_k) == (0, 11, "mem", 160) else 1
+            ms *= 1.12 if night >= _SLOW_NIGHT and (pipeline, tile_m, tile_k) == ("mem", 32, 64) else 1
             pads = "True_True_True" if pipeline == "mem" else "True_False_False"
             traits = f"{pipeline}_cshuffle_intrawave_{pads}_False"
             name = f"gemm_universal_{dtype}_rcr_{traits}_{tile_m}x{tile_n}x{tile_k}_2x2x1_16x16x32"

@@ -1,12 +1,16 @@
 """Prints what a run does."""
 
+import posixpath
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
-from hwassets.base.printing import counted, for_devices, print_err, print_out, print_progress
+from hwassets.base.printing import counted, for_devices, print_err, print_out, print_progress, wrapped
+from hwassets.cli.progress_bar import ProgressBar
 from hwassets.defs.reporter import Reporter
+from hwassets.lab.building.builds import NEVER_BUILT
 from hwassets.lab.intake.outcomes import Outcome
 from hwassets.lab.storage.entries import Materialized, Partition
 
@@ -14,12 +18,19 @@ T = TypeVar("T")
 
 _LISTED_FILES = 40
 _LISTED_PROBLEMS = 5
+_LISTED_REMARKS = 3
 
 
 class Console(Reporter):
-    def __init__(self) -> None:
+    """Prints a line for each asset. If it is verbose, it prints each partition and its progress instead."""
+
+    def __init__(self, verbose: bool = False, listed_files: int = _LISTED_FILES) -> None:
         self.failed = False
         self.files = self.builds = 0
+        self._is_verbose, self._listed_files, self._bar = verbose, listed_files, ProgressBar()
+        self._reasons: dict[Partition, str] = {}
+        self._built: list[Materialized] = []
+        self._partition = ""
 
     def progress(self, items: Sequence[T], doing: str) -> Iterable[T]:
         if not sys.stderr.isatty() or not items:
@@ -34,7 +45,7 @@ class Console(Reporter):
             if outcome.status == "refused":
                 self.failure(f"{outcome.path} is refused: {outcome.message}")
                 continue
-            if len(outcomes) <= _LISTED_FILES or outcome.status == "partial":
+            if len(outcomes) <= self._listed_files or outcome.status == "partial":
                 print_out(f"{outcome.status:<8} {outcome.path}: {_summary(outcome)}")
             for problem in outcome.problems[:_LISTED_PROBLEMS]:
                 self.warning(f"{outcome.path}: {problem}")
@@ -48,23 +59,47 @@ class Console(Reporter):
                 f"{counted(len(outcomes), 'file')} ({tally}), {counted(sum(o.rows for o in outcomes), 'new row')}"
             )
 
+    @contextmanager
+    def asset(self, name: str, n_partitions: int) -> Iterator[None]:
+        self._reasons, self._built = {}, []
+        if self._is_verbose:
+            yield
+            return
+        with self._bar.shown(name, n_partitions):
+            yield
+        if self._built:
+            print_out(_asset_lines(name, self._built, self._reasons))
+
     def building(self, asset: str, partition: Partition, reason: str) -> None:
-        print_out(f"building {asset} [{partition}]: {reason}")
+        self._reasons[partition], self._partition = reason, str(partition)
+        self._bar.update(self._partition)
+        if self._is_verbose:
+            print_out(f"building {asset} [{partition}]: {reason}")
 
     def working(self, message: str) -> None:
-        print_progress(f"         {message}")
+        self._bar.update(f"{self._partition}: {message}")
+        if self._is_verbose:
+            print_progress(f"         {message}")
+
+    def notice(self, message: str) -> None:
+        with self._bar.hidden():
+            print_progress(message)
 
     def built(self, built: Materialized) -> None:
         self.builds += 1
-        where = f"; exports/{built.export_path}" if built.exports else ""
-        print_out(f"         {counted(built.rows, 'row')}{where}{f'; {built.note}' if built.note else ''}")
+        self._built.append(built)
+        self._bar.update("", finished=1)
+        if self._is_verbose:
+            print_out(f"         {'; '.join(filter(None, (_results([built]), built.note)))}")
 
     def warning(self, message: str) -> None:
-        print_err(f"warning: {message}")
+        with self._bar.hidden():
+            print_err(f"warning: {message}")
 
     def failure(self, message: str) -> None:
         self.failed = True
-        print_err(f"error: {message}")
+        with self._bar.hidden():
+            print_err(f"error: {message}")
 
     def finish(self) -> None:
         if self.failed:
@@ -76,3 +111,23 @@ def _summary(outcome: Outcome) -> str:
         return outcome.message or ""
     read = f"{counted(outcome.rows, 'row')}{for_devices(outcome.devices)} ({outcome.kind}, source {outcome.source_id})"
     return f"{read}; {outcome.message}" if outcome.message else read
+
+
+def _asset_lines(asset: str, builds: list[Materialized], reasons: dict[Partition, str]) -> str:
+    """Says what was built, why if it had been before, and what its builds note."""
+    which = f"[{builds[0].partition}]" if len(builds) == 1 else f"({len(builds):,} partitions)"
+    causes = Counter(f"built since {reasons[one.partition]}" for one in builds if reasons[one.partition] != NEVER_BUILT)
+    remarks = causes + Counter(one.note for one in builds if one.note)
+    lines = [
+        f"  {remark}" + f" ({count:,} of {len(builds):,})" * (count < len(builds))
+        for remark, count in remarks.most_common(_LISTED_REMARKS)
+    ]
+    if len(remarks) > len(lines):
+        lines.append(f"  and {len(remarks) - len(lines):,} more; the table materializations has each build's note")
+    return "\n".join([*wrapped(f"{asset} {which}: {_results(builds)}"), *lines])
+
+
+def _results(builds: list[Materialized]) -> str:
+    exports = [one.export_path for one in builds if one.exports]
+    where = f"; {posixpath.join('exports', posixpath.commonpath(exports))}" if exports else ""
+    return counted(sum(one.rows for one in builds), "row") + where

@@ -1,17 +1,18 @@
 """The demo command."""
 
+import itertools
 import os
 import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_out, print_table
+from hwassets.base.printing import print_out, table_lines
 from hwassets.cli import options
 
 if TYPE_CHECKING:
@@ -19,12 +20,7 @@ if TYPE_CHECKING:
     from hwassets.plugins import Demo
 
 _MARK = ".demo"
-_REGRESSION = (
-    "One result that is slower than in a made-up week of nightly sweeps",
-    "worst_regressions",
-    dict[str, str](),
-)
-_HIDDEN_COLUMNS = ("source", "baseline_source", "reason", "run_fails", "out_of_date")
+_HIDDEN_COLUMNS = ("source", "reason", "out_of_date")
 _LISTED = 10
 
 
@@ -38,6 +34,7 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     from hwassets.defs.launcher import Launcher, Request
     from hwassets.lab.lab import Lab
     from hwassets.lab.settings import settings_template
+    from hwassets.regressions.gate import REGRESSION_CHECKS
     from hwassets.report.page import write_report
 
     root = options.lab_root(folder or lab) or Path("demo-lab")
@@ -56,29 +53,44 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     print_out(f"Filling {root} with synthetic data. What is real says so in its origin.\n")
     for one in demos:
         one.write_files(opened.paths.root)
-    console = Console()
+    console = Console(listed_files=0)
     with Launcher(opened, console) as launcher:
-        launcher.materialize(Request())
+        launcher.materialize(Request(expected_failures=REGRESSION_CHECKS))
     _print_results(opened, demos)
     print_out(f"\nThe report is at {root / write_report(opened).relative_to(opened.paths.root)}\n\nNext:")
-    for command in ("up", *(command for one in demos for command in one.next_commands)):
+    for command in ("up", "check", *(command for one in demos for command in one.next_commands)):
         print_out(f"  {_program()} {command} --lab {shlex.quote(str(root))}")
     print_out(f"  {_program()} ingest YOUR.log --device NAME")
     console.finish()
 
 
 def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
-    from hwassets.lab.querying.queries import users_query
+    from hwassets.lab.querying.names import lab_short_names
+    from hwassets.lab.querying.queries import rows_of, users_query
     from hwassets.lab.warehouse.publish import published
+    from hwassets.regressions.findings import findings
+    from hwassets.regressions.sentences import sentence
 
     hidden = {*_HIDDEN_COLUMNS, *(column for one in demos for column in one.hidden_columns)}
     with published(lab) as (database, _):
-        for title, query, given in (*(query for one in demos for query in one.queries), _REGRESSION):
+        for finding in findings(database, only_failing=True):
+            print_out(f"\nA made-up regression, traced to its commit (hwassets changes {finding.change_id})")
+            print_out(f"  {sentence(finding)}")
+        for title, query, given in (query for one in demos for query in one.queries):
             print_out(f"\n{title}")
             with users_query(database, lab.paths, query, given) as (text, parameters):
-                result = database.execute(text, parameters)
-                shown = {index: name for index, (name, *_) in enumerate(result.description) if name not in hidden}
-                print_table(list(shown.values()), ([row[i] for i in shown] for row in result.fetchmany(_LISTED)), "  ")
+                rows = list(itertools.islice(rows_of(database.execute(text, parameters)), _LISTED))
+            _print_rows(rows, hidden, lab_short_names(database))
+
+
+def _print_rows(rows: list[dict[str, Any]], hidden: set[str], names: dict[str, str]) -> None:
+    """Leaves out the empty columns, and shortens long names."""
+    from hwassets.base.short_names import shortened
+
+    filled = {name for row in rows for name, value in row.items() if value is not None} - hidden
+    columns = [name for row in rows[:1] for name in row if name in filled]
+    cells = [[shortened(v, names) if isinstance(v := row[name], str) else v for name in columns] for row in rows]
+    print_out("\n".join(f"  {line}" for line in table_lines(columns, cells, missing="")))
 
 
 def _users_file(lab: "Lab") -> str | None:

@@ -1,4 +1,4 @@
-"""Writes a query's result as a table, CSV, JSON or Parquet."""
+"""Writes a query's result as text in one of the row formats, or as Parquet."""
 
 import itertools
 import sys

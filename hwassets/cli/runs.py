@@ -71,9 +71,16 @@ def ingest(
 @options.partitions
 @click.option("--force", is_flag=True, help="Build the selected assets even if up to date.")
 @click.option("--remeasure", is_flag=True, help="Repeat the selected measurements, and nothing above them.")
+@click.option("--verbose", "-v", is_flag=True, help="Print each partition, why it is built, and its progress.")
 @options.lab
 def materialize(
-    selection: tuple[str, ...], device: str | None, config: str | None, force: bool, remeasure: bool, lab: Path | None
+    selection: tuple[str, ...],
+    device: str | None,
+    config: str | None,
+    force: bool,
+    remeasure: bool,
+    verbose: bool,
+    lab: Path | None,
 ) -> None:
     """Build what is missing or out of date, upstream first.
 
@@ -82,7 +89,7 @@ def materialize(
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher, Request
 
-    console = Console()
+    console = Console(verbose)
     with Launcher(options.open_lab(lab, create=True), console) as launcher:
         fresh = launcher.materialize(Request(selection, device, config, force, remeasure))
     print_out(f"{counted(console.builds, 'partition')} built, {fresh:,} up to date")

@@ -10,11 +10,25 @@ from hwassets.base.errors import UsageError
 from hwassets.base.printing import print_err, print_out, print_table
 from hwassets.cli import options
 
+_FORMS = {
+    "": "table",
+    "txt": "table",
+    "csv": "csv",
+    "json": "json",
+    "md": "markdown",
+    "tex": "latex",
+    "parquet": "parquet",
+}
+"""By the ending of the output file."""
+
 
 @click.command(context_settings={"ignore_unknown_options": True})  # a query may start with a -- comment
 @click.argument("query", required=False, metavar="[QUERY-or-NAME]")
 @click.option(
-    "--format", "format_", type=click.Choice(["table", "csv", "json"]), help="By default by -o's ending, else table."
+    "--format",
+    "format_",
+    type=click.Choice(["table", "csv", "json", "markdown", "latex"]),
+    help="By default by -o's ending, else table.",
 )
 @click.option("--output", "-o", type=PATH, metavar="FILE", help="Write a file; x.parquet gives Parquet.")
 @click.option("--param", "-p", multiple=True, metavar="K=V", help="A value for the query's $K; repeat it.")
@@ -25,38 +39,42 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
     Give SQL, the name of a query, or - for stdin. With no query, lists the named ones.
     """
     from hwassets.lab.paths import LabPaths
-    from hwassets.lab.querying.named_queries import named_queries
+    from hwassets.lab.querying.named_queries import named_queries, named_query
 
     paths = LabPaths(options.lab_root(lab))
     if query is None:
         print_table(
             ("name", "parameters", "answers"),
-            ((file.name, " ".join(file.fields), file.description) for file in named_queries(paths).values()),
+            ((file.name, " ".join(file.parameters), file.description) for file in named_queries(paths).values()),
         )
         print_out('\nRun one with `hwassets sql NAME -p K=V`. For the tables, try `hwassets sql "show tables"`.')
         return
-    ending = output.suffix.lower().removeprefix(".") if output else None
+    ending = output.suffix.lower().removeprefix(".") if output else ""
     if ending == "parquet" and format_:
         raise UsageError(f"{output} would not be Parquet with --format {format_}; drop one of them")
-    if ending not in (None, "", "txt", "csv", "json", "parquet") and not format_:
-        raise UsageError(f"hwassets does not write .{ending} files; use .csv, .json or .parquet, or give --format")
+    if ending not in _FORMS and not format_:
+        known = ".csv, .json, .md, .tex or .parquet"
+        raise UsageError(f"hwassets does not write .{ending} files; use {known}, or give --format")
     paths.refuse_own_data(output)
 
     if wrong := [text for text in param if "=" not in text]:
         raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
     from hwassets import connect
     from hwassets.cli.results import write_result
-    from hwassets.lab.querying.queries import is_name, suggestions, users_query
+    from hwassets.lab.querying.queries import is_name, users_query
     from hwassets.lab.warehouse.limits import limit_memory_as_set, within
 
     given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
-    form = format_ or (ending if ending in ("csv", "json", "parquet") else "table")
+    form = format_ or _FORMS[ending]
 
     def answer() -> None:
         with users_query(database, paths, text, given) as (statements, parameters):
             has_rows = write_result(database, statements, parameters, form, output)
-            for remark in suggestions(database, statements, parameters) if is_name(text) and not has_rows else ():
+        if is_name(text) and not has_rows:
+            from hwassets.lab.querying.suggestions import suggestions
+
+            for remark in suggestions(database, named_query(paths, text.strip()), parameters):
                 print_err(remark)
 
     with connect(paths.root) as database:

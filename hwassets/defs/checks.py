@@ -51,6 +51,6 @@ class AssetChecks:
                     check_name=check.name,
                     passed=result.finding is None,
                     severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
-                    description=result.finding,
+                    description=result.finding and f"{result.finding}. {check.advice}".removesuffix(". "),
                     metadata={"failing": table_value(result.rows)} if result.rows else {},
                 )

@@ -56,7 +56,7 @@ class Deployment:
 
         def on_wait(message: str) -> None:
             context.log.info(message)
-            self.reporter.working(message)
+            self.reporter.notice(message)
 
         lab.on_wait = on_wait
         return lab

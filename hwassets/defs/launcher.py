@@ -46,6 +46,8 @@ class Request:
     config: str | None = None
     force: bool = False
     remeasure: bool = False
+    expected_failures: Collection[str] = ()
+    """Checks whose failure is not reported."""
 
 
 class Launcher:
@@ -58,6 +60,7 @@ class Launcher:
         self._events = Events(self._instance, lab, Names())
         self._asked_for: set[str] = set()
         """The assets whose failure is an error. That of any other is a warning."""
+        self._expected_failures: Collection[str] = ()
         fail_dead_runs(self._instance)
 
     @cached_property
@@ -107,7 +110,7 @@ class Launcher:
 
     def materialize(self, request: Request) -> int:
         """Builds what is missing or out of date, upstream first. Returns how many partitions were up to date."""
-        selected = self._select(request.selection)
+        selected, self._expected_failures = self._select(request.selection), request.expected_failures
         self._asked_for = self._names_in(dg.AssetSelection.assets(*selected).upstream())
         if local_devices(self._lab) or reason_to_ingest(self._events, self._assets, Finder(self._lab).unseen()):
             self.ingest(IngestConfig())
@@ -126,12 +129,13 @@ class Launcher:
             if rest := [partition for partition in partitions if partition not in stale]:
                 fresh += len(rest) - len(Staleness(self._lab, self._assets).of_partitions(asset, rest))
             if stale:
-                self._build(asset, stale, force)
+                with self._reporter.asset(asset.name, len(stale)):
+                    self._build(asset, stale, force)
                 changed.add(asset.name)
         self._refresh_views(selected, changed, request.force)
         if REPORT in selected:
             self._run([REPORT])
-            self._reporter.working(f"the report is in {self._lab.paths.reports}")
+            self._reporter.notice(f"the report is in {self._lab.paths.reports}")
         return fresh
 
     def _names_in(self, selection: dg.AssetSelection | str) -> set[str]:
@@ -188,7 +192,7 @@ class Launcher:
         runs = {
             remote_runs.launch(self._instance, job, asset.name, key, _QUIET): one for key, one in partitions.items()
         }
-        self._reporter.working(f"waiting for the workers to measure {len(runs):,} of {asset.name}")
+        self._reporter.notice(f"waiting for the workers to measure {len(runs):,} of {asset.name}")
         for run in remote_runs.finished(self._instance, list(runs)):
             partition = runs[run.run_id]
             self._reporter.building(asset.name, partition, reasons.get(partition, "it was asked for"))
@@ -222,13 +226,11 @@ class Launcher:
         failures = list(internals.failure_causes(result.all_events).items())
         for check in internals.check_evaluations(result):
             asset, message = check.asset_key.path[-1], f"the check {check.check_name} failed: {check.description}"
-            if not check.passed and check.check_name in _SHOWN_WARNINGS and not selected:
+            if check.passed or check.check_name in self._expected_failures:
+                continue
+            if check.check_name in _SHOWN_WARNINGS and not selected:
                 self._reporter.warning(message)
-            elif (
-                not check.passed
-                and check.severity == dg.AssetCheckSeverity.ERROR
-                and (not selected or asset in selected)
-            ):
+            elif check.severity == dg.AssetCheckSeverity.ERROR and (not selected or asset in selected):
                 # A broken plugin must not fail the builds of other domains, which all depend on `sources`.
                 failures.append((_PLUGINS_CHECK if check.check_name == _PLUGINS_CHECK else asset, message))
         for asset, message in dict.fromkeys(failures):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 KINDS = ("marts", "checks", "queries")
 MEASUREMENTS = "measurements"
 """The fourth kind of SQL: a domain's part of the mart of this name."""
+VALUES = "_values"
+"""A query's header line `NAME_values` is a query for the values that its parameter NAME can have."""
 
 _SHARED_FOLDERS = ("lab", "regressions")
 _SHORT_LIST = 100
@@ -36,6 +38,11 @@ class SqlFile(NamedTuple):
     shipped: bool
     kind: str
     domain: str | None = None
+
+    @property
+    def parameters(self) -> list[str]:
+        """Those that a query's header describes."""
+        return [name for name in self.fields if not (name.endswith(VALUES) and name[: -len(VALUES)] in self.fields)]
 
     @property
     def refreshed_from(self) -> str:

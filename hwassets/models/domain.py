@@ -45,5 +45,6 @@ DOMAIN = Domain(
         settings='[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.2\n',
         write_files=lambda root: write_vgg8(root / "inbox/vgg8.onnx", (8, 16, 32), 64),
         queries=(("A small VGG8 with random weights, on every target", "where_to_run", {"model": "vgg8"}),),
+        hidden_columns=("shapes",),
     ),
 )

@@ -8,13 +8,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from hwassets.base import markdown
 from hwassets.base.json_values import json_value
-from hwassets.base.printing import counted, printable, table_lines
+from hwassets.base.printing import counted, printable, table_lines, wrapped
 from hwassets.lab.querying.checks import Check, Result
-from hwassets.regressions.findings import Finding
+from hwassets.regressions.findings import ChangedSeries, Finding
 from hwassets.regressions.gate import REGRESSION_CHECKS, Verdict
 from hwassets.regressions.sentences import COLUMNS, row, sentence, standing
 
 _LISTED_SERIES, _LISTED_FINDINGS = 12, 15  # GitHub refuses a comment of over 65,536 characters
+_LABEL_WIDTH = 40
 _ADVICE = "If a change is intended, `hwassets accept ID --reason TEXT` clears it."
 
 
@@ -34,36 +35,58 @@ def findings_text(findings: Sequence[Finding], form: str, with_series: bool = Fa
     return "\n".join(lines) if rows else "There are no such changes."
 
 
-def _failed(verdict: Verdict) -> Iterator[tuple[str, Check, str]]:
+def _failed(verdict: Verdict) -> Iterator[tuple[str, Check, Result]]:
     for check, result in verdict.results.items():
         if result.finding:
-            yield "error" if check.is_error else "warning", check, result.finding
+            yield "error" if check.is_error else "warning", check, result
 
 
 def _plain_verdict(verdict: Verdict) -> Iterator[str]:
-    yield from (f"{severity}: {check.name}: {finding}" for severity, check, finding in _failed(verdict))
+    for severity, check, result in _failed(verdict):
+        if check.name in REGRESSION_CHECKS:
+            yield f"{severity}: {check.name}: {result.n_rows:,} series, as below"
+        else:
+            yield from wrapped(f"{severity}: {check.name}: {result.finding}")
+            yield from wrapped(check.advice, "  ")
     if verdict.findings:
         yield ""
         yield from _plain_findings(verdict.findings, not verdict.is_trial)
         yield from () if verdict.is_trial else [_ADVICE]
-    yield from (*verdict.remarks, verdict.summary)
+    yield from wrapped("\n".join([*verdict.remarks, verdict.summary]))
 
 
 def _plain_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str]:
     for place, finding in enumerate(findings):
-        yield f"{finding.change_id}  " * with_ids + sentence(finding)
+        yield from wrapped(f"{finding.change_id}  " * with_ids + sentence(finding))
         if place < _LISTED_FINDINGS:
-            yield from (f"    {line}" for line in table_lines(COLUMNS, _rows(finding)))
+            yield from _plain_series(_listed(finding))
             yield from (f"    {line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
             yield ""
+
+
+def _plain_series(listed: Sequence[ChangedSeries]) -> Iterator[str]:
+    """A kernel's name alone can fill a line, so it is a heading over its shapes. So is any other long subject."""
+    groups: dict[str, list[tuple[str, ...]]] = {}
+    for series in listed:
+        config, subject, *figures = row(series)
+        heading, label = (series.kernel, series.scope) if series.kernel.strip() else ("", subject)
+        if len(printable(label)) > _LABEL_WIDTH:
+            heading, label = subject, ""
+        groups.setdefault(" ".join(f"{config}{':' * bool(heading)} {heading}".split()), []).append((label, *figures))
+    _, _, *lines = table_lines(
+        [""] * 4, ((a, b, f"-> {c}" * bool(c), d) for rows in groups.values() for a, b, c, d in rows)
+    )
+    for heading, rows in groups.items():
+        yield from wrapped(heading, "    ")
+        yield from (f"        {lines.pop(0)}".rstrip() for _ in rows)
 
 
 def _markdown_verdict(verdict: Verdict) -> Iterator[str]:
     outcome = "failed" if not verdict.passes else "passed" if verdict.series.judged else "judged no series"
     yield f"### hwassets check {outcome}\n"
-    for severity, check, finding in _failed(verdict):
+    for severity, check, result in _failed(verdict):
         if check.name not in REGRESSION_CHECKS:
-            yield f"**{severity.capitalize()}: {markdown.text(check.name)}.** {markdown.text(finding)}\n"
+            yield f"**{severity.capitalize()}: {markdown.text(check.name)}.** {markdown.text(result.finding)}\n"
     yield from _markdown_findings(verdict.findings, not verdict.is_trial)
     advice = [_ADVICE] if verdict.findings and not verdict.is_trial else []
     yield "\n\n".join([*advice, *verdict.remarks, f"{verdict.summary}."])
@@ -72,20 +95,20 @@ def _markdown_verdict(verdict: Verdict) -> Iterator[str]:
 def _markdown_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str]:
     for finding in findings[:_LISTED_FINDINGS]:
         yield f"**{markdown.text(sentence(finding))}**" + f" `{finding.change_id}`" * with_ids + "\n"
-        yield from markdown.table(COLUMNS, _rows(finding))
+        yield from markdown.table(COLUMNS, map(row, _listed(finding)))
         yield from (f"\n{line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
         yield ""
     yield from (f"{line}\n" for line in _more(len(findings) - _LISTED_FINDINGS, "of them"))
 
 
-def _rows(finding: Finding) -> list[tuple[str, ...]]:
+def _listed(finding: Finding) -> list[ChangedSeries]:
     """Returns the largest changes, with each kernel once before any comes twice."""
     seen, turns = Counter[str](), []
     for series in finding.series:
         turns.append(seen[series.kernel])
         seen[series.kernel] += 1
     chosen = sorted(range(len(turns)), key=turns.__getitem__)[:_LISTED_SERIES]
-    return [row(finding.series[place]) for place in sorted(chosen)]
+    return [finding.series[place] for place in sorted(chosen)]
 
 
 def _more(number: int, noun: str) -> list[str]:

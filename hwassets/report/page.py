@@ -18,7 +18,7 @@ from hwassets.lab.building.graph import asset_faults, assets_of
 from hwassets.lab.building.outdated import outdated_builds
 from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.lab import Lab
-from hwassets.lab.querying.checks import run_checks
+from hwassets.lab.querying.checks import check_results, tally_of
 from hwassets.lab.querying.lineage import files_behind
 from hwassets.lab.querying.queries import rows_of, select
 from hwassets.lab.sql_files import SqlFile
@@ -71,7 +71,8 @@ def write_report(lab: Lab, output: Path | None = None, assets: list[Asset] | Non
 def _gather(lab: Lab, assets: list[Asset]) -> dict[str, Any]:
     declared, seconds = report_sections(lab.catalog), lab.settings().warehouse.query_seconds
     with published(lab) as (database, state):
-        failed, tally = run_checks(lab, database)
+        results = check_results(lab, database)
+        failed, tally = {c: r.finding for c, r in results.items() if r.finding}, tally_of(results)
         series, outdated = count_series(database), Staleness(lab, assets).by_id() | outdated_builds(state)
         changes = {one.change_id: sentence(one) for one in findings(database, only_failing=True)}
         found = {

@@ -46,5 +46,6 @@ DOMAIN = Domain(
         queries=(
             ("SpMV: measured here on a synthetic matrix, and from a real power trace of an H200", "best_spmv", {}),
         ),
+        hidden_columns=("backend", "threads", "domain"),
     ),
 )

@@ -100,7 +100,8 @@ def test_materialize_skips_what_is_up_to_date_and_says_why_it_builds_the_rest(be
     bench.drop("b/y.log", log(96))
 
     def reasons(*arguments):
-        return [line for line in bench.cli("materialize", *arguments).out.splitlines() if line.startswith("building")]
+        printed = bench.cli("materialize", "--verbose", *arguments).out
+        return [line for line in printed.splitlines() if line.startswith("building")]
 
     def line(device, reason):
         return f"building gemm_training_set [{device} / {FP16}]: {reason}"

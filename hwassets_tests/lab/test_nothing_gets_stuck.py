@@ -97,7 +97,7 @@ def test_a_pager_holds_up_no_publish_and_a_closed_pipe_is_no_failure(bench):
 
 
 def test_progress_that_nobody_reads_holds_up_no_work():
-    code = "from hwassets.cli.console import Console\nfor step in range(50_000): Console().working(f'step {step}')"
+    code = "from hwassets.cli.console import Console\nfor n in range(50_000): Console(True).working(f'step {n}')"
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE, text=True) as process:
         assert process.wait(60) == 0
         lines = process.stderr.read().splitlines()

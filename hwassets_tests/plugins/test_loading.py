@@ -82,7 +82,7 @@ def test_a_missing_plugin_fails_alone_and_its_rows_outlast_gc_and_rebuild(therma
     thermal.drop("gpu/x.log", log(64))
     assert "thermal.py: No such file" in thermal.cli("ingest").err
     assert "thermal.py: No such file" in thermal.cli("status").out
-    assert "error: plugins_work: plugin thermal.py" in thermal.cli("check", status=1).out
+    assert "error: plugins_work: thermal.py" in thermal.cli("check", status=1).out
     thermal.configure("")
     for command in ("check", "gc", "rebuild"):
         thermal.cli(command)

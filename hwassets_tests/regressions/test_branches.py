@@ -30,7 +30,7 @@ def test_a_branch_neither_clears_mains_failure_nor_becomes_its_best(bench):
 
 def test_a_lab_with_only_other_branches_is_told_and_a_setting_mends_it(bench):
     path = bench.drop("gpu.csv", table(steady(8, 3), branch="develop"))
-    assert "has_only_the_branches develop" in bench.cli("ingest", path).err
+    assert "only of the branches develop. If one is your main" in bench.cli("ingest", path).err
     assert "regressions.main_branches" in bench.cli("check").out
     assert json.loads(bench.cli("sql", "latest_benchmarks", "--format", "json").out) == []
     bench.configure("regressions.main_branches = ['develop']")

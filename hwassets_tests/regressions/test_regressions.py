@@ -201,7 +201,8 @@ def test_runs_that_fail_in_other_ways(bench):
     bench.ingest()
     assert bench.rows("SELECT device FROM regression_runs WHERE NOT fails") == [("empty",)]
     assert (
-        "no_shape_went_empty: device empty, shape 4096x4096x4096" in bench.cli("check", "--device=empty", status=1).out
+        "no_shape_went_empty: 4096x4096x4096 has no result on empty"
+        in bench.cli("check", "--device=empty", status=1).out
     )
     assert bench.value("SELECT message FROM sources WHERE path = 'inbox/empty/7.log'") == "it holds no results"
 

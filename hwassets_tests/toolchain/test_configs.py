@@ -56,13 +56,17 @@ def test_all_configs_are_one_run_and_a_changed_one_is_rebuilt_alone(bench):
     own = "[toolchain.configs.a]\nplatform = 730\nwt_bw = 'int4'\n"
     own += "[toolchain.configs.b]\nplatform = 730\ndp_bw = 'int16'\n"
     bench.configure(own)
-    bench.cli("materialize", "toolchain_configs")
+    printed = bench.cli("materialize", "toolchain_configs").out
+    assert printed.splitlines()[0] == "toolchain_configs (74 partitions): 74 rows; exports/toolchain"
     assert bench.rows("SELECT count(DISTINCT key), count(DISTINCT tag) FROM toolchain_configs") == [(74, 72)]
     assert bench.value("SELECT count(DISTINCT dagster_run_id) FROM materializations") == 1
     assert len(list((bench.root / "exports/toolchain").glob("**/*.json"))) == 2 * 74
     bench.configure(own + "wt_bw = 'int16'")
-    built = [line for line in bench.cli("materialize", "toolchain_configs").out.splitlines() if "building" in line]
-    assert built == ["building toolchain_configs [kdp730 / b]: the setting wt_bw changed"]
+    assert bench.cli("materialize", "toolchain_configs").out.splitlines() == [
+        "toolchain_configs [kdp730 / b]: 1 row; exports/toolchain",
+        "  built since the setting wt_bw changed",
+        "1 partition built, 73 up to date",
+    ]
     bench.configure(own.replace("configs.a", "configs.c") + "wt_bw = 'int16'")
     bench.cli("materialize", "toolchain_configs")
     assert bench.value("SELECT list(config ORDER BY config) FROM toolchain_configs WHERE key <> tag") == ["b", "c"]

@@ -13,6 +13,8 @@ from hwassets.lab.storage.entries import Materialized, Partition, now, stored_fi
 from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Store
 
+NEVER_BUILT = "it has not been built"
+
 
 @dataclass(frozen=True)
 class BuildInputs:
@@ -47,7 +49,7 @@ def why_stale(state: State, store: Store, inputs: BuildInputs) -> str | None:
     """Returns the reason to build the partition, or None if it is up to date."""
     last = state.current.get((inputs.asset, inputs.partition))
     if last is None:
-        return "it has not been built"
+        return NEVER_BUILT
     reasons = ["its code changed"] if last.code_version != inputs.code_version else []
     before = _input_versions([state.materializations[key] for key in last.inputs])
     reasons += [f"{name} changed" for name in _changed(before, _input_versions(inputs.builds))]

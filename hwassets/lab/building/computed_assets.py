@@ -84,7 +84,7 @@ class ComputedAsset(Asset):
             self._check_origins(built)
             return built
 
-        with host_lock(self.measures, self.log):
+        with host_lock(self.measures, lab.on_wait):
             builds.build(lab, inputs, make, accumulates=self.measures)
 
     def _check_origins(self, built: Built) -> None:

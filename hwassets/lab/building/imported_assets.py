@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from hwassets.base.readers import Catalog, Feed
 from hwassets.lab.building.assets import Asset
+from hwassets.lab.building.builds import NEVER_BUILT
 from hwassets.lab.intake.feeds import feed_changes, feed_code_version
 from hwassets.lab.intake.reading import is_outdated
 from hwassets.lab.intake.rereading import reread
@@ -43,7 +44,7 @@ class ImportedAsset(Asset):
         reasons = {}
         for partition in partitions:
             if (self.name, partition) not in state.current:
-                reasons[partition] = "it has not been built"
+                reasons[partition] = NEVER_BUILT
             elif self._to_reread(lab, partition, force=False):
                 reasons[partition] = "a reader has a new version, or stored rows are missing"
             elif partition in changed:

@@ -11,22 +11,24 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.printing import shown
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.queries import null_parameters, rows_of, select
 from hwassets.lab.sql_files import SqlFile, literal, sql_files
 from hwassets.lab.warehouse.limits import within
 
-_LISTED_ROWS = 50
+_LISTED_ROWS, _NAMED_ROWS = 200, 3
 
 
 @dataclass(frozen=True)
 class Result:
     finding: str | None
-    """Describes the first failing row; None for a pass."""
+    """Describes the first failing rows, and counts the rest; None for a pass."""
     has_subject: bool = True
     """Whether the check's `judges` query found a row that could pass. If not, finding nothing wrong is no pass."""
     rows: list[dict[str, Any]] = field(default_factory=list)
     """The first failing rows."""
+    n_rows: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ class Check:
     def is_error(self) -> bool:
         """Whether a failure means that numbers are probably wrong. Otherwise it is a warning."""
         return self.file.fields.get("severity") != "warning"
+
+    @property
+    def advice(self) -> str:
+        """What to do about a failure; empty if the header does not say."""
+        return self.file.fields.get("advice", "")
 
     def evaluate(self, database: DuckDBPyConnection, seconds: float, device: str | None = None) -> Result:
         """`device` leaves out other devices' rows. A check that is not built in is stopped after `seconds`."""
@@ -67,11 +74,16 @@ class Check:
         listed = list(itertools.islice(rows, _LISTED_ROWS))
         if not listed:
             return Result(None, has_subject)
-        first, more = (
-            ", ".join(f"{name} {value}" for name, value in listed[0].items()),
-            len(listed) - 1 + sum(1 for _ in rows),
-        )
-        return Result(first + (f" (and {more:,} more)" if more else ""), True, listed)
+        count, template = len(listed) + sum(1 for _ in rows), self.file.fields.get("each")
+        named = [_described(row, template) for row in listed[: _NAMED_ROWS if template else 1]]
+        more = f" (and {count - len(named):,} more)" if count > len(named) else ""
+        return Result("; ".join(named) + more, True, listed, count)
+
+
+def _described(row: dict[str, Any], template: str | None) -> str:
+    if template is None:
+        return ", ".join(f"{name} {value}" for name, value in row.items())
+    return re.sub(r"\{(\w+)\}", lambda found: shown(row.get(found[1], found[0])), template)
 
 
 def _finds_a_row(database: DuckDBPyConnection, sql: str, device: str | None) -> bool:
@@ -110,9 +122,3 @@ def tally_of(results: dict[Check, Result]) -> str:
     idle = sum(not result.has_subject for result in results.values())
     tally = f"{len(results) - failed - idle} of {len(results) - idle} checks passed"
     return tally + (f", and {idle} had nothing to judge" if idle else "")
-
-
-def run_checks(lab: Lab, database: DuckDBPyConnection, device: str | None = None) -> tuple[dict[Check, str], str]:
-    """Returns the checks that failed, each with its finding, and a sentence that counts those that passed."""
-    results = check_results(lab, database, device)
-    return {check: result.finding for check, result in results.items() if result.finding}, tally_of(results)

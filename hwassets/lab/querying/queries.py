@@ -10,7 +10,6 @@ import duckdb
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.querying.named_queries import named_query
-from hwassets.lab.sql_files import identifier
 from hwassets.lab.warehouse import snapshots
 
 # A read-only connection still lets these write other files.
@@ -62,22 +61,6 @@ def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[dict[str, Any]]:
 
 def is_name(query: str) -> bool:
     return len(query.split()) == 1 and "(" not in query
-
-
-def suggestions(database: duckdb.DuckDBPyConnection, query: str, parameters: Mapping[str, str | None]) -> Iterator[str]:
-    """For a query that found nothing: says which values its columns have, where one is named as a parameter is."""
-    import difflib
-
-    for name, wanted in parameters.items():
-        known: list[str] = []
-        with suppress(duckdb.Error):  # it has no such column, or it needs the parameter
-            if wanted is not None:
-                values = database.sql(query, params={**parameters, name: None}).select(identifier(name)).distinct()
-                known = sorted(str(value) for (value,) in values.fetchall() if value is not None)
-        if wanted and known:
-            near = [one for one in known if wanted.lower() in one.lower()] or difflib.get_close_matches(wanted, known)
-            choices = f"did you mean {' or '.join(near[:5])}?" if near else f"it has {', '.join(known[:10])}"
-            yield f"no row has the {name} {wanted!r}; {choices}"
 
 
 @contextmanager

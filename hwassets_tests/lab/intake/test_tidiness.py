@@ -49,7 +49,7 @@ def test_a_refused_file_counts_only_while_it_is_in_the_inbox_and_is_not_ignored(
     bench.ingest()
     junk.unlink()
     assert "junk" not in bench.cli("status").out
-    assert "files_are_read: path inbox/a/\\xff.png" in (said := bench.cli("check").out)
+    assert "files_are_read: inbox/a/\\xff.png" in (said := bench.cli("check").out)
     assert "more" not in said
     bench.configure("sensor.ignore = ['*.png']")
     assert "files_are_read" not in bench.cli("check").out

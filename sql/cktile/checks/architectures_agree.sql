@@ -2,6 +2,8 @@
 --
 -- asset: gemm_latest
 -- severity: error
+-- each: {path} names {file_arch}, but its device {device} is {device_arch}
+-- advice: Give the file its right device with `hwassets relabel FILE --device NAME`.
 -- judges: FROM devices WHERE arch IS NOT NULL
 SELECT d.device, d.arch AS device_arch, named.arch AS file_arch, s.path, source_id
 FROM (

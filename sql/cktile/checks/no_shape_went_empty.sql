@@ -2,6 +2,8 @@
 --
 -- asset: gemm_latest
 -- severity: error
+-- each: {shape} has no result on {device} in {path}, line {line}
+-- advice: Look at that line of the log for the crash. Measure again, or `hwassets forget` the log.
 -- judges: FROM gemm_runs
 SELECT e.device, concat(e.m, 'x', e.n, 'x', e.k) AS shape, s.path, e.source_line AS line
 FROM gemm_empty_shapes AS e

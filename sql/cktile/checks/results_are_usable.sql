@@ -2,6 +2,8 @@
 --
 -- asset: gemm_latest
 -- severity: warning
+-- each: {path} has {valid_rows} valid rows of {config}, and {rows_with_caveat} with a caveat: {example}
+-- advice: The columns invalid_reason and caveat of gemm_runs explain each row.
 -- judges: FROM gemm_runs
 SELECT
     r.device, r.config, s.path,

@@ -3,6 +3,7 @@
 -- device: Only this device.
 -- config: Only this config.
 -- shape: Only this shape, as MxNxK.
+-- shape_values: SELECT concat(m, 'x', n, 'x', k) FROM gemm_best
 SELECT
     device, config, m, n, k,
     round(refined_tflops, 2) AS tflops,

@@ -2,6 +2,8 @@
 --
 -- asset: model_targets
 -- severity: warning
+-- each: {result}: {cause}
+-- advice: `hwassets materialize` builds all that is out of date.
 -- judges: FROM materializations WHERE is_current AND n_rows > 0
 SELECT concat(asset, ' [', concat_ws(' / ', device, config), ']') AS result, device, out_of_date || '; materialize it' AS cause
 FROM materializations

@@ -1,6 +1,7 @@
 -- Everything behind a row: the builds with their settings and libraries, and the files, nearest first.
 --
 -- id: The row's source_id or materialization_id, or its source as other queries show it, with the line.
+-- id_values: SELECT source_id FROM sources UNION SELECT materialization_id FROM materializations
 WITH RECURSIVE above (id, depth) AS (
     SELECT split_part($id::VARCHAR, ':', 1), 0
     UNION

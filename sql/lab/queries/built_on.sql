@@ -1,6 +1,7 @@
 -- Everything that rests on a source, nearest first.
 --
 -- source: Its id, or the end of its path.
+-- source_values: SELECT path FROM sources
 WITH RECURSIVE below (materialization_id, depth) AS (
     SELECT materialization_id, 1
     FROM lineage

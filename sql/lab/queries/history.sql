@@ -1,7 +1,9 @@
 -- The latest 200 watched values, newest first; name a subject to follow one series.
 --
 -- subject: Only subjects that contain this text.
+-- subject_values: SELECT subject FROM series_verdicts
 -- device: Only this device.
+-- device_values: SELECT device FROM series_verdicts
 SELECT
     measured_at, device, config, subject, metric, value, unit, failure, origin,
     concat(source_id, ':' || source_line, materialization_id) AS source

@@ -3,6 +3,8 @@
 --
 -- asset: model_targets
 -- severity: error
+-- each: {file} on {device} ({subject}) takes {cause}
+-- advice: If that is intended, run `hwassets relabel FILE --label slower=accepted`.
 -- judges: SELECT device FROM onnx_benchmarks GROUP BY device, coalesce(labels['version_of'], model, config), inputs, threads HAVING count(DISTINCT model_source_id) > 1 AND count(coalesce(labels['version_of'], labels['version'], nullif(model, config))) > 0
 WITH results AS (
     SELECT

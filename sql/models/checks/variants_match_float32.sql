@@ -2,6 +2,8 @@
 --
 -- asset: onnx_comparisons
 -- severity: warning
+-- each: {config} on {device}: {reason}
+-- advice: `hwassets sql model_variants` shows how far each is off. Quantise the layer that diverges less, or not at all.
 -- judges: FROM onnx_comparisons SEMI JOIN (FROM materializations WHERE is_current) USING (materialization_id)
 SELECT
     device, config, map_values(inputs)[1] AS first_input,

@@ -2,6 +2,8 @@
 --
 -- asset: pim_latest
 -- severity: warning
+-- each: {config} on {device} is {verdict}: {finding}
+-- advice: `hwassets pim verify` prints every finding.
 -- judges: FROM pim_latest
 SELECT device, config, verdict, finding
 FROM pim_latest

@@ -2,9 +2,15 @@
 --
 -- asset: changes
 -- severity: error
+-- each: {subject} on {device} is {change} since {since}
+-- advice: `hwassets changes` groups the series by commit, and `hwassets report` draws their histories. If a change is
+--   intended, clear it with `hwassets accept ID --reason TEXT`.
 -- judges: FROM regression_runs WHERE n_judged > 0 UNION ALL BY NAME SELECT device FROM changes
-SELECT device, change_id, metric, count(*) AS n_series, min(coalesce(first_commit, first_at::VARCHAR)) AS since
+SELECT
+    printf('%.1f%% worse', 100 * coalesce(now_worse_by, worse_by)) AS change,
+    subject, coalesce(first_commit, strftime(first_at, '%Y-%m-%d')) AS since,
+    printf('%.4g %s', value_before, unit) AS before, printf('%.4g %s', value_after, unit) AS after,
+    device, config, metric, origin, change_id
 FROM changes
 WHERE fails
-GROUP BY device, change_id, metric
-ORDER BY max(first_at) DESC, change_id
+ORDER BY coalesce(now_worse_by, worse_by) DESC, device, config, subject, metric

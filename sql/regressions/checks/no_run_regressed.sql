@@ -2,9 +2,14 @@
 --
 -- asset: regression_runs
 -- severity: error
+-- each: {subject} on {device} is {change} in {run}
+-- advice: `hwassets check` groups the series, and `hwassets report` draws their histories. Measure again, or if the
+--   change is intended, clear it with `hwassets accept ID --reason TEXT`.
 -- judges: FROM regression_runs WHERE n_judged > 0 OR n_broken > 0
-SELECT device, domain, coalesce(s.path, r.run_id) AS run, n_judged, n_regressed, n_beyond_noise, n_broken
-FROM regression_runs AS r
+SELECT
+    CASE WHEN worse_by IS NULL THEN cause ELSE printf('%.1f%% worse', 100 * worse_by) END AS change,
+    subject, printf('%.4g %s', value_before, unit) AS before, printf('%.4g %s', value_after, unit) AS after,
+    r.device, config, metric, r.origin, coalesce(s.path, run_id) AS run
+FROM (SELECT device, run_id, unnest(suspects, recursive := true) FROM regression_runs) AS r
 LEFT JOIN (SELECT source_id, path FROM sources) AS s ON s.source_id = r.run_id
-WHERE fails
-ORDER BY measured_at DESC
+ORDER BY worse_by DESC NULLS FIRST, r.device, config, subject, metric

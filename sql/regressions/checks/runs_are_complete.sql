@@ -2,6 +2,8 @@
 --
 -- asset: regression_runs
 -- severity: warning
+-- each: {run} on {device} {it}
+-- advice: If you did not mean to run only a part, measure the rest with the same --run.
 -- judges: FROM regression_runs WHERE n_judged > 0 OR n_absent > 0
 SELECT device, coalesce(s.path, r.run_id) AS run, printf('is incomplete: %d of %d results', n_measured, n_measured + n_absent) AS it
 FROM regression_runs AS r

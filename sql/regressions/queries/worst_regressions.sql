@@ -1,6 +1,7 @@
 -- The series that got worse, the worst first. Those of runs that pass as a whole may be chance.
 --
 -- device: Only this device.
+-- device_values: SELECT device FROM devices
 SELECT
     device, config, subject, evidence, fails AS run_fails, r.origin,
     concat(r.source, ':' || source_line) AS source, baseline_source

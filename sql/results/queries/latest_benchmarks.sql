@@ -2,7 +2,9 @@
 --
 -- device: Only this device.
 -- benchmark: Only subjects that contain this text.
+-- benchmark_values: SELECT subject FROM benchmark_results
 -- branch: This branch, in place of the main ones.
+-- branch_values: SELECT labels['branch'] FROM benchmark_results
 WITH chosen AS NOT MATERIALIZED (
     SELECT *, hash(device, config, subject, metric, unit, origin) AS series, measured_at + to_microseconds(run_order) AS "at"
     FROM benchmark_results

@@ -1,6 +1,8 @@
 import json
+import re
 
 import pytest
+from markdown_it import MarkdownIt
 
 from hwassets.lab.querying.named_queries import named_queries
 from hwassets_tests.ck_files import kernel, log, record
@@ -49,28 +51,48 @@ def test_every_query_declares_its_parameters_and_every_column_has_a_comment(fill
     queries = named_queries(filled.lab.paths)
     assert len(queries) >= 12
     for query in queries.values():
-        ask(filled, query.name, **dict.fromkeys(query.fields, "'; --"))
+        ask(filled, query.name, **dict.fromkeys(query.parameters, "'; --"))
     assert (
         filled.rows("SELECT table_name, column_name FROM duckdb_columns() WHERE NOT internal AND comment IS NULL") == []
     )
 
 
-@pytest.mark.browser
-def test_the_report_puts_trouble_first_escapes_names_and_fits_a_phone(filled, request):
-    filled.cli("materialize", "report", "--config", "gemm_universal-fp16-rcr", status=1)  # the regression
-    page = request.getfixturevalue("page")  # only now: its event loop would be in Dagster's way
-    page.set_viewport_size({"width": 380, "height": 800})
-    page.goto((filled.root / "reports/report.html").as_uri())
-    assert page.locator("h2").all_inner_texts() == [
-        "Needs attention",
-        "Models on every target",
-        "CK Tile GEMM",
-        "Kneron",
-        "Sources",
+def test_a_mistyped_value_of_any_parameter_gets_those_that_exist(filled):
+    def remarks(name, *given):
+        return filled.cli("sql", name, *(part for one in given for part in ("-p", one))).err.splitlines()
+
+    assert remarks("best_kernels", "shape=8x8x9", "device=gpv") == [
+        "no row has the device 'gpv'; did you mean gpu?",
+        "no row has the shape '8x8x9'; did you mean 8x8x8?",
     ]
-    text = page.locator("body").inner_text()
-    assert all(part in text for part in (NASTY, "no run regressed", "100.0% worse", "inbox/gpu/junk"))
-    assert page.locator("img:not([src^='data:'])").count() == 0
-    assert page.locator("td.number.synthetic").count() > 0 < page.locator("td.number.estimated").count()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
-    assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
+    assert remarks("best_kernels", "shape=8x8x8", "device=gpu") == ["no row has that device and shape together"]
+    assert remarks("built_on", "source=gpu/66.log")[0].startswith(
+        "no row has the source 'gpu/66.log'; did you mean inbox/gpu/6.log"
+    )
+    for query in named_queries(filled.lab.paths).values():
+        for name in query.parameters:
+            [remark] = remarks(query.name, f"{name}=nothing")
+            assert remark.startswith(f"no row has the {name} 'nothing'; ")
+
+
+def test_tables_for_papers_keep_text_as_text(bench):
+    bench.ingest()
+    query = r"SELECT * FROM (VALUES ('[a_b] & 5% \x --y', -0.1::DOUBLE - 0.2), ('<b>|*', NULL)) AS t (kernel_name, ms)"
+    bench.cli("sql", query, "-o", table := bench.root / "table.tex")
+    assert table.read_text().splitlines() == [
+        *(r"\begin{tabular}{lr}", r"\toprule", r"kernel\_name & ms \\", r"\midrule"),
+        r"{[}a\_b] \& 5\% \textbackslash{}x -{}-y & $-$0.3 \\",
+        r"\textless{}b\textgreater{}\textbar{}{*} &  \\",
+        *(r"\bottomrule", r"\end{tabular}"),
+    ]
+    html = MarkdownIt("js-default", {"html": True}).render(bench.cli("sql", query, "--format", "markdown").out)
+    assert re.findall("<td[^>]*>(.*)</td>", html) == [r"[a_b] &amp; 5% \x --y", "-0.3", "&lt;b&gt;|*", ""]
+
+
+def test_check_fits_120_columns_and_names_each_kernel_in_full(filled):
+    lines = filled.cli("check", status=1).out.splitlines()
+    assert max(map(len, lines)) <= 120
+    assert kernel(1) in map(str.strip, lines)
+    assert any(line.split() == ["4096x4096x4096", "1", "ms", "->", "2", "ms", "100%", "worse"] for line in lines)
+    assert "warning: files_are_read: inbox/gpu/junk is refused" in "".join(lines)
+    assert any(line.startswith("  `hwassets sql problems` lists each cause") for line in lines)
