@@ -22,9 +22,11 @@ from hwassets.base.keys import fingerprint
 
 if TYPE_CHECKING:
     import click
+    from matplotlib.axes import Axes
 
     from hwassets.base.content import Content
     from hwassets.base.device_profiles import DeviceProfiles
+    from hwassets.base.plots import Rows
     from hwassets.base.readers import Reader
     from hwassets.base.settings import Section
     from hwassets.base.tables import Table
@@ -44,6 +46,58 @@ class ReportSection:
     """Each is an asset's name and the name of a PNG among its artifacts or details."""
     position: int = 0
     """Sections are sorted by this, then by their domain's name."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Draws a query's rows in the report: as lines if `x` holds numbers, and otherwise as bars."""
+
+    x: str
+    y: str
+    split: Sequence[str] = ()
+    """The columns whose values each get a chart of their own."""
+    lines: Sequence[str] = ()
+    """The columns whose values each get a line."""
+    error_bars: tuple[str, str] | None = None
+    """The columns with their lower and upper ends."""
+
+
+@dataclass(frozen=True)
+class ReportTopic:
+    """Gives each value of a column a page in the report, with the rows of every table there that has this column."""
+
+    title: str
+    column: str
+    queries: Sequence[str] = ()
+    """Named queries that come first on such a page. They need not be in a section."""
+    charts: Mapping[str, Chart] = field(default_factory=dict)
+    """By the name of their query."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A kind of picture that `hwassets plot` draws."""
+
+    name: str
+    description: str
+    query: str
+    """A named query. Its rows need the column `origin`."""
+    draw: Callable[["Rows", str], "Axes"]
+    """Is given the rows and a title."""
+    one_of: Sequence[str] = ("device",)
+    """The query's parameters, which are also its columns, that must have one value in a picture."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job in Dagster's UI that takes one config through several assets."""
+
+    name: str
+    description: str
+    asset: str
+    """An asset that is partitioned by config alone. Its partitions are the job's."""
+    selection: Sequence[str]
+    """What to build for that config, as `hwassets materialize` takes it."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +137,9 @@ class Domain:
     """Among the built-in domains, the readers of one with a lower number are tried later."""
     device_profiles: "DeviceProfiles | None" = None
     demo: Demo = Demo()
+    topics: Sequence[ReportTopic] = ()
+    plots: Sequence[Plot] = ()
+    jobs: Sequence[Job] = ()
 
     @property
     def all_tables(self) -> tuple["Table", ...]:

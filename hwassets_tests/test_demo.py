@@ -3,6 +3,7 @@ import json
 import pytest
 
 from hwassets_tests.lab.test_exchange import assert_moves_whole
+from hwassets_tests.reports import report_blocks
 
 
 def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench):
@@ -51,12 +52,18 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     assert [(row["what"].split()[0], bool(row["settings"]), bool(row["libraries"])) for row in behind] == [
         *(("pim_estimates", True, False), ("pim_compiled", True, True), ("inbox/vgg8.onnx", False, True))
     ]
-    assert (bench.root / "reports/report.html").read_text().count("<img") > 12
+    assert len(report_blocks(bench.root)["plots"]) > 12
     verdict = json.loads(bench.cli("check", "--format", "json", status=1).out)
-    assert [check["name"] for check in verdict["checks"] if check["status"] == "error"] == ["no_change_is_open"]
+    assert [check["name"] for check in verdict["checks"] if check["status"] == "error"] == [
+        "no_change_is_open",
+        "no_run_regressed",
+    ]
     [finding] = verdict["findings"]
     assert (finding["text"].startswith("3 kernels 12% slower"), finding["first_run"]) == (True, "night-10")
     assert bench.value("SELECT min(memory_bandwidth_gb_s) FROM devices WHERE arch LIKE 'gfx%'") == 5300
+    for kind in ("roofline --device=demo-gfx950 --config=gemm_universal-fp8-rcr", "scaling -p model=linear"):
+        bench.cli("plot", *kind.split(), "-o", picture := bench.root.with_name("picture.pdf"))
+        assert picture.read_bytes().startswith(b"%PDF")
     assert_moves_whole(bench)
     (bench.root / ".demo").unlink()
     assert "holds other data" in bench.cli("demo", status=2).err

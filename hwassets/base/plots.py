@@ -1,16 +1,28 @@
 """The look that all plots share. matplotlib loads on first use."""
 
 import io
+import itertools
+import textwrap
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from hwassets.base.printing import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 Rows = Sequence[Mapping[str, Any]]
+MARKERS = "os^Dv<>P"
+
+_LINE_CHARACTERS = 110
+_LEGEND_ROW_INCHES = 0.2
+# No date or version, so that the same plot is the same bytes.
+_METADATA: dict[str, Any] = {"png": {"Software": None}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+FORMS = tuple(_METADATA)
 
 
 def grouped(rows: Rows, *keys: str) -> dict[Any, list[Mapping[str, Any]]]:
@@ -20,41 +32,85 @@ def grouped(rows: Rows, *keys: str) -> dict[Any, list[Mapping[str, Any]]]:
     return groups
 
 
+def origins(rows: Rows) -> str:
+    return ", ".join(sorted({row["origin"] for row in rows}))
+
+
 def plain(text: str) -> str:
     """A user's text as matplotlib must get it: $ starts TeX, and a leading _ hides a legend's entry."""
-    return text.replace("$", r"\$").replace("_", " _", text.startswith("_"))
+    return printable(text).replace("$", r"\$").replace("_", " _", text.startswith("_"))
 
 
-def new_axes(title: str, x_label: str, y_label: str, left: float = 0.1, wide: bool = False) -> "Axes":
-    """Starts a figure. `left` is the margin for long labels, and `wide` leaves room for a legend."""
+def new_axes(title: str, x_label: str, y_label: str) -> "Axes":
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(10.5 if wide else 7.5, 4.6), dpi=100)
-    figure.subplots_adjust(left=0.07 if wide else left, right=0.7 if wide else 0.97, top=0.91, bottom=0.13)
+    figure = Figure(figsize=(7.5, 4.6), dpi=100, layout="constrained")
     axes = figure.add_subplot()
-    figure.suptitle(plain(title), x=0.02, horizontalalignment="left", fontsize=11)
+    figure.suptitle(plain(textwrap.fill(title, 85)), x=0.01, horizontalalignment="left", fontsize=11)
     axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
 
+def add_legend(axes: "Axes") -> None:
+    """Puts it in a box below the plot, where its markers cannot be taken for data."""
+    handles, labels = axes.get_legend_handles_labels()
+    if labels and (figure := axes.get_figure(root=True)):
+        columns = max(1, min(len(labels), _LINE_CHARACTERS // (max(map(len, labels)) + 10)))
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns, fontsize=8, facecolor="0.96")
+        figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_INCHES * -(-len(labels) // columns))
+
+
+def add_note(axes: "Axes", note: str) -> None:
+    """Adds a remark under the title, such as what the error bars mean."""
+    lines = filter(None, (axes.get_title("left"), plain(textwrap.fill(note, _LINE_CHARACTERS))))
+    axes.set_title("\n".join(lines), loc="left", fontsize=7.5, color="0.35")
+
+
+def name_points(axes: "Axes", points: Iterable[tuple[float, float, str]]) -> None:
+    """Names each point beside which there is room, so give the most important first. Call it last."""
+    with _quietly():
+        axes.figure.draw_without_rendering()  # type: ignore[union-attr]
+        frame, taken = axes.get_window_extent(), list[Any]()
+        for x, y, name in points:
+            for right, up in itertools.product((1, -1), repeat=2):
+                sides = {"ha": "left" if right > 0 else "right", "va": "bottom" if up > 0 else "top"}
+                label = axes.annotate(
+                    plain(name), (x, y), (4 * right, 3 * up), textcoords="offset points", fontsize=7, in_layout=False
+                )
+                label.set(**sides)
+                box = label.get_window_extent().padded(1)
+                if frame.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
+                    taken.append(box)
+                    break
+                label.remove()
+
+
 def save(axes: "Axes", path: Path) -> Path:
-    """Writes the figure as PNG or PDF, by the path's ending."""
-    path.write_bytes(_render(axes, path.suffix[1:]))
+    """Writes the figure in the form that the path's ending names."""
+    path.write_bytes(render(axes, path.suffix[1:]))
     return path
 
 
 def to_png(axes: "Axes") -> bytes:
-    return _render(axes, "png")
+    return render(axes, "png")
 
 
-def _render(axes: "Axes", form: str) -> bytes:
+def render(axes: "Axes", form: str, dpi: int = 100) -> bytes:
+    import matplotlib as mpl
+
     figure = axes.get_figure(root=True)
     assert figure is not None
     data = io.BytesIO()
+    # Publishers refuse the Type 3 fonts that a PDF would get by default.
+    with _quietly(), mpl.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "hwassets"}):
+        figure.savefig(data, format=form, dpi=dpi, metadata=_METADATA[form])
+    return data.getvalue()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # a device named in another script
-        # No date or version, so that the same plot is the same bytes.
-        figure.savefig(data, format=form, metadata={"Software" if form == "png" else "CreationDate": None})
-    return data.getvalue()
+        yield

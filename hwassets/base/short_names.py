@@ -7,8 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-_LONG_NAME = re.compile(r"(?<!\S)(?=[^\s_]*_)[^\s/]{41,}(?!\S)")
-"""A word of over 40 characters that has parts. A path is left whole."""
+_LONG_NAME = re.compile(r"(?<!\S)(?=[^\s_]*_)[^\s/]{49,}(?!\S)")
+"""A word of over 48 characters that has parts. A path is left whole."""
 _SHORT_ENOUGH, _KEPT_ENDS = 20, 19
 
 
@@ -18,7 +18,7 @@ def short_names(texts: Iterable[str]) -> dict[str, str]:
     for name in sorted({name for text in set(texts) for name in _LONG_NAME.findall(text)}):
         parts = name.split("_")
         families.setdefault((parts[0], len(parts)), []).append(parts)
-    short, has_several_kinds = {}, len({first for first, _ in families}) > 1
+    short, has_several_kinds = {}, len({first for (first, _), family in families.items() if family[1:]}) > 1
     for (first, _), family in families.items():
         places = _telling_places(family)
         for parts in family:

@@ -7,8 +7,14 @@ from hwassets.cktile.assets.picker import GemmPicker, GemmPickerScores, GemmShor
 from hwassets.cktile.formats import EXPLAINERS, READERS
 from hwassets.cktile.gpu_profiles import GpuProfiles
 from hwassets.cktile.json_results import finished_partials
+from hwassets.cktile.roofline import roofline
 from hwassets.cktile.synthetic import DEMO_SETTINGS, write_demo_inputs
-from hwassets.plugins import Demo, Domain, ReportSection
+from hwassets.plugins import Chart, Demo, Domain, Plot, ReportSection, ReportTopic
+
+_SHAPE_CHARTS = {
+    "compare_libraries": Chart("library", "tflops", ("device", "dtype", "layout")),
+    "fastest_kernels": Chart("kernel_name", "tflops", ("device", "config")),
+}
 
 DOMAIN = Domain(
     name="cktile",
@@ -22,6 +28,10 @@ DOMAIN = Domain(
         ReportSection("CK Tile GEMM", ("top_kernels", "default_kernels"), ((GemmRuns.name, "roofline"),)),
         ReportSection("GEMM kernel picker", ("picker_scores",), ((GemmPickerScores.name, "scores"),)),
         ReportSection("GEMM libraries side by side", ("compare_libraries",)),
+    ),
+    topics=(ReportTopic("Shapes", "shape", ("best_kernels", "compare_libraries", "fastest_kernels"), _SHAPE_CHARTS),),
+    plots=(
+        Plot("roofline", "each GEMM shape under the device's roofs", "roofline_points", roofline, ("device", "config")),
     ),
     commands=(commands.cktile,),
     settings=(("tools", settings.Tools, settings.HELP), ("gemm", settings.GemmSettings, settings.GEMM_HELP)),

@@ -171,7 +171,7 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
 @click.option("--output", "-o", type=PATH, metavar="FILE", help="By default reports/report.html in the lab.")
 @options.lab
 def report(output: Path | None, lab: Path | None) -> None:
-    """Write one HTML file that works offline: what needs attention, then each domain's best results."""
+    """Write one HTML file that works offline: what needs attention, and results to explore."""
     from hwassets.report.page import write_report
 
     print_out(f"Wrote {write_report(options.open_lab(lab), output)}")

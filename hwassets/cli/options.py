@@ -8,6 +8,7 @@ import click
 
 from hwassets.base.command_line import lab_option
 from hwassets.base.command_line import lab_root as lab_root
+from hwassets.base.errors import UsageError
 from hwassets.base.printing import print_err
 
 if TYPE_CHECKING:
@@ -36,6 +37,15 @@ def assertions(command: F) -> F:
 def partitions(command: F) -> F:
     command = click.option("--config", metavar="C", help="Only this config's partitions.")(command)
     return click.option("--device", metavar="D", help="Only this device's partitions.")(command)
+
+
+parameters = click.option("--param", "-p", multiple=True, metavar="K=V", help="A value for the query's $K; repeat it.")
+
+
+def parameter_values(param: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [text for text in param if "=" not in text]:
+        raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
+    return {key: value for key, _, value in (text.partition("=") for text in param)}
 
 
 def open_lab(folder: Path | None, create: bool = False) -> "Lab":

@@ -31,7 +31,7 @@ _FORMS = {
     help="By default by -o's ending, else table.",
 )
 @click.option("--output", "-o", type=PATH, metavar="FILE", help="Write a file; x.parquet gives Parquet.")
-@click.option("--param", "-p", multiple=True, metavar="K=V", help="A value for the query's $K; repeat it.")
+@options.parameters
 @options.lab
 def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: Path | None, lab: Path | None) -> None:
     """Query the warehouse, read-only.
@@ -56,15 +56,13 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
         known = ".csv, .json, .md, .tex or .parquet"
         raise UsageError(f"hwassets does not write .{ending} files; use {known}, or give --format")
     paths.refuse_own_data(output)
+    given = options.parameter_values(param)
 
-    if wrong := [text for text in param if "=" not in text]:
-        raise UsageError(f"--param {wrong[0]!r} is not of the form KEY=VALUE")
     from hwassets import connect
     from hwassets.cli.results import write_result
     from hwassets.lab.querying.queries import is_name, users_query
     from hwassets.lab.warehouse.limits import limit_memory_as_set, within
 
-    given = {key: value for key, _, value in (text.partition("=") for text in param)}
     text = sys.stdin.read() if query == "-" else query
     form = format_ or _FORMS[ending]
 

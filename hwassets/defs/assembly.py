@@ -1,4 +1,4 @@
-"""Puts the assets, the job and the sensor together for one lab."""
+"""Puts the assets, the jobs and the sensor together for one lab."""
 
 import re
 from contextlib import suppress
@@ -9,6 +9,7 @@ import dagster as dg
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.readers import Catalog
 from hwassets.defs.deployment import Deployment
+from hwassets.defs.jobs import named_jobs
 from hwassets.defs.mart_events import MartEvents
 from hwassets.defs.marts import devices_asset, mart_assets
 from hwassets.defs.names import INGEST_JOB, Names
@@ -34,7 +35,7 @@ def build_definitions(
     *,
     prefix: str | None = None,
 ) -> dg.Definitions:
-    """Returns a lab's assets, checks, ingest job and sensor. They set no executor for other jobs.
+    """Returns a lab's assets, checks, jobs and sensor. They set no executor for other jobs.
 
     `prefix` goes before every name, for merging them into a deployment that has assets of its own. `catalog` and
     `steps` replace the domains and the assets, which by default are the built-in ones and those of the lab's plugins.
@@ -82,7 +83,7 @@ def assemble(
     )
     return dg.Definitions(
         assets=[*unpartitioned, *([] if only_ingests else [report_asset(deployment)]), *partitioned],
-        jobs=[job],
+        jobs=[job, *([] if only_ingests else named_jobs(deployment))],
         sensors=[inbox_sensor(deployment, follows_plugins)],
         resources=deployment.resources(),
     )

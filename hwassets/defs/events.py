@@ -4,7 +4,7 @@ Dagster gives all partitions of a run one data version, and an ingest learns its
 each partition's event is made here, with the tags that Dagster would have set.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,15 @@ import dagster as dg
 from hwassets.defs import internals
 from hwassets.defs.dynamic_partitions import DynamicPartitions
 from hwassets.defs.internals import BEFORE_ANY_EVENT
-from hwassets.defs.metadata import DETAILED_PARTITIONS, PENDING, build_metadata, details_metadata, sources_metadata
+from hwassets.defs.metadata import (
+    DETAILED_PARTITIONS,
+    OUT_OF_DATE,
+    PENDING,
+    build_metadata,
+    details_metadata,
+    sources_metadata,
+    total_metadata,
+)
 from hwassets.defs.names import Names
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.lab import Lab
@@ -47,7 +55,8 @@ class Events:
             return []
         key = self.names.key(asset.name)
         known = internals.latest_data_versions(self.instance, key)
-        has_new_code = self.instance.get_latest_materialization_code_versions([key])[key] != asset.code_version
+        shown_code = self.instance.get_latest_materialization_code_versions([key])[key]
+        has_new_code = internals.unmarked(shown_code or "") != asset.code_version
         return [
             built
             for built in builds
@@ -79,13 +88,30 @@ class Events:
         inputs = [
             self._input(dep, [(part, version) for name, part, version in used if name == dep]) for dep in asset.deps
         ]
-        metadata: dict[str, Any] = {"out of date": out_of_date} if out_of_date else {}
+        metadata: dict[str, Any] = {OUT_OF_DATE: out_of_date} if out_of_date else {}
         yield dg.AssetMaterialization(
             self.names.key(asset.name),
             partition=partition,
-            tags=tags | internals.provenance_tags(built.code_version, inputs),
+            tags=self.marked(asset, tags | internals.provenance_tags(built.code_version, inputs), bool(out_of_date)),
             metadata=metadata | build_metadata(self.lab, asset, built, detailed, plots),
         )
+
+    def emit_empty(self, asset: Asset, partition: Partition) -> Iterator[dg.AssetMaterialization]:
+        """Yields the events of a pair of device and config that no file has. Nothing is stored for it."""
+        key = DynamicPartitions(asset.scheme, self.names).key(partition)
+        about: dict[str, Any] = {"note": "no file has results for this pair", "dagster/partition_row_count": 0}
+        tags = internals.dimension_tags(key)  # with a data version, it would make the marts Unsynced
+        if files := asset.files_asset():
+            yield dg.AssetMaterialization(self.names.key(files), partition=key, tags=tags, metadata=about)
+        tags |= internals.provenance_tags(asset.code_version, [self._input(dep, []) for dep in asset.deps])
+        metadata = about | total_metadata(self.lab, asset)
+        yield dg.AssetMaterialization(
+            self.names.key(asset.name), partition=key, tags=self.marked(asset, tags, False), metadata=metadata
+        )
+
+    def marked(self, asset: Asset, tags: Mapping[str, str], is_out_of_date: bool) -> dict[str, str]:
+        """Dagster takes every partition of a wide input for an input, so it must not judge by those."""
+        return internals.marked_tags(tags, is_out_of_date, map(self.names.key, asset.wide_deps))
 
     def add_pending_plots(self, asset: Asset) -> None:
         """Draws the plots that an ingest on the command line left out, and logs them as observations."""

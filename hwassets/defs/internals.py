@@ -34,7 +34,11 @@ SENSOR_TAG = "dagster/sensor_name"
 QUEUE_TAG, TASK_TAG = "dagster-celery/queue", "dagster-celery/task_id"
 BEFORE_ANY_EVENT = 1
 """A storage id that makes an input look newer than what was built from it."""
+AFTER_EVERY_EVENT = 2**31 - 2
+"""A storage id that makes no event of an input look newer."""
 _OPEN_RUNS = 3
+_EVENTS_AT_ONCE = 500
+_OUT_OF_DATE = ".out-of-date"
 _DATA_VERSION, _CODE_VERSION = "dagster/data_version", "dagster/code_version"
 _PARTITION, _RANGE = "dagster/partition", ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
@@ -257,7 +261,7 @@ def provenance_tags(code_version: str, inputs: Iterable[tuple[dg.AssetKey, str |
     tags = {_CODE_VERSION: code_version}
     for key, version, pointer in inputs:
         tags[f"dagster/input_data_version/{key.to_user_string()}"] = version or "INITIAL"
-        tags[f"dagster/input_event_pointer/{key.to_user_string()}"] = str(pointer)
+        tags[_pointer_tag(key)] = str(pointer)
     return tags
 
 
@@ -270,3 +274,35 @@ def latest_data_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> dict
     kind = dg.DagsterEventType.ASSET_MATERIALIZATION
     tags = instance.event_log_storage.get_latest_tags_by_partition(key, kind, [_DATA_VERSION])
     return {partition: own.get(_DATA_VERSION) for partition, own in tags.items()}
+
+
+def latest_event_ids(instance: dg.DagsterInstance, key: dg.AssetKey) -> Mapping[str, int]:
+    """Returns the storage id of each partition's latest materialization."""
+    return instance.get_latest_storage_id_by_partition(key, dg.DagsterEventType.ASSET_MATERIALIZATION)
+
+
+def latest_events(instance: dg.DagsterInstance, key: dg.AssetKey) -> Iterator[dg.AssetMaterialization]:
+    """Yields the latest materialization of each partition."""
+    ids = sorted(latest_event_ids(instance, key).values())
+    for start in range(0, len(ids), _EVENTS_AT_ONCE):
+        wanted = dg.AssetRecordsFilter(key, storage_ids=ids[start : start + _EVENTS_AT_ONCE])
+        records = instance.fetch_materializations(wanted, limit=_EVENTS_AT_ONCE).records
+        yield from (record.asset_materialization for record in records if record.asset_materialization)
+
+
+def marked_tags(tags: Mapping[str, str], is_out_of_date: bool, ignored: Iterable[dg.AssetKey] = ()) -> dict[str, str]:
+    """Returns an event's tags, so that Dagster calls it Unsynced or not, whatever becomes of the `ignored` inputs.
+
+    Dagster knows nothing of settings, but calls any event Unsynced whose code version is not the asset's.
+    """
+    version = unmarked(tags.get(_CODE_VERSION, "")) + _OUT_OF_DATE * is_out_of_date
+    pointers = {_pointer_tag(key): str(AFTER_EVERY_EVENT) for key in ignored if _pointer_tag(key) in tags}
+    return {**tags, _CODE_VERSION: version, **pointers}
+
+
+def unmarked(code_version: str) -> str:
+    return code_version.removesuffix(_OUT_OF_DATE)
+
+
+def _pointer_tag(key: dg.AssetKey) -> str:
+    return f"dagster/input_event_pointer/{key.to_user_string()}"

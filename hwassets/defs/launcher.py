@@ -1,6 +1,6 @@
 """Launches runs in this process, recorded in the lab's Dagster instance: what the command line does."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +22,7 @@ from hwassets.defs.run_claims import OUR_RUN, fail_dead_runs
 from hwassets.defs.sensor import reason_to_ingest
 from hwassets.defs.sources import IngestConfig
 from hwassets.lab.building.assets import Asset
+from hwassets.lab.building.following import Following
 from hwassets.lab.building.graph import asset_faults, assets_of
 from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.intake.capture import local_devices
@@ -48,6 +49,8 @@ class Request:
     remeasure: bool = False
     expected_failures: Collection[str] = ()
     """Checks whose failure is not reported."""
+    follows: str | None = None
+    """An asset that has `config`. What is built from that partition is then included under any name, and no mart."""
 
 
 class Launcher:
@@ -111,19 +114,15 @@ class Launcher:
     def materialize(self, request: Request) -> int:
         """Builds what is missing or out of date, upstream first. Returns how many partitions were up to date."""
         selected, self._expected_failures = self._select(request.selection), request.expected_failures
+        if request.follows:
+            selected &= {asset.name for asset in self._assets}
         self._asked_for = self._names_in(dg.AssetSelection.assets(*selected).upstream())
         if local_devices(self._lab) or reason_to_ingest(self._events, self._assets, Finder(self._lab).unseen()):
             self.ingest(IngestConfig())
         assets = [asset for asset in self._assets if asset.name in self._asked_for]
         self._check_names(request, assets)
-        # Naming an asset that has nothing to build by default asks for all that it could build.
-        named = [asset for asset in assets if request.selection and asset.name in selected]
-        opened = {asset.scheme.name for asset in named if asset.is_idle(self._lab)}
         fresh, changed = 0, set()
-        for asset in assets:
-            wants_all = request.config or asset.scheme.name in opened
-            offered = asset.partitions(self._lab) if wants_all else asset.default_partitions(self._lab)
-            partitions = [partition for partition in offered if covers(request.device, request.config, partition)]
+        for asset, partitions in self._wanted(request, assets, selected):
             force = asset.name in selected and (request.force or (request.remeasure and asset.measures))
             stale = partitions if force else list(asset.stale(self._lab, partitions))
             if rest := [partition for partition in partitions if partition not in stale]:
@@ -137,6 +136,22 @@ class Launcher:
             self._run([REPORT])
             self._reporter.notice(f"the report is in {self._lab.paths.reports}")
         return fresh
+
+    def _wanted(
+        self, request: Request, assets: list[Asset], selected: set[str]
+    ) -> Iterator[tuple[Asset, list[Partition]]]:
+        """Yields each asset's partitions only once those before it are built, which may add to them."""
+        if start := next((asset for asset in assets if asset.name == request.follows), None):
+            following = Following(self._lab, start, request.config)
+            yield from ((asset, following.partitions(asset)) for asset in assets)
+            return
+        # Naming an asset that has nothing to build by default asks for all that it could build.
+        named = [asset for asset in assets if request.selection and asset.name in selected]
+        opened = {asset.scheme.name for asset in named if asset.is_idle(self._lab)}
+        for asset in assets:
+            wants_all = request.config or asset.scheme.name in opened
+            offered = asset.partitions(self._lab) if wants_all else asset.default_partitions(self._lab)
+            yield asset, [partition for partition in offered if covers(request.device, request.config, partition)]
 
     def _names_in(self, selection: dg.AssetSelection | str) -> set[str]:
         return {key.path[-1] for key in self._defs.select(selection)}

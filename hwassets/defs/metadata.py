@@ -11,17 +11,15 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.tables import Table
+from hwassets.defs.previews import PREVIEW_ROWS, counted_preview, preview_rows
 from hwassets.lab.building.assets import Asset, Png
 from hwassets.lab.lab import Lab
-from hwassets.lab.querying.queries import rows_of
-from hwassets.lab.sql_files import identifier
-from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.warehouse.publish import published
 
-PREVIEW_ROWS = 5
 DETAILED_PARTITIONS, DETAILED_ROWS = 10, 2_000_000
 """An ingest gives plots and previews to so many of an asset's partitions, if they have at most so many rows."""
-PENDING = "plots"
+PENDING, OUT_OF_DATE = "plots", "out of date"
 _LISTED_SOURCES = 20
 
 
@@ -43,31 +41,9 @@ def table_value(rows: Sequence[Mapping[str, object]]) -> dg.MetadataValue[Any]:
     )
 
 
-def preview_of(
-    database: DuckDBPyConnection, query: str, given: Mapping[str, object] | None = None
-) -> dg.MetadataValue[Any]:
-    return table_value(list(rows_of(database.execute(f"{query} LIMIT {PREVIEW_ROWS}", given))))
-
-
-def preview(database: DuckDBPyConnection, name: str, partition: Partition | None = None) -> dg.MetadataValue[Any]:
-    wanted = {key: value for key, value in (partition._asdict() if partition else {}).items() if value is not None}
-    condition = " AND ".join(f"{key} = ${key}" for key in wanted) or "true"
-    return preview_of(database, f"FROM {identifier(name)} WHERE {condition}", wanted)
-
-
-def row_count(database: DuckDBPyConnection, name: str) -> int:
-    return int(database.execute(f"SELECT count(*) FROM {identifier(name)}").fetchall()[0][0])
-
-
 def contents_metadata(database: DuckDBPyConnection, name: str, is_large: bool = False) -> dict[str, Any]:
-    if is_large:
-        count = row_count(database, name)
-        return {"dagster/row_count": count} | ({"preview": preview(database, name)} if count else {})
-    # One query is quicker to plan than two, but holds every row.
-    counted = f'SELECT *, count(*) OVER () AS " count" FROM {identifier(name)} LIMIT {PREVIEW_ROWS}'
-    rows = list(rows_of(database.execute(counted)))
-    counts = [row.pop(" count") for row in rows]
-    return {"dagster/row_count": counts[0], "preview": table_value(rows)} if rows else {"dagster/row_count": 0}
+    rows, count = counted_preview(database, name, is_large)
+    return {"dagster/row_count": count} | ({"preview": table_value(rows)} if rows else {})
 
 
 def image(png: bytes) -> dg.MetadataValue[Any]:
@@ -86,10 +62,15 @@ def sources_metadata(lab: Lab, built: Materialized) -> dict[str, Any]:
     return {"sources": len(sources), "latest sources": dg.MetadataValue.table(records, schema=schema)}
 
 
+def total_metadata(lab: Lab, asset: Asset) -> dict[str, Any]:
+    """Dagster shows the latest event's row count as the whole asset's, so every event has that."""
+    return {
+        "dagster/row_count": sum(one.rows for one in lab.state().live_materializations() if one.asset == asset.name)
+    }
+
+
 def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool, plots: bool) -> dict[str, Any]:
-    # Dagster shows the latest event's row_count as the whole asset's.
-    total = sum(other.rows for other in lab.state().live_materializations() if other.asset == asset.name)
-    metadata: dict[str, Any] = {"dagster/partition_row_count": built.rows, "dagster/row_count": total}
+    metadata = {"dagster/partition_row_count": built.rows} | total_metadata(lab, asset)
     metadata |= {"materialization_id": built.materialization_id, "built at": f"{built.at:%Y-%m-%d %H:%M} UTC"}
     metadata |= {name: value for name, value in built.partition._asdict().items() if value is not None}
     if built.note:
@@ -110,7 +91,7 @@ def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool, 
         metadata[PENDING] = "Any plots are drawn by `hwassets up`, or when you materialize this partition."
     if asset.tables and built.rows:
         with published(lab) as (database, _):
-            metadata["preview"] = preview(database, asset.tables[0].name, built.partition)
+            metadata["preview"] = table_value(preview_rows(database, asset.tables[0].name, built.partition))
     return metadata
 
 

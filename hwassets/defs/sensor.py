@@ -15,6 +15,7 @@ from hwassets.defs.deployment import Deployment
 from hwassets.defs.events import Events
 from hwassets.defs.names import INGEST_JOB, SIGNALS_VARIABLE, SOURCES
 from hwassets.defs.run_claims import fail_dead_runs
+from hwassets.defs.standing import show_standing
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import assets_of
 from hwassets.lab.catalog import load_catalog
@@ -46,6 +47,13 @@ def reason_to_ingest(events: Events, assets: list[Asset], files: list[Candidate]
     if any(map(events.is_behind, assets)):
         return "Dagster has not heard of every partition"
     return None
+
+
+def _show_the_rest(events: Events, assets: list[Asset]) -> bool:
+    """Returns whether Dagster now shows all that runs leave to the sensor."""
+    for asset in (asset for asset in assets if asset.has_details):
+        events.add_pending_plots(asset)
+    return show_standing(events, assets)
 
 
 def _may_wait() -> bool:
@@ -91,7 +99,7 @@ class _View:
         self.assets = deployment.assets if lab.catalog is deployment.catalog else assets_of(lab.catalog)
         self.watch, self.finder = Watch(lab), Finder(lab)
         self.unseen, self.departed = self.finder.unseen(), self.finder.departed()
-        self.has_drawn = False
+        self.is_shown = False
 
 
 class _Sensor:
@@ -118,7 +126,7 @@ class _Sensor:
             view = self._view = self._view or _View(self._deployment, self._follows_plugins)
             answer = self._decide(context, view, waits)
             # Another run may be about to end, and leave plots to draw.
-            until = 0 if view.unseen else end if view.has_drawn else min(end, time.monotonic() + _RECHECK_SECONDS)
+            until = 0 if view.unseen else end if view.is_shown else min(end, time.monotonic() + _RECHECK_SECONDS)
             if isinstance(answer, dg.RunRequest) or not view.watch.wait(until, _may_wait):
                 return answer
             self._view = None
@@ -139,10 +147,8 @@ class _Sensor:
         if is_alone and lab.state().head and deployment.marts.are_behind(instance, lab):
             reason = "the marts and checks are behind the warehouse"
         if reason is None:
-            if is_alone and not view.has_drawn:
-                for asset in (asset for asset in view.assets if asset.has_details):
-                    deployment.events(instance, lab).add_pending_plots(asset)
-                view.has_drawn = True
+            if is_alone and not view.is_shown:
+                view.is_shown = _show_the_rest(deployment.events(instance, lab), view.assets)
             return dg.SkipReason(f"{busy[0].name} is still being written." if busy else "Nothing is new.")
         # The same work twice in a row means that the run failed: a full disk, say.
         work = fingerprint(

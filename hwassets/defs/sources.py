@@ -18,7 +18,8 @@ from hwassets.base.keys import ID_LENGTH
 from hwassets.defs import names
 from hwassets.defs.deployment import Deployment
 from hwassets.defs.events import Events
-from hwassets.defs.metadata import DETAILED_PARTITIONS, DETAILED_ROWS, preview_of, table_metadata
+from hwassets.defs.metadata import DETAILED_PARTITIONS, DETAILED_ROWS, table_metadata, table_value
+from hwassets.defs.previews import preview_rows
 from hwassets.defs.reporter import Reporter
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import asset_faults
@@ -91,13 +92,12 @@ def _ingest(deployment: Deployment, context: dg.AssetExecutionContext, config: I
 def _result(
     key: dg.AssetKey, database: DuckDBPyConnection, state: State, outcomes: list[Outcome]
 ) -> dg.MaterializeResult[Any]:
-    newest = "SELECT path, status, device, n_rows, message FROM sources ORDER BY ingested_at DESC"
     standing = [(source.assertions, source.reading) for source in state.standing_sources()]
     metadata: dict[str, Any] = {
         "dagster/row_count": sum(not source.forgotten for source in state.sources.values()),
         "files in this run": len(outcomes),
         "refused in this run": sum(outcome.status == "refused" for outcome in outcomes),
-        "preview": preview_of(database, newest),
+        "preview": table_value(preview_rows(database, SOURCES.name)),
     }
     version = dg.DataVersion(sha256(msgspec.json.encode(standing))[:ID_LENGTH])
     return dg.MaterializeResult(asset_key=key, data_version=version, metadata=metadata)

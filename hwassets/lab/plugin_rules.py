@@ -14,8 +14,9 @@ from hwassets.lab.settings import Settings
 from hwassets.lab.sql_files import KINDS, domain_sql, sql_files
 from hwassets.lab.warehouse.devices import devices_table
 from hwassets.lab.warehouse.schema import all_tables
-from hwassets.plugins import Domain
+from hwassets.plugins import Domain, ReportSection, ReportTopic
 
+SHARED_PLOTS = ("history", "compare")
 LAB_ASSETS = ("sources", "devices", "report", "shipped_marts")
 """The names that the lab itself uses in Dagster's graph."""
 _FILLED_BY_THE_LAB = {
@@ -51,6 +52,7 @@ def check_plugin(domain: Domain, own: Catalog, others: Catalog) -> None:
         _require_type(f"the version of its reader {reader.kind}", reader.version, int)
         _require_columns(reader.tables, ["source_id"], f"the reader {reader.kind} writes it")
     _check_assets(domain, others + own)
+    _check_jobs(domain, others)
 
 
 def _asset_names(domain: Domain) -> list[str]:
@@ -101,8 +103,22 @@ def _check_sql(domain: Domain, others: Catalog, taken_by_marts: list[str]) -> No
         taken = taken_by_marts if kind == "marts" else [file.name for file in sql_files(kind, others)]
         _require_new(noun, [file.name for file in domain_sql(domain, kind)], taken)
     queries = {file.name for file in (*sql_files("queries", others), *domain_sql(domain, "queries"))}
-    if unknown := [name for section in domain.report for name in section.queries if name not in queries]:
+    parts: list[ReportSection | ReportTopic] = [*domain.report, *domain.topics]
+    if unknown := [name for part in parts for name in part.queries if name not in queries]:
         raise HwassetsError(f"its report names the query {unknown[0]!r}, which does not exist")
+    if unknown := [plot.query for plot in domain.plots if plot.query not in queries]:
+        raise HwassetsError(f"its plot names the query {unknown[0]!r}, which does not exist")
+    taken = [*SHARED_PLOTS, *(plot.name for other in others.domains for plot in other.plots)]
+    _require_new("plot", [plot.name for plot in domain.plots], taken)
+
+
+def _check_jobs(domain: Domain, others: Catalog) -> None:
+    taken = [*LAB_ASSETS, "ingest", *(job.name for other in others.domains for job in other.jobs)]
+    taken += [name for one in (*others.domains, domain) for name in _asset_names(one)]
+    _require_new("job", [job.name for job in domain.jobs], taken)
+    by_config = {asset.name for asset in domain.assets if tuple(asset.scheme.dimensions) == ("config",)}
+    if wrong := [job.name for job in domain.jobs if job.asset not in by_config]:
+        raise HwassetsError(f"its job {wrong[0]} must start from one of its assets that is partitioned by config alone")
 
 
 def _check_assets(domain: Domain, catalog: Catalog) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hwassets.base.plots import Rows, grouped, new_axes, plain
+from hwassets.base.plots import Rows, add_legend, grouped, new_axes, plain
 from hwassets.models.validation import Validation
 from hwassets.models.variants import BASELINE
 
@@ -27,7 +27,7 @@ def loss_plot(history: Rows, title: str) -> "Axes":
             *zip(*sorted((row[clock], row["value"]) for row in rows), strict=True), "o-", markersize=4, label=split
         )
     if totals:
-        axes.legend(frameon=False)
+        add_legend(axes)
     return axes
 
 
@@ -42,7 +42,7 @@ def runtime_plots(rows: Rows, title: str) -> Plots:
         sizes.plot([row["size"] for row in found], times[variant], "o", markersize=4, label=plain(variant))
         spread.hist(times[variant], bins, histtype="step", label=plain(variant))
     for name, axes in (("runtime_vs_size", sizes), ("runtime_dist", spread)):
-        axes.legend(frameon=False, fontsize=9)
+        add_legend(axes)
         yield name, axes
     yield "runtime_ranking", _ranking(title, "mean time (ms)", times)
     errors = {v: [row["mae"] for row in found if row.get("mae") is not None] for v, found in by_variant.items()}
@@ -65,7 +65,7 @@ def output_plots(validation: Validation, rows: Rows, title: str) -> Plots:
         for variant, found in by_variant.items():
             axes.stairs(found, _ERROR_BINS, label=variant)
         axes.set(xscale="log", yscale="symlog")
-        axes.legend(frameon=False, fontsize=9)
+        add_legend(axes)
         yield f"comp_abs_{name}", axes
 
 
@@ -83,7 +83,6 @@ def distribution_plot(validation: Validation, rows: Rows, observe: Observable, t
         return None
     bins = np.geomspace(0.99 * min(values[BASELINE.name]), 1.01 * max(values[BASELINE.name]), 21)
     axes, wanted = new_axes(title, "", "count"), np.histogram(values[BASELINE.name], bins)[0]
-    axes.set_position((0.1, 0.36, 0.87, 0.55))
     axes.tick_params(labelbottom=False, which="both")
     ratio = axes.inset_axes((0, -0.42, 1, 0.36), sharex=axes, xlabel=label, ylabel="to baseline")
     for variant, found in values.items():
@@ -91,12 +90,12 @@ def distribution_plot(validation: Validation, rows: Rows, observe: Observable, t
         axes.stairs(counts, bins, label=variant)
         ratio.stairs(counts / np.where(wanted, wanted, np.nan), bins, baseline=None)
     axes.set_xscale("log")
-    axes.legend(frameon=False, fontsize=9)
+    add_legend(axes)
     return axes
 
 
 def _ranking(title: str, label: str, values: Mapping[str, Sequence[float]]) -> "Axes":
     means = dict(sorted(((plain(v), float(np.mean(found))) for v, found in values.items()), key=lambda item: -item[1]))
-    axes = new_axes(title, label, "", left=0.28)
+    axes = new_axes(title, label, "")
     axes.barh(list(means), list(means.values()), height=0.6)
     return axes

@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hwassets.base.plots import Rows, grouped, new_axes, plain
+from hwassets.base.plots import MARKERS, Rows, add_legend, add_note, grouped, new_axes, plain
 from hwassets.models.config_plots import Plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-VERSION = 1
+VERSION = 2
 
-_MARKERS = "os^Dv<>P"
 _LABELS = {
     "runtime_ms": "time (ms)",
     "mean_runtime_ms": "mean time of the fastest variant that passed (ms)",
@@ -33,7 +32,7 @@ _PAIRS = {
 def device_plots(events: Rows, parity: Rows, title: str, footer: str) -> Plots:
     """Yields a device's plots, from its latest rows of onnx_validation and from onnx_parity."""
     for name, axes in itertools.chain(_scalings(events, parity, title), _comparisons(events, parity, title)):
-        axes.figure.text(0.01, 0.008, plain(footer), fontsize=7, color="0.35")
+        add_note(axes, footer)
         yield name, axes
 
 
@@ -59,9 +58,9 @@ def _scalings(events: Rows, parity: Rows, title: str) -> Plots:
 
 
 def _scaling(events: Rows, parity: Rows, title: str, column: str, log: bool) -> "Axes":
-    axes = new_axes(title, "event size", _LABELS[column], wide=True)
+    axes = new_axes(title, "event size", _LABELS[column])
     shown = [row for row in events if row[column] or row["status"] == "oom"]
-    markers = dict(zip(grouped(shown, "config"), itertools.cycle(_MARKERS)))
+    markers = dict(zip(grouped(shown, "config"), itertools.cycle(MARKERS)))
     colours = {variant: f"C{index}" for index, variant in enumerate(grouped(shown, "variant"))}
     failed = {(row["config"], row["variant"]) for row in parity if row["passed"] is False}
     scale: Any = np.log if log else np.asarray
@@ -81,7 +80,7 @@ def _scaling(events: Rows, parity: Rows, title: str, column: str, log: bool) -> 
         axes.set(xscale="log", yscale="log")
     else:
         axes.set_ylim(bottom=0)
-    axes.legend(frameon=False, fontsize=7, loc="upper left", bbox_to_anchor=(1.0, 1.02))
+    add_legend(axes)
     return axes
 
 
@@ -93,7 +92,7 @@ def _comparisons(events: Rows, parity: Rows, title: str) -> Plots:
     times = grouped([row for row in events if row["status"] == "ok"], "config", "variant")
     samples = [[event["runtime_ms"] for event in times[row["config"], row["variant"]]] for row in shown]
     for kind, scale in itertools.product(("violin", "bar"), ("linear", "log")):
-        axes = new_axes(title, _LABELS["runtime_ms"], "", left=0.4)
+        axes = new_axes(title, _LABELS["runtime_ms"], "")
         if kind == "violin":
             axes.violinplot(samples, range(len(shown)), orientation="horizontal", showmedians=True)
         else:
@@ -105,13 +104,13 @@ def _comparisons(events: Rows, parity: Rows, title: str) -> Plots:
         yield f"runtime_{kind}_comparison{'_log' if scale == 'log' else ''}", axes
     for name, (x, y) in _PAIRS.items():
         if points := [row for row in fastest if row[x] is not None and row[y] is not None]:
-            axes = new_axes(title, _LABELS[x], _LABELS[y], left=0.13)
-            for row, marker in zip(points, itertools.cycle(_MARKERS)):
+            axes = new_axes(title, _LABELS[x], _LABELS[y])
+            for row, marker in zip(points, itertools.cycle(MARKERS)):
                 spread = row["sd_runtime_ms"] if x == "mean_runtime_ms" else None
                 axes.errorbar(row[x], row[y], xerr=spread, fmt=marker, capsize=3, label=_name(row))
             if y == "mae":
                 axes.set_yscale("symlog", linthresh=1e-8)  # the baseline's own error is 0
-            axes.legend(frameon=False, fontsize=8)
+            add_legend(axes)
             yield name, axes
 
 

@@ -13,8 +13,14 @@ from hwassets.models.checkpoints import CHECKPOINT
 from hwassets.models.onnx_files import ONNX, ONNX_WITH_DATA
 from hwassets.models.snapshots import SNAPSHOT, snapshot_clutter
 from hwassets.models.summaries import SUMMARY, SUMMARY_TREE, validation_clutter
+from hwassets.models.sweep_plots import scaling_plot
 from hwassets.models.synthetic import write_vgg8
-from hwassets.plugins import Demo, Domain, ReportSection
+from hwassets.plugins import Chart, Demo, Domain, Job, Plot, ReportSection, ReportTopic
+
+_MODEL_CHARTS = {
+    "model_scaling": Chart("size", "ms", ("device", "axis"), ("variant",), ("low_ms", "high_ms")),
+    "slowest_operators": Chart("op_type", "time_ms", ("device", "first_input", "threads")),
+}
 
 DOMAIN = Domain(
     name="models",
@@ -37,6 +43,16 @@ DOMAIN = Domain(
             "ONNX validation",
             ("fastest_variants",),
             ((RuntimeScaling.name, "runtime_scaling_summary"), (RuntimeScaling.name, "mae_vs_runtime")),
+        ),
+    ),
+    topics=(ReportTopic("Models", "model", ("where_to_run", "model_scaling", "slowest_operators"), _MODEL_CHARTS),),
+    plots=(Plot("scaling", "a model's time against an input's size", "model_scaling", scaling_plot),),
+    jobs=(
+        Job(
+            "model_to_every_target",
+            "Times one imported model, estimates it on PIM, and fits it to Kneron's NPUs. Choose it as the partition.",
+            OnnxModels.name,
+            (f"{OnnxModels.name}*",),
         ),
     ),
     commands=(commands.model,),

@@ -1,15 +1,20 @@
-"""The plots of an imported model's benchmarks and of its profile."""
+"""The plots of a model's times against a size, and of its profile."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from hwassets.base.plots import Rows, new_axes, plain
+import numpy as np
+
+from hwassets.base.errors import UsageError
+from hwassets.base.plots import MARKERS, Rows, add_legend, add_note, grouped, name_points, new_axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _OPERATORS = 12
+_SCALING_COLUMNS = ("size", "ms", "low_ms", "high_ms")
 
 
 def by_size(rows: Rows, column: str, label: str, title: str) -> "Axes":
@@ -21,13 +26,43 @@ def by_size(rows: Rows, column: str, label: str, title: str) -> "Axes":
     for row, point in zip(rows, points, strict=True):
         others = [f"{name} = {size}" for name, size in point.items() if name != swept and counts[name] > 1]
         lines.setdefault(", ".join([*others, _inputs(row)]), []).append((int(point[swept]), row[column]))
-    axes = new_axes(title, plain(swept), label, wide=True)
+    axes = new_axes(title, plain(swept), label)
     for name, line in lines.items():
         axes.plot(*zip(*sorted(line), strict=True), "o-", label=plain(name))
-    axes.set_position((0.1, 0.13, 0.6, 0.78))  # room for long numbers
     axes.set_ylim(bottom=0)
     axes.locator_params(axis="x", integer=True)
-    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1), fontsize=8)
+    add_legend(axes)
+    return axes
+
+
+def scaling_plot(points: Rows, title: str) -> "Axes":
+    """Draws the rows of the query model_scaling."""
+    if len(by_axis := grouped(points, "axis")) > 1:
+        kinds = (f"{axis} ({', '.join(grouped(rows, 'model'))})" for axis, rows in by_axis.items())
+        raise UsageError(f"these models vary different things: {'; '.join(kinds)}. Choose with -p model=NAME")
+    axes = new_axes(title, plain(points[0]["axis"]), "time (ms)")
+    markers = dict(zip(grouped(points, "model"), itertools.cycle(MARKERS)))
+    colours = {variant: f"C{index}" for index, variant in enumerate(grouped(points, "variant"))}
+    ends = []
+    for (model, variant), rows in grouped(points, "model", "variant").items():
+        size, ms, low, high = (np.array([row[name] for row in rows], float) for name in _SCALING_COLUMNS)
+        label = f"{model}: {variant}" if len(markers) > 1 else variant
+        style: dict[str, Any] = {
+            "color": colours[variant],
+            "ms": 4,
+            "linewidth": 1,
+            "capsize": 2,
+            "label": plain(label),
+        }
+        axes.errorbar(size, ms, np.maximum([ms - low, high - ms], 0), fmt=f"{markers[model]}-", **style)
+        ends.append((size[-1], ms[-1], f"{model if len(markers) > 1 else variant}: {ms[-1]:.3g} ms"))
+    left, right = axes.get_xlim()
+    axes.set(xlim=(left, right + 0.3 * (right - left)), ylim=(0, None))  # room for the names
+    axes.locator_params(axis="x", integer=True)
+    slowest = "slowest" if points[0]["axis"] == "event size" else "90th percentile"
+    add_note(axes, f"Points: the median of the calls. Bars: from the fastest to the {slowest}.")
+    add_legend(axes)
+    name_points(axes, ends)
     return axes
 
 
@@ -37,7 +72,7 @@ def by_operator(point: Mapping[str, Any], title: str) -> "Axes":
         times[f"{node['op_type']} ({node['provider'].removesuffix('ExecutionProvider')})"] += node["time_ms"]
     names, values = zip(*reversed(times.most_common(_OPERATORS)), strict=True)
     label = f"ms of a profiled call of {point['run_ms']:.3g} ms; threads = {point['threads']}, {_inputs(point)}"
-    axes = new_axes(title, label, "", left=0.36)
+    axes = new_axes(title, label, "")
     axes.barh(list(map(plain, names)), values)
     return axes
 

@@ -1,5 +1,6 @@
 """A finding is the series that changed together, or that fail one run."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -56,6 +57,15 @@ class Finding:
     """The largest change first."""
     caveat: str | None = None
     """What the note of its first run's build says after `caveat: `, if it was measured here."""
+
+    def largest(self, count: int) -> list[ChangedSeries]:
+        """Returns the largest changes, with each kernel once before any comes twice."""
+        seen, turns = Counter[str](), []
+        for series in self.series:
+            turns.append(seen[series.kernel])
+            seen[series.kernel] += 1
+        chosen = sorted(range(len(turns)), key=turns.__getitem__)[:count]
+        return [self.series[place] for place in sorted(chosen)]
 
 
 def findings(database: DuckDBPyConnection, device: str | None = None, only_failing: bool = False) -> list[Finding]:

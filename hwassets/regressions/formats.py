@@ -1,7 +1,7 @@
 """Writes verdicts and findings for a terminal, a pull request, a program, or a CI system's page of tests."""
 
+import itertools
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -59,26 +59,27 @@ def _plain_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str
     for place, finding in enumerate(findings):
         yield from wrapped(f"{finding.change_id}  " * with_ids + sentence(finding))
         if place < _LISTED_FINDINGS:
-            yield from _plain_series(_listed(finding))
+            yield from _plain_series(finding.largest(_LISTED_SERIES))
             yield from (f"    {line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
             yield ""
 
 
 def _plain_series(listed: Sequence[ChangedSeries]) -> Iterator[str]:
     """A kernel's name alone can fill a line, so it is a heading over its shapes. So is any other long subject."""
-    groups: dict[str, list[tuple[str, ...]]] = {}
-    for series in listed:
-        config, subject, *figures = row(series)
+    groups: dict[tuple[str, str], list[tuple[str, ...]]] = {}
+    for series in sorted(listed, key=lambda series: series.config):
+        config, subject, before, after, change = row(series)
         heading, label = (series.kernel, series.scope) if series.kernel.strip() else ("", subject)
         if len(printable(label)) > _LABEL_WIDTH:
             heading, label = subject, ""
-        groups.setdefault(" ".join(f"{config}{':' * bool(heading)} {heading}".split()), []).append((label, *figures))
-    _, _, *lines = table_lines(
-        [""] * 4, ((a, b, f"-> {c}" * bool(c), d) for rows in groups.values() for a, b, c, d in rows)
-    )
-    for heading, rows in groups.items():
-        yield from wrapped(heading, "    ")
-        yield from (f"        {lines.pop(0)}".rstrip() for _ in rows)
+        cells = label, before, after and f"-> {after}", change
+        groups.setdefault((config, " ".join(heading.split())), []).append(cells)
+    _, _, *lines = table_lines([""] * 4, (cells for rows in groups.values() for cells in rows))
+    for config, keys in itertools.groupby(groups, lambda key: key[0]):
+        yield from wrapped(config, "  ")
+        for key in keys:
+            yield from wrapped(key[1], "    ")
+            yield from (f"      {lines.pop(0)}".rstrip() for _ in groups[key])
 
 
 def _markdown_verdict(verdict: Verdict) -> Iterator[str]:
@@ -95,20 +96,10 @@ def _markdown_verdict(verdict: Verdict) -> Iterator[str]:
 def _markdown_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str]:
     for finding in findings[:_LISTED_FINDINGS]:
         yield f"**{markdown.text(sentence(finding))}**" + f" `{finding.change_id}`" * with_ids + "\n"
-        yield from markdown.table(COLUMNS, map(row, _listed(finding)))
+        yield from markdown.table(COLUMNS, map(row, finding.largest(_LISTED_SERIES)))
         yield from (f"\n{line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
         yield ""
     yield from (f"{line}\n" for line in _more(len(findings) - _LISTED_FINDINGS, "of them"))
-
-
-def _listed(finding: Finding) -> list[ChangedSeries]:
-    """Returns the largest changes, with each kernel once before any comes twice."""
-    seen, turns = Counter[str](), []
-    for series in finding.series:
-        turns.append(seen[series.kernel])
-        seen[series.kernel] += 1
-    chosen = sorted(range(len(turns)), key=turns.__getitem__)[:_LISTED_SERIES]
-    return [finding.series[place] for place in sorted(chosen)]
 
 
 def _more(number: int, noun: str) -> list[str]:

@@ -43,6 +43,12 @@ def row(series: ChangedSeries) -> tuple[str, ...]:
     return series.config, series.subject, before, after, change + " with the whole run" * (series.cause == "shift")
 
 
+def mark(finding: Finding) -> str:
+    """Names the first run that shows the finding, for a mark on a chart."""
+    name = short_commit(finding.first_commit) if finding.first_commit else finding.first_run.rpartition("/")[2]
+    return "about " * (finding.kind == "drift") + name + f" ({finding.state})" * (finding.state != "open")
+
+
 def _what(finding: Finding) -> str:
     # The best of a shape mostly repeats one of its kernels.
     series = [one for one in finding.series if one.subject != f"best {one.scope}"] or finding.series
@@ -81,13 +87,15 @@ def _who(series: list[ChangedSeries]) -> str:
 def _when(finding: Finding) -> str:
     first, good = finding.first_commit, finding.last_good_commit
     if finding.kind == "run":
-        return f"in {finding.first_run}" + (f" at {_short(first)}" if first and first != finding.first_run else "")
+        return f"in {finding.first_run}" + (
+            f" at {short_commit(first)}" if first and first != finding.first_run else ""
+        )
     if first and good and first != good:
-        return f"{'starting about ' * (finding.kind == 'drift')}{_short(good)}..{_short(first)}"
+        return f"{'starting about ' * (finding.kind == 'drift')}{short_commit(good)}..{short_commit(first)}"
     return f"since {'about ' * (finding.kind == 'drift')}{finding.first_run} of {finding.first_at:%Y-%m-%d}"
 
 
-def _short(commit: str) -> str:
+def short_commit(commit: str) -> str:
     return commit[:7] if re.fullmatch("[0-9a-f]{13,}", commit) else commit
 
 

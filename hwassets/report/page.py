@@ -1,16 +1,17 @@
-"""Gathers the report's tables, plots and sources, and writes the page."""
+"""Gathers what the report shows, and writes it as one file with the scripts in web/."""
 
 import base64
+import hashlib
 import itertools
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import jinja2
-from duckdb import DuckDBPyConnection
+from plotly.offline import get_plotlyjs
 
-from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.base.errors import UsageError
 from hwassets.base.files import write_whole
 from hwassets.base.release import __version__
 from hwassets.lab.building.assets import Asset
@@ -18,146 +19,106 @@ from hwassets.lab.building.graph import asset_faults, assets_of
 from hwassets.lab.building.outdated import outdated_builds
 from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.lab import Lab
-from hwassets.lab.querying.checks import check_results, tally_of
-from hwassets.lab.querying.lineage import files_behind
-from hwassets.lab.querying.queries import rows_of, select
-from hwassets.lab.sql_files import SqlFile
+from hwassets.lab.querying.names import lab_short_names
 from hwassets.lab.storage.entries import now
-from hwassets.lab.storage.state import State
-from hwassets.lab.warehouse.limits import within
-from hwassets.lab.warehouse.marts import summary_of
 from hwassets.lab.warehouse.publish import published
+from hwassets.plugins import ReportSection
 from hwassets.regressions.findings import findings
-from hwassets.regressions.gate import count_series
+from hwassets.regressions.gate import REGRESSION_CHECKS, judge
 from hwassets.regressions.sentences import sentence
-from hwassets.report.sections import ATTENTION_QUERIES, MAX_PLOTS, plots_of, report_queries, report_sections
+from hwassets.report.citations import citation_parts
+from hwassets.report.listings import Listing, query_listing
+from hwassets.report.parts import Part, fit, packed
+from hwassets.report.sections import MAX_PLOTS, plots_of, report_queries, report_sections, report_topics
+from hwassets.report.series import ReportSeries, drawn_series
 
-_MAX_ROWS, _MAX_FILES = 25, 8
-_UNITS = {"ms": "ms", "us": "µs", "uj": "µJ", "mj": "mJ", "db": "dB", "percent": "%", "tflops": "TFLOPS"}
-_SOURCE_COLUMNS = ("source", "baseline_source")
-
-
-@dataclass(frozen=True)
-class Listing:
-    query: str
-    description: str
-    columns: list[str]
-    rows: list[dict[str, Any]]
-    total: int
-    error: str | None = None
-    """Why a plugin's query cannot run."""
-
-    def is_number(self, column: str) -> bool:
-        return any(type(row[column]) in (int, float) for row in self.rows)
+MAX_BYTES = 14_500_000
+_WEB = Path(__file__).with_name("web")
+_SCRIPTS = ("data", "elements", "tables", "charts", "histories", "views", "router")
+_SHOWN_FINDINGS = 50
+_ROOM_FOR_THE_REST = 700_000
 
 
 def write_report(lab: Lab, output: Path | None = None, assets: list[Asset] | None = None) -> Path:
     path = output or lab.paths.reports / "report.html"
-    if path.is_dir() or lab.paths.is_own_data(path):
-        raise UsageError(f"{path} is a folder, or part of the lab's own data; write the report elsewhere")
-    values = _gather(lab, assets or assets_of(lab.catalog))
+    lab.paths.refuse_own_data(path)
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder; name a file")
+    own, library = "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in _SCRIPTS), get_plotlyjs()
+    values = _gather(lab, assets or assets_of(lab.catalog), MAX_BYTES - len(library.encode()) - _ROOM_FOR_THE_REST)
+    hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in (own, library)]
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, ""),
+        loader=jinja2.FileSystemLoader(_WEB),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"base64": lambda data: base64.b64encode(data).decode(), "shown": _shown, "heading": _heading}
-    write_whole(path, pages.get_template("report.html").render(values).encode(errors="replace"))
+    page = pages.get_template("report.html").render(values, script=own, library=library, hashes=hashes)
+    write_whole(path, page.encode(errors="replace"))
     return path
 
 
-def _gather(lab: Lab, assets: list[Asset]) -> dict[str, Any]:
-    declared, seconds = report_sections(lab.catalog), lab.settings().warehouse.query_seconds
+def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
+    seconds = lab.settings().warehouse.query_seconds
     with published(lab) as (database, state):
-        results = check_results(lab, database)
-        failed, tally = {c: r.finding for c, r in results.items() if r.finding}, tally_of(results)
-        series, outdated = count_series(database), Staleness(lab, assets).by_id() | outdated_builds(state)
-        changes = {one.change_id: sentence(one) for one in findings(database, only_failing=True)}
-        found = {
-            name: _listing(database, file, outdated, seconds) for name, file in report_queries(lab.catalog).items()
-        }
-    regressions, problems = (found[name] for name in ATTENTION_QUERIES)
-    by_name = {asset.name: asset for asset in assets}
-    sections: list[dict[str, Any]] = [
-        {
-            "title": section.title,
-            "listings": listings,
-            "plots": list(itertools.islice(plots_of(section, lab, by_name), MAX_PLOTS)),
-        }
-        for section in declared
-        if (listings := [found[name] for name in section.queries if found[name].rows or found[name].error])
+        verdict, series = judge(lab, database), ReportSeries(database, findings(database))
+        outdated = Staleness(lab, assets).by_id() | outdated_builds(state)
+        queried = [query_listing(database, file, outdated, seconds) for file in report_queries(lab.catalog).values()]
+        series.link(queried)
+        listings = {one.name: one for one in (*queried, *series.listings()) if one.rows or one.error}
+        names = lab_short_names(database, (v for one in listings.values() for row in one.rows for v in row.values()))
+    sections = [one for one in report_sections(lab.catalog) if listings.keys() & set(one.queries)]
+    plots = list(_plots(lab, sections, assets, outdated))
+    cited = _cited(series, listings, plots)
+    tables = {name: one.part() for name, one in listings.items()}
+    parts = [
+        *tables.values(),
+        series.part(),
+        *citation_parts(lab, state, cited),
+        Part("plots", "hwassets up", plots, len(plots), lambda kept: {"plots": kept}),
+        Part("short forms of names", "", list(names.items()), len(names), lambda kept: {"names": kept}),
     ]
-    listings = [regressions, *(listing for section in sections for listing in section["listings"])]
-    cited = [row.get(column) for listing in listings for row in listing.rows for column in _SOURCE_COLUMNS]
-    cited += [plot.source for section in sections for plot in section["plots"]]
-    named = dict.fromkeys(str(source).partition(":")[0] for source in cited if source)
-    keys = [key for key in named if key in state.sources or key in state.materializations]
-    return {
+    fit(parts, size)
+    index = {
+        "tables": {name: one.about(len(tables[name].items)) for name, one in listings.items()},
+        "sections": [{"title": one.title, "queries": list(one.queries)} for one in sections],
+        "mostPlots": MAX_PLOTS,
+        "topics": [asdict(one) for one in report_topics(lab.catalog) if listings.keys() & set(one.queries)],
+    }
+    failed = [pair for pair in verdict.results.items() if pair[1].finding and pair[0].name not in REGRESSION_CHECKS]
+    return index | {
         "lab": lab.paths.root.name,
         "made": f"{now():%Y-%m-%d %H:%M} UTC by hwassets {__version__}",
         "n_sources": len(state.live_sources()),
-        "n_judged": series.judged,
-        "n_unjudged": series.unjudged,
-        "tally": tally,
-        "failed": sorted(failed.items(), key=lambda pair: not pair[0].is_error),
-        "outdated": outdated,
+        "verdict": verdict,
+        "findings": [
+            (one, sentence(one), [its.series_id for its in drawn_series(one)])
+            for one in verdict.findings[:_SHOWN_FINDINGS]
+        ],
+        "failed": sorted(failed, key=lambda pair: not pair[0].is_error),
         "faults": list(asset_faults(assets).values()),
-        "changes": changes,
-        "regressions": regressions,
-        "problems": problems,
-        "sections": sections,
-        "source_columns": _SOURCE_COLUMNS,
-        "numbers": {key: number for number, key in enumerate(keys, 1)},
-        "sources": [_citation(state, key) for key in keys],
+        "cut": [part for part in parts if len(part.items) < part.total],
+        "n_cut_histories": sum(one.is_cut for one in series.histories),
+        "blocks": {"index": packed(index)} | {name: text for part in parts for name, text in part.blocks.items()},
     }
 
 
-def _listing(database: DuckDBPyConnection, file: SqlFile, outdated: dict[str, str], seconds: float) -> Listing:
-    def first_rows() -> tuple[list[dict[str, Any]], int]:
-        found = rows_of(select(database, file.text))
-        rows = list(itertools.islice(found, _MAX_ROWS))
-        return rows, len(rows) + sum(1 for _ in found)
-
-    try:
-        rows, total = first_rows() if file.shipped else within(seconds, database, first_rows)
-    except (duckdb.Error, HwassetsError) as error:
-        if file.shipped:
-            raise
-        return Listing(file.name, file.description, [], [], 0, f"{file.path}: {summary_of(error)}")
-    for row in rows:
-        row["out_of_date"] = row.get("out_of_date") or outdated.get(str(row.get("source")))
-    names = dict.fromkeys(
-        ["out_of_date", *(name for row in rows for name in row)]
-    )  # first, so that it is in view beside the figures
-    columns = [column for column in names if any(row[column] is not None for row in rows)]
-    return Listing(file.name, file.description, columns, rows, total)
+def _plots(
+    lab: Lab, sections: Sequence[ReportSection], assets: list[Asset], outdated: Mapping[str, str]
+) -> Iterator[dict[str, str | None]]:
+    for section in sections:
+        for plot in itertools.islice(plots_of(section, lab, {asset.name: asset for asset in assets}), MAX_PLOTS):
+            about = {"section": section.title, "caption": plot.caption, "source": plot.source}
+            yield about | {"png": base64.b64encode(plot.png).decode(), "outOfDate": outdated.get(plot.source)}
 
 
-def _citation(state: State, key: str) -> dict[str, Any]:
-    if source := state.sources.get(key):
-        return {
-            "id": key,
-            "what": source.added.path,
-            "facts": {"modified": f"{source.added.modified_at:%Y-%m-%d %H:%M}"} | source.labels,
-        }
-    built = state.materializations[key]
-    files = sorted(state.sources[other].added.path for other in files_behind(state, built))
-    more = f" and {len(files) - _MAX_FILES:,} more" if len(files) > _MAX_FILES else ""
-    facts = {"built": f"{built.at:%Y-%m-%d %H:%M} on {built.host}"} | (
-        {"from": ", ".join(files[:_MAX_FILES]) + more} if files else {}
+def _cited(series: ReportSeries, listings: Mapping[str, Listing], plots: list[dict[str, Any]]) -> Iterator[str]:
+    """Yields the points on both sides of a change first, and the other points of histories last."""
+    marked = (
+        point for one in series.histories for place, _ in one.marks for point in one.points[place - 1 : place + 1]
     )
-    return {"id": key, "what": f"{built.asset} [{built.partition}]", "facts": facts | built.libraries | built.settings}
-
-
-def _heading(column: str) -> str:
-    *words, last = column.split("_")
-    unit = _UNITS.get(last)
-    return " ".join([*words, f"({unit})" if unit and words else unit or last]).replace("snr", "SNR")
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "" if value is None else f"{value:,.10g}" if isinstance(value, float) else str(value)
+    yield from (point.source for point in marked)
+    yield from (source for listing in listings.values() for source in listing.sources())
+    yield from (plot["source"] for plot in plots)
+    yield from (point.source for one in series.histories for point in reversed(one.points))

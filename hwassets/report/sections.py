@@ -1,4 +1,4 @@
-"""The report's sections, as the domains declare them, and their plots."""
+"""The report's sections and topics, as the domains declare them, and their plots."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -7,10 +7,10 @@ from hwassets.base.readers import Catalog
 from hwassets.lab.building.assets import Asset, Png
 from hwassets.lab.lab import Lab
 from hwassets.lab.sql_files import SqlFile, sql_files
-from hwassets.plugins import ReportSection
+from hwassets.plugins import ReportSection, ReportTopic
 
 MAX_PLOTS = 6
-ATTENTION_QUERIES = ("worst_regressions", "problems")
+_ATTENTION_QUERIES = ("worst_regressions", "problems")
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,13 @@ def report_sections(catalog: Catalog) -> list[ReportSection]:
     return sorted((section for domain in domains for section in domain.report), key=lambda section: section.position)
 
 
+def report_topics(catalog: Catalog) -> list[ReportTopic]:
+    return [topic for domain in sorted(catalog.domains, key=lambda domain: domain.name) for topic in domain.topics]
+
+
 def report_queries(catalog: Catalog) -> dict[str, SqlFile]:
-    shown = {*ATTENTION_QUERIES, *(name for section in report_sections(catalog) for name in section.queries)}
+    parts: list[ReportSection | ReportTopic] = [*report_sections(catalog), *report_topics(catalog)]
+    shown = {*_ATTENTION_QUERIES, *(name for part in parts for name in part.queries)}
     return {file.name: file for file in sql_files("queries", catalog) if file.name in shown}
 
 

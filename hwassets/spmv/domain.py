@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from hwassets.base.release import SHIPPED_SQL
-from hwassets.plugins import Demo, Domain, ReportSection
-from hwassets.spmv import commands, settings
+from hwassets.plugins import Demo, Domain, Plot, ReportSection
+from hwassets.spmv import commands, plots, settings
 from hwassets.spmv.assets.matrices import Matrices, SyntheticMatrices
 from hwassets.spmv.assets.measuring import SpmvRecords
 from hwassets.spmv.assets.records import ImportedSpmv, SpmvPlots
@@ -38,6 +38,7 @@ DOMAIN = Domain(
             "SpMV", ("best_spmv",), ((SpmvPlots.name, "energy_vs_entries"), (SpmvPlots.name, "time_vs_entries"))
         ),
     ),
+    plots=(Plot("energy", "SpMV's energy against the matrix's entries", "spmv_energy", plots.energy_plot),),
     commands=(commands.spmv,),
     settings=(("spmv", settings.SpmvSettings, settings.HELP),),
     demo=Demo(

@@ -1,17 +1,21 @@
 """A matrix's sparsity, a power trace, and energy against entries."""
 
 import itertools
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hwassets.base.plots import Rows, grouped, new_axes, plain
+from hwassets.base.plots import MARKERS, Rows, add_legend, add_note, grouped, name_points, new_axes, plain
 from hwassets.spmv.matrices import GRID
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-VERSION = 1
+VERSION = 2
+
+_FIGURES = {"energy": ("energy_per_spmv_mj", "mJ"), "time": ("time_per_spmv_ms", "ms")}
+_NAMED_POINTS = 24
 
 
 def sparsity(blocks: Rows, shape: tuple[int, int], title: str) -> "Axes":
@@ -50,29 +54,39 @@ def power_trace(samples: Rows, title: str) -> "Axes":
             span = [row["t_s"] for row in run]
             axes.axvspan(span[0], span[-1], color="C1" if phase == "work" else "C0", alpha=0.12, linewidth=0)
     axes.set_ylim(bottom=0)
-    axes.legend(frameon=False, fontsize=8)
+    add_legend(axes)
     return axes
 
 
 def against_entries(records: Rows, title: str) -> dict[str, "Axes"]:
-    """Plots time and energy against matrix size, with an energy series for each meter domain."""
-    plots = {}
-    for name, column, label, keys in (
-        ("energy", "energy_per_spmv_mj", "energy of one product (mJ)", ("domain",)),
-        ("time", "time_per_spmv_ms", "time of one product (ms)", ()),
-    ):
-        series = grouped(
-            [row for row in records if row[column] and row["stored"]], "format", "backend", "dtype", "threads", *keys
-        )
-        if series:
-            axes = plots[f"{name}_vs_entries"] = new_axes(title, "stored entries", label, left=0.13)
-            for (key, rows), marker in zip(series.items(), itertools.cycle("os^Dv")):
-                words = [f"{part} threads" if isinstance(part, int) else part for part in key if part not in (None, 1)]
-                axes.loglog(
-                    [row["stored"] for row in rows],
-                    [row[column] for row in rows],
-                    marker,
-                    label=plain(", ".join(words) or "all"),
-                )
-            axes.legend(frameon=False, fontsize=8)
-    return plots
+    """Plots time and energy against matrix size, each if some record has it."""
+    return {
+        f"{name}_vs_entries": _against_entries(rows, title, name)
+        for name, (column, _) in _FIGURES.items()
+        if (rows := [row for row in records if row[column] and row["stored"]])
+    }
+
+
+def energy_plot(records: Rows, title: str) -> "Axes":
+    return _against_entries(records, title, "energy")
+
+
+def _against_entries(records: Rows, title: str, name: str) -> "Axes":
+    """Energies of different meter domains are different series."""
+    column, unit = _FIGURES[name]
+    axes = new_axes(title, "stored entries", f"{name} of one product ({unit})")
+    series = grouped(records, "format", "backend", "dtype", "threads", *["domain"] * (name == "energy"))
+    for (key, rows), marker in zip(series.items(), itertools.cycle(MARKERS)):
+        words = [f"{part} threads" if isinstance(part, int) else part for part in key if part not in (None, 1)]
+        errors = [row[column] * (row[f"{name}_spread"] or math.nan) for row in rows]
+        x, y = ([row[own] for row in rows] for own in ("stored", column))
+        axes.errorbar(x, y, errors, fmt=marker, capsize=3, label=plain(", ".join(words) or "all"))
+    axes.set(xscale="log", yscale="log")
+    axes.margins(0.1)
+    has_repeats = any(row[f"{name}_spread"] for row in records)
+    add_note(axes, "Bars: one standard deviation of the repeats." if has_repeats else "No bars: nothing was repeated.")
+    add_legend(axes)
+    lowest = [min(rows, key=lambda row: row[column]) for rows in grouped(records, "matrix").values()]
+    named = records if len(records) <= _NAMED_POINTS else lowest[:: -(-len(lowest) // _NAMED_POINTS)]
+    name_points(axes, ((row["stored"], row[column], row["matrix"] or "") for row in named))
+    return axes

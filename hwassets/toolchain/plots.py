@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hwassets.base.plots import Rows, new_axes, plain
+from hwassets.base.plots import Rows, add_legend, new_axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,9 +16,8 @@ def snr_by_layer(layers: Rows, target_db: float, title: str) -> "Axes":
     axes.plot([row["snr_db"] for row in shown], "o-", markersize=4)
     axes.axhline(target_db, color="C3", linestyle="--", linewidth=1, label="target")
     if len(shown) <= _NAMED_LAYERS:
-        axes.set_position((0.1, 0.24, 0.87, 0.67))
         axes.set_xticks(
             range(len(shown)), [plain(row["layer"][-16:]) for row in shown], rotation=60, ha="right", fontsize=8
         )
-    axes.legend(frameon=False)
+    add_legend(axes)
     return axes

@@ -13,6 +13,7 @@ from hwassets_tests.ck_files import log, rocminfo
 from hwassets_tests.dagster_runs import click, latest
 from hwassets_tests.models.test_factories import TROUBLE
 from hwassets_tests.onnx_files import dense, model
+from hwassets_tests.reports import report_blocks
 
 
 def shown(bench, asset, check):
@@ -66,19 +67,23 @@ def test_a_result_of_a_replaced_model_says_so_everywhere_and_is_not_dated_anew(b
 
     def report():
         bench.cli("report")
-        return (bench.root / "reports/report.html").read_text()
+        blocks = report_blocks(bench.root)
+        remarks = [blocks[f"table {name}"].get("out_of_date", []) for name in ("where_to_run", "pim_speeds")]
+        return [
+            remark for own in (*remarks, [plot["outOfDate"] for plot in blocks["plots"]]) for remark in own if remark
+        ]
 
     bench.configure('pim.architectures = ["arch-a"]')
     bench.drop("net.onnx", network(4))
     bench.cli("materialize", "pim_estimates")
-    assert (remarks(), "Out of date" in report()) == ([None], False)
+    assert (remarks(), report()) == ([None], [])
 
     bench.cli("ingest", bench.drop("net.onnx", network(6)))
     result = click(bench, ["pim_estimates"], "net|arch-a")
     assert "pim_compiled [arch-a / net] is out of date" in result.failure_data_for_node("pim_estimates").error.message
     assert remarks() == ["inbox/net.onnx has changed since"]
     assert bench.value("SELECT bool_and(out_of_date IS NOT NULL) FROM measurements WHERE domain = 'pim'")
-    assert "Out of date: inbox/net.onnx has changed since" in report()
+    assert "inbox/net.onnx has changed since" in report()
     assert "pim_estimates [arch-a / net]: pim_compiled" in bench.cli("status").out
     assert shown(bench, "model_targets", "results_are_current") == "FAILED"
 
@@ -90,7 +95,7 @@ def test_a_result_of_a_replaced_model_says_so_everywhere_and_is_not_dated_anew(b
     assert click(bench, ["pim_estimates"], "net|arch-a").success
     with open_instance(bench.lab) as instance:
         assert "stages changed" in latest(instance, "pim_estimates").metadata["out of date"].value
-    assert report().count("is out of date: the setting stages changed") == 3  # two tables and a plot
+    assert ["the setting stages changed" in remark for remark in report()] == [True] * 3  # two tables and a plot
 
 
 def test_a_model_that_is_overwritten_with_another_known_one_is_that_one(bench):

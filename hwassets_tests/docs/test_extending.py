@@ -9,6 +9,7 @@ from hwassets.defs.instance import open_instance
 from hwassets_tests.ck_files import log
 from hwassets_tests.conftest import Bench
 from hwassets_tests.docs.pages import DOCS, blocks, commands, follow, section
+from hwassets_tests.reports import report_blocks
 from hwassets_tests.server import materialize_all, serving, wait_for_runs
 
 EXAMPLE = DOCS / "examples/thermal.py"
@@ -20,7 +21,7 @@ def test_the_example_works_as_the_page_says(tmp_path):
     follow(TRY_IT, tmp_path)
     bench = Bench(tmp_path / "lab")
     assert bench.rows("SELECT round(mean_celsius, 2), peak_celsius FROM thermal_summary") == [(58.67, 71.5)]
-    assert re.search(r"Temperatures.*mi300x.*71\.5", (bench.root / "reports/report.html").read_text(), re.S)
+    assert re.search(r"mi300x.*71\.5.*Temperatures", str(report_blocks(bench.root)["index"]))
 
 
 def test_the_excerpts_are_the_examples():
@@ -73,4 +74,4 @@ def test_a_deployment_with_its_own_executor_and_report_can_merge_ours(tmp_path, 
             assert {event.asset_key for event in result.get_asset_materialization_events()}.issuperset(chosen)
             assert len({event.pid for event in result.all_events if event.is_step_success}) == 2
     assert bench.value("SELECT count(*) FROM gemm_runs") == 2
-    assert "gemm_universal" in (bench.root / "reports/report.html").read_text()
+    assert "gemm_universal" in str(report_blocks(bench.root)["table best_kernels"])

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from hwassets_tests.conftest import Bench
 from hwassets_tests.docs.pages import commands, follow, section
+from hwassets_tests.reports import report_blocks
 from hwassets_tests.server import serving, wait_for, wait_for_runs
 
 ON_THE_COMMAND_LINE = list(commands(section("tutorial.md", "On the command line")))
@@ -12,7 +13,7 @@ ON_THE_COMMAND_LINE = list(commands(section("tutorial.md", "On the command line"
 
 def test_the_commands_print_what_the_page_shows(tmp_path):
     follow(ON_THE_COMMAND_LINE, tmp_path)
-    assert "big_tile 4096x4096x4096" in (tmp_path / "lab/reports/report.html").read_text()
+    assert "big_tile 4096x4096x4096" in report_blocks(tmp_path / "lab")["table changed series"]["subject"]
     assert Bench(tmp_path / "lab").value("SELECT count(*) FROM gemm_runs") == 12
 
 

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from hwassets.results.units import unit_of
 from hwassets_tests.cktile.test_other_tools import picked, read
 from hwassets_tests.conftest import SAMPLES
+from hwassets_tests.reports import report_blocks
 
 TABLE = """benchmark,value,unit,size,commit,branch,measured_at
 total,1.5,ms,64,0123456,main,2026-03-01
@@ -125,7 +126,7 @@ def test_runs_with_no_times_are_judged_in_the_files_order_and_flags_do_not_merge
     assert json.loads(bench.cli("compare", "commit=f", "m", "--format", "json").out)[0]["b_better_by"] == 0.5
     assert picked(bench.sql("latest_benchmarks"), "value", "unit") == [(2, "ms")]
     bench.cli("report")
-    assert "fft" in (bench.root / "reports/report.html").read_text()
+    assert "fft" in str(report_blocks(bench.root)["table latest_benchmarks"]["subject"])
     assert "benchmark_results [rig / default]" in bench.cli("lineage", "x.csv").out
 
 

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hwassets.base.keys import fingerprint, slug
+from hwassets.base.plots import origins, to_png
 from hwassets.base.readers import Catalog
 from hwassets.cktile import training_set
 from hwassets.cktile.roofline import roofline
@@ -17,6 +18,7 @@ from hwassets.lab.building.imported_assets import ImportedAsset
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.provenance import library_versions
+from hwassets.lab.querying.queries import rows_of
 from hwassets.lab.sql_files import shipped_sql
 from hwassets.lab.storage.entries import Materialized, Partition
 from hwassets.lab.warehouse.devices import DeviceRow, resolve_devices
@@ -35,11 +37,11 @@ class GemmRuns(ImportedAsset):
 
     def details(self, lab: Lab, built: Materialized) -> Details:
         with published(lab) as (database, _):
-            query = shipped_sql("cktile/assets/gemm_roofline")
-            shapes = database.sql(query, params=built.partition._asdict()).to_arrow_table()
-        if not shapes.num_rows:
+            query = shipped_sql("cktile/queries/roofline_points")
+            shapes = list(rows_of(database.execute(query, built.partition._asdict())))
+        if not shapes:
             return {"roofline": "No shape has a valid result."}
-        return {"roofline": Png(roofline(shapes, str(built.partition)))}
+        return {"roofline": Png(to_png(roofline(shapes, f"{built.partition} ({origins(shapes)})")))}
 
 
 class GemmTrainingSet(ComputedAsset):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hwassets.base.plots import Rows, grouped, new_axes, save
+from hwassets.base.plots import Rows, add_legend, grouped, new_axes, save
 
 
 def plot_scores(picks: Rows, title: str, path: Path) -> Path:
@@ -13,7 +13,7 @@ def plot_scores(picks: Rows, title: str, path: Path) -> Path:
         efficiency = 100 * np.sort([pick["efficiency"] for pick in own])
         label = f"{method.replace('_', ' ')}: mean {efficiency.mean():.1f}, worst {efficiency[0]:.1f}"
         axes.plot(np.linspace(0, 100, len(efficiency)), efficiency, label=label)
-    axes.legend(loc="lower right", frameon=False)
+    add_legend(axes)
     return save(axes, path)
 
 
@@ -24,5 +24,5 @@ def plot_coverage(kernels: Rows, title: str, path: Path) -> Path:
         if kernels[0][column] is not None:
             axes.plot([row["rank"] for row in kernels], [100 * row[column] for row in kernels], "o-", label=label)
     axes.locator_params("x", integer=True, min_n_ticks=1)
-    axes.legend(loc="lower right", frameon=False)
+    add_legend(axes)
     return save(axes, path)

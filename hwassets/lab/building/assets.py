@@ -41,7 +41,10 @@ class Asset(ABC):
     """Change it when the same inputs would give another result: every partition is then out of date."""
     deps: tuple[str, ...] = ()
     wide_deps: tuple[str, ...] = ()
-    """Those of `deps` of which Dagster should take each partition as an input of all of this asset's."""
+    """Those of `deps` of which Dagster should take each partition as an input of all of this asset's.
+
+    That orders their runs. Whether a partition is Unsynced is decided by what it was really built from.
+    """
     tables: tuple[Table, ...] = ()
     """The tables that it writes. The UI shows the first."""
     measures = False

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from hwassets.base.errors import Unavailable
-from hwassets.base.plots import Rows
 from hwassets.lab.building.builds import BuildInputs
 from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.lab import Lab
@@ -29,7 +28,3 @@ class DeviceSummary(ComputedAsset):
         if not found[0]:
             raise Unavailable("this device has no results")
         return found
-
-
-def origins(rows: Rows) -> str:
-    return ", ".join(sorted({row["origin"] for row in rows}))

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from hwassets.base.keys import fingerprint, slug
-from hwassets.base.plots import save
+from hwassets.base.plots import origins, save
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.summaries import DeviceSummary, origins
+from hwassets.lab.building.summaries import DeviceSummary
 from hwassets.lab.lab import Lab
 from hwassets.lab.sql_files import shipped_sql
 from hwassets.lab.storage.entries import Partition

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from hwassets.base.keys import fingerprint, slug
-from hwassets.base.plots import grouped, save, to_png
+from hwassets.base.plots import grouped, origins, save, to_png
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.imported_assets import ImportedAsset
-from hwassets.lab.building.summaries import DeviceSummary, origins
+from hwassets.lab.building.summaries import DeviceSummary
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.sql_files import shipped_sql

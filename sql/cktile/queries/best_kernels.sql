@@ -3,13 +3,13 @@
 -- device: Only this device.
 -- config: Only this config.
 -- shape: Only this shape, as MxNxK.
--- shape_values: SELECT concat(m, 'x', n, 'x', k) FROM gemm_best
 SELECT
     device, config, m, n, k,
     round(refined_tflops, 2) AS tflops,
     round(100 * peak_fraction, 1) AS percent_of_peak,
-    origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source, batch_count
+    origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source, batch_count,
+    concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS shape
 FROM gemm_best
 WHERE ($device IS NULL OR device = $device) AND ($config IS NULL OR config = $config)
-    AND ($shape IS NULL OR concat(m, 'x', n, 'x', k) = $shape)
+    AND ($shape IS NULL OR $shape IN (shape, concat(m, 'x', n, 'x', k)))
 ORDER BY device, config, m, n, k, batch_count

@@ -66,10 +66,10 @@ SELECT
     a.device AS device_a, b.device AS device_b, a.value AS a, b.value AS b,
     CASE WHEN a.value = b.value THEN 1 WHEN better = 'lower' THEN a.value / b.value ELSE b.value / a.value END AS b_better_by,
     if(a.origin = b.origin, a.origin, concat_ws(' and ', a.origin, b.origin)) AS origin,
-    ln(greatest(b_better_by, 1 / b_better_by))
-        > 3.3 * sqrt((a.jump ** 2 + b.jump ** 2) / 2) + a.rounding + b.rounding + 1e-3 AS is_beyond_noise,
-    nullif(concat_ws('; ', a.caveat, nullif(b.caveat, a.caveat)), '') AS caveat
+    ln(greatest(b_better_by, 1 / b_better_by)) > log_noise AS is_beyond_noise,
+    nullif(concat_ws('; ', a.caveat, nullif(b.caveat, a.caveat)), '') AS caveat, log_noise
 FROM (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'a') AS a
 FULL JOIN (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'b') AS b
     USING (domain, config, subject, metric, unit, better, place)
+CROSS JOIN unnest([3.3 * sqrt((a.jump ** 2 + b.jump ** 2) / 2) + a.rounding + b.rounding + 1e-3]) AS noise (log_noise)
 ORDER BY greatest(b_better_by, 1 / b_better_by) DESC NULLS LAST, domain, config, subject

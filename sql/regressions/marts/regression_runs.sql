@@ -71,6 +71,7 @@ shifts AS MATERIALIZED (
         SELECT
             track, moment, avg(back) AS age,
             CASE WHEN count(*) >= 8 THEN median(distance) ELSE 0 END AS shift,
+            quantile_disc(distance, 0.5) AS lower_median,
             CASE WHEN count(*) >= 8 THEN mad(distance) END AS scatter
         FROM distances
         GROUP BY track, moment
@@ -111,7 +112,9 @@ latest_shifts AS (
         track, max(shift) FILTER (WHERE moment = 0) AS shift,
         max(shift) FILTER (WHERE moment = 0) > greatest(
             1.5 * max(blip) FILTER (WHERE moment <> 0), 6 * median(jump) FILTER (WHERE moment <> 0) / 0.954
-        ) AS is_shifted
+        )
+            -- If exactly half of the series moved, the median lies between the halves, where no series is.
+            AND bool_or(moment = 0 AND lower_median > shifts.shift / 2) AS is_shifted
     FROM shifts
     GROUP BY track
 ),

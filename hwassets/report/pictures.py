@@ -1,0 +1,99 @@
+"""Chooses the rows for each kind of picture that `hwassets plot` draws."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.base.plots import Rows, add_note, grouped, origins
+from hwassets.lab.paths import LabPaths
+from hwassets.lab.querying.comparison import compare
+from hwassets.lab.querying.named_queries import named_query
+from hwassets.lab.querying.names import lab_short_names
+from hwassets.lab.querying.queries import rows_of, users_query
+from hwassets.lab.querying.suggestions import suggestions
+from hwassets.plugins import Plot
+from hwassets.regressions.findings import findings
+from hwassets.regressions.histories import Series, find_series, histories
+from hwassets.regressions.plots import comparison_plot, history_plot
+from hwassets.regressions.sentences import sentence
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_SERIES, _SERIES_OF_A_CHANGE, _MOST_RUNS, _SEARCHED = 8, 6, 10_000, 1_000
+
+
+def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -> "Axes":
+    """`text` is a finding's id, a subject, or a part of a few subjects."""
+    _require_known(given, ("device", "config", "metric"))
+    found, title = findings(database), None
+    if finding := next((one for one in found if one.change_id == text), None):
+        chosen = [Series.of(finding, one) for one in finding.largest(_SERIES_OF_A_CHANGE)]
+        title = sentence(finding)
+    else:
+        chosen = _series_named(database, text, given)
+    shown = [one for one in histories(database, dict.fromkeys(chosen, _MOST_RUNS), found) if one.points]
+    if not shown:
+        raise HwassetsError(f"{text!r} has no result on a main branch")
+    axes = history_plot(shown, lab_short_names(database, (one.subject for one in chosen)), title)
+    if finding and len(finding.series) > len(shown):
+        add_note(axes, f"The largest {len(shown)} of its {len(finding.series):,} series.")
+    return axes
+
+
+def comparison(database: DuckDBPyConnection, paths: LabPaths, a: str, b: str, given: Mapping[str, str]) -> "Axes":
+    _require_known(given, ("device", "config", "metric"))
+    compare(database, paths, a, b)
+    rows = rows_of(
+        database.execute("SELECT *, device_b AS device FROM pairs WHERE b_better_by > 0 AND isfinite(b_better_by)")
+    )
+    pairs = [row for row in rows if all(row[name] == value for name, value in given.items())]
+    if not pairs:
+        raise HwassetsError(f"{a} and {b} have no pair{''.join(f' with the {k} {v!r}' for k, v in given.items())}")
+    return _with_caveats(
+        comparison_plot(pairs, a, b, lab_short_names(database, (row["subject"] for row in pairs))), pairs
+    )
+
+
+def declared(database: DuckDBPyConnection, paths: LabPaths, plot: Plot, given: Mapping[str, str]) -> "Axes":
+    with users_query(database, paths, plot.query, given) as (text, parameters):
+        rows = list(rows_of(database.execute(text, parameters)))
+    if not rows:
+        remarks = suggestions(database, named_query(paths, plot.query), parameters)
+        raise HwassetsError(
+            "; ".join([f"there is nothing to draw: `hwassets sql {plot.query}` has no such row", *remarks])
+        )
+    for name in plot.one_of:
+        if len(values := grouped(rows, name)) > 1:
+            option = f"--{name} " if name in ("device", "config") else f"-p {name}="
+            raise UsageError(f"a picture shows one {name}; choose with {option}NAME from {', '.join(map(str, values))}")
+    title = " / ".join(dict.fromkeys([*(str(rows[0][name]) for name in plot.one_of), *given.values()]))
+    return _with_caveats(plot.draw(rows, f"{title} ({origins(rows)})"), rows)
+
+
+def _series_named(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -> list[Series]:
+    fitting, total = find_series(database, _SEARCHED, subject=text, **given)
+    if not fitting:
+        raise UsageError(f"{text!r} is no change's id, and part of no such subject; `hwassets sql history` lists some")
+    chosen = [one for one in fitting if one.subject == text] or list(fitting)
+    if len(chosen) > _MOST_SERIES:
+        some = "; ".join(f"{one.device} / {one.config} / {one.subject}" for one in chosen[:2])
+        raise UsageError(
+            f"{total:,} series fit {text!r}, and a picture takes {_MOST_SERIES}. Give more of the subject, --device, "
+            f"--config or -p metric=NAME. Among them: {some}"
+        )
+    return chosen
+
+
+def _require_known(given: Mapping[str, str], known: Collection[str]) -> None:
+    if wrong := [name for name in given if name not in known]:
+        raise UsageError(f"this plot has no parameter {wrong[0]!r}; it has {', '.join(known)}")
+
+
+def _with_caveats(axes: "Axes", rows: Rows) -> "Axes":
+    for column, heading in (("out_of_date", "Out of date"), ("caveat", "Caveat")):
+        if remarks := sorted({row[column] for row in rows if row.get(column)}):
+            add_note(axes, f"{heading}: {'; '.join(remarks[:3])}{' and more' * (len(remarks) > 3)}.")
+    return axes

@@ -1,0 +1,130 @@
+"""The report's series: their histories, the tables of series and of changes, and the links from other rows."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.regressions.findings import Finding
+from hwassets.regressions.histories import History, Run, Series, Standing, find_series, histories
+from hwassets.regressions.sentences import mark, row, sentence, standing
+from hwassets.report.listings import MAX_ROWS, Listing
+from hwassets.report.parts import Part
+
+_MAX_SERIES, _MAX_POINTS, _MAX_DEPTH = 20_000, 400_000, 1_000
+_DRAWN_FINDINGS, _DRAWN_SERIES, _LINKED_SERIES = 50, 6, 12
+
+
+def drawn_series(finding: Finding) -> list[Series]:
+    return [Series.of(finding, one) for one in finding.largest(_DRAWN_SERIES)]
+
+
+class ReportSeries:
+    """The series that a finding's chart draws get a long history. The others share a number of points."""
+
+    def __init__(self, database: DuckDBPyConnection, findings: Sequence[Finding]) -> None:
+        self._findings = findings
+        self._standings, self._total = find_series(database, _MAX_SERIES)
+        depths = {series: _MAX_DEPTH for one in findings[:_DRAWN_FINDINGS] for series in drawn_series(one)}
+        depth = min(_MAX_DEPTH, _MAX_POINTS // max(1, len(self._standings)))
+        depths |= {series: depth for series in self._standings if series not in depths}
+        self.histories = histories(database, depths, findings)
+
+    def part(self) -> Part:
+        return Part("histories", "hwassets plot history SUBJECT", self.histories, self._total, self._blocks)
+
+    def listings(self) -> list[Listing]:
+        series = [_series_row(*pair) for pair in self._standings.items()]
+        changes = [_change_row(one) for one in self._findings[:MAX_ROWS]]
+        changed = (_changed_row(finding, place) for finding in self._findings for place in range(len(finding.series)))
+        n_changed = sum(len(one.series) for one in self._findings)
+        return [
+            Listing("series", _SERIES_TEXT, 'hwassets sql "from series_verdicts"', series, self._total),
+            Listing("changes", _CHANGES_TEXT, "hwassets changes", changes, len(self._findings)),
+            Listing(
+                "changed series",
+                "",
+                "hwassets changes --format json",
+                list(itertools.islice(changed, MAX_ROWS)),
+                n_changed,
+            ),
+        ]
+
+    def link(self, listings: Iterable[Listing]) -> None:
+        """Gives each row the ids of its series: those of its subject if it has one, and otherwise of its source."""
+        ids: dict[object, list[str]] = {}
+        for one, now in self._standings.items():
+            subject = one.device, one.config, one.subject
+            for key in (subject, (*subject, one.metric), *[now.source] * (now.status != "missing")):
+                ids.setdefault(key, []).append(one.series_id)
+        for listed in (listed for listing in listings for listed in listing.rows):
+            names = [name for name in ("device", "config", "subject", "metric") if name in listed]
+            found = ids.get(
+                tuple(str(listed[n]) for n in names) if "subject" in names else str(listed.get("source")), []
+            )
+            listed.setdefault("history", ",".join(found) if 0 < len(found) <= _LINKED_SERIES else None)
+
+    def _blocks(self, kept: Sequence[History]) -> dict[str, object]:
+        """A history is in the block for the first digit of its id. Its points name their runs by place."""
+        runs: dict[Run, int] = {}
+        blocks: dict[str, Any] = {f"histories {digit:x}": {} for digit in range(16)}
+        for one in kept:
+            key = one.series.series_id
+            blocks[f"histories {key[0]}"][key] = _history_value(one, runs)
+        named = [run._asdict() | {"at": f"{run.at:%Y-%m-%d %H:%M:%S.%f}", "labels": dict(run.labels)} for run in runs]
+        return blocks | {"runs": named}
+
+
+_SERIES_TEXT = (
+    "A series is one thing that is measured run after run. Those that need attention come first. "
+    "It is worse by so much than its baseline, or than before its open change."
+)
+_CHANGES_TEXT = "Each line is the series that changed together, or that fail a latest run."
+
+
+def _history_value(one: History, runs: dict[Run, int]) -> dict[str, object]:
+    points = one.points
+    return vars(one.series) | {
+        "isCut": one.is_cut,
+        "runs": [runs.setdefault(point.run, len(runs)) for point in points],
+        "lines": [point.line for point in points],
+        "values": [_rounded(point.value) for point in points],
+        "ranges": {  # a smaller one could not be seen
+            place: (_rounded(low), _rounded(high))
+            for place, (_, _, value, low, high, _) in enumerate(points)
+            if value and low is not None and high is not None and high - low > 0.002 * value
+        },
+        "failures": {place: point.failure for place, point in enumerate(points) if point.failure},
+        "marks": [
+            {"place": place, "text": mark(its), "fails": its.fails, "id": its.change_id} for place, its in one.marks
+        ],
+    }
+
+
+def _series_row(series: Series, now: Standing) -> dict[str, Any]:
+    worse = None if now.worse_by is None else round(100 * now.worse_by, 1)
+    figures = {"latest": _rounded(now.value), "unit": series.unit, "worse_percent": worse, "status": now.status}
+    names = {name: getattr(series, name) for name in ("device", "config", "metric", "origin")}
+    return {"subject": series.subject} | figures | names | {"source": now.source or None, "history": series.series_id}
+
+
+def _change_row(finding: Finding) -> dict[str, Any]:
+    return {
+        "change": sentence(finding),
+        "since": f"{finding.first_at:%Y-%m-%d}",
+        "state": standing(finding),
+        "change_id": finding.change_id,
+        "history": ",".join(one.series_id for one in drawn_series(finding)),
+    }
+
+
+def _changed_row(finding: Finding, place: int) -> dict[str, Any]:
+    one = finding.series[place]
+    figures = {"before": _rounded(one.before), "after": _rounded(one.after), "unit": one.unit, "change": row(one)[-1]}
+    names = {"config": one.config, "origin": finding.origin, "change_id": finding.change_id}
+    return {"subject": one.subject} | figures | names | {"history": Series.of(finding, one).series_id}
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else float(f"{value:.5g}")

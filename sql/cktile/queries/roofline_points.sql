@@ -1,0 +1,19 @@
+-- Each shape's best throughput and arithmetic intensity, with the device's roofs and the result's noise over the runs.
+--
+-- device: Only this device.
+-- config: Only this config.
+SELECT
+    b.device, b.config, concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS shape, m, flops_per_byte,
+    refined_tflops AS tflops, v.spread, b.peak_tflops, p.memory_bandwidth_gb_s,
+    b.origin, concat(b.source_id, ':', b.source_line) AS source
+FROM gemm_best AS b
+LEFT JOIN gemm_peaks AS p ON p.device = b.device AND p.dtype = b.dtype AND b.peak_tflops IS NOT NULL
+LEFT JOIN (
+    SELECT source, source_line, max(spread) AS spread
+    FROM series_verdicts
+    WHERE worse_by IS NOT NULL AND isfinite(spread) AND status <> 'missing'
+    GROUP BY ALL
+) AS v ON (v.source, v.source_line) = (b.source_id, b.source_line)
+WHERE ($device IS NULL OR b.device = $device) AND ($config IS NULL OR b.config = $config)
+    AND flops_per_byte > 0 AND refined_tflops > 0
+ORDER BY b.device, b.config, flops_per_byte, shape

@@ -1,0 +1,27 @@
+-- One row per wanted history and moment, oldest first, with the range of its repeats or else that of its rounding.
+-- As in the search for changes, a moment with under half of a shape's usual series has no best.
+WITH repeats AS (
+    SELECT series_key, moment_key, source, min(value) AS least, max(value) AS most, any_value(labels) AS labels
+    FROM watched
+    GROUP BY ALL
+),
+best AS (
+    SELECT
+        place, depth, series_key, moment_key, source, line, run_id, "at", value, rounding, failure,
+        count(*) OVER moment AS n_series
+    FROM points
+    JOIN members USING (series_key)
+    WINDOW moment AS (PARTITION BY place, moment_key)
+    QUALIFY row_number() OVER (moment ORDER BY CASE better WHEN 'lower' THEN value ELSE -value END NULLS LAST) = 1
+)
+SELECT
+    place, moment_key::VARCHAR AS moment, "at", coalesce(s.path, b.run_id) AS run, source, to_json(r.labels) AS labels,
+    line, value,
+    CASE WHEN value IS NOT NULL THEN least(r.least, value * (1 - rounding)) END AS low,
+    CASE WHEN value IS NOT NULL THEN greatest(r.most, value * (1 + rounding)) END AS high,
+    CASE WHEN value IS NULL THEN failure END AS failure
+FROM (FROM best QUALIFY 2 * n_series >= median(n_series) OVER (PARTITION BY place)) AS b
+JOIN repeats AS r USING (series_key, moment_key, source)
+LEFT JOIN sources AS s ON s.source_id = b.run_id
+QUALIFY row_number() OVER (PARTITION BY place ORDER BY "at" DESC, moment_key) <= depth
+ORDER BY place, "at", moment_key

@@ -1,0 +1,17 @@
+-- Every watched series, and the best of each shape that has changed. Those that need attention come first.
+WITH changed AS (
+    SELECT domain, device, config, subject, scope, metric, unit, origin, bool_or(fails) AS is_open, max(worse_by) AS size
+    FROM changes
+    GROUP BY ALL
+)
+SELECT
+    domain, device, config, subject, scope, metric, unit, origin,
+    CASE WHEN is_open THEN 'open change' ELSE status END AS status,
+    value, CASE WHEN is_open THEN size ELSE worse_by END AS worse_by, concat(source, ':' || source_line) AS source
+FROM series_verdicts AS v
+FULL JOIN changed USING (domain, device, config, subject, scope, metric, unit, origin)
+WHERE ($subject IS NULL OR contains(subject, $subject::VARCHAR)) AND ($metric IS NULL OR metric = $metric)
+    AND ($device IS NULL OR device = $device) AND ($config IS NULL OR config = $config)
+ORDER BY
+    (is_open OR v.status IN ('regressed', 'invalid', 'missing')) IS true DESC, is_open IS NOT NULL DESC,
+    n_history > 0 DESC, CASE WHEN is_open THEN size ELSE v.worse_by END DESC, device, config, subject, metric
