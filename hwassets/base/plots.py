@@ -20,6 +20,7 @@ MARKERS = "os^Dv<>P"
 
 _LINE_CHARACTERS = 110
 _LEGEND_ROW_INCHES = 0.2
+_LEADER = {"arrowstyle": "-", "linewidth": 0.5, "color": "0.3", "shrinkA": 0, "shrinkB": 2}
 # No date or version, so that the same plot is the same bytes.
 _METADATA: dict[str, Any] = {"png": {"Software": None}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 FORMS = tuple(_METADATA)
@@ -68,21 +69,34 @@ def add_note(axes: "Axes", note: str) -> None:
     axes.set_title("\n".join(lines), loc="left", fontsize=7.5, color="0.35")
 
 
-def name_points(axes: "Axes", points: Iterable[tuple[float, float, str]]) -> None:
-    """Names each point beside which there is room, so give the most important first. Call it last."""
+def name_points(axes: "Axes", points: Iterable[tuple[float, float, str]], sides: Sequence[int] = (1, -1)) -> None:
+    """Names each point beside which there is room, so give the most important first. Call it last.
+
+    `sides` are those to try: 1 is the right, and -1 the left.
+    """
+    import numpy as np
+
     with _quietly():
         axes.figure.draw_without_rendering()  # type: ignore[union-attr]
         frame, taken = axes.get_window_extent(), list[Any]()
+        marked = [line for line in axes.lines if line.get_marker() in tuple(MARKERS)]
+        markers = [xy for line in marked for xy in line.get_transform().transform(line.get_xydata())]
+        drawn = [line for line in axes.lines if line.get_linestyle() != "None"]
+        paths = [line.get_transform().transform_path(line.get_path()) for line in drawn]
         for x, y, name in points:
-            for right, up in itertools.product((1, -1), repeat=2):
-                sides = {"ha": "left" if right > 0 else "right", "va": "bottom" if up > 0 else "top"}
+            for right, up in itertools.product(sides, (1, -1)):
+                offset = 7 * right, 5 * up
+                aligned = {"ha": "left" if right > 0 else "right", "va": "bottom" if up > 0 else "top"}
                 label = axes.annotate(
-                    plain(name), (x, y), (4 * right, 3 * up), textcoords="offset points", fontsize=7, in_layout=False
+                    plain(name), (x, y), offset, textcoords="offset points", fontsize=7, in_layout=False
                 )
-                label.set(**sides)
+                label.set(**aligned)
                 box = label.get_window_extent().padded(1)
-                if frame.count_contains(box.corners()) == 4 and not box.count_overlaps(taken):
+                is_free = not box.count_overlaps(taken) and not box.padded(2).count_contains(np.array(markers))
+                is_free &= not any(path.intersects_bbox(box, filled=False) for path in paths)
+                if is_free and frame.count_contains(box.corners()) == 4:
                     taken.append(box)
+                    axes.annotate("", (x, y), offset, textcoords="offset points", arrowprops=_LEADER, in_layout=False)
                     break
                 label.remove()
 

@@ -1,16 +1,23 @@
 """Attaches each SQL check to an asset, and turns its findings into Dagster's results."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import dagster as dg
 import duckdb
 
+from hwassets.base import markdown
+from hwassets.base.short_names import shortened
 from hwassets.defs.internals import unplanned_check_result
 from hwassets.defs.metadata import table_value
 from hwassets.defs.names import SOURCES, Names
-from hwassets.lab.querying.checks import Check
+from hwassets.lab.querying.checks import Check, Result
+from hwassets.lab.querying.names import lab_short_names
 from hwassets.lab.warehouse.marts import relations_read
+
+AS_TEXT = "in full"
+"""The metadata that has a failure and its advice as plain text."""
 
 
 class AssetChecks:
@@ -51,6 +58,29 @@ class AssetChecks:
                     check_name=check.name,
                     passed=result.finding is None,
                     severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
-                    description=result.finding and f"{result.finding}. {check.advice}".removesuffix(". "),
-                    metadata={"failing": table_value(result.rows)} if result.rows else {},
+                    **_failure(database, check, result) if result.finding else {},
                 )
+
+
+def _failure(database: duckdb.DuckDBPyConnection, check: Check, result: Result) -> dict[str, Any]:
+    """Returns the description, which the UI reads as Markdown, and the metadata."""
+    names = lab_short_names(database, (value for row in result.rows for value in row.values())) if result.rows else {}
+    lines = [f"- {markdown.text(shortened(line, names))}" for line in result.worst or [result.finding or ""]]
+    if (more := result.n_rows - len(result.worst)) > 0:
+        listed = "all" if result.n_rows == len(result.rows) else f"the first {len(result.rows):,}"
+        lines.append(f"- and {more:,} more; the table below has {listed}")
+    advice = [f"\n{line}" for line in re.split(r"(?<=\.) ", check.advice) if line]
+    metadata = {"failing": table_value(_with_short_names(result.rows, names))} if result.rows else {}
+    said = f"{result.finding}. {check.advice}".removesuffix(". ")
+    return {"description": "\n".join(lines + advice), "metadata": metadata | {AS_TEXT: dg.MetadataValue.text(said)}}
+
+
+def _with_short_names(rows: list[dict[str, Any]], names: Mapping[str, str]) -> list[dict[str, Any]]:
+    """A column that has a long name comes again at the end, in full."""
+    long = [name for name in rows[0] if any(shortened(text := str(row[name]), names) != text for row in rows)]
+    return [
+        row
+        | {name: row[name] and shortened(str(row[name]), names) for name in long}
+        | {f"full {name}": row[name] for name in long}
+        for row in rows
+    ]

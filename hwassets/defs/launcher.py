@@ -12,6 +12,7 @@ from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.keys import slug
 from hwassets.defs import internals
 from hwassets.defs.assembly import assemble
+from hwassets.defs.checks import AS_TEXT
 from hwassets.defs.dynamic_partitions import DynamicPartitions
 from hwassets.defs.events import Events
 from hwassets.defs.instance import open_instance, share_databases
@@ -240,9 +241,10 @@ class Launcher:
         """Reports the run's failures. Leaves out the checks of assets that it only brought up to date."""
         failures = list(internals.failure_causes(result.all_events).items())
         for check in internals.check_evaluations(result):
-            asset, message = check.asset_key.path[-1], f"the check {check.check_name} failed: {check.description}"
             if check.passed or check.check_name in self._expected_failures:
                 continue
+            asset = check.asset_key.path[-1]
+            message = f"the check {check.check_name} failed: {check.metadata[AS_TEXT].value}"
             if check.check_name in _SHOWN_WARNINGS and not selected:
                 self._reporter.warning(message)
             elif check.severity == dg.AssetCheckSeverity.ERROR and (not selected or asset in selected):

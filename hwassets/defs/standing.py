@@ -60,10 +60,8 @@ def _marks(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterial
 
 def _idle_inputs(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:
     """Dagster warns that a run may fail if an input has no event at all, although an empty table is a fine input."""
-    names = [name for asset in assets for name in (asset.files_asset(), asset.name) if name]
-    latest = events.instance.get_latest_materialization_events(list(map(events.names.key, names)))
-    for key in map(events.names.key, names):
-        if latest.get(key) is None:
+    for key in (events.names.key(asset.name) for asset in assets):
+        if events.instance.get_latest_materialization_event(key) is None:
             yield dg.AssetMaterialization(key, metadata={"note": "it has no results yet", "dagster/row_count": 0})
 
 

@@ -84,7 +84,9 @@ def distribution_plot(validation: Validation, rows: Rows, observe: Observable, t
     bins = np.geomspace(0.99 * min(values[BASELINE.name]), 1.01 * max(values[BASELINE.name]), 21)
     axes, wanted = new_axes(title, "", "count"), np.histogram(values[BASELINE.name], bins)[0]
     axes.tick_params(labelbottom=False, which="both")
-    ratio = axes.inset_axes((0, -0.42, 1, 0.36), sharex=axes, xlabel=label, ylabel="to baseline")
+    grid = axes.figure.add_gridspec(2, height_ratios=(3, 1))
+    axes.set_subplotspec(grid[0])
+    ratio = axes.figure.add_subplot(grid[1], sharex=axes, xlabel=label, ylabel="to baseline")
     for variant, found in values.items():
         counts = np.histogram(found, bins)[0]
         axes.stairs(counts, bins, label=variant)

@@ -62,7 +62,7 @@ def scaling_plot(points: Rows, title: str) -> "Axes":
     slowest = "slowest" if points[0]["axis"] == "event size" else "90th percentile"
     add_note(axes, f"Points: the median of the calls. Bars: from the fastest to the {slowest}.")
     add_legend(axes)
-    name_points(axes, ends)
+    name_points(axes, ends, sides=(1,))
     return axes
 
 

@@ -121,10 +121,11 @@ def _points(database: DuckDBPyConnection, depths: Mapping[Series, int]) -> dict[
         shipped_sql(f"regressions/assets/{name}") for name in ("history_members", "history_results", "histories")
     )
     database.register("wanted", pa.Table.from_pylist(wanted))
-    rows = database.execute(
+    result = database.execute(
         f"""WITH members AS MATERIALIZED ({members}), results AS NOT MATERIALIZED ({main_sql()}),
         watched AS MATERIALIZED ({results}), points AS ({filled_sql("points/points")}) FROM ({points})"""
-    ).fetchall()
+    )
+    rows = itertools.chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
     return {
         place: [Point(run(*row[1:6]), *row[6:]) for row in own]
         for place, own in itertools.groupby(rows, lambda row: row[0])

@@ -17,7 +17,7 @@ from hwassets.regressions.sentences import mark, short_commit
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FIRST_RUNS, _TICKS, _PAIRS, _NAME_CHARACTERS = 5, 7, 20, 48
+_FIRST_RUNS, _TICKS, _PAIRS, _NAME_CHARACTERS = 5, 7, 20, 64
 _PARTS = ("device", "config", "subject", "metric", "origin")
 
 

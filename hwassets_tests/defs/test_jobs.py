@@ -31,9 +31,10 @@ def test_one_job_takes_one_model_to_every_target_and_the_preview_shows_each_kind
         *("toolchain_fit", "quantisation_previews"),
     }
     with open_instance(bench.lab) as instance:
-        rows = [record.data for record in latest(instance, "model_targets").metadata["preview"].records]
+        preview = latest(instance, "model_targets").metadata["preview"]
+    rows = [record.data for record in preview.records]
     assert [(row["model"], row["target"]) for row in rows[:3]] == [("net", "cpu"), ("net", "arch-a"), ("net", "kdp520")]
-    assert list(rows[0])[2] == "latency_ms"
+    assert preview.schema.columns[2].name == "latency_ms"
 
 
 def test_one_job_exports_and_validates_one_config_and_fails_with_its_cause(bench):

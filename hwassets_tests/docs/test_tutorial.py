@@ -39,5 +39,25 @@ def test_the_ui_shows_what_the_page_says(tmp_path, page):
         page.goto(f"{url}/assets/regression_runs?view=checks")
         expect(page.get_by_text("no_run_regressed").first).to_be_visible()
         expect(page.get_by_text("Failed").first).to_be_visible()
+        named = re.compile("big_tile 4096x4096x4096 on my-gpu is 39..% worse in inbox/my-gpu/slow.csv")
+        expect(page.get_by_role("listitem").filter(has_text=named)).to_be_visible()
+        expect(page.get_by_text("Measure again").first).to_be_visible()
         page.goto(f"{url}/assets/regressions")
         expect(page.get_by_text("big_tile 4096x4096x4096").first).to_be_attached()
+
+        follow(commands(section("tutorial.md", "Jobs")), tmp_path)
+        wait_for(lambda: bench.rows("FROM onnx_models"))
+        wait_for_runs(url)
+        page.goto(f"{url}/locations/hwassets/jobs/model_to_every_target/playground")
+        page.get_by_placeholder("Partition").click()
+        page.get_by_role("menuitem", name="tiny").click()
+        expect(page.get_by_text("partition: tiny").first).to_be_visible()
+        page.get_by_role("button", name="Launch Run").click()
+        timed = "SELECT DISTINCT target FROM model_targets WHERE latency_ms > 0 ORDER BY 1"
+        wait_for(lambda: bench.rows(timed) == [("arch-a",), ("arch-b",), ("cpu",)], 300)
+        wait_for_runs(url)
+
+        # No dialog warns of the inputs that this lab has nothing for.
+        page.goto(f"{url}/assets/model_targets")
+        page.get_by_role("button", name="Materialize").first.click()
+        expect(page.get_by_text("Launched run").first).to_be_visible()

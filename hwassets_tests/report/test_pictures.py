@@ -15,7 +15,7 @@ from hwassets_tests.report.conftest import NASTY, SHAPES
 
 
 def texts(axes):
-    return [text.get_text() for text in axes.texts]
+    return [text.get_text() for text in axes.texts if text.get_text()]
 
 
 def test_a_history_has_the_median_and_range_of_repeats_and_leaves_out_other_branches(bench):

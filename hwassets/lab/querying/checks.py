@@ -29,6 +29,8 @@ class Result:
     rows: list[dict[str, Any]] = field(default_factory=list)
     """The first failing rows."""
     n_rows: int = 0
+    worst: list[str] = field(default_factory=list)
+    """The rows that the finding names, in words."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ class Check:
         count, template = len(listed) + sum(1 for _ in rows), self.file.fields.get("each")
         named = [_described(row, template) for row in listed[: _NAMED_ROWS if template else 1]]
         more = f" (and {count - len(named):,} more)" if count > len(named) else ""
-        return Result("; ".join(named) + more, True, listed, count)
+        return Result("; ".join(named) + more, True, listed, count, named)
 
 
 def _described(row: dict[str, Any], template: str | None) -> str:
