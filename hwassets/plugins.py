@@ -33,6 +33,11 @@ if TYPE_CHECKING:
     from hwassets.lab.building.assets import Asset
 
 ENTRY_POINT_GROUP = "hwassets.plugins"
+SHARED_PLOTS = {
+    "history": ("SUBJECT-or-ID", "a series over its runs, or the series of a change, with its commit marked"),
+    "compare": ("A B", "the largest differences between two devices, runs, branches or label values"),
+}
+"""The kinds of picture that belong to no domain, each with its arguments and what it draws."""
 
 
 @dataclass(frozen=True)

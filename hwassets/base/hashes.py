@@ -34,6 +34,13 @@ def cached_sha256_of(path: Path) -> str:
     return _sha256_at(path, path.stat().st_ctime_ns)
 
 
+def content_version(path: Path | None) -> str:
+    """Returns the hash of a file or folder that the settings name, which may not exist."""
+    if path is None or not path.exists():
+        return "missing"
+    return sha256_of(path) if path.is_dir() else cached_sha256_of(path)
+
+
 @cache
 def _sha256_at(path: Path, changed_ns: int) -> str:
     return sha256_of(path)

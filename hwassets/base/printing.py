@@ -74,8 +74,8 @@ def print_table(names: Sequence[str], rows: Iterable[Sequence[object]], indent: 
     print_out("\n".join(indent + line for line in table_lines(names, rows)))
 
 
-def print_result(result: "DuckDBPyConnection", indent: str = "") -> None:
-    print_table([column[0] for column in result.description], result.fetchall(), indent)
+def print_result(result: "DuckDBPyConnection") -> None:
+    print_table([column[0] for column in result.description], result.fetchall())
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:

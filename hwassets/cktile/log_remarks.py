@@ -101,7 +101,9 @@ class Remarks:
         elif kind == "table":
             self._notes.problem(line, "a row of a CSV table inside a log; save the table as a file of its own")
         else:
-            self._notes.problem(line, "a result of ckProfiler or a CK example, which hwassets does not read")
+            self._notes.problem(
+                line, "a result of ckProfiler or a CK example inside a log; save it as a file of its own"
+            )
 
     def _banner(self, line: int, remark: re.Match[str]) -> None:
         if remark["op"]:

@@ -15,11 +15,13 @@ from hwassets.base.tables import (
 )
 
 CANONICAL = (
-    Column("op_type", Type.TEXT, "The operation, such as gemm_universal; ends in _sparse with structured sparsity."),
+    Column("op_type", Type.TEXT, "The operation, such as gemm_universal; it has _sparse with structured sparsity."),
     Column("dtype", Type.TEXT, "The element type of A."),
     Column("layout", Type.TEXT, "A letter each for A, B and C: r is row-major, c is column-major."),
     Column("arch", Type.TEXT, "The gfx target: the file's, else the device's; never a default.", from_device=True),
-    Column("kernel_name", Type.TEXT, "The kernel. The columns from tile_m to vec_c are NULL if its name is unknown."),
+    Column(
+        "kernel_name", Type.TEXT, "The kernel. Its name or its file gives the columns from tile_m to vec_c, if any."
+    ),
     Column("m", Type.INT, "Rows of A and C."),
     Column("n", Type.INT, "Columns of B and C."),
     Column("k", Type.INT, "Columns of A and rows of B."),

@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 
     from hwassets.lab.lab import Lab
 
-_SHARED = {
-    "history": ("SUBJECT-or-ID", "a series over its runs, or the series of a change, with its commit marked"),
-    "compare": ("A B", "the largest differences between two devices, runs, branches or label values"),
-}
 _PRINT_DPI = 250
 
 
@@ -44,9 +40,12 @@ def plot(
     from hwassets.base.files import write_whole
     from hwassets.base.plots import FORMS, render
     from hwassets.lab.warehouse.publish import published
+    from hwassets.plugins import SHARED_PLOTS
 
     opened = options.open_lab(lab)
-    kinds = _SHARED | {one.name: ("", one.description) for domain in opened.catalog.domains for one in domain.plots}
+    kinds = SHARED_PLOTS | {
+        one.name: ("", one.description) for domain in opened.catalog.domains for one in domain.plots
+    }
     if kind is None:
         print_table(("kind", "takes", "draws"), ((name, *about) for name, about in kinds.items()))
         return

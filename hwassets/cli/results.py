@@ -2,7 +2,7 @@
 
 import itertools
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from hwassets.base.files import replacing
 from hwassets.base.printing import until_closed
 from hwassets.base.row_formats import write_rows
+from hwassets.lab.querying.queries import tuples_of
 
 _ROW_GROUP_ROWS = 100_000
 
@@ -49,13 +50,8 @@ def _write_parquet(result: DuckDBPyRelation, path: Path) -> bool:
 
 def _write_text(result: DuckDBPyConnection, form: str, out: TextIO) -> bool:
     names, first = _unique([column[0] for column in result.description]), result.fetchmany(1)
-    write_rows(names, itertools.chain(first, _rows(result)), form, out)
+    write_rows(names, itertools.chain(first, tuples_of(result)), form, out)
     return bool(first)
-
-
-def _rows(result: DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
-    while rows := result.fetchmany(10_000):
-        yield from rows
 
 
 def _unique(names: list[str]) -> list[str]:

@@ -14,7 +14,6 @@ from hwassets.defs import internals
 from hwassets.defs.dynamic_partitions import DynamicPartitions
 from hwassets.defs.internals import BEFORE_ANY_EVENT
 from hwassets.defs.metadata import (
-    DETAILED_PARTITIONS,
     OUT_OF_DATE,
     PENDING,
     build_metadata,
@@ -113,20 +112,17 @@ class Events:
         """Dagster takes every partition of a wide input for an input, so it must not judge by those."""
         return internals.marked_tags(tags, is_out_of_date, map(self.names.key, asset.wide_deps))
 
-    def add_pending_plots(self, asset: Asset) -> None:
-        """Draws the plots that an ingest on the command line left out, and logs them as observations."""
-        key, current = self.names.key(asset.name), self.lab.state().partitions(asset.name).values()
-        for built in sorted(current, key=lambda built: built.at)[-DETAILED_PARTITIONS:]:
-            keys = [partition_key(built.partition)]
-            for record in self.instance.fetch_materializations(dg.AssetRecordsFilter(key, keys), limit=1).records:
-                later = dg.AssetRecordsFilter(key, keys, after_storage_id=record.storage_id)
-                is_pending = record.asset_materialization and PENDING in record.asset_materialization.metadata
-                if is_pending and not self.instance.fetch_observations(later, limit=1).records:
+    def pending_plots(self, asset: Asset) -> Iterator[dg.AssetObservation]:
+        """Draws the plots that an ingest on the command line left out, and yields them as observations."""
+        key, scheme = self.names.key(asset.name), DynamicPartitions(asset.scheme, self.names)
+        builds = {partition_key(one): built for one, built in self.lab.state().partitions(asset.name).items()}
+        for shown in internals.latest_events(self.instance, key):
+            if PENDING in shown.metadata and (built := builds.get(shown.partition or "")):
+                _, storage_id = self._latest(asset.name, built.partition)
+                later = dg.AssetRecordsFilter(key, [partition_key(built.partition)], after_storage_id=storage_id)
+                if not self.instance.fetch_observations(later, limit=1).records:
                     metadata = {PENDING: "Drawn."} | details_metadata(self.lab, asset, built)
-                    partition = DynamicPartitions(asset.scheme, self.names).key(built.partition)
-                    self.instance.report_runless_asset_event(
-                        dg.AssetObservation(key, partition=partition, metadata=metadata)
-                    )
+                    yield dg.AssetObservation(key, partition=scheme.key(built.partition), metadata=metadata)
 
     def unpartitioned_tags(
         self, data_version: str, code_version: str, deps: Collection[str], latest: dict[str, tuple[str | None, int]]

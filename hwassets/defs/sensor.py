@@ -49,13 +49,6 @@ def reason_to_ingest(events: Events, assets: list[Asset], files: list[Candidate]
     return None
 
 
-def _show_the_rest(events: Events, assets: list[Asset]) -> bool:
-    """Returns whether Dagster now shows all that runs leave to the sensor."""
-    for asset in (asset for asset in assets if asset.has_details):
-        events.add_pending_plots(asset)
-    return show_standing(events, assets)
-
-
 def _may_wait() -> bool:
     signals = Path(os.environ.get(SIGNALS_VARIABLE, ""))
     return signals.is_file() and not signals.stat().st_size
@@ -148,7 +141,7 @@ class _Sensor:
             reason = "the marts and checks are behind the warehouse"
         if reason is None:
             if is_alone and not view.is_shown:
-                view.is_shown = _show_the_rest(deployment.events(instance, lab), view.assets)
+                view.is_shown = show_standing(deployment.events(instance, lab), view.assets)
             return dg.SkipReason(f"{busy[0].name} is still being written." if busy else "Nothing is new.")
         # The same work twice in a row means that the run failed: a full disk, say.
         work = fingerprint(

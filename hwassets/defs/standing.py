@@ -1,4 +1,4 @@
-"""Tells Dagster what no run does: which results are out of date, and what is empty and not missing.
+"""Tells Dagster what no run does: which results are out of date, what is empty and not missing, and late plots.
 
 The sensor does this when it is idle, so that an ingest on the command line need not.
 """
@@ -26,7 +26,7 @@ _MOST_EMPTY_PAIRS = 2_000
 def show_standing(events: Events, assets: Sequence[Asset]) -> bool:
     """Returns whether it is done. It stops after a few seconds, or once a run has committed."""
     end, head = time.monotonic() + _SECONDS, events.lab.state().head
-    for event in itertools.chain(_marks(events, assets), _idle_inputs(events, assets), _empty_pairs(events, assets)):
+    for event in _events(events, assets):
         with events.lab.lock("events"):
             if events.lab.state().head != head:
                 return False
@@ -34,6 +34,13 @@ def show_standing(events: Events, assets: Sequence[Asset]) -> bool:
         if time.monotonic() > end:
             return False
     return True
+
+
+def _events(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization | dg.AssetObservation]:
+    yield from _marks(events, assets)
+    yield from _idle_inputs(events, assets)
+    yield from (plots for asset in assets if asset.has_details for plots in events.pending_plots(asset))
+    yield from _empty_pairs(events, assets)
 
 
 def _marks(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:
@@ -48,7 +55,7 @@ def _marks(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterial
                 asset.code_version,
             ):
                 continue
-            with suppress(HwassetsError):  # a setting names a file that is gone, which building it will say
+            with suppress(HwassetsError):  # that must not stop ingests, and building the asset will tell it
                 reason = staleness.of(built)
                 tags = events.marked(asset, shown.tags or {}, bool(reason))
                 said = shown.metadata[OUT_OF_DATE].value if OUT_OF_DATE in shown.metadata else None

@@ -14,9 +14,8 @@ from hwassets.lab.settings import Settings
 from hwassets.lab.sql_files import KINDS, domain_sql, sql_files
 from hwassets.lab.warehouse.devices import devices_table
 from hwassets.lab.warehouse.schema import all_tables
-from hwassets.plugins import Domain, ReportSection, ReportTopic
+from hwassets.plugins import SHARED_PLOTS, Domain, ReportSection, ReportTopic
 
-SHARED_PLOTS = ("history", "compare")
 LAB_ASSETS = ("sources", "devices", "report", "shipped_marts")
 """The names that the lab itself uses in Dagster's graph."""
 _FILLED_BY_THE_LAB = {

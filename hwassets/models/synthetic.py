@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 
-def write_vgg8(path: Path, channels: Sequence[int] = (32, 64, 128), dense: int = 256) -> Path:
+def write_vgg8(path: Path, channels: Sequence[int], dense: int) -> Path:
     import onnx
     from onnx import helper, numpy_helper
 
@@ -44,7 +44,7 @@ def write_vgg8(path: Path, channels: Sequence[int] = (32, 64, 128), dense: int =
     return path
 
 
-def write_images(path: Path, count: int = 24) -> None:
+def write_images(path: Path) -> None:
     """Smooth random pictures for that model, to calibrate with."""
-    coarse = np.random.default_rng(0).random((count, 1, 7, 7), np.float32)
+    coarse = np.random.default_rng(0).random((24, 1, 7, 7), np.float32)
     np.savez(path, image=coarse.repeat(4, 2).repeat(4, 3), origin="synthetic")

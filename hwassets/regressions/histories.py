@@ -12,7 +12,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.keys import fingerprint
-from hwassets.lab.querying.queries import rows_of
+from hwassets.lab.querying.queries import rows_of, tuples_of
 from hwassets.lab.sql_files import shipped_sql
 from hwassets.lab.warehouse.reach import filled_sql, main_sql
 from hwassets.regressions.findings import ChangedSeries, Finding
@@ -125,10 +125,9 @@ def _points(database: DuckDBPyConnection, depths: Mapping[Series, int]) -> dict[
         f"""WITH members AS MATERIALIZED ({members}), results AS NOT MATERIALIZED ({main_sql()}),
         watched AS MATERIALIZED ({results}), points AS ({filled_sql("points/points")}) FROM ({points})"""
     )
-    rows = itertools.chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
     return {
         place: [Point(run(*row[1:6]), *row[6:]) for row in own]
-        for place, own in itertools.groupby(rows, lambda row: row[0])
+        for place, own in itertools.groupby(tuples_of(result), lambda row: row[0])
     }
 
 

@@ -105,9 +105,9 @@ def _mark(axes: "Axes", place: int, text: str, colour: str, style: str, height: 
 def _label_changes(runs: Sequence[Run]) -> dict[int, str]:
     changes = {}
     for place, (before, after) in enumerate(itertools.pairwise(dict(run.labels) for run in runs), 1):
-        keys = [key for key in after if key not in ("commit", "branch") and before.get(key) != after[key]]
+        keys = [key for key in before | after if key not in ("commit", "branch") and before.get(key) != after.get(key)]
         if keys:
-            changes[place] = ", ".join(f"{key} {after[key]}" for key in keys)
+            changes[place] = ", ".join(f"{key} {after.get(key, '(none)')}" for key in keys)
     return changes
 
 

@@ -60,8 +60,19 @@ def _excerpts(lab: Lab, state: State, lines: dict[str, set[int]]) -> tuple[Seque
                 continue
             total += 1
             wanted = {line + offset for line in cited for offset in range(_EXCERPT_LINES)}
-            if len(wanted) <= lines_left and (size := content.path.stat().st_size) <= bytes_left:
-                lines_left, bytes_left = lines_left - len(wanted), bytes_left - size
-                quoted = {n: text.rstrip()[:_LINE_CHARACTERS] for n, text in content.lines() if n in wanted}
+            if len(wanted) <= lines_left and bytes_left > 0:
+                quoted, read = _quote(content, wanted, bytes_left)
+                lines_left, bytes_left = lines_left - len(wanted), bytes_left - read
                 excerpts.append((key, quoted))
     return excerpts, total
+
+
+def _quote(content: Content, wanted: set[int], most_bytes: int) -> tuple[dict[int, str], int]:
+    """Returns the wanted lines that come within so many bytes, and how many bytes were read."""
+    quoted, read, last = {}, 0, max(wanted)
+    for number, text in content.lines():
+        if number > last or (read := read + len(text)) > most_bytes:
+            break
+        if number in wanted:
+            quoted[number] = text.rstrip()[:_LINE_CHARACTERS]
+    return quoted, read

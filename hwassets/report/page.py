@@ -64,7 +64,9 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
     with published(lab) as (database, state):
         verdict, series = judge(lab, database), ReportSeries(database, findings(database))
         outdated = Staleness(lab, assets).by_id() | outdated_builds(state)
-        queried = [query_listing(database, file, outdated, seconds) for file in report_queries(lab.catalog).values()]
+        queried = [
+            query_listing(database, file, outdated, seconds) for file in report_queries(lab.catalog, lab.paths).values()
+        ]
         series.link(queried)
         listings = {one.name: one for one in (*queried, *series.listings()) if one.rows or one.error}
         names = lab_short_names(database, (v for one in listings.values() for row in one.rows for v in row.values()))

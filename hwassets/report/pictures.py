@@ -77,12 +77,13 @@ def _series_named(database: DuckDBPyConnection, text: str, given: Mapping[str, s
     fitting, total = find_series(database, _SEARCHED, subject=text, **given)
     if not fitting:
         raise UsageError(f"{text!r} is no change's id, and part of no such subject; `hwassets sql history` lists some")
-    chosen = [one for one in fitting if one.subject == text] or list(fitting)
+    exact = [one for one in fitting if one.subject == text]
+    chosen = exact or list(fitting)
     if len(chosen) > _MOST_SERIES:
         some = "; ".join(f"{one.device} / {one.config} / {one.subject}" for one in chosen[:2])
         raise UsageError(
-            f"{total:,} series fit {text!r}, and a picture takes {_MOST_SERIES}. Give more of the subject, --device, "
-            f"--config or -p metric=NAME. Among them: {some}"
+            f"{len(exact) or total:,} series fit {text!r}, and a picture takes {_MOST_SERIES}. "
+            f"Give more of the subject, --device, --config or -p metric=NAME. Among them: {some}"
         )
     return chosen
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hwassets.base.readers import Catalog
 from hwassets.lab.building.assets import Asset, Png
 from hwassets.lab.lab import Lab
+from hwassets.lab.paths import LabPaths
 from hwassets.lab.sql_files import SqlFile, sql_files
 from hwassets.plugins import ReportSection, ReportTopic
 
@@ -29,20 +30,19 @@ def report_topics(catalog: Catalog) -> list[ReportTopic]:
     return [topic for domain in sorted(catalog.domains, key=lambda domain: domain.name) for topic in domain.topics]
 
 
-def report_queries(catalog: Catalog) -> dict[str, SqlFile]:
+def report_queries(catalog: Catalog, paths: LabPaths | None = None) -> dict[str, SqlFile]:
+    """With `paths`, a lab's own query replaces one of its name."""
     parts: list[ReportSection | ReportTopic] = [*report_sections(catalog), *report_topics(catalog)]
     shown = {*_ATTENTION_QUERIES, *(name for part in parts for name in part.queries)}
-    return {file.name: file for file in sql_files("queries", catalog) if file.name in shown}
+    return {file.name: file for file in sql_files("queries", catalog, paths) if file.name in shown}
 
 
 def plots_of(section: ReportSection, lab: Lab, assets: Mapping[str, Asset]) -> Iterator[Plot]:
     """Yields the newest partitions' plots first."""
-    for asset, name in section.plots:
-        for built in sorted(lab.state().partitions(asset).values(), key=lambda built: built.at, reverse=True):
-            caption = f"{name.replace('_', ' ')}: {built.partition}"
-            if name in built.artifacts:
-                yield Plot(caption, lab.store.verified(built.artifacts[name]).read_bytes(), built.materialization_id)
-            elif (
-                asset in assets and built.rows and isinstance(drawn := assets[asset].details(lab, built).get(name), Png)
-            ):
-                yield Plot(caption, drawn.data, built.materialization_id)
+    wanted = [(built, name) for asset, name in section.plots for built in lab.state().partitions(asset).values()]
+    for built, name in sorted(wanted, key=lambda pair: pair[0].at, reverse=True):
+        caption, asset = f"{name.replace('_', ' ')}: {built.partition}", assets.get(built.asset)
+        if name in built.artifacts:
+            yield Plot(caption, lab.store.verified(built.artifacts[name]).read_bytes(), built.materialization_id)
+        elif asset and built.rows and isinstance(drawn := asset.details(lab, built).get(name), Png):
+            yield Plot(caption, drawn.data, built.materialization_id)

@@ -1,6 +1,7 @@
 """The report's series: their histories, the tables of series and of changes, and the links from other rows."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -78,7 +79,7 @@ class ReportSeries:
 
 _SERIES_TEXT = (
     "A series is one thing that is measured run after run. Those that need attention come first. "
-    "It is worse by so much than its baseline, or than before its open change."
+    "It is worse by so much than its baseline, or than before its latest open change."
 )
 _CHANGES_TEXT = "Each line is the series that changed together, or that fail a latest run."
 
@@ -122,9 +123,12 @@ def _change_row(finding: Finding) -> dict[str, Any]:
 def _changed_row(finding: Finding, place: int) -> dict[str, Any]:
     one = finding.series[place]
     figures = {"before": _rounded(one.before), "after": _rounded(one.after), "unit": one.unit, "change": row(one)[-1]}
-    names = {"config": one.config, "origin": finding.origin, "change_id": finding.change_id}
+    names = {"config": one.config, "state": standing(finding), "origin": finding.origin, "change_id": finding.change_id}
     return {"subject": one.subject} | figures | names | {"history": Series.of(finding, one).series_id}
 
 
 def _rounded(value: float | None) -> float | None:
-    return None if value is None else float(f"{value:.5g}")
+    """Keeps five digits, and all those before the point, since a rounded count of bytes would look exact."""
+    if value is None or (abs(value) >= 1e4 and math.isfinite(value)):
+        return value and round(value)
+    return float(f"{value:.5g}")

@@ -79,7 +79,8 @@ def measure(
     for remark, metric in {remark: metric for metric, remark in remarks if remark and metric != "time"}.items():
         print_err(f"warning: {'peak memory' if metric == 'peak_memory' else 'energy'}: {remark}")
     if opened:
-        recording.store(opened, record)
+        for warning in recording.store(opened, record):
+            print_err(f"warning: {warning}")
         print_out(f"stored as {excerpt(name, 200)} on {device}")
     else:
         print_out(record.text().rstrip("\n"))

@@ -176,6 +176,6 @@ def name_missing_column(content: Content) -> str | None:
     return None
 
 
-TABLE_CSV = results_reader("benchmark_csv", 1, lambda content: bool(find_header(content, _COLUMNS)), _csv_results)
-TABLE_JSON = results_reader("benchmark_json", 1, _is_json, _json_results)
-TABLE_PARQUET = results_reader("benchmark_parquet", 1, _is_parquet, _parquet_results)
+TABLE_CSV = results_reader("benchmark_csv", 2, lambda content: bool(find_header(content, _COLUMNS)), _csv_results)
+TABLE_JSON = results_reader("benchmark_json", 2, _is_json, _json_results)
+TABLE_PARQUET = results_reader("benchmark_parquet", 2, _is_parquet, _parquet_results)

@@ -49,7 +49,7 @@ _ANY_CASE = {
 # Mb is not MB, and mJ is not MJ.
 _BY_CASE = {
     **_spellings("B", "memory", {"B": 1, "kB KB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12}),
-    **_spellings("bit", "size", {"b": 1, "Kb": 1e3, "Mb": 1e6, "Gb": 1e9, "Tb": 1e12}),
+    **_spellings("bit", "size", {"b": 1, "kb Kb": 1e3, "Mb": 1e6, "Gb": 1e9, "Tb": 1e12}),
     **_spellings("J", "energy", {"pJ": 1e-12, "nJ": 1e-9, "uJ µJ μJ": 1e-6, "mJ": 1e-3, "J": 1, "kJ": 1e3}),
     **_spellings("W", "power", {"uW µW μW": 1e-6, "mW": 1e-3, "W": 1, "kW": 1e3}),
 }

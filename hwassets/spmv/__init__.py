@@ -1,1 +1,1 @@
-"""Sparse matrix-vector products: matrices, power meters, measurement, and records of other hosts."""
+"""Sparse matrix-vector products: matrices, measurement, and records of other hosts."""

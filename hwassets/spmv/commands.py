@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from hwassets.base.command_line import PATH, SECONDS, power_arguments
+from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
 from hwassets.base.paths import require_file
 from hwassets.base.printing import print_err, print_out, print_progress
@@ -35,12 +35,8 @@ def spmv() -> None:
 @click.option("--runs-on", metavar="D", help="cpu, cuda or cuda:N.")
 @click.option("--iterations", type=_COUNT, default=1, help="Where calibration starts.")
 @click.option("--min-time", "min_time_s", type=SECONDS, default=5, help="Seconds that the loop must last.")
-@click.option("--baseline-time", "baseline_time_s", type=SECONDS, default=3, help="Seconds of each idle window.")
-@click.option("--baseline-delay", "baseline_delay_s", type=SECONDS, default=3, help="Seconds of rest before it.")
 @click.option("--repeats", type=_COUNT, default=3)
-@click.option(
-    "--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line. No shell runs it."
-)
+@power_options
 @click.option("-d", "--debug", is_flag=True, help="Show the meters and the progress on stderr.")
 def measure(
     file: Path | None,
@@ -54,6 +50,8 @@ def measure(
     device: str | None,
     runs_on: str | None,
     power_command: str,
+    baseline_time: float,
+    baseline_delay: float,
     debug: bool,
     **protocol: Any,
 ) -> None:
@@ -65,6 +63,7 @@ def measure(
     from hwassets.spmv import measurement, records
     from hwassets.spmv.workload import Protocol, Work
 
+    protocol |= {"baseline_time_s": baseline_time, "baseline_delay_s": baseline_delay}
     if any(math.isnan(value) for value in protocol.values()):  # click's ranges let it through
         raise UsageError("nan is no number of seconds")
     place = runs_on or device or "cpu"

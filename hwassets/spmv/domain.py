@@ -47,6 +47,6 @@ DOMAIN = Domain(
         queries=(
             ("SpMV: measured here on a synthetic matrix, and from a real power trace of an H200", "best_spmv", {}),
         ),
-        hidden_columns=("backend", "threads", "domain"),
+        hidden_columns=("backend", "threads", "domain", "dtype"),
     ),
 )

@@ -36,11 +36,11 @@ class Work:
 
 @dataclass(frozen=True)
 class Protocol:
-    iterations: int = 1
-    min_time_s: float = 5
-    baseline_time_s: float = 3
-    baseline_delay_s: float = 3
-    repeats: int = 3
+    iterations: int
+    min_time_s: float
+    baseline_time_s: float
+    baseline_delay_s: float
+    repeats: int
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from hwassets_tests.ck_files import kernel, log, record, rocminfo
+from hwassets_tests.cktile.tool_output import CUTLASS
 
 BIG, SMALL = (4000, 5000, 5000), (1000, 1000, 1000)  # 200 and 2 GFLOP
 
@@ -104,3 +107,20 @@ def test_rocminfo_runs_without_the_override_and_its_old_labels_are_read(bench, m
     monkeypatch.setenv("HSA_OVERRIDE_GFX_VERSION", "9.0.6")
     bench.cli("ingest", "--capture-hw", "--device", "gpu")
     assert bench.rows("SELECT arch, hw_max_clock_mhz FROM devices") == [("gfx900", 1500)]
+
+
+def test_a_sparse_product_with_another_output_type_is_not_set_against_the_dense_peak(bench):
+    bench.configure("devices.gpu.peak_tflops.fp16 = 1000")
+    bench.drop("gpu/x.csv", CUTLASS.replace(",gemm,", ",spgemm,").replace("f16:column,0", "f32:column,0"))
+    bench.ingest()
+    assert bench.rows("SELECT op_type, peak_tflops FROM gemm_best") == [("cutlass_gemm_sparse_to_fp32", None)]
+
+
+def test_a_rooflines_bar_is_the_noise_of_the_best_kernel_though_another_shares_its_line(bench):
+    for night in range(8):
+        times = {64: 1 + night / 2000, 96: 2 + night % 3 / 2}
+        records = (json.loads(record(tile, BIG, ms)) for tile, ms in times.items())
+        bench.ingest(bench.drop(f"gpu/{night}.json", json.dumps(list(records))))
+    spreads = dict(bench.rows("SELECT contains(subject, '_64x'), spread FROM series_verdicts"))
+    assert [row["spread"] for row in bench.sql("roofline_points")] == [spreads[True]]
+    assert spreads[True] < spreads[False]

@@ -120,6 +120,8 @@ def test_materialize_skips_what_is_up_to_date_and_says_why_it_builds_the_rest(be
     monkeypatch.setattr(training_set, "VERSION", 0)
     assert reasons("--device", "b") == [line("b", "its code changed")]
     assert reasons("gemm_training_set", "--device", "b", "--force") == [line("b", "it was asked for")]
+    bench.configure("regressions.main_branches = ['trunk']")
+    assert reasons("--device", "b") == [line("b", "the setting main_branches changed")]
     assert "the assets are" in bench.cli("materialize", "gem_runs", status=2).err
     assert "it has a, b" in bench.cli("materialize", "--device", "c", status=2).err
 

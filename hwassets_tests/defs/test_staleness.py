@@ -83,3 +83,14 @@ def test_a_pair_that_no_file_has_is_not_missing_until_one_comes(bench):
     assert bench.value("SELECT count(*) FROM materializations WHERE asset = 'gemm_runs'") == 2
     bench.cli("ingest", bench.drop("b/z.log", log(96)))
     assert not_fresh(bench)["gemm_training_set", f"{FP16}|b"] == "STALE"
+
+
+def test_the_sensor_draws_every_plot_that_a_large_ingest_left_to_it(bench, monkeypatch):
+    monkeypatch.setattr("hwassets.defs.sources.DETAILED_PARTITIONS", 1)
+    for number in range(12):
+        bench.drop(f"gpu{number}/x.log", log(32 + number))
+    bench.cli("ingest")
+    idle_tick(bench)
+    with open_instance(bench.lab) as instance:
+        [drawn] = instance.fetch_observations(dg.AssetKey("gemm_runs"), limit=20).records
+    assert "roofline" in drawn.asset_observation.metadata

@@ -11,7 +11,8 @@ from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.storage.upkeep import rebuild
-from hwassets.lab.warehouse.publish import publish
+from hwassets.lab.warehouse.publish import publish, published
+from hwassets.regressions.histories import find_series
 from hwassets_tests.conftest import SAMPLES
 from hwassets_tests.regressions.histories import load, load_devices, steady, table
 from hwassets_tests.regressions.test_regressions import night
@@ -65,6 +66,9 @@ def test_each_kind_of_course(bench):
         ("b7", 0.2)
     ]
     assert "50% worse, now 20%" in bench.cli("check", status=1).out
+    with published(bench.lab) as (database, _):
+        [standing] = find_series(database, 9, subject="b7")[0].values()
+    assert (standing.status, round(standing.worse_by, 2)) == ("open change", 0.2)
 
 
 def test_a_pool_whose_slow_machines_become_common_has_no_change_but_a_step_in_it_is_found(bench):

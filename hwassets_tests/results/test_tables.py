@@ -58,6 +58,7 @@ def test_every_form_gives_the_same_series_runs_and_labels(bench, form):
             ("mJ", "J", 1e-3, "lower"),
         ),
         *(("MiB", "B", 2**20, "lower"), ("MB/s", "B/s", 1e6, "higher"), ("Mb/s", "bit/s", 1e6, "higher")),
+        ("kbps", "bit/s", 1e3, "higher"),
         *(("Gbps", "bit/s", 1e9, "higher"), ("TFLOPS", "FLOP/s", 1e12, "higher"), ("GFLOP/s", "FLOP/s", 1e9, "higher")),
         *(
             ("tokens/sec", "tokens/s", 1, "higher"),

@@ -13,7 +13,7 @@ from hwassets.cktile.roofline import roofline
 from hwassets.cktile.tables import GEMM_RUNS
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.computed_assets import ComputedAsset, branch_settings
 from hwassets.lab.building.imported_assets import ImportedAsset
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
@@ -40,7 +40,7 @@ class GemmRuns(ImportedAsset):
             query = shipped_sql("cktile/queries/roofline_points")
             shapes = list(rows_of(database.execute(query, built.partition._asdict())))
         if not shapes:
-            return {"roofline": "No shape has a valid result."}
+            return {"roofline": "No shape has a valid result on a main branch whose arithmetic intensity is known."}
         return {"roofline": Png(to_png(roofline(shapes, f"{built.partition} ({origins(shapes)})")))}
 
 
@@ -69,7 +69,7 @@ class GemmTrainingSet(ComputedAsset):
             partition,
             self.code_version,
             builds=[runs] if runs else [],
-            settings={name: str(value) for name, value in facts.items()},
+            settings={name: str(value) for name, value in facts.items()} | branch_settings(lab),
             libraries=library_versions("duckdb", "pyarrow"),
         )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from hwassets.base.hashes import sha256_of
+from hwassets.base.hashes import content_version, sha256_of
 from hwassets.base.keys import fingerprint, slug
 from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
@@ -23,7 +23,7 @@ from hwassets.cktile.picker.user_tables import read_weights
 from hwassets.cktile.settings import GemmSettings
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.computed_assets import ComputedAsset, branch_settings
 from hwassets.lab.lab import Lab
 from hwassets.lab.provenance import library_versions
 from hwassets.lab.sql_files import shipped_sql
@@ -59,8 +59,7 @@ class _FromSweep(ComputedAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         builds = [built for name in self.deps if (built := lab.state().current.get((name, partition)))]
-        settings = {"main_branches": " ".join(lab.settings().regressions.main_branches)}
-        return BuildInputs(self.name, partition, self.code_version, builds, settings=settings)
+        return BuildInputs(self.name, partition, self.code_version, builds, settings=branch_settings(lab))
 
     def sweep(self, lab: Lab, inputs: BuildInputs) -> Sweep:
         with self.warehouse(lab, inputs) as database:
@@ -131,7 +130,7 @@ class GemmShortlist(_FromSweep):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         inputs, path = super().build_inputs(lab, partition), _weights_file(lab)
-        weights = "" if path is None else sha256_of(path) if path.is_file() else "missing"
+        weights = "" if path is None else content_version(path)
         settings = {"shortlist_count": str(_settings(lab).shortlist_count), "shortlist_weights": weights}
         return replace(inputs, settings={**inputs.settings, **settings})
 

@@ -45,7 +45,6 @@ class ComputedAsset(Asset):
         return BuildInputs(self.name, partition, self.code_version, used)
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
-        """Override it where many partitions share slow work."""
         return (self.build_inputs(lab, partition) for partition in partitions)
 
     @contextmanager
@@ -98,6 +97,16 @@ class ComputedAsset(Asset):
         return [built for (asset, _), built in lab.state().current.items() if asset in self.deps and built.rows]
 
 
+class BulkComputedAsset(ComputedAsset):
+    """One whose partitions share slow work to find their inputs, so that it defines `all_build_inputs` instead."""
+
+    @abstractmethod
+    def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]: ...
+
+    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
+        return next(iter(self.all_build_inputs(lab, [partition])))
+
+
 def _as_on_its_worker(inputs: BuildInputs, last: Materialized | None) -> BuildInputs:
     """The main host cannot see a worker's hardware, meter or libraries, and takes them to be as they were."""
     if last is None:
@@ -105,3 +114,8 @@ def _as_on_its_worker(inputs: BuildInputs, last: Materialized | None) -> BuildIn
     settings = {name: value for name, value in inputs.settings.items() if name not in _HOST_FACTS}
     theirs = {name: value for name, value in last.settings.items() if name in _HOST_FACTS}
     return replace(inputs, settings=settings | theirs, libraries=last.libraries)
+
+
+def branch_settings(lab: Lab) -> dict[str, str]:
+    """Returns the settings of a build that reads a mart of latest results, which has the main branches alone."""
+    return {"main_branches": " ".join(lab.settings().regressions.main_branches)}

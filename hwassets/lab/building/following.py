@@ -1,7 +1,6 @@
 """Chooses the partitions that belong to one config of an asset, through all that is built from it."""
 
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import covers
 from hwassets.lab.storage.entries import Partition
@@ -20,7 +19,7 @@ class Following:
         if asset.scheme.name == self._start.scheme.name:  # the config need not be among those built by default
             usual = asset.partitions(self._lab)
         chosen = {partition for partition in usual if covers(None, self._config, partition)}
-        if isinstance(asset, ComputedAsset):
+        if hasattr(asset, "all_build_inputs"):  # a plugin's asset stands behind a guard, which is no ComputedAsset
             sources = self._sources()
             for inputs in asset.all_build_inputs(self._lab, usual):
                 used = {(built.asset, built.partition) for built in inputs.builds}

@@ -5,7 +5,7 @@ from typing import Any
 
 from hwassets.base.errors import Unavailable
 from hwassets.lab.building.builds import BuildInputs
-from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.computed_assets import ComputedAsset, branch_settings
 from hwassets.lab.lab import Lab
 from hwassets.lab.provenance import library_versions
 from hwassets.lab.storage.entries import Partition
@@ -18,7 +18,8 @@ class DeviceSummary(ComputedAsset):
         return super().partitions(lab)
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        return replace(super().build_inputs(lab, partition), libraries=library_versions("matplotlib"))
+        inputs = super().build_inputs(lab, partition)
+        return replace(inputs, settings=branch_settings(lab), libraries=library_versions("matplotlib"))
 
     def rows(self, lab: Lab, inputs: BuildInputs, *views: str) -> list[list[dict[str, Any]]]:
         """Returns the device's rows of each view."""

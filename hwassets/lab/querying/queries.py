@@ -53,10 +53,14 @@ def null_parameters(database: duckdb.DuckDBPyConnection, sql: str) -> dict[str, 
     return dict.fromkeys(statements[0].named_parameters)
 
 
+def tuples_of(result: duckdb.DuckDBPyConnection) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(2048):
+        yield from rows
+
+
 def rows_of(result: duckdb.DuckDBPyConnection) -> Iterator[dict[str, Any]]:
     names = [column[0] for column in result.description]
-    while rows := result.fetchmany(2048):
-        yield from (dict(zip(names, row, strict=True)) for row in rows)
+    return (dict(zip(names, row, strict=True)) for row in tuples_of(result))
 
 
 def is_name(query: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from hwassets.base.children import Launch, run_child
 from hwassets.base.errors import Unavailable
-from hwassets.base.hashes import sha256_of
+from hwassets.base.hashes import content_version
 from hwassets.base.keys import slug
 from hwassets.base.paths import expand
 from hwassets.base.readers import Batch
@@ -29,7 +29,7 @@ def factory_settings(lab: Lab, stated: FactorySettings) -> dict[str, str]:
     """What a factory's model depends on: its arguments, and the content of its files."""
     files = {stated.factory: Factory(stated.factory, folder=lab.paths.root).file}
     files |= {name: lab.paths.root / expand(name) for name in stated.depends_on}
-    hashes = {name: sha256_of(path) if path and path.exists() else "missing" for name, path in files.items()}
+    hashes = {name: content_version(path) for name, path in files.items()}
     return hashes | {"arguments": json.dumps(stated.arguments, sort_keys=True, default=str)}
 
 

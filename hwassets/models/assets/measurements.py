@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import Unavailable
-from hwassets.base.hashes import cached_sha256_of
+from hwassets.base.hashes import content_version
 from hwassets.base.origins import derived_origin
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.provenance import library_versions
@@ -54,7 +54,7 @@ class Measurement:
         ]
 
 
-class ModelMeasurement(ComputedAsset):
+class ModelMeasurement(BulkComputedAsset):
     scheme = PartitionScheme("onnx", group_name=FILES_GROUP)
     deps = (OnnxModels.name,)
     measures = True
@@ -72,9 +72,6 @@ class ModelMeasurement(ComputedAsset):
     def partitions(self, lab: Lab) -> list[Partition]:
         names = self.subjects(onnx_models(lab))
         return [Partition(device, name) for name in names for device in devices.measured_devices(lab)]
-
-    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        return next(iter(self.all_build_inputs(lab, [partition])))
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         subjects, stated = self.subjects(onnx_models(lab)), lab.settings().section(ModelsSettings)
@@ -107,10 +104,6 @@ def _sweep(lab: Lab, models: list[OnnxModel]) -> Sweep:
     files = next(filter(None, (one.input_files(lab) for one in models)), [])
     axes = {axis: sizes for one in reversed(models) for axis, sizes in one.axes(lab).items()}
     return Sweep(files, axes, listed(lab.settings().section(ModelsSettings).threads))
-
-
-def content_version(path: Path) -> str:
-    return cached_sha256_of(path) if path.is_file() else "missing"
 
 
 def note_on(rows: list[Row], *remarks: str | None) -> str | None:

@@ -42,8 +42,8 @@ function legend(labels) {
 }
 
 function errorBars(values, lows, highs) {
-  const array = values.map((value, place) => highs[place] - value);
-  const arrayminus = values.map((value, place) => value - lows[place]);
+  const array = values.map((value, place) => (highs[place] ?? value) - value);
+  const arrayminus = values.map((value, place) => value - (lows[place] ?? value));
   return { array, arrayminus, visible: array.some(Boolean), thickness: 1, width: 2 };
 }
 

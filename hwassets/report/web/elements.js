@@ -25,7 +25,7 @@ function facts(pairs) {
 
 function shownValue(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value === "number") return value.toLocaleString("en-US", { maximumSignificantDigits: 10 });
+  if (typeof value === "number") return value.toLocaleString("en-US", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 10 });
   return value === null || value === undefined ? "" : typeof value === "object" ? JSON.stringify(value) : value;
 }
 

@@ -1,7 +1,7 @@
 // Draws histories, with one place on the x axis for each run, and lists their points.
 
 const FIRST_RUNS = 5;
-const MARKED_LABEL_CHANGES = 6;
+const MARKED_LABEL_CHANGES = 7;
 const shortCommit = (commit = "") => (/^[0-9a-f]{13,}$/.test(commit) ? commit.slice(0, 7) : commit);
 
 /** The labels that differ from the run before, apart from the commit. */

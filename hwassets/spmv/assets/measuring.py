@@ -13,7 +13,7 @@ from hwassets.base.gpus import hardware_name
 from hwassets.base.meters.detection import describe_meters, meters_for
 from hwassets.base.plots import save
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.building.imported_files import matching
 from hwassets.lab.lab import Lab
@@ -50,7 +50,7 @@ def _protocol(stated: SpmvSettings) -> Protocol:
     return Protocol(**{field.name: getattr(stated, field.name) for field in fields(Protocol)})
 
 
-class SpmvRecords(ComputedAsset):
+class SpmvRecords(BulkComputedAsset):
     name = "spmv_records"
     description = f"{SPMV_RECORDS.description} A click on Materialize always measures again."
     scheme = PartitionScheme("spmv")
@@ -67,9 +67,6 @@ class SpmvRecords(ComputedAsset):
 
     def about_host(self, lab: Lab) -> list[str]:
         return describe_meters(lab.settings().section(SpmvSettings).power_command)
-
-    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        return next(iter(self.all_build_inputs(lab, [partition])))
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         stated, choices, imported = lab.settings().section(SpmvSettings), sweep(lab), imported_matrices(lab)

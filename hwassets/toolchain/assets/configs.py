@@ -9,7 +9,7 @@ from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.storage.entries import Partition
@@ -31,7 +31,7 @@ def _template(lab: Lab) -> dict[str, object]:
     return configs.load_template(lab.paths.root / expand(path) if path else None)
 
 
-class ToolchainConfigs(ComputedAsset):
+class ToolchainConfigs(BulkComputedAsset):
     name = "toolchain_configs"
     description = CONFIGS.description
     scheme = PartitionScheme("toolchain", flat=True)
@@ -45,9 +45,6 @@ class ToolchainConfigs(ComputedAsset):
     def default_partitions(self, lab: Lab) -> list[Partition]:
         asked, built = "toolchain" in lab.settings().model_fields_set, lab.state().partitions(self.name)
         return self.partitions(lab) if asked or built else []
-
-    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        return next(iter(self.all_build_inputs(lab, [partition])))
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         try:

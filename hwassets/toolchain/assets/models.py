@@ -8,10 +8,11 @@ from pathlib import Path
 
 from hwassets.base.children import run_child
 from hwassets.base.errors import Unavailable
+from hwassets.base.hashes import content_version
 from hwassets.base.origins import derived_origin
 from hwassets.base.plots import save
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.computed_assets import BulkComputedAsset, ComputedAsset
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.provenance import library_versions
@@ -20,7 +21,6 @@ from hwassets.lab.storage.stored_rows import rows_of
 from hwassets.models.assets.exporting import OnnxExport
 from hwassets.models.assets.files import OnnxModels
 from hwassets.models.assets.imported_models import OnnxModel, onnx_models, own_axes
-from hwassets.models.assets.measurements import content_version
 from hwassets.models.onnx_files import model_file
 from hwassets.models.settings import ModelsSettings
 from hwassets.models.tables import ONNX_MODELS
@@ -51,7 +51,7 @@ def _graph(path: Path, axes: str) -> Graph:
     return graph
 
 
-class ToolchainFit(ComputedAsset):
+class ToolchainFit(BulkComputedAsset):
     name = "toolchain_fit"
     scheme = PartitionScheme("toolchain_fit", group_name="toolchain")
     deps = wide_deps = (OnnxModels.name, OnnxExport.name)
@@ -64,9 +64,6 @@ class ToolchainFit(ComputedAsset):
             for name in {**onnx_models(lab), **_exports(lab)}
             for platform in PLATFORMS
         ]
-
-    def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        return next(iter(self.all_build_inputs(lab, [partition])))
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         imported, exported = onnx_models(lab), _exports(lab)

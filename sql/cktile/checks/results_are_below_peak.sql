@@ -3,7 +3,7 @@
 -- asset: gemm_best
 -- severity: error
 -- each: {config} reaches {tflops} TFLOPS on {device}, whose peak is {peak_tflops}
--- advice: Check the file's device, and that device's profile in hwassets.toml.
+-- advice: Check the file's device, and its peak, which the mart gemm_peaks has with its source.
 -- judges: FROM gemm_sources JOIN gemm_peaks USING (device, dtype) WHERE n_valid > 0 AND NOT contains(config, '_sparse')
 SELECT r.device, r.config, round(max(r.top_tflops), 2) AS tflops, round(p.peak_tflops, 2) AS peak_tflops
 FROM gemm_sources AS r

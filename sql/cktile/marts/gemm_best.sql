@@ -17,7 +17,7 @@ with_peak AS (
     SELECT
         b.*,
         -- Structured sparsity doubles gfx950's peak. Its effect elsewhere is not established.
-        p.peak_tflops * CASE WHEN NOT ends_with(b.op_type, '_sparse') OR b.op_type IS NULL THEN 1
+        p.peak_tflops * CASE WHEN NOT contains(b.op_type, '_sparse') OR b.op_type IS NULL THEN 1
                              WHEN b.arch = 'gfx950' THEN 2 END AS peak_tflops
     FROM best AS b
     LEFT JOIN gemm_peaks AS p ON p.device = b.device AND p.dtype = b.dtype AND coalesce(p.arch = b.arch, true)

@@ -20,7 +20,7 @@ products AS (
 ),
 best AS (
     FROM products
-    WHERE $shape IS NULL OR shape = $shape
+    WHERE $shape IS NULL OR $shape IN (shape, concat(shape, ' batch=' || batch_count))
     QUALIFY row_number() OVER (
         PARTITION BY device, dtype, turned, shape, batch_count, library, op_type ORDER BY refined_tflops DESC, kernel_name
     ) = 1

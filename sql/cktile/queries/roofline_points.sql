@@ -9,11 +9,10 @@ SELECT
 FROM gemm_best AS b
 LEFT JOIN gemm_peaks AS p ON p.device = b.device AND p.dtype = b.dtype AND b.peak_tflops IS NOT NULL
 LEFT JOIN (
-    SELECT source, source_line, max(spread) AS spread
-    FROM series_verdicts
-    WHERE worse_by IS NOT NULL AND isfinite(spread) AND status <> 'missing'
-    GROUP BY ALL
-) AS v ON (v.source, v.source_line) = (b.source_id, b.source_line)
+    SELECT device, config, source, scope, subject, spread FROM series_verdicts WHERE worse_by IS NOT NULL AND isfinite(spread)
+) AS v ON (v.device, v.config, v.source, v.scope) = (b.device, b.config, b.source_id, concat(m, 'x', n, 'x', k, ' batch=' || batch_count))
+    -- The subjects are those of measurements.sql.
+    AND v.subject IN (concat(kernel_name, ' ', v.scope, ' split_k=' || nullif(split_k, 1), ' ' || variant), 'winner ' || v.scope)
 WHERE ($device IS NULL OR b.device = $device) AND ($config IS NULL OR b.config = $config)
     AND flops_per_byte > 0 AND refined_tflops > 0
 ORDER BY b.device, b.config, flops_per_byte, shape

@@ -2,8 +2,8 @@
 --
 -- asset: pim_latest
 -- severity: error
--- each: {config} on {device} is {difference_percent}% off: {reason}
--- advice: Trust the simulator's figures, which are in pimsim_runs.
+-- each: {config} on {device}: {reason}
+-- advice: Do not publish this estimate. The table pimsim_runs has what the simulator gave.
 -- judges: FROM pimsim_runs WHERE agrees
 SELECT device, config, round(100 * largest_difference, 1) AS difference_percent, reason
 FROM pimsim_runs

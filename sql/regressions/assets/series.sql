@@ -1,6 +1,8 @@
 -- Every watched series, and the best of each shape that has changed. Those that need attention come first.
 WITH changed AS (
-    SELECT domain, device, config, subject, scope, metric, unit, origin, bool_or(fails) AS is_open, max(worse_by) AS size
+    SELECT
+        domain, device, config, subject, scope, metric, unit, origin, bool_or(fails) AS is_open,
+        max_by(coalesce(now_worse_by, worse_by), first_at) FILTER (WHERE fails) AS size
     FROM changes
     GROUP BY ALL
 )
@@ -13,5 +15,5 @@ FULL JOIN changed USING (domain, device, config, subject, scope, metric, unit, o
 WHERE ($subject IS NULL OR contains(subject, $subject::VARCHAR)) AND ($metric IS NULL OR metric = $metric)
     AND ($device IS NULL OR device = $device) AND ($config IS NULL OR config = $config)
 ORDER BY
-    (is_open OR v.status IN ('regressed', 'invalid', 'missing')) IS true DESC, is_open IS NOT NULL DESC,
+    subject = $subject DESC, (is_open OR v.status IN ('regressed', 'invalid', 'missing')) IS true DESC, is_open IS NOT NULL DESC,
     n_history > 0 DESC, CASE WHEN is_open THEN size ELSE v.worse_by END DESC, device, config, subject, metric
