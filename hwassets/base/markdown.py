@@ -7,7 +7,7 @@ from hwassets.base.printing import number_columns, printable, shown
 
 # An underscore inside a word means nothing, and kernels' names are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
-_LINKING = re.compile(r"[@#]|:(?=\S)|(?<=www)\.")
+_LINKING = re.compile(r"[@#]|:(?=[^\s\d]|\d+:(?!\d))|(?<=www)\.")
 _WORD_JOINER = "\u2060"
 
 

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import math
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -54,6 +55,19 @@ def new_axes(title: str, x_label: str, y_label: str) -> "Axes":
     return axes
 
 
+def make_logarithmic(axes: "Axes", *names: str) -> None:
+    """Gives the x or y axis a log scale with plain numbers. Call it after drawing, since the ticks suit the range."""
+    from matplotlib import ticker
+
+    for name in names:
+        axes.set(**{f"{name}scale": "log"})
+        axis = getattr(axes, f"{name}axis")
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(ticker.LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
+        axis.set_minor_formatter(ticker.NullFormatter())
+
+
 def add_legend(axes: "Axes") -> None:
     """Puts it in a box below the plot, where its markers cannot be taken for data."""
     handles, labels = axes.get_legend_handles_labels()
@@ -93,6 +107,10 @@ def name_points(axes: "Axes", points: Iterable[tuple[float, float, str]], sides:
                 label.set(**aligned)
                 box = label.get_window_extent().padded(1)
                 is_free = not box.count_overlaps(taken) and not box.padded(2).count_contains(np.array(markers))
+                start = axes.transData.transform((x, y))
+                corner = start + np.array(offset) * axes.figure.dpi / 72
+                # It must not look like the name of a neighbour.
+                is_free &= all(math.dist(corner, other) >= math.dist(corner, start) - 0.5 for other in markers)
                 is_free &= not any(path.intersects_bbox(box, filled=False) for path in paths)
                 if is_free and frame.count_contains(box.corners()) == 4:
                     taken.append(box)

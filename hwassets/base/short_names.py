@@ -7,32 +7,41 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-_LONG_NAME = re.compile(r"(?<!\S)(?=[^\s_]*_)[^\s/]{49,}(?!\S)")
-"""A word of over 48 characters that has parts. A path is left whole."""
-_SHORT_ENOUGH, _KEPT_ENDS = 20, 19
+from hwassets.base.keys import fingerprint
+
+LONG_NAME = re.compile(
+    r"(?<!\S)(?:[^\s/]+(?:, \w+>)?(?: [A-Z][a-z]+[A-Z]\w*: \w+,?){2,}|(?=[^\s_]*_)[^\s/]{49,})(?!\S)", re.ASCII
+)
+"""A word with settings after it, as in `BlkSize: 256,`, or one of over 48 characters that has parts and is no path.
+
+The report's script uses this pattern too.
+"""
+_BREAK = re.compile(r"_|,? (?=\w+: )")
+_SIZES = re.compile(r"\d+x\d+")
+_SHORT_ENOUGH, _KEPT_END = 20, 16
 
 
 def short_names(texts: Iterable[str]) -> dict[str, str]:
     """Returns a short form for the long names in these texts. No two names get the same."""
-    families: dict[tuple[str, int], list[list[str]]] = {}
-    for name in sorted({name for text in set(texts) for name in _LONG_NAME.findall(text)}):
-        parts = name.split("_")
-        families.setdefault((parts[0], len(parts)), []).append(parts)
-    short, has_several_kinds = {}, len({first for (first, _), family in families.items() if family[1:]}) > 1
-    for (first, _), family in families.items():
-        places = _telling_places(family)
-        for parts in family:
-            name = "_".join(parts)
-            told = "·".join(parts[place] for place in places)
-            short[name] = told if told.strip("·") else f"{name[:_KEPT_ENDS]}…{name[-_KEPT_ENDS:]}"
-            if places and has_several_kinds:
-                short[name] = f"{first}·{short[name]}"
+    families: dict[tuple[str, int], dict[str, list[str]]] = {}
+    for name in sorted({name for text in set(texts) for name in LONG_NAME.findall(text)}):
+        parts = [part.replace(" ", "") for part in _BREAK.split(name)]
+        families.setdefault((parts[0], len(parts)), {})[name] = parts
+    short, has_several_kinds = {}, len({first for (first, _), family in families.items() if len(family) > 1}) > 1
+    for family in families.values():
+        telling = _telling_places(list(family.values()))
+        for name, parts in family.items():
+            # The first sizes in a kernel's name are its tile, which a reader wants in any case.
+            tile = [place for place, part in enumerate(parts) if _SIZES.search(part)][:1]
+            places = sorted({*telling, *tile, *[0] * (has_several_kinds or not telling)})
+            short[name] = "·".join(parts[place] for place in places) + f"…{name[-_KEPT_END:]}" * (places == [0])
     uses = Counter(short.values())
-    return {name: form for name, form in short.items() if uses[form] == 1 and len(form) < len(name)}
+    short = {name: form if uses[form] == 1 else f"{form}·#{fingerprint(name)[:6]}" for name, form in short.items()}
+    return {name: form for name, form in short.items() if len(form) < len(name)}
 
 
 def shortened(text: str, names: Mapping[str, str]) -> str:
-    return _LONG_NAME.sub(lambda found: names.get(found[0], found[0]), text)
+    return LONG_NAME.sub(lambda found: names.get(found[0], found[0]), text)
 
 
 def _telling_places(family: list[list[str]]) -> list[int]:

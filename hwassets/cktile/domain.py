@@ -25,7 +25,7 @@ DOMAIN = Domain(
     assets=(GemmRuns, GemmTrainingSet, GemmPicker, GemmPickerScores, GemmShortlist),
     sql=SHIPPED_SQL / "cktile",
     report=(
-        ReportSection("CK Tile GEMM", ("top_kernels", "default_kernels"), ((GemmRuns.name, "roofline"),)),
+        ReportSection("GEMM kernels", ("top_kernels", "default_kernels"), ((GemmRuns.name, "roofline"),)),
         ReportSection("GEMM kernel picker", ("picker_scores",), ((GemmPickerScores.name, "scores"),)),
         ReportSection("GEMM libraries side by side", ("compare_libraries",)),
     ),

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hwassets.base.plots import Rows, add_legend, add_note, name_points, new_axes
+from hwassets.base.plots import Rows, add_legend, add_note, make_logarithmic, name_points, new_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +19,6 @@ def roofline(shapes: Rows, title: str) -> "Axes":
         np.array([row[name] for row in shapes], float) for name in ("flops_per_byte", "tflops", "spread", "m")
     )
     axes = new_axes(title, "arithmetic intensity (FLOP/byte)", "best kernel of each shape (TFLOPS)")
-    axes.set(xscale="log", yscale="log")
     for colour, (low, high, label) in enumerate(_BANDS):
         if (band := (low <= m) & (m < high)).any():
             errors = (tflops * spread)[band] if np.isfinite(spread[band]).any() else None
@@ -37,6 +36,7 @@ def roofline(shapes: Rows, title: str) -> "Axes":
         add_note(axes, "There is no roof, since the device's peak is not known.")
     if np.isfinite(spread).any():
         add_note(axes, "Bars: one standard deviation of that kernel's earlier runs.")
+    make_logarithmic(axes, "x", "y")
     add_legend(axes)
     # The fastest shape, and then others from across the range.
     order = np.argsort(-tflops)

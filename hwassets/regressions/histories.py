@@ -49,6 +49,9 @@ class Standing(NamedTuple):
     status: str | None
     value: float | None
     worse_by: float | None
+    """Than its baseline."""
+    open_change: float | None
+    """The size of its latest open change."""
     source: str
 
 
@@ -83,6 +86,13 @@ class History:
     is_cut: bool
     """Whether the series has earlier points than these."""
 
+    def around(self, finding: Finding, runs_before: int) -> "History":
+        """Returns it from so many runs before the finding, with only that one marked."""
+        places = [place for place, its in self.marks if its.change_id == finding.change_id][:1]
+        start = max(0, min(places, default=len(self.points)) - runs_before)
+        marks = [(place - start, finding) for place in places]
+        return History(self.series, self.points[start:], marks, self.is_cut or start > 0)
+
 
 def find_series(database: DuckDBPyConnection, most: int, **filters: str | None) -> tuple[dict[Series, Standing], int]:
     """Returns the first series that pass the filters, those that need attention first, and how many there are."""
@@ -93,7 +103,7 @@ def find_series(database: DuckDBPyConnection, most: int, **filters: str | None) 
         if len(rows) < most
         else next(rows_of(database.execute(f"SELECT count(*) AS n FROM ({query})", given)))["n"]
     )
-    return {Series(*row[:-4]): Standing(*row[-4:]) for row in rows}, total
+    return {Series(*row[:-5]): Standing(*row[-5:]) for row in rows}, total
 
 
 def histories(database: DuckDBPyConnection, depths: Mapping[Series, int], found: Sequence[Finding]) -> list[History]:

@@ -14,6 +14,7 @@ from plotly.offline import get_plotlyjs
 from hwassets.base.errors import UsageError
 from hwassets.base.files import write_whole
 from hwassets.base.release import __version__
+from hwassets.base.short_names import LONG_NAME
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import asset_faults, assets_of
 from hwassets.lab.building.outdated import outdated_builds
@@ -85,6 +86,7 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
     index = {
         "tables": {name: one.about(len(tables[name].items)) for name, one in listings.items()},
         "sections": [{"title": one.title, "queries": list(one.queries)} for one in sections],
+        "longName": LONG_NAME.pattern,
         "mostPlots": MAX_PLOTS,
         "topics": [asdict(one) for one in report_topics(lab.catalog) if listings.keys() & set(one.queries)],
     }

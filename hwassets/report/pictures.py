@@ -1,5 +1,6 @@
 """Chooses the rows for each kind of picture that `hwassets plot` draws."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
@@ -17,27 +18,26 @@ from hwassets.plugins import Plot
 from hwassets.regressions.findings import findings
 from hwassets.regressions.histories import Series, find_series, histories
 from hwassets.regressions.plots import comparison_plot, history_plot
-from hwassets.regressions.sentences import sentence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_SERIES, _SERIES_OF_A_CHANGE, _MOST_RUNS, _SEARCHED = 8, 6, 10_000, 1_000
+_MOST_SERIES, _SERIES_OF_A_CHANGE, _RUNS_BEFORE, _MOST_RUNS, _SEARCHED = 8, 6, 40, 10_000, 1_000
 
 
 def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -> "Axes":
     """`text` is a finding's id, a subject, or a part of a few subjects."""
     _require_known(given, ("device", "config", "metric"))
-    found, title = findings(database), None
+    found, names = findings(database), lab_short_names(database)
     if finding := next((one for one in found if one.change_id == text), None):
         chosen = [Series.of(finding, one) for one in finding.largest(_SERIES_OF_A_CHANGE)]
-        title = sentence(finding)
     else:
-        chosen = _series_named(database, text, given)
+        full = {short: name for name, short in names.items()}
+        chosen = _series_named(database, " ".join(full.get(word, word) for word in text.split(" ")), given)
     shown = [one for one in histories(database, dict.fromkeys(chosen, _MOST_RUNS), found) if one.points]
     if not shown:
         raise HwassetsError(f"{text!r} has no result on a main branch")
-    axes = history_plot(shown, lab_short_names(database, (one.subject for one in chosen)), title)
+    axes = history_plot([one.around(finding, _RUNS_BEFORE) for one in shown] if finding else shown, names, finding)
     if finding and len(finding.series) > len(shown):
         add_note(axes, f"The largest {len(shown)} of its {len(finding.series):,} series.")
     return axes
@@ -46,15 +46,15 @@ def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -
 def comparison(database: DuckDBPyConnection, paths: LabPaths, a: str, b: str, given: Mapping[str, str]) -> "Axes":
     _require_known(given, ("device", "config", "metric"))
     compare(database, paths, a, b)
-    rows = rows_of(
-        database.execute("SELECT *, device_b AS device FROM pairs WHERE b_better_by > 0 AND isfinite(b_better_by)")
-    )
-    pairs = [row for row in rows if all(row[name] == value for name, value in given.items())]
+    rows = rows_of(database.execute("SELECT *, coalesce(device_b, device_a) AS device FROM pairs"))
+    chosen = [row for row in rows if all(row[name] == value for name, value in given.items())]
+    pairs = [row for row in chosen if 0 < (row["b_better_by"] or 0) < math.inf]
     if not pairs:
         raise HwassetsError(f"{a} and {b} have no pair{''.join(f' with the {k} {v!r}' for k, v in given.items())}")
-    return _with_caveats(
-        comparison_plot(pairs, a, b, lab_short_names(database, (row["subject"] for row in pairs))), pairs
-    )
+    axes = comparison_plot(pairs, a, b, lab_short_names(database, (row["subject"] for row in pairs)))
+    if len(chosen) > len(pairs):
+        add_note(axes, f"Left out: {len(chosen) - len(pairs):,} that one side lacks, or has as failed or as 0.")
+    return _with_caveats(axes, pairs)
 
 
 def declared(database: DuckDBPyConnection, paths: LabPaths, plot: Plot, given: Mapping[str, str]) -> "Axes":

@@ -79,7 +79,7 @@ class ReportSeries:
 
 _SERIES_TEXT = (
     "A series is one thing that is measured run after run. Those that need attention come first. "
-    "It is worse by so much than its baseline, or than before its latest open change."
+    "Its baseline is the median of its recent runs, so a change that has lasted is part of that."
 )
 _CHANGES_TEXT = "Each line is the series that changed together, or that fail a latest run."
 
@@ -104,8 +104,9 @@ def _history_value(one: History, runs: dict[Run, int]) -> dict[str, object]:
 
 
 def _series_row(series: Series, now: Standing) -> dict[str, Any]:
-    worse = None if now.worse_by is None else round(100 * now.worse_by, 1)
-    figures = {"latest": _rounded(now.value), "unit": series.unit, "worse_percent": worse, "status": now.status}
+    worse, change = (None if size is None else round(100 * size, 1) for size in (now.worse_by, now.open_change))
+    figures = {"status": now.status, "open_change_percent": change, "latest": _rounded(now.value), "unit": series.unit}
+    figures |= {"worse_than_baseline_percent": worse}
     names = {name: getattr(series, name) for name in ("device", "config", "metric", "origin")}
     return {"subject": series.subject} | figures | names | {"source": now.source or None, "history": series.series_id}
 

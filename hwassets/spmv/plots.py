@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hwassets.base.plots import MARKERS, Rows, add_legend, add_note, grouped, name_points, new_axes, plain
+from hwassets.base.plots import (
+    MARKERS,
+    Rows,
+    add_legend,
+    add_note,
+    grouped,
+    make_logarithmic,
+    name_points,
+    new_axes,
+    plain,
+)
 from hwassets.spmv.matrices import GRID
 
 if TYPE_CHECKING:
@@ -81,8 +91,8 @@ def _against_entries(records: Rows, title: str, name: str) -> "Axes":
         errors = [row[column] * (row[f"{name}_spread"] or math.nan) for row in rows]
         x, y = ([row[own] for row in rows] for own in ("stored", column))
         axes.errorbar(x, y, errors, fmt=marker, capsize=3, label=plain(", ".join(words) or "all"))
-    axes.set(xscale="log", yscale="log")
     axes.margins(0.1)
+    make_logarithmic(axes, "x", "y")
     has_repeats = any(row[f"{name}_spread"] for row in records)
     add_note(axes, "Bars: one standard deviation of the repeats." if has_repeats else "No bars: nothing was repeated.")
     add_legend(axes)

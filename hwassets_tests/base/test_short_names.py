@@ -15,12 +15,19 @@ def test_a_name_keeps_what_varies_and_is_not_implied():
     assert shortened(f"{names[0]} 16x16x16 split_k=2", short) == "mem·32x64x64 16x16x16 split_k=2"
 
 
-def test_paths_and_short_names_stay_and_a_lone_name_keeps_its_ends():
+def test_paths_and_short_names_stay_and_a_lone_name_keeps_its_tile():
     lone = name("mem", True, "32x64x64")
-    assert short_names([f"inbox/{lone}.log", "big_tile", lone]) == {lone: "gemm_universal_fp16…4x64_2x2x1_16x16x32"}
+    assert short_names([f"inbox/{lone}.log", "big_tile", lone]) == {lone: "gemm·32x64x64"}
 
 
 @given(st.lists(st.lists(st.sampled_from(["a", "b", "", "x" * 30, "·"]), min_size=2, max_size=6).map("_".join)))
 def test_different_names_stay_different(names):
     short = short_names(names)
     assert len({shortened(one, short) for one in names}) == len(set(names))
+
+
+def test_a_name_with_settings_after_it_is_one_name():
+    names = [f"DeviceGemm<Default, RCR> BlkSize: 256, BlkTile: 64x64x8, PipelineVersion: v{n}" for n in (1, 3)]
+    short = short_names([*names, "this host has no meter for cpu (rapl: absent, hwmon: absent, nvml: absent)"])
+    assert shortened(f"{names[1]} 8x8x8", short) == "BlkTile:64x64x8·PipelineVersion:v3 8x8x8"
+    assert len(short) == 2

@@ -68,7 +68,7 @@ def test_each_kind_of_course(bench):
     assert "50% worse, now 20%" in bench.cli("check", status=1).out
     with published(bench.lab) as (database, _):
         [standing] = find_series(database, 9, subject="b7")[0].values()
-    assert (standing.status, round(standing.worse_by, 2)) == ("open change", 0.2)
+    assert (standing.status, round(standing.open_change, 2)) == ("open change", 0.2)
 
 
 def test_a_pool_whose_slow_machines_become_common_has_no_change_but_a_step_in_it_is_found(bench):

@@ -56,7 +56,7 @@ def test_each_kind_draws_the_right_values_with_names_and_a_legend_outside(nights
         comparison = pictures.comparison(database, nights.lab.paths, "commit=c7", "commit=c8", {})
         roofline, energy = (pictures.declared(database, nights.lab.paths, kinds[k], {}) for k in ("roofline", "energy"))
     assert texts(history) == ["c8", "driver new"]
-    assert history.containers[0].lines[0].get_ydata() == pytest.approx([0] * 8 + [100] * 4, abs=2)
+    assert history.containers[0].lines[0].get_ydata() == pytest.approx([1] * 8 + [2] * 4, rel=0.01)
     assert comparison.containers[0].lines[0].get_xdata() == pytest.approx([0.5] * 4, rel=0.02)
     assert sorted(texts(roofline)) == ["2048x4096x4096", "4096x4096x4096"]
     assert roofline.lines[-1].get_xydata()[:2] == pytest.approx(np.array([[250, 250], [500, 500]]))
@@ -71,6 +71,7 @@ def test_plot_writes_three_forms_and_says_what_to_choose(nights, tmp_path):
         nights.cli("plot", "history", f"{NASTY} 4096x4096x4096", "-o", tmp_path / name)
     assert ET.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
+    assert "Wrote" in nights.cli("plot", "history", "3x64x32 2048x4096x4096", "-o", tmp_path / "short.svg").out
     assert (tmp_path / "c.PNG").read_bytes()[1:4] == b"PNG"
     assert b"/Type3" not in (tmp_path / "d.pdf").read_bytes()
     nights.ingest(nights.drop("other/x.log", record(shape=SHAPES[0])))

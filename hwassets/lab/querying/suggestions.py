@@ -37,4 +37,4 @@ def _choices(wanted: str, known: list[str]) -> str:
     if near:
         return f"did you mean {' or '.join(near[:_NEAR])}?"
     more = f" and {len(known) - _LISTED:,} more" if len(known) > _LISTED else ""
-    return f"it has {', '.join(known[:_LISTED]) or 'none'}{more}"
+    return f"it has {', '.join(known[:_LISTED])}{more}" if known else "the query finds nothing at all in this lab"

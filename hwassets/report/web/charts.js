@@ -8,12 +8,21 @@ const pageColour = (name) => getComputedStyle(document.documentElement).getPrope
 /** Plotly reads tags in its texts. */
 const escaped = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const hoverText = (lines) => lines.filter(Boolean).map((line) => escaped(clipped(line, 60))).join("<br>");
+const hoverText = (lines) =>
+  lines
+    .filter(Boolean)
+    .map((line) => escaped(clipped(line, 60)))
+    .join("<br>");
 
 /** Returns a chart's element at once, and draws when it is on the page and has a width. */
 function chart(traces, layout, onClick) {
   const holder = element("div", { class: "chart", style: `height: ${layout.height}px` });
-  const axis = { gridcolor: pageColour("rule"), zerolinecolor: pageColour("faint"), automargin: true };
+  const axis = {
+    gridcolor: pageColour("rule"),
+    zerolinecolor: pageColour("faint"),
+    automargin: true,
+    exponentformat: "none",
+  };
   const whole = {
     ...layout,
     xaxis: { ...axis, ...layout.xaxis },
@@ -52,7 +61,11 @@ function declaredCharts(declared, table, rows) {
   const column = (name) => table.columns.find((one) => one.name === name);
   if (!column(declared.x) || !column(declared.y)) return null;
   const said = (name, value) => (typeof value === "number" ? `${column(name).heading} ${value}` : shownValue(value));
-  const named = (names) => (row) => names.map((name) => said(name, row[name])).filter(Boolean).join(" / ");
+  const named = (names) => (row) =>
+    names
+      .map((name) => said(name, row[name]))
+      .filter(Boolean)
+      .join(" / ");
   const draw = column(declared.x).kind === "text" ? barChart : lineChart;
   const groups = [...groupBy(rows, named(declared.split))].filter(([, own]) => own.length > 1);
   const figures = groups.slice(0, MOST_CHARTS).map(([title, own]) => {
@@ -61,8 +74,17 @@ function declaredCharts(declared, table, rows) {
     const drawn = draw(declared, own, lines, column(declared.x).heading, column(declared.y).heading);
     return element("figure", {}, element("figcaption", {}, title, " ", origins), drawn);
   });
-  const more = groups.length > figures.length && note(`${figures.length} of ${groups.length} charts; the table has all rows.`);
+  const more =
+    groups.length > figures.length && note(`${figures.length} of ${groups.length} charts; the table has all rows.`);
   return [element("div", { class: "charts" }, figures), more];
+}
+
+/** Leaves out the parts that long labels all start with, since their ends may be cut. */
+function withoutCommonStart(labels) {
+  const split = labels.map((label) => label.split(/(?<=[·_ ])/));
+  const common = split[0].findIndex((part, place) => split.some((parts) => parts[place] !== part));
+  const isShort = labels.every((label) => label.length <= 36);
+  return isShort || common < 1 ? labels : split.map((parts) => `…${parts.slice(common).join("")}`);
 }
 
 function barChart({ x, y }, rows, _lines, _xHeading, yHeading) {
@@ -78,7 +100,7 @@ function barChart({ x, y }, rows, _lines, _xHeading, yHeading) {
     hoverinfo: "text",
     marker: { color: colour(0) },
   };
-  const ticktext = names.map((name) => `${escaped(clipped(name, 30))} `);
+  const ticktext = withoutCommonStart(names).map((name) => `${escaped(clipped(name, 36))} `);
   const yaxis = { tickvals: places, ticktext, autorange: "reversed", showgrid: false, zeroline: false };
   return chart([trace], { height: 76 + 24 * rows.length, xaxis: { title: { text: escaped(yHeading) } }, yaxis });
 }
@@ -97,5 +119,8 @@ function lineChart({ x, y, error_bars: ends }, _rows, lines, xHeading, yHeading)
     };
   });
   const yaxis = { title: { text: escaped(yHeading) }, rangemode: "tozero" };
-  return [chart(traces, { height: 280, xaxis: { title: { text: escaped(xHeading) } }, yaxis }), legend([...lines.keys()])];
+  return [
+    chart(traces, { height: 280, xaxis: { title: { text: escaped(xHeading) } }, yaxis }),
+    legend([...lines.keys()]),
+  ];
 }

@@ -26,6 +26,7 @@ async function openReport() {
   Object.assign(report, index, {
     tables: new Map(Object.entries(index.tables)),
     names: new Map(names),
+    longName: new RegExp(index.longName, "g"),
     sources: new Map(Object.entries(sources)),
   });
 }

@@ -25,11 +25,28 @@ function facts(pairs) {
 
 function shownValue(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value === "number") return value.toLocaleString("en-US", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 10 });
+  if (typeof value === "number")
+    return value.toLocaleString("en-US", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 10 });
   return value === null || value === undefined ? "" : typeof value === "object" ? JSON.stringify(value) : value;
 }
 
-const shortText = (text) => text.replace(/\S+/g, (word) => report.names.get(word) ?? word);
+const shortText = (text) => text.replace(report.longName, (name) => report.names.get(name) ?? name);
+
+/** Returns the factor and the unit that suit a value of this size, as regressions/plots.py does. */
+function scaleOf(value, unit) {
+  const [least, most] = ["s", "J"].includes(unit)
+    ? [-3, 0]
+    : ["B", "B/s", "bit/s", "FLOP/s"].includes(unit)
+      ? [0, 4]
+      : [0, 0];
+  const thousands = value > 0 ? Math.max(least, Math.min(most, Math.floor(Math.log10(value) / 3))) : 0;
+  return [1000 ** -thousands, ["n", "µ", "m", "", "k", "M", "G", "T"][thousands + 3] + (unit ?? "")];
+}
+
+function withUnit(value, unit) {
+  const [factor, scaled] = scaleOf(value, unit);
+  return `${shownValue(typeof value === "number" ? value * factor : value)} ${scaled}`.trim();
+}
 
 /** The text with its long names shortened. A click shows them whole. */
 function shortName(text) {

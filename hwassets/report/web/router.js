@@ -33,7 +33,9 @@ async function show() {
 
 async function drawFinding(finding) {
   const histories = finding.open && !finding.closest("[hidden]") ? await historiesOf(finding.dataset.histories) : [];
-  finding.querySelector(".drawn").replaceChildren(...(histories.length ? historyChart(histories) : []));
+  finding
+    .querySelector(".drawn")
+    .replaceChildren(...(histories.length ? historyChart(histories, finding.dataset.change) : []));
 }
 
 addEventListener("DOMContentLoaded", async () => {

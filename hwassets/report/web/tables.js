@@ -4,6 +4,7 @@ const PAGE_ROWS = 50;
 const FEW_ROWS = 10;
 const MOST_CHOICES = 30;
 const LINK_COLUMNS = ["source", "baseline_source", "history"];
+const UNIT_COLUMNS = ["value", "latest", "before", "after"];
 const collator = new Intl.Collator("en", { numeric: true });
 
 function cellContent(name, value) {
@@ -23,15 +24,23 @@ function cell({ name, heading, kind }, row) {
   const isLong = kind === "text" && !LINK_COLUMNS.includes(name) && shortText(shownValue(row[name])).length > 44;
   const classes = [kind, mark, isLong ? "long" : "", name === "out_of_date" ? "outdated" : ""].join(" ");
   const label = ["history", "origin"].includes(name) ? "" : heading;
-  return element("td", { class: classes, "data-heading": label }, cellContent(name, row[name]));
+  const hasUnit = UNIT_COLUMNS.includes(name) && row.unit && row[name] !== null;
+  const content = hasUnit ? withUnit(row[name], row.unit) : cellContent(name, row[name]);
+  return element("td", { class: classes, "data-heading": label }, content);
 }
 
 /** Splits the columns into those that have one value in all rows, which are said once, and the others. */
 function arrange(columns, rows) {
   const place = ({ name }) => (name === "out_of_date" ? 0 : isTopic(name) ? 1 : LINK_COLUMNS.includes(name) ? 3 : 2);
-  const filled = columns.filter(({ name }) => rows.some((row) => row[name] !== null));
+  const saysUnits = columns.some(({ name }) => UNIT_COLUMNS.includes(name));
+  const filled = columns.filter(
+    ({ name }) => !(saysUnits && name === "unit") && rows.some((row) => row[name] !== null),
+  );
   const isConstant = ({ name, kind }) =>
-    rows.length > 1 && kind !== "figure" && rows.every((row) => row[name] === rows[0][name]);
+    rows.length > 1 &&
+    kind !== "figure" &&
+    !UNIT_COLUMNS.includes(name) &&
+    rows.every((row) => row[name] === rows[0][name]);
   const sorted = filled.toSorted((a, b) => place(a) - place(b));
   return [sorted.filter(isConstant), sorted.filter((column) => !isConstant(column))];
 }
@@ -62,7 +71,10 @@ function sorted(rows, order, columns) {
 
 /** Shows these rows of a table. `hidden` names the columns that the page has said already. */
 function listing(table, rows, hidden = []) {
-  const [constant, columns] = arrange(table.columns.filter(({ name }) => !hidden.includes(name)), rows);
+  const [constant, columns] = arrange(
+    table.columns.filter(({ name }) => !hidden.includes(name)),
+    rows,
+  );
   const state = (key) => currentState().get(`${table.name}.${key}`) ?? "";
   const body = element("div", { class: "scroll", tabindex: "0" });
   const foot = note();
@@ -85,7 +97,13 @@ function listing(table, rows, hidden = []) {
     const filters = columns.map(({ name }) => [name, state(`is.${name}`)]).filter(([, wanted]) => wanted);
     const passing = rows.filter((row) => filters.every(([name, wanted]) => shownValue(row[name]) === wanted));
     const chosen = sorted(matching(passing, state("q")), state("sort"), columns);
-    const lines = chosen.slice(0, limit).map((row) => element("tr", {}, columns.map((column) => cell(column, row))));
+    const lines = chosen.slice(0, limit).map((row) =>
+      element(
+        "tr",
+        {},
+        columns.map((column) => cell(column, row)),
+      ),
+    );
     const head = element("thead", {}, element("tr", {}, columns.map(heading)));
     body.replaceChildren(element("table", {}, head, element("tbody", {}, lines)));
     const showMore = () => {
@@ -118,7 +136,10 @@ function controls(table, columns, rows, state, change) {
     });
   const orders = columns
     .filter(({ name }) => !LINK_COLUMNS.includes(name))
-    .flatMap(({ name, heading }) => [[name, `${heading} ▲`], [`-${name}`, `${heading} ▼`]]);
+    .flatMap(({ name, heading }) => [
+      [name, `${heading} ▲`],
+      [`-${name}`, `${heading} ▼`],
+    ]);
   const search = element("input", {
     type: "search",
     placeholder: "Filter the rows",
@@ -131,6 +152,8 @@ function controls(table, columns, rows, state, change) {
 
 /** Says which command gives the table's rows, and whether the report lacks some. */
 function commandNote(table, parameter = "") {
-  const cut = table.count < table.total && `This file has the first ${counted(table.count)} of its ${counted(table.total)} rows. `;
+  const cut =
+    table.count < table.total &&
+    `This file has the first ${counted(table.count)} of its ${counted(table.total)} rows. `;
   return note(cut, code(table.command + parameter));
 }

@@ -18,8 +18,16 @@ function overview() {
   return report.sections.map(({ title, queries }) => {
     const [table] = tablesNamed(queries);
     const page = address("section", { title });
-    const more = table.total > table.head.length ? `All ${counted(table.total)} rows, and the rest of ${title}` : `More of ${title}`;
-    return [heading(link(page, title)), note(table.error ?? table.description), listing(table, table.head), note(link(page, more))];
+    const more =
+      table.total > table.head.length
+        ? `All ${counted(table.total)} rows, and the rest of ${title}`
+        : `More of ${title}`;
+    return [
+      heading(link(page, title)),
+      note(table.error ?? table.description),
+      listing(table, table.head),
+      note(link(page, more)),
+    ];
   });
 }
 
@@ -34,7 +42,8 @@ async function sectionView({ title }) {
       return element("figure", {}, picture, element("figcaption", {}, `${caption}; `, sourceLink(source), remark));
     });
   const tables = await Promise.all(tablesNamed(section.queries).map(wholeTable));
-  const more = figures.length >= report.mostPlots && note("These are the newest plots. For all, run ", code("hwassets up"));
+  const more =
+    figures.length >= report.mostPlots && note("These are the newest plots. For all, run ", code("hwassets up"));
   return [heading(title), tables, element("div", { class: "charts" }, figures), more];
 }
 
@@ -86,10 +95,17 @@ async function historyView({ id = "" }) {
   return histories.map((one) => {
     const about = ["device", "config", "metric"].map((name) => [name, one[name]]);
     const full = shortText(one.subject) !== one.subject && note(one.subject);
-    const changes = one.marks.map((mark) => [" ", link(address("change", { id: mark.id }), `The change at ${mark.text}`), "."]);
+    const changes = one.marks.map((mark) => [
+      " ",
+      link(address("change", { id: mark.id }), `The change at ${mark.text}`),
+      ".",
+    ]);
     const options = ["device", "config"].map((name) => `--${name}=${quoted(one[name])}`).join(" ");
-    const command = `hwassets plot history ${options} -p ${quoted(`metric=${one.metric}`)} -- ${quoted(one.subject)}`;
-    const cut = one.isCut ? `These are its latest ${counted(one.points.length)} runs. For all of them: ` : "For a paper: ";
+    const subject = `${one.subject.startsWith("-") ? "-- " : ""}${quoted(one.subject)}`;
+    const command = `hwassets plot history ${options} -p ${quoted(`metric=${one.metric}`)} ${subject}`;
+    const cut = one.isCut
+      ? `These are its latest ${counted(one.points.length)} runs. For all of them: `
+      : "For a paper: ";
     return [
       heading(shortText(one.subject)),
       full,
@@ -110,8 +126,12 @@ async function changeView({ id }) {
   const histories = await historiesOf(change.history);
   return [
     heading(change.change),
-    facts([["state", change.state], ["since", change.since], ["id", id]]),
-    histories.length ? historyChart(histories) : null,
+    facts([
+      ["state", change.state],
+      ["since", change.since],
+      ["id", id],
+    ]),
+    histories.length ? historyChart(histories, id) : null,
     listing(changed, rows, ["change_id"]),
     changed.count < changed.total && commandNote(changed),
     note("For a paper: ", code(`hwassets plot history ${id}`)),
@@ -148,7 +168,11 @@ async function searchView({ q = "" }) {
   const found = (await Promise.all([...indexes, ...tables])).flatMap(([table, all, title, { view, ...place }]) => {
     const rows = matching(all, q);
     const whole = link(address(view, { ...place, [`${table.name}.q`]: q }), `All ${counted(rows.length)} rows`);
-    const shown = [element("h3", {}, title), listing(table, rows.slice(0, FOUND_ROWS)), rows.length > FOUND_ROWS && note(whole)];
+    const shown = [
+      element("h3", {}, title),
+      listing(table, rows.slice(0, FOUND_ROWS)),
+      rows.length > FOUND_ROWS && note(whole),
+    ];
     return rows.length ? [shown] : [];
   });
   return [heading(found.length ? `Found for “${q}”` : `Nothing in this file has “${q}”`), found];

@@ -8,7 +8,7 @@ SELECT
     round(refined_tflops, 2) AS tflops,
     round(100 * peak_fraction, 1) AS percent_of_peak,
     origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source, batch_count,
-    concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS shape
+    concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS shape, nullif(split_k, 1) AS split_k, variant
 FROM gemm_best
 WHERE ($device IS NULL OR device = $device) AND ($config IS NULL OR config = $config)
     AND ($shape IS NULL OR $shape IN (shape, concat(m, 'x', n, 'x', k)))

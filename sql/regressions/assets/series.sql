@@ -9,7 +9,7 @@ WITH changed AS (
 SELECT
     domain, device, config, subject, scope, metric, unit, origin,
     CASE WHEN is_open THEN 'open change' ELSE status END AS status,
-    value, CASE WHEN is_open THEN size ELSE worse_by END AS worse_by, concat(source, ':' || source_line) AS source
+    value, worse_by, size AS open_change, concat(source, ':' || source_line) AS source
 FROM series_verdicts AS v
 FULL JOIN changed USING (domain, device, config, subject, scope, metric, unit, origin)
 WHERE ($subject IS NULL OR contains(subject, $subject::VARCHAR)) AND ($metric IS NULL OR metric = $metric)
