@@ -57,6 +57,8 @@ class NightlyLab:
         self.run("export every row", "sql", "from gemm_runs", "-o", self.folder / "all.parquet")
         for command in ("check", "status", "report", "rebuild", "gc"):
             self.run(command, command)
+        megabytes = (self.folder / "lab/reports/report.html").stat().st_size / 1e6
+        print(f"{self.nights * self.series:>10,} rows: the report has {megabytes:.1f} MB")
         for query in sql_files("queries", built_in_catalog()):
             self.run(f"sql {query.name}", "sql", query.name)
         shutil.rmtree(self.folder)

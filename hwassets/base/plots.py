@@ -98,8 +98,8 @@ def name_points(axes: "Axes", points: Iterable[tuple[float, float, str]], sides:
         drawn = [line for line in axes.lines if line.get_linestyle() != "None"]
         paths = [line.get_transform().transform_path(line.get_path()) for line in drawn]
         for x, y, name in points:
-            for right, up in itertools.product(sides, (1, -1)):
-                offset = 7 * right, 5 * up
+            for reach, right, up in itertools.product((1, 3), sides, (1, -1)):
+                offset = 7 * right, 5 * up * reach
                 aligned = {"ha": "left" if right > 0 else "right", "va": "bottom" if up > 0 else "top"}
                 label = axes.annotate(
                     plain(name), (x, y), offset, textcoords="offset points", fontsize=7, in_layout=False

@@ -153,7 +153,7 @@ def test_a_picker_that_adds_nothing_is_warned_of(bench):
     branch.write_text(f"{HEADER},tflops\n" + "".join(f"{row(s, 256, 2)},50\n" for s in SHAPES[:12]))
     bench.ingest(branch, device="gpu", labels={"branch": "faster"})
     assert "the picker does not beat" in bench.cli("materialize", "gemm_picker_scores").out
-    assert "baseline_percent" in bench.cli("check").out
+    assert "reaches 100.0%, and the baseline" in bench.cli("check").out
     printed = bench.cli("cktile", "pick", "9x300x200")
     assert "t16s2" in printed.out
     assert "does not beat best_fixed_kernel or nearest_shape" in printed.err

@@ -74,4 +74,4 @@ def test_the_manuals_example_works(lab):
     write(lab, "fp16_is_fast", check)
     lab.drop("gpu/slow.csv", f"kernel,M,N,K,latency_ms,tflops,non_zero\n{kernel()},4096,4096,4096,0.4,343.6,1\n")
     lab.ingest()
-    assert "warning: fp16_is_fast: device gpu, m 4096" in lab.cli("check").out
+    assert "4096x4096x4096 reaches only 343.6 TFLOPS on gpu\n  Sweep more" in lab.cli("check").out

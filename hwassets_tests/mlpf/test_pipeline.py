@@ -30,7 +30,7 @@ def test_a_killed_training_resumes_and_a_changed_config_rebuilds_only_itself(ben
     settings = f"{QUICK}steps = 150\ncheckpoint_every = 50\n"
     bench.configure(settings)
     arguments = ["materialize", "mlpf_checkpoint", "--config", "linear"]
-    command = [sys.executable, "-m", "hwassets", "--lab", bench.root, *arguments]
+    command = [sys.executable, "-m", "hwassets", "--lab", bench.root, *arguments, "--verbose"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
         assert any("step 50 of 150: validation" in line for line in process.stderr)
         process.kill()

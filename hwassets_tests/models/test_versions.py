@@ -66,7 +66,7 @@ def test_labels_reach_the_benchmarks_and_a_slower_version_is_a_regression(bench,
     [pair] = json.loads(bench.cli("compare", "version=9", "version=10", "--format", "json").out)
     assert (pair["config"], pair["b_better_by"], pair["caveat"]) == ("old", pytest.approx(0.5), "made-up inputs")
     printed = bench.cli("check", status=1)
-    assert "20 ms, where the version before took 10 (made-up inputs)" in printed.out + printed.err
+    assert "20 ms, where the version before took 10 (made-up inputs)" in " ".join(printed.out.split())
     relabel(bench.lab, "new.onnx", Assertions(labels={"slower": "accepted"}))
     bench.cli("check")
 

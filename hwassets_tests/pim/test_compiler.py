@@ -160,5 +160,5 @@ def test_outside_tools_are_called_as_the_reference_test_calls_them(bench):
     assert bench.value("SELECT list(passed ORDER BY schedule) FROM pim_simulations") == [True, True, True, False]
     bench.configure(f"{settings}time_limit_s = 0.5\n")
     (bench.root / "raptor.py").write_text("import time; time.sleep(60)")
-    printed = bench.cli("materialize", "pim_compiled", status=1)
+    printed = bench.cli("materialize", "pim_compiled", "--verbose", status=1)
     assert ("the compiler went from" in printed.out, "time limit of 0.5 s" in printed.err) == (True, True)

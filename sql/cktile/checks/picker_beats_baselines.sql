@@ -2,7 +2,7 @@
 --
 -- asset: gemm_picker_scores
 -- severity: warning
--- each: the picker of {device} / {config} reaches {picker_percent}%, and the baseline `{baseline}` {baseline_percent}%
+-- each: the picker of {device} / {config} reaches {picker_percent}%, and the baseline {baseline} {baseline_percent}%
 -- advice: Sweep more shapes, or ship the kernel that `hwassets sql default_kernels` names.
 -- judges: FROM gemm_picker_scores
 SELECT
