@@ -81,7 +81,7 @@ def _materialize(
 
     def log(message: str) -> None:
         context.log.info(message)
-        deployment.reporter.working(message)
+        (deployment.reporter.notice if message.startswith("warning: ") else deployment.reporter.working)(message)
 
     partitions, force = _selected_partitions(deployment, context, lab, asset), options.pop("force")
     own, staleness = asset.for_run(options, log), Staleness(lab, deployment.assets)

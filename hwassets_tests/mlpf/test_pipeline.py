@@ -34,7 +34,7 @@ def test_a_killed_training_resumes_and_a_changed_config_rebuilds_only_itself(ben
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
         assert any("step 50 of 150: validation" in line for line in process.stderr)
         process.kill()
-    assert "resuming from step" in bench.cli(*arguments).err
+    assert "resuming from step" in bench.cli(*arguments, "--verbose").err
     steps = "SELECT list(step ORDER BY step) FROM training_history WHERE split = 'valid' AND metric = 'Total'"
     assert bench.value(steps) == [0, 50, 100, 150]
     assert bench.rows("SELECT step, origin FROM checkpoints ORDER BY 1") == [(n, "synthetic") for n in (50, 100, 150)]

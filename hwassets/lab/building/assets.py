@@ -57,7 +57,7 @@ class Asset(ABC):
     overrides: Mapping[str, Any] = MappingProxyType({})
     """The options that were set in the launchpad for this run."""
     log: Callable[[str], None] = staticmethod(lambda _: None)
-    """Reports progress during a run."""
+    """Reports progress during a run. The command line always prints a message that starts with `warning: `."""
 
     def __init__(self, catalog: Catalog | None = None) -> None:
         self.description = self.description or (self.tables[0].description if self.tables else "")
