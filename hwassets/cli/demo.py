@@ -76,11 +76,12 @@ def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
         for finding in findings(database, only_failing=True):
             print_out(f"\nA made-up regression, traced to its commit (hwassets changes {finding.change_id})")
             print_out(f"  {sentence(finding)}")
+        names = lab_short_names(database)
         for title, query, given in (query for one in demos for query in one.queries):
             print_out(f"\n{title}")
             with users_query(database, lab.paths, query, given) as (text, parameters):
                 rows = list(itertools.islice(rows_of(database.execute(text, parameters)), _LISTED))
-            _print_rows(rows, hidden, lab_short_names(database))
+            _print_rows(rows, hidden, names)
 
 
 def _print_rows(rows: list[dict[str, Any]], hidden: set[str], names: dict[str, str]) -> None:

@@ -17,7 +17,7 @@ from hwassets.base.release import __version__, built_in_modules
 from hwassets.cli import options
 from hwassets.cli.lean_start import exit_at_once, is_lean, own_the_process, skip_character_widths, start_lean
 
-_MODULES = ("sql", "demo", "exchange", "inspection", "judging", "plotting", "runs", "serving", "upkeep")
+_MODULES = ("sql", "demo", "exchange", "inspection", "judging", "runs", "serving", "upkeep", "plotting")
 
 
 def _built_in_commands() -> Iterator[click.Command]:

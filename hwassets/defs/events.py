@@ -112,12 +112,18 @@ class Events:
         """Dagster takes every partition of a wide input for an input, so it must not judge by those."""
         return internals.marked_tags(tags, is_out_of_date, map(self.names.key, asset.wide_deps))
 
+    def shown_builds(self, asset: Asset) -> Iterator[tuple[Materialized, dg.AssetMaterialization]]:
+        """Yields each partition's current build with its latest event, which may be of an earlier build."""
+        builds = {partition_key(one): built for one, built in self.lab.state().partitions(asset.name).items()}
+        for shown in internals.latest_events(self.instance, self.names.key(asset.name)) if builds else ():
+            if built := builds.get(shown.partition or ""):
+                yield built, shown
+
     def pending_plots(self, asset: Asset) -> Iterator[dg.AssetObservation]:
         """Draws the plots that an ingest on the command line left out, and yields them as observations."""
         key, scheme = self.names.key(asset.name), DynamicPartitions(asset.scheme, self.names)
-        builds = {partition_key(one): built for one, built in self.lab.state().partitions(asset.name).items()}
-        for shown in internals.latest_events(self.instance, key):
-            if PENDING in shown.metadata and (built := builds.get(shown.partition or "")):
+        for built, shown in self.shown_builds(asset):
+            if PENDING in shown.metadata:
                 _, storage_id = self._latest(asset.name, built.partition)
                 later = dg.AssetRecordsFilter(key, [partition_key(built.partition)], after_storage_id=storage_id)
                 if not self.instance.fetch_observations(later, limit=1).records:

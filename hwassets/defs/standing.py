@@ -47,13 +47,8 @@ def _marks(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterial
     """Repeats the latest event of each partition that has become out of date, or is so no longer."""
     staleness = Staleness(events.lab, assets)
     for asset in (asset for asset in assets if not asset.feed()):
-        builds = {partition_key(key): built for key, built in events.lab.state().partitions(asset.name).items()}
-        for shown in internals.latest_events(events.instance, events.names.key(asset.name)) if builds else ():
-            built = builds.get(shown.partition or "")
-            if not built or (built.data_version, built.code_version) != (
-                internals.data_version_of(shown),
-                asset.code_version,
-            ):
+        for built, shown in events.shown_builds(asset):
+            if built.data_version != internals.data_version_of(shown) or built.code_version != asset.code_version:
                 continue
             with suppress(HwassetsError):  # that must not stop ingests, and building the asset will tell it
                 reason = staleness.of(built)

@@ -18,6 +18,7 @@ from hwassets.lab.warehouse.reach import filled_sql, main_sql
 from hwassets.regressions.findings import ChangedSeries, Finding
 
 _FILTERS = ("subject", "metric", "device", "config")
+_DRAWN_SERIES = 6
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,11 @@ class History:
         start = max(0, min(places, default=len(self.points)) - runs_before)
         marks = [(place - start, finding) for place in places]
         return History(self.series, self.points[start:], marks, self.is_cut or start > 0)
+
+
+def drawn_series(finding: Finding) -> list[Series]:
+    """Returns the series that a finding's chart shows."""
+    return [Series.of(finding, one) for one in finding.largest(_DRAWN_SERIES)]
 
 
 def find_series(database: DuckDBPyConnection, most: int, **filters: str | None) -> tuple[dict[Series, Standing], int]:

@@ -26,17 +26,17 @@ from hwassets.lab.warehouse.publish import published
 from hwassets.plugins import ReportSection
 from hwassets.regressions.findings import findings
 from hwassets.regressions.gate import REGRESSION_CHECKS, judge
+from hwassets.regressions.histories import drawn_series
 from hwassets.regressions.sentences import sentence
 from hwassets.report.citations import citation_parts
 from hwassets.report.listings import Listing, query_listing
 from hwassets.report.parts import Part, fit, packed
 from hwassets.report.sections import MAX_PLOTS, plots_of, report_queries, report_sections, report_topics
-from hwassets.report.series import ReportSeries, drawn_series
+from hwassets.report.series import DRAWN_FINDINGS, ReportSeries
 
 MAX_BYTES = 14_500_000
 _WEB = Path(__file__).with_name("web")
 _SCRIPTS = ("data", "elements", "tables", "charts", "histories", "views", "router")
-_SHOWN_FINDINGS = 50
 _ROOM_FOR_THE_REST = 700_000
 
 
@@ -98,7 +98,7 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
         "verdict": verdict,
         "findings": [
             (one, sentence(one), [its.series_id for its in drawn_series(one)])
-            for one in verdict.findings[:_SHOWN_FINDINGS]
+            for one in verdict.findings[:DRAWN_FINDINGS]
         ],
         "failed": sorted(failed, key=lambda pair: not pair[0].is_error),
         "faults": list(asset_faults(assets).values()),

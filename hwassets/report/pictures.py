@@ -16,13 +16,13 @@ from hwassets.lab.querying.queries import rows_of, users_query
 from hwassets.lab.querying.suggestions import suggestions
 from hwassets.plugins import Plot
 from hwassets.regressions.findings import findings
-from hwassets.regressions.histories import Series, find_series, histories
+from hwassets.regressions.histories import Series, drawn_series, find_series, histories
 from hwassets.regressions.plots import comparison_plot, history_plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_SERIES, _SERIES_OF_A_CHANGE, _RUNS_BEFORE, _MOST_RUNS, _SEARCHED = 8, 6, 40, 10_000, 1_000
+_MOST_SERIES, _RUNS_BEFORE, _MOST_RUNS, _SEARCHED = 8, 40, 10_000, 1_000
 
 
 def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -> "Axes":
@@ -30,7 +30,7 @@ def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -
     _require_known(given, ("device", "config", "metric"))
     found, names = findings(database), lab_short_names(database)
     if finding := next((one for one in found if one.change_id == text), None):
-        chosen = [Series.of(finding, one) for one in finding.largest(_SERIES_OF_A_CHANGE)]
+        chosen = drawn_series(finding)
     else:
         full = {short: name for name, short in names.items()}
         chosen = _series_named(database, " ".join(full.get(word, word) for word in text.split(" ")), given)

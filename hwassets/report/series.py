@@ -8,17 +8,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from hwassets.regressions.findings import Finding
-from hwassets.regressions.histories import History, Run, Series, Standing, find_series, histories
+from hwassets.regressions.histories import History, Run, Series, Standing, drawn_series, find_series, histories
 from hwassets.regressions.sentences import mark, row, sentence, standing
 from hwassets.report.listings import MAX_ROWS, Listing
 from hwassets.report.parts import Part
 
 _MAX_SERIES, _MAX_POINTS, _MAX_DEPTH = 20_000, 400_000, 1_000
-_DRAWN_FINDINGS, _DRAWN_SERIES, _LINKED_SERIES = 50, 6, 12
-
-
-def drawn_series(finding: Finding) -> list[Series]:
-    return [Series.of(finding, one) for one in finding.largest(_DRAWN_SERIES)]
+DRAWN_FINDINGS, _LINKED_SERIES = 50, 12
 
 
 class ReportSeries:
@@ -27,7 +23,7 @@ class ReportSeries:
     def __init__(self, database: DuckDBPyConnection, findings: Sequence[Finding]) -> None:
         self._findings = findings
         self._standings, self._total = find_series(database, _MAX_SERIES)
-        depths = {series: _MAX_DEPTH for one in findings[:_DRAWN_FINDINGS] for series in drawn_series(one)}
+        depths = {series: _MAX_DEPTH for one in findings[:DRAWN_FINDINGS] for series in drawn_series(one)}
         depth = min(_MAX_DEPTH, _MAX_POINTS // max(1, len(self._standings)))
         depths |= {series: depth for series in self._standings if series not in depths}
         self.histories = histories(database, depths, findings)
