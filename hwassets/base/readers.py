@@ -62,6 +62,8 @@ class Bundle:
     root: Path
     """The path that the source is known by: the folder, or the one file that refers to the others."""
     members: tuple[Path, ...]
+    has_side_files: bool = False
+    """Its folder comes with files of any kind, as a model's does. A search passes over those that no reader knows."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from hwassets.base.content import Content
 from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
@@ -36,6 +37,7 @@ _IGNORED = (
 )
 _LEFTOVER = re.compile("|".join(map(fnmatch.translate, _IGNORED)))
 _CLOCK_SLACK_S = 300
+_RESULT_SUFFIXES = {".csv", ".tsv", ".jsonl", ".parquet", ".log", ".out"}
 
 
 @dataclass(frozen=True)
@@ -227,7 +229,13 @@ class Finder:
         return self._candidate(path, next((b.members for b in bundles if b.root == path), ()), named)
 
     def _walk(
-        self, folder: Path, above: set[Path], taken: frozenset[Path] = frozenset(), named: bool = False, below: str = ""
+        self,
+        folder: Path,
+        above: set[Path],
+        taken: frozenset[Path] = frozenset(),
+        named: bool = False,
+        below: str = "",
+        has_side_files: bool = False,
     ) -> Iterator[Candidate]:
         real, paths = folder.resolve(), self._lab.paths
         if real in above:  # a link to a folder that holds it
@@ -239,6 +247,7 @@ class Finder:
         except OSError:
             yield self._candidate(folder, (), named)  # refused, with the cause
             return
+        has_side_files = has_side_files or any(bundle.has_side_files for bundle in bundles)
         for bundle in bundles:
             if bundle.root == folder or not self.is_ignored(f"{below}/{bundle.root.name}"):
                 yield self._candidate(bundle.root, bundle.members, named and bundle.root == folder)
@@ -248,9 +257,19 @@ class Finder:
             if child.name == RUN_FILE or self.is_ignored(name := f"{below}/{child.name}"):
                 continue
             if child.is_dir():
-                yield from self._walk(child, above | {real}, taken, below=name)
-            else:
+                yield from self._walk(child, above | {real}, taken, below=name, has_side_files=has_side_files)
+            elif not has_side_files or self._may_hold_results(child):
                 yield self._candidate(child, (), False)
+
+    def _may_hold_results(self, file: Path) -> bool:
+        """A table or a log is never a side file, so that its owner hears if it cannot be read."""
+        if _RESULT_SUFFIXES.intersection(file.suffixes) or not file.is_file():
+            return True
+        content = Content(file, self._lab.paths.name_of(file))
+        try:
+            return any(reader.takes(content) for reader in self._lab.catalog.readers)
+        except Exception:  # reading it reports the cause
+            return True
 
 
 def _on_disk(root: Path, name: str) -> bytes:
