@@ -2,9 +2,11 @@
 
 import os
 import socket
+import sys
 import uuid
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 from hwassets.base.keys import ID_LENGTH
 
@@ -25,7 +27,20 @@ def worker_name() -> str | None:
 
 
 def library_versions(*names: str) -> dict[str, str]:
-    return {name: _version(name) for name in names}
+    """Returns each library's version, and that of any other build of it that is installed."""
+    return {name: _version(name) for name in names} | dict(build for name in names for build in _other_builds(name))
+
+
+@cache
+def _other_builds(name: str) -> list[tuple[str, str]]:
+    """Finds the packages that install this one's module under a longer name, as a library's GPU builds do."""
+    folders = (folder for entry in sys.path for folder in Path(entry).glob(f"{name}_*.dist-info"))
+    packages = map(metadata.PathDistribution, sorted(folders))
+    return [
+        (package.name.replace("_", "-"), package.version)
+        for package in packages
+        if f"{name}/__init__.py" in map(str, package.files or ())
+    ]
 
 
 @cache

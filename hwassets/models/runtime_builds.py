@@ -1,10 +1,17 @@
 """ONNX Runtime's builds are separate packages that install into one folder, so the last one overwrites the others."""
 
+from collections.abc import Mapping
 from importlib import metadata
 
 RUNTIMES = ("onnxruntime", "onnxruntime-gpu")
-"""Those whose versions a measurement depends on."""
+"""Those that a measurement always records. It records any other build where that is installed."""
 _GPU_BUILDS = ("onnxruntime-gpu", "onnxruntime-rocm", "onnxruntime-migraphx")
+
+
+def installed_version(libraries: Mapping[str, str]) -> str | None:
+    """Picks the version of the installed build from those that a measurement recorded."""
+    builds = (version for name, version in libraries.items() if name.startswith(RUNTIMES[0]))
+    return next((version for version in builds if version[0].isdigit()), None)
 
 
 def clash() -> str | None:

@@ -28,7 +28,7 @@ from hwassets.models.assets import devices
 from hwassets.models.assets.exporting import OnnxExport, factory_settings, subject_of
 from hwassets.models.assets.imported_models import onnx_models
 from hwassets.models.onnx_files import model_file
-from hwassets.models.runtime_builds import RUNTIMES
+from hwassets.models.runtime_builds import RUNTIMES, installed_version
 from hwassets.models.settings import ModelsSettings
 from hwassets.models.summaries import to_summary
 from hwassets.models.tables import ONNX_VALIDATION
@@ -98,7 +98,7 @@ class OnnxValidation(ComputedAsset):
         artifacts = _plots(run, rows, f"{partition} ({origin})", is_mlpf, folder)
         system = {"device": setup.runs_on, "num_threads": setup.threads, "cpu": host.cpu_name()}
         system |= {"gpu": hardware if setup.runs_on == "cuda" else None, "pytorch_version": inputs.libraries["torch"]}
-        system["onnxruntime_version"] = min(inputs.libraries[name] for name in RUNTIMES)  # the installed one
+        system["onnxruntime_version"] = installed_version(inputs.libraries)
         artifacts["summary.json"] = folder / "summary.json"
         artifacts["summary.json"].write_text(json.dumps(to_summary(rows, system), indent=1))
         where = f"onnx_validation/{slug(partition.device or '')}/{slug(partition.config or '')}"
