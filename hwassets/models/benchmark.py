@@ -58,7 +58,7 @@ def benchmark(path: Path, workload: Workload, setup: Setup, seconds: float, powe
         try:
             if power is None:
                 raise Unavailable("it was not metered")
-            meter = power.meter()
+            meter = replace(power, of_command=False).meter()
             traces, row["meter"] = stack.enter_context(meter.recording(os.sched_getaffinity(0))), meter.name
         except Unavailable as error:
             row["energy_reason"], power = str(error), None

@@ -11,6 +11,7 @@ def sysfs(tmp_path, monkeypatch):
     monkeypatch.setenv("HWASSETS_SYSFS", str(root := tmp_path / "sys"))
     for maker in ("CUDA", "HIP", "ROCR"):
         monkeypatch.delenv(f"{maker}_VISIBLE_DEVICES", raising=False)
+    monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
 
     def write(folder, **files):
         (root / folder).mkdir(parents=True, exist_ok=True)

@@ -34,6 +34,8 @@ class Meter:
     is_gpu: bool = False
     gpu_id: str | None = None
     """An NVIDIA GPU's UUID, or an AMD GPU's PCI domain, bus and device: its sensors' folder has no UUID."""
+    why_shared: str | None = None
+    """How it covers other GPUs too, if it does."""
 
     @property
     def summary(self) -> str:

@@ -41,7 +41,11 @@ def meters_for(runs_on: str, command: Sequence[str] = (), folder: Path | None = 
 
 def choose_meter(meters: list[Meter], gpu_ids: Collection[str]) -> Meter:
     """Picks the meter to use. A GPU's must have one of `gpu_ids`, the names of the GPU that does the work."""
-    fitting = [meter for meter in meters if meter.gpu_id in gpu_ids] if meters[0].is_gpu else meters
-    if not fitting:
+    if not meters[0].is_gpu:
+        return meters[0]
+    fitting = [meter for meter in meters if meter.gpu_id in gpu_ids]
+    if len(fitting) != 1:
         raise Unavailable("no meter is known to be this GPU's alone")
+    if fitting[0].why_shared:
+        raise Unavailable(fitting[0].why_shared)
     return fitting[0]

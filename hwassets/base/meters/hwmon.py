@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from hwassets.base.errors import Unavailable
+from hwassets.base.gpus import amd_address
 from hwassets.base.host import read_sys, sysfs
 from hwassets.base.meters import Meter, Sensor
 from hwassets.base.meters.rapl import micro
@@ -13,6 +14,7 @@ from hwassets.base.meters.rapl import micro
 # Grace's levels contain each other, so each is a domain of its own. The first that exists is reported.
 _DOMAINS = ("cpu and io", "grace", "cpu", "module", "sysio")
 _GRACE = re.compile(r"(Module|Grace|CPU|SysIO) Power Socket \d+")
+_TWO_DIES = ("0x7408", "0x740c")  # the PCI ids of MI250X and MI250
 
 
 def find() -> list[Meter]:
@@ -21,8 +23,8 @@ def find() -> list[Meter]:
     for folder in sorted(sysfs().glob("class/hwmon/hwmon*")):
         driver = read_sys(_beside(folder, "name"))
         if driver == "amdgpu":
-            address = (folder / "device").resolve().name.rpartition(".")[0]
-            gpus += [Meter("hwmon", (sensor,), True, address) for sensor in _amdgpu(folder)][:1]
+            address, sharing = amd_address(folder), _sharing(folder / "device")
+            gpus += [Meter("hwmon", (sensor,), True, address, sharing) for sensor in _amdgpu(folder)][:1]
         elif driver == "apm_xgene":
             for path in sorted(folder.glob("power*_input")):
                 label = read_sys(path.with_name(path.name.replace("input", "label"))) or path.name
@@ -43,6 +45,15 @@ def _sensor(domain: str, name: str, path: Path) -> Sensor:
     return Sensor(
         domain, name, partial(micro, path), False, averages_s=int(interval) / 1000 if interval.isdecimal() else 0
     )
+
+
+def _sharing(device: Path) -> str | None:
+    """Says how a card's one sensor covers several of ROCm's GPUs, if it does."""
+    if read_sys(device / "device") in _TWO_DIES:
+        return "an MI250's two dies are two GPUs with one meter"
+    if (mode := read_sys(device / "current_compute_partition")) in ("DPX", "TPX", "QPX", "CPX"):
+        return f"the card is split into partitions ({mode}), which share its meter"
+    return None
 
 
 def _amdgpu(folder: Path) -> Iterator[Sensor]:

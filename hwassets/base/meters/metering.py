@@ -1,14 +1,18 @@
 """How any work is metered: the device's meter, and the idle windows before and after."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hwassets.base.energy import Window
+from hwassets.base.errors import Unavailable
 from hwassets.base.gpus import gpu_at
 from hwassets.base.meters import Meter
 from hwassets.base.meters.detection import choose_meter, meters_for
+
+_RENUMBERING = re.compile(r"\b((?:CUDA|HIP|ROCR)_VISIBLE_DEVICES|CUDA_DEVICE_ORDER)=")
 
 
 @dataclass(frozen=True)
@@ -19,16 +23,22 @@ class Power:
     baseline_delay_s: float
     folder: Path | None = None
     """Where the command runs."""
+    of_command: bool = True
+    """Whether the work is a user's command. hwassets' own processes may number the GPUs in another way."""
 
-    def meter(self) -> Meter:
-        """Raises Unavailable if the host has none for the device."""
+    def meter(self, measured: Sequence[str] = ()) -> Meter:
+        """Raises Unavailable if none is known to be the device's. `measured` is the user's command."""
         meters = meters_for(self.runs_on, self.command, self.folder)
         if not meters[0].is_gpu:
             return meters[0]
-        gpu = gpu_at(self.runs_on)
-        if gpu and gpu.is_amd and len(meters) == 1:  # AMD's sensors have no UUID
-            return meters[0]
-        return choose_meter(meters, [gpu.uuid] if gpu and "MIG" not in gpu.name else [])
+        if variable := _RENUMBERING.search(" ".join(measured)):
+            raise Unavailable(f"the command renumbers the GPUs with {variable[1]}; set that before hwassets instead")
+        gpu = gpu_at(self.runs_on, self.of_command)
+        if gpu is None:
+            raise Unavailable(f"this host has no {self.runs_on}")
+        if gpu.why_unmetered:
+            raise Unavailable(gpu.why_unmetered)
+        return choose_meter(meters, [gpu.meter_id])
 
 
 def idle(power: Power | None) -> Window:
