@@ -1,15 +1,17 @@
 """Catalogues any checkpoint file."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
+from typing import Any
 
 from hwassets.base.content import Content
+from hwassets.base.errors import Refusal
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_text
 from hwassets.models.hugging_face import SHARD
 from hwassets.models.naming import model_name, unwrapped
+from hwassets.models.quantised_weights import quantised
 from hwassets.models.state_dicts import StateDict, format_of, read_state_dict
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS
 
@@ -31,29 +33,54 @@ def checkpoint_rows(content: Content, name: str, shared: Mapping[str, object]) -
     return state_dict_rows(state_dict_of(content), name, shared)
 
 
-def state_dict_rows(found: StateDict, name: str, shared: Mapping[str, object]) -> tuple[Row, list[Row]]:
+def state_dict_rows(
+    found: StateDict, name: str, shared: Mapping[str, object], model_config: Mapping[str, Any] | None = None
+) -> tuple[Row, list[Row]]:
+    """`model_config` is the config.json beside it."""
     keys = {unwrapped(key) for key in found.tensors}
-    sizes = {key: math.prod(tensor.shape) for key, tensor in found.tensors.items()}
     tensors: list[Row] = [
-        {"name": name, "tensor": key, "dtype": t.dtype, "shape": str(list(t.shape)), "n_values": sizes[key], **shared}
+        {"name": name, "tensor": key, "dtype": t.dtype, "shape": str(list(t.shape)), "n_values": t.size, **shared}
         for key, t in found.tensors.items()
     ]
-    architecture = next((known for key, known in _ARCHITECTURES.items() if key in keys), None)
-    counts = {
-        "n_tensors": len(sizes),
-        "n_values": sum(sizes.values()) - sum(map(sizes.__getitem__, found.tied)),
-        "step": found.step,
-    }
-    notes = [f"the tensors under {_listed(found.left_out)} are not counted"] if found.left_out else []
-    notes += [f"the tied weights of {_listed(found.tied)} are counted once"] if found.tied else []
+    n_values, notes = _counted(found, model_config or {})
     return {
         "name": name,
         "format": found.format,
-        "architecture": architecture,
-        "note": "; ".join(notes) or None,
-        **counts,
+        "architecture": next((known for key, known in _ARCHITECTURES.items() if key in keys), None),
+        "note": joined_notes(*notes),
+        "n_tensors": len(tensors),
+        "n_values": n_values,
+        "step": found.step,
         **shared,
     }, tensors
+
+
+def _counted(found: StateDict, model_config: Mapping[str, Any]) -> tuple[int | None, list[str]]:
+    """Returns the model's number of values, and the notes on how they were counted."""
+    narrow, tied = quantised(found.tensors, model_config), found.tied
+    notes = [f"the tensors under {_listed(found.left_out)} are not counted"] if found.left_out else []
+    if unknown := [key for key, weights in narrow.weights.items() if weights is None]:
+        return None, [f"{_listed(unknown[:1])} may hold packed weights, and how many is not known", *notes]
+    if narrow.weights:
+        notes.append("it is quantised: packed weights count one by one, and scales and zero points not at all")
+    if tied:
+        notes.append(f"the tied weights of {_listed(tied)} are counted once")
+    if masks := sum(tensor.size for key, tensor in found.tensors.items() if _is_attention_mask(key, tensor.shape)):
+        notes.append(f"{masks:,} of the values are attention masks, which are buffers and not parameters")
+    counted = found.tensors.keys() - narrow.bookkeeping - set(tied)
+    n_values = sum(narrow.weights.get(key) or found.tensors[key].size for key in counted)
+    if n_values >= 2**62:
+        raise Refusal("its shapes promise more values than any file holds")
+    return n_values, notes
+
+
+def _is_attention_mask(key: str, shape: tuple[int, ...]) -> bool:
+    """GPT-2 and its kin were saved with a causal mask in each layer, which is 7% of distilgpt2's values."""
+    return key.endswith(("attn.bias", "attention.bias")) and len(shape) == 4 and shape[:3] == (1, 1, shape[3])
+
+
+def joined_notes(*notes: object) -> str | None:
+    return "; ".join(str(note) for note in notes if note) or None
 
 
 def _listed(keys: Sequence[str]) -> str:
@@ -72,11 +99,11 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         note if row["architecture"] == "MLPF v3" else None,
         row["note"],
     ]
-    row |= {"exportable": False, "note": "; ".join(str(remark) for remark in remarks if remark) or None}
+    row |= {"exportable": False, "note": joined_notes(*remarks)}
     yield CHECKPOINTS, CHECKPOINTS.from_rows([row])
     yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
 
 
 CHECKPOINT = Reader(
-    "checkpoint", 3, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
+    "checkpoint", 4, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
 )

@@ -1,22 +1,33 @@
 """How a Hugging Face model lies on disk: in the hub's cache, as a download into a folder, or as it was saved.
 
-The cache has models--ORG--NAME/snapshots/REVISION/, whose files are links into blobs/. A download into a folder has
-.cache/huggingface/download/FILE.metadata, whose first line is the revision.
+The cache has models--ORG--NAME/snapshots/REVISION/, whose files are links into blobs/. Those may in turn be links into
+a blobs/ that all repositories share. A download into a folder has .cache/huggingface/download/FILE.metadata, whose
+first line is the revision.
 """
 
 import fnmatch
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import Any
 
+from hwassets.base.content import Content
+from hwassets.base.errors import Refusal
 from hwassets.base.files import files_of
+from hwassets.base.json_records import load_json
 
-SHARD = re.compile(r"-(\d+)-of-(\d+)(?=\.\w+$)")
+SHARD = re.compile(r"-(\d+)-of-(\d+)(?=\.)")
 _DOWNLOADS = PurePath(".cache/huggingface/download")
 _CONFIGS = ("config.json", "adapter_config.json")
 _CONFIG_KEY = re.compile(rb'"(model_type|architectures?|pretrained_cfg|peft_type|_class_name)"\s*:')
 _CONFIG_BYTES = 2**22
-_CACHE_PARTS = ("blobs", "refs", "trees")
+_REPOSITORY = re.compile(r"(?:models|datasets|spaces|kernels)--.+")
+_REPOSITORY_PARTS = ("blobs", "refs", "trees")
+_CACHE_PARTS = ("blobs", "CACHEDIR.TAG", "version.txt", "version_diffusers_cache.txt")
+_SHARED_BLOBS_MARK = "blobs/.huggingface-shared-blobs"
+# What lies beside hub/ in $HF_HOME. The first two hold the user's access tokens, which no lab should store.
+_HOME_PARTS = ("token", "stored_tokens", "xet", "assets", "datasets", "modules", "accelerate", "evaluate", "sandbox")
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -24,7 +35,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 _WEIGHTS = _any_of("*.onnx", "*.safetensors", "*pytorch_model*.bin", "adapter_model.bin", "*.pt", "*.pth", "*.ckpt")
-_INDEX = _any_of("*.safetensors.index*.json", "*.bin.index*.json")
+_INDEX = _any_of("*.safetensors.*index*.json", "*.bin.*index*.json")
 _NOT_WEIGHTS = _any_of(".*", "optimizer*.pt", "scheduler.pt", "scaler.pt", "rng_state*.pth")
 _SIDE_FILES = _any_of(
     *("*config.json", "config_*.json", "modules.json", "*.onnx.json", "*.index.json", "*.jinja"),
@@ -40,7 +51,10 @@ _SIDE_FILES = _any_of(
     *("*.md", "LICENSE*", "NOTICE*", "*.py", "*.png", "*.jpg", "trainer_state.json", "training_args.bin"),
     *("*.model", "*.spm", "*.h5", "*.msgpack", "*.ot", "*.tflite", "*.gguf", "*.mlmodel"),
 )
-_SIDE_FOLDERS = _any_of("coreml", "openvino", "[0-9]_Pooling", "[0-9]_Normalize")
+_SIDE_FOLDERS = _any_of(
+    *("coreml", "openvino", "[0-9]_Pooling", "[0-9]_Normalize"),
+    *("scheduler", "tokenizer", "tokenizer_[0-9]", "feature_extractor", "image_processor", "processor"),
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,15 @@ def _is_model_config(path: Path) -> bool:
         return _CONFIG_KEY.search(file.read(_CONFIG_BYTES)) is not None
 
 
+def model_config(folder: Path) -> dict[str, Any]:
+    """Returns the folder's config.json, or nothing if it has none that can be read."""
+    try:
+        stated = load_json(Content(folder / _CONFIGS[0])) if (folder / _CONFIGS[0]).is_file() else {}
+    except Refusal:
+        return {}
+    return stated if isinstance(stated, dict) else {}
+
+
 def is_weights(file: PurePath) -> bool:
     return bool(_WEIGHTS.match(file.name)) and not _NOT_WEIGHTS.match(file.name)
 
@@ -94,7 +117,9 @@ def own_files(folder: Path) -> list[Path]:
 
 
 def _is_known(path: Path) -> bool:
-    return any(names.match(path.name) for names in ([_SIDE_FOLDERS] if path.is_dir() else [_WEIGHTS, _SIDE_FILES]))
+    return any(
+        names.match(path.name) for names in ([_SIDE_FOLDERS] if path.is_dir() else [_WEIGHTS, _INDEX, _SIDE_FILES])
+    )
 
 
 def _is_record(path: Path) -> bool:
@@ -114,8 +139,31 @@ def downloaded_revision(folder: Path, file: PurePath) -> str | None:
 
 
 def cache_clutter(folder: Path) -> list[Path]:
-    """Lists what the cache keeps beside its snapshots."""
-    if folder.name.startswith("models--") and (folder / "snapshots").is_dir():
-        return [folder / name for name in _CACHE_PARTS]
-    markers = [path for name in ("CACHEDIR.TAG", "version.txt") if (path := folder / name).is_file()]
-    return markers if markers and any(folder.glob("models--*")) else []
+    """Lists what is no model's snapshot in a repository of the cache, in the cache, or in $HF_HOME."""
+    if _is_repository(folder):
+        return [folder / name for name in _REPOSITORY_PARTS]
+    if _is_cache(folder):
+        others = (path for path in folder.glob("*--*") if _is_repository(path) and not path.name.startswith("models--"))
+        return [*others, *(folder / name for name in _CACHE_PARTS)]
+    return [folder / name for name in _HOME_PARTS] if _is_cache(folder / "hub") else []
+
+
+def _is_repository(folder: Path) -> bool:
+    parts = ("snapshots", *_REPOSITORY_PARTS)
+    return bool(_REPOSITORY.fullmatch(folder.name)) and any(_exists(folder / name) for name in parts)
+
+
+def _is_cache(folder: Path) -> bool:
+    return _exists(folder / _SHARED_BLOBS_MARK) or any(map(_is_repository, folder.glob("*--*")))
+
+
+def _exists(path: Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110  # Path.exists raises in a folder that is another user's
+
+
+def pipeline_clutter(folder: Path) -> list[Path]:
+    """Lists the side files of a diffusers pipeline. Its parts that have weights are snapshots of their own."""
+    if not _is_model_config(index := folder / "model_index.json"):
+        return []
+    side = (path for path in folder.iterdir() if (_SIDE_FOLDERS if path.is_dir() else _SIDE_FILES).match(path.name))
+    return [index, *side]

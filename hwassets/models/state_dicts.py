@@ -3,9 +3,10 @@
 import json
 import math
 import re
+import struct
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
@@ -14,10 +15,10 @@ from hwassets.base import limits
 from hwassets.base.content import check_expansion
 from hwassets.base.errors import Refusal
 from hwassets.models.inert_pickle import Inert, load_inert
+from hwassets.models.training_state import Keys, SavedTensor, keys_left_out, model_tensors
 
 _LEGACY_MAGIC = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
-_STATE_KEYS = ("model_state_dict", "state_dict", "model", "module", "net", "model_state")
-_TRAINING_STATE = re.compile(r"optimi[sz]er|schedul|(?<![a-z])(?:optims?|sched|rng)(?![a-z])|extra_state")
+_WEIGHT_KEY = re.compile(r"(?:^|\.)(?:weight|bias)$")
 _SCRIPT_CLASS = re.compile(r"^class (\w+)\(Module\):\n  __parameters__ = (\[.*\])(?:\n  __buffers__ = (\[.*\]))?", re.M)
 _MAX_INDEX_BYTES = 100 * limits.MIB
 _MAX_OBJECTS = 2_000_000
@@ -33,6 +34,12 @@ class Tensor:
     shape: tuple[int, ...]
     view: tuple[Any, ...] | None = None
     """Its storage, offset and strides. Two tensors with the same are one."""
+    stated_shape: tuple[int, ...] = ()
+    """The values of a `weight_shape` in safetensors, which give the shape of a packed tensor."""
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class StateDict:
     def tied(self) -> list[str]:
         """The keys whose values are those of an earlier key."""
         first = {tensor: key for key, tensor in reversed(self.tensors.items())}
-        return [key for key, t in self.tensors.items() if t.view and first[t] != key and math.prod(t.shape)]
+        return [key for key, t in self.tensors.items() if t.view and first[t] != key and t.size]
 
 
 @dataclass(frozen=True)
@@ -88,12 +95,12 @@ def read_state_dict(path: Path, form: str | None) -> StateDict:
         raise Refusal(f"it is a damaged {form} file ({error!r:.100})") from error
     if not found.tensors:
         raise Refusal("it holds no state dict; a frozen or packed module keeps its weights where they are not read")
-    if sum(math.prod(tensor.shape) for tensor in found.tensors.values()) >= 2**62:
+    if sum(tensor.size for tensor in found.tensors.values()) >= 2**62:
         raise Refusal("its shapes promise more values than any file holds")
     return found
 
 
-def _bits(dtype: str) -> int:
+def bits_of(dtype: str) -> int:
     return int(width[0]) if (width := re.search(r"\d+", dtype)) else 8
 
 
@@ -103,7 +110,7 @@ def _load(file: IO[bytes], storages: dict[str, _Storage]) -> Any:
             return reference[1]  # the legacy format's classes, beside their source
         kind = reference[1].qualified_name.rpartition(".")[2].removesuffix("Storage")
         dtype = _STORAGES.get(kind, kind.lower())
-        return storages.setdefault(reference[2], _Storage(dtype, reference[2], int(reference[4]) * _bits(dtype) // 8))
+        return storages.setdefault(reference[2], _Storage(dtype, reference[2], int(reference[4]) * bits_of(dtype) // 8))
 
     return load_inert(file, storage)
 
@@ -128,7 +135,10 @@ def _zipped(file: IO[bytes], size: int) -> StateDict:
             raise Refusal("it is damaged: a tensor's data is missing")
     if "constants.pkl" not in sizes:
         return _describe("pytorch", saved)
-    everything, tensors = _tensors(saved), dict(_flatten(saved, "", [_MAX_OBJECTS], 0, kept))
+    everything, tensors = (
+        {".".join(place.keys): tensor for place, tensor in _tensors(saved, attributes).items()}
+        for attributes in ({}, kept)
+    )
     return StateDict("torchscript", tensors, left_out=tuple(key for key in everything if key not in tensors))
 
 
@@ -162,8 +172,12 @@ def _safetensors(file: IO[bytes], size: int) -> StateDict:
             tensors[name], (start, end) = _tensor(dtype, entry["shape"]), entry["data_offsets"]
             if 8 + length + end > size:
                 raise Refusal(f"it is a safetensors file that is cut short, inside {name}")
-            if 8 * (end - start) != math.prod(entry["shape"]) * _bits(dtype):
+            if 8 * (end - start) != math.prod(entry["shape"]) * bits_of(dtype):
                 raise Refusal(f"it is damaged: the shape of {name} does not fit its data")
+            if name.endswith("weight_shape") and dtype in ("int32", "int64") and 0 <= start < end <= start + 64:
+                file.seek(8 + length + start)
+                values = struct.iter_unpack("<I" if dtype == "int32" else "<Q", file.read(end - start))
+                tensors[name] = replace(tensors[name], stated_shape=tuple(value for (value,) in values))
     return StateDict("safetensors", tensors)
 
 
@@ -178,20 +192,37 @@ def _describe(form: str, saved: Any) -> StateDict:
     extra = top.get("extra_state")
     steps = [(extra if isinstance(extra, dict) else {}).get("step"), top.get("step"), top.get("global_step")]
     step = next((step for step in steps if isinstance(step, int) and 0 <= step < 2**62), None)
-    rest = {key: value for key, value in top.items() if _as_tensor(value) or not _TRAINING_STATE.search(str(key))}
-    for key in _STATE_KEYS:
-        if key in top and _as_tensor(top[key]) is None and (tensors := _tensors(top[key])):
-            return StateDict(form, tensors, step, _holding_tensors(top, but={key}))
-    return StateDict(form, _tensors(rest if top else saved), step, _holding_tensors(top, but=set(rest)))
+    tensors = _tensors(saved, {})
+    own = model_tensors(list(tensors))
+    left_out = keys_left_out(list(tensors), list(own.values()))
+    return StateDict(form, {name: tensors[place] for name, place in own.items()}, step, left_out)
 
 
-def _holding_tensors(top: dict[Any, Any], but: set[Any]) -> tuple[str, ...]:
-    """Returns the keys outside `but` that hold tensors, for the note on what was not counted."""
-    return tuple(str(key) for key, value in top.items() if key not in but and _tensors(value))
+def _tensors(saved: Any, kept: dict[str, set[str]]) -> dict[SavedTensor, Tensor]:
+    """Finds every tensor but an optimiser's. For a class in `kept`, only the listed attributes count."""
+    found, budget = {}, _MAX_OBJECTS
 
+    def search(holder: Any, keys: Keys, prefix: str, depth: int) -> None:
+        nonlocal budget
+        children, is_module = _children(holder, kept)
+        budget -= len(children)
+        if budget < 0 or depth > limits.MAX_NESTING:
+            raise Refusal(
+                f"it is nested deeper than the limit of {limits.MAX_NESTING} levels, or holds too many objects"
+            )
+        has_weights = any(isinstance(name, str) and _WEIGHT_KEY.search(name) for name in children)
+        for name, child in children.items():
+            way = (*keys, f"{prefix}{name}")
+            if tensor := _as_tensor(child):
+                is_like_weights = has_weights or "._rebuild_parameter" in child.qualified_name
+                found[SavedTensor(way, tensor.dtype, tensor.shape, is_module, is_like_weights)] = tensor
+            elif is_module and isinstance(child, Inert):  # a submodule's name is a part of its tensors' keys
+                search(child, keys, f"{way[-1]}.", depth + 1)
+            else:
+                search(child, way, "", depth + 1)
 
-def _tensors(holder: Any) -> dict[str, Tensor]:
-    return dict(_flatten(holder, "", [_MAX_OBJECTS], 0, {}))
+    search({"tensor": saved} if _as_tensor(saved) else saved, (), "", 0)
+    return found
 
 
 def _as_tensor(value: Any) -> Tensor | None:
@@ -209,31 +240,19 @@ def _as_tensor(value: Any) -> Tensor | None:
     return None
 
 
-def _flatten(
-    value: Any, key: str, budget: list[int], depth: int, kept: dict[str, set[str]]
-) -> Iterator[tuple[str, Tensor]]:
-    """Yields each tensor with its dotted key. For a class in `kept`, only the listed attributes count."""
-    budget[0] -= 1
-    if budget[0] < 0 or depth > limits.MAX_NESTING:
-        raise Refusal(f"it is nested deeper than the limit of {limits.MAX_NESTING} levels, or holds too many objects")
-    if tensor := _as_tensor(value):
-        yield key or "tensor", tensor
-        return
+def _children(value: Any, kept: dict[str, set[str]]) -> tuple[dict[Any, Any], bool]:
+    """Returns what an object holds, and whether it is a module or a module's state dict."""
     if isinstance(value, Inert):
         own, value = kept.get(value.qualified_name), value.items or value.state
         if own is not None and isinstance(value, dict):
-            value = {
-                name: part
-                for name, part in value.items()
-                if name in own or (isinstance(part, Inert) and not _as_tensor(part))
-            }
-        elif isinstance(value, dict) and "_modules" in value:  # a whole module: what its state_dict() would hold
+            modules = {name for name, part in value.items() if isinstance(part, Inert) and not _as_tensor(part)}
+            return {name: part for name, part in value.items() if name in own or name in modules}, True
+        if isinstance(value, dict) and "_modules" in value:  # a whole module: what its state_dict() would hold
             hidden = value.get("_non_persistent_buffers_set") or ()
             hidden = hidden.arguments[0] if isinstance(hidden, Inert) else hidden
             buffers = {name: buffer for name, buffer in value["_buffers"].items() if name not in hidden}
-            value = value["_parameters"] | buffers | value["_modules"]
-    if isinstance(value, dict) and "param_groups" in value:  # an optimiser, under any name
-        return
-    children = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list | tuple) else ()
-    for name, child in children:
-        yield from _flatten(child, f"{key}.{name}" if key else str(name), budget, depth + 1, kept)
+            return value["_parameters"] | buffers | value["_modules"], True
+    if isinstance(value, dict):
+        is_optimiser = "param_groups" in value  # under any name
+        return {} if is_optimiser else value, hasattr(value, "_metadata")  # which state_dict() sets
+    return dict(enumerate(value)) if isinstance(value, list | tuple) else {}, False

@@ -47,7 +47,7 @@ CHECKPOINTS = Table(
         Column("architecture", Type.TEXT, "The network, where its tensors' names reveal it."),
         Column("step", Type.INT, "The training step, where the file states it."),
         Column("n_tensors", Type.INT, "Tensors in the state dict."),
-        Column("n_values", Type.INT, "Values in the state dict: parameters, frozen ones and buffers; tied ones once."),
+        Column("n_values", Type.INT, "Its parameters and buffers; tied ones once. NULL if packed in an unknown way."),
         Column("exportable", Type.BOOL, "Whether it can be exported and validated as a config."),
         Column("note", Type.TEXT, "Why it cannot, and what n_values leaves out."),
         *_FROM,
@@ -63,7 +63,7 @@ CHECKPOINT_TENSORS = Table(
         Column("tensor", Type.TEXT, "Its key."),
         Column("dtype", Type.TEXT, "Its element type, by PyTorch's name."),
         Column("shape", Type.TEXT, "Its shape, such as [48, 16]."),
-        Column("n_values", Type.INT, "Its elements."),
+        Column("n_values", Type.INT, "Its elements as stored; each may hold several packed weights."),
         *_FROM,
     ),
 )

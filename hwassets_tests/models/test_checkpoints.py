@@ -10,7 +10,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
+from hwassets.models.checkpoints import checkpoint_rows
 from hwassets.models.state_dicts import format_of, read_state_dict
 
 
@@ -121,3 +123,36 @@ def test_the_counts_are_those_of_the_state_dict_with_tied_weights_once(bench):
         ("subclass", 1, 2, None),
         ("tied", 2, 40, "the tied weights of 1.weight are counted once"),
     ]
+
+
+def linear(inputs, outputs):
+    return torch.nn.Linear(inputs, outputs).state_dict()
+
+
+@pytest.mark.parametrize(
+    ("content", "n_values", "left_out"),
+    [
+        ({"policy": linear(2, 3), "state": torch.get_rng_state()}, 9, "state"),
+        ({"w": torch.ones(2), "cpu": torch.get_rng_state(), "cuda_rng": torch.ones(16).byte()}, 2, "cpu, cuda_rng"),
+        ({"agent": {"policy": dict(linear(2, 3)), "seeds": [torch.get_rng_state()]}}, 9, "agent.seeds"),
+        ((linear(2, 3), torch.get_rng_state()), 9, "1"),
+        ({"policy": linear(2, 3), "loss": torch.tensor(0.5), "log": {"a": [torch.ones(4)]}}, 9, "loss, log"),
+        ({"policy": linear(2, 3), "policy_ema": linear(2, 3)}, 9, "policy_ema"),
+        (torch.nn.ModuleDict({name: torch.nn.Linear(1, 1) for name in ("model", "ema", "head")}), 6, None),
+        ({"ema": linear(2, 3)}, 9, None),
+        ({"body": linear(2, 3), "scheduler_head": linear(3, 1), "optimizer_net": linear(1, 1)}, 15, None),
+        ({"body": dict(linear(2, 3)), "scheduling_head": dict(linear(3, 1))}, 13, None),
+        ({"body": linear(2, 3), "head": dict(linear(3, 1)), "alpha": torch.nn.Parameter(torch.ones(1))}, 14, None),
+        ({"rng_proj.weight": torch.ones(2), "random_features": torch.ones(3)}, 5, None),
+    ],
+)
+def test_what_a_key_holds_decides_whether_it_is_the_models(tmp_path, content, n_values, left_out):
+    torch.save(content, tmp_path / "x.pt")
+    row, _ = checkpoint_rows(Content(tmp_path / "x.pt"), "x", {})
+    assert (row["n_values"], row["note"]) == (n_values, left_out and f"the tensors under {left_out} are not counted")
+
+
+def test_saved_attention_masks_are_told_from_parameters(tmp_path):
+    torch.save({"h.0.attn.bias": torch.ones(1, 1, 40, 40), "h.0.attn.c_attn.bias": torch.ones(6)}, tmp_path / "x.pt")
+    row, _ = checkpoint_rows(Content(tmp_path / "x.pt"), "x", {})
+    assert (row["n_values"], row["note"][:39]) == (1606, "1,600 of the values are attention masks")

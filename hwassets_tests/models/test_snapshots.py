@@ -8,9 +8,13 @@ import onnx
 import pytest
 from safetensors.numpy import save
 
+from hwassets.base.content import Content
+from hwassets.base.readers import Notes
 from hwassets.lab.intake.corrections import forget
 from hwassets.models.assets.imported_models import onnx_models, references, versions
 from hwassets.models.naming import without_variant
+from hwassets.models.snapshots import SNAPSHOT
+from hwassets.models.tables import CHECKPOINTS
 from hwassets_tests.onnx_files import layers
 from hwassets_tests.specimens import write
 
@@ -30,10 +34,14 @@ def cached(hub, repository, files, revision=REVISION):
     return folder / "snapshots" / revision
 
 
-def shards(*sizes):
-    names = [f"model-{n + 1:05}-of-{len(sizes):05}.safetensors" for n in range(len(sizes))]
-    files = {name: save({name[:11]: np.zeros(size, "f")}) for name, size in zip(names, sizes, strict=True)}
-    return files | {"model.safetensors.index.json": json.dumps({"weight_map": {name[:11]: name for name in names}})}
+def shards(*sizes, name="model-{}.safetensors", index="model.safetensors.index.json"):
+    names = {f"model-{n + 1:05}": name.format(f"{n + 1:05}-of-{len(sizes):05}") for n in range(len(sizes))}
+    files = {file: save({key: np.zeros(size, "f")}) for (key, file), size in zip(names.items(), sizes, strict=True)}
+    return files | ({index: json.dumps({"weight_map": names})} if index else {})
+
+
+def whole(size):
+    return save({"w": np.zeros(size, "f")})
 
 
 def test_a_cached_snapshot_is_one_source_under_its_repositorys_name(bench, tmp_path):
@@ -88,10 +96,77 @@ def test_a_checkpoint_with_a_bad_shard_gives_no_count(bench, changes, cause):
     assert (outcome.status, cause in outcome.message) == ("refused", True), outcome.message
 
 
-def test_shards_beside_an_older_whole_file_are_a_checkpoint_too(bench):
-    write(bench.root / "inbox/m", shards(2, 3) | {"model.safetensors": save({"w": np.zeros(1, "f")})})
-    bench.ingest()
-    assert bench.rows("SELECT n_files, n_values FROM checkpoints ORDER BY 1") == [(1, 1), (2, 5)]
+OLD_VARIANT = {"name": "unet-{}.fp16.safetensors", "index": "unet.safetensors.fp16.index.json"}
+NEW_VARIANT = {"name": "unet.fp16-{}.safetensors", "index": "unet.safetensors.index.fp16.json"}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (shards(9, 9) | shards(1, 2, 3), {"m": (6, "its index does not name")}),
+        ({"model-00002-of-00002.safetensors": whole(9)} | shards(1, 2, 3), {"m": (6, "its index does not name")}),
+        (
+            shards(2, 3) | {"model.safetensors": whole(1)},
+            {"m": (1, ""), "m:model.safetensors.index.json": (5, "model.safetensors is loaded in place")},
+        ),
+        (
+            shards(9, 9, index=None) | shards(1, 2, 3, index=None),
+            {
+                "m:model-00001-of-00002.safetensors": (18, "no index"),
+                "m:model-00001-of-00003.safetensors": (6, "no index"),
+            },
+        ),
+        (shards(2, 3, name="model.safetensors-{}.safetensors"), {"m": (5, "")}),
+        (shards(2, 3, **OLD_VARIANT), {"m:unet.fp16.safetensors": (5, "")}),
+        (shards(2, 3, **OLD_VARIANT | {"index": None}), {"m:unet.fp16.safetensors": (5, "")}),
+        (shards(2, 3, **NEW_VARIANT), {"m:unet.fp16.safetensors": (5, "")}),
+        ({"pytorch_model.bin": whole(4)}, {"m": (4, "")}),
+        ({"pytorch_model.bin": whole(4)} | shards(2, 3), {"m": (5, ""), "m:pytorch_model.bin": (4, "")}),
+    ],
+)
+def test_the_checkpoint_that_would_be_loaded_has_the_snapshots_name(tmp_path, files, expected):
+    [bundle] = SNAPSHOT.bundles(folder := write(tmp_path / "m", {"config.json": CONFIG} | files))
+    assert {path.name for path in bundle.members} == {"config.json", *files}
+    notes = Notes()
+    batches = [batch for table, batch in SNAPSHOT.read(Content(folder), notes) if table is CHECKPOINTS]
+    rows = {row["name"]: row for batch in batches for row in batch.to_pylist()}
+    assert (rows.keys(), notes.problems) == (expected.keys(), [])
+    for name, (n_values, words) in expected.items():
+        assert rows[name]["n_values"] == n_values
+        assert words in rows[name]["note"] if words else rows[name]["note"] is None
+
+
+@pytest.mark.parametrize("top", ["home", "home/hub", None])
+def test_a_whole_cache_gives_each_model_once_and_nothing_else(bench, top):
+    home = bench.root / "inbox/home"
+    snapshot = cached(home / "hub", "acme/net", SIDE_FILES | {"model.safetensors": whole(7)})
+    blob = (snapshot / "model.safetensors").resolve()
+    shared = {".huggingface-shared-blobs": "1\n", "ab": {"ab12": blob.read_bytes(), "ab12.refs": "x", "ab12.lock": ""}}
+    write(home / "hub/blobs", shared)
+    blob.unlink()
+    blob.symlink_to("../../blobs/ab/ab12")
+    write(home / "hub/datasets--acme--texts/snapshots/ff/train.csv", "text\nhello\n")
+    write(home / "hub/models--acme--unfinished/blobs/cd.incomplete", "half")
+    write(home, {"token": "made up", "stored_tokens": "made up", "xet": {"logs": {"a.log": "x"}}})
+    outcomes = bench.ingest(bench.root / "inbox" / top) if top else bench.ingest()
+    assert [outcome.status for outcome in outcomes] == ["ok"]
+    assert bench.rows("SELECT name, n_values FROM checkpoints") == [("acme/net", 7)]
+
+
+def test_a_models_folder_may_hold_any_side_file_but_a_table_that_cannot_be_read_is_reported(bench):
+    side = {"params.json": '{"dim": 8}', "USE_POLICY": "Be kind.", "original": {"checklist.chk": "ab12  w"}}
+    results = {"times.txt": "benchmark,value,unit\na,1,s\n", "scores.csv": "who,what\na,b\n"}
+    model = {"config.json": CONFIG, "model.safetensors": whole(3)}
+    pipeline = {"model_index.json": '{"_class_name": "P"}', "tokenizer": {"merges.txt": "a b"}, "unet": model}
+    write(bench.root / "inbox/cpu", {"m": model | side | results | {"model.safetensors": whole(4)}, "p": pipeline})
+    write(bench.root / "inbox/cpu/params.json", side["params.json"])
+    assert {outcome.path.removeprefix("inbox/cpu/"): outcome.status for outcome in bench.ingest()} == {
+        "m": "ok",
+        "m/times.txt": "ok",
+        "m/scores.csv": "refused",
+        "p/unet": "ok",
+        "params.json": "refused",
+    }
 
 
 def test_revisions_are_versions_in_the_order_of_their_arrival_even_if_one_gains_a_file(bench, tmp_path):
