@@ -11,7 +11,7 @@ from hwassets.base.values import to_count, to_name
 from hwassets.cktile.aiter_operations import batched_operation, operations_of, table_operation
 from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.hardware import gfx_name
-from hwassets.cktile.records import Record, dtype_name, optional_name, shape_of
+from hwassets.cktile.records import PRESHUFFLED, Context, Options, Record, dtype_name, optional_name, shape_of
 from hwassets.cktile.rows import flops_of, gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
 
@@ -36,14 +36,18 @@ def _row(row: Row) -> Record:
     library, split = optional_name(row.text("libtype"), "libtype") or "aiter", row.count("splitK") or 0
     dtype = dtype_name(row.text("dtype") or row.text("q_dtype_w"), "dtype")
     output = dtype_name(row.text("outdtype"), "outdtype")
-    options = [name.lower() for name in ("bias", "scaleAB", "bpreshuffle") if row.flag(name)]
+    options = Options(
+        scaling="scaleab" if row.flag("scaleAB") else None,  # the table does not say how many scales there are
+        layout=PRESHUFFLED if row.flag("bpreshuffle") else None,
+        bias=bool(row.flag("bias")),
+    )
     error_ratio = row.number("errRatio")
     doubtful = error_ratio is not None and not error_ratio <= _DOUBTFUL_ERROR_RATIO
     context = shape_of(counts(row, "M", "N", "K"), "MNK")._replace(
         # CK kernels take splitK as an exponent. What the other libraries mean by it is not established.
         split_k=2**split if split == 0 or (library in ("ck", "cktile") and split < 32) else None,
         variant=f"splitK={split}" if split else None,
-        op_type="".join(f"_{option}" for option in options + ([f"to_{output}"] if output not in (None, dtype) else [])),
+        options=options,
         dtype=dtype,
         dtype_c=output,
         arch=arch,
@@ -67,6 +71,14 @@ def _row(row: Row) -> Record:
     return Record(row.line, name, context, round(microseconds / 1000, 12), tflops, bandwidth)
 
 
+def _problem(context: Context) -> tuple[object, ...]:
+    return *context[:3], context.batch_count, context.device, context.dtype, context.dtype_c, context.options
+
+
+def _mark(record: Record) -> str:
+    return fingerprint(record.kernel_name, record.context[:3], record.context.device, record.latency_ms)[:8]
+
+
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     records = list(read_rows(content, COLUMNS, notes, _row, ("tflops", "bw", "errRatio")))
     names = [record.kernel_name or "" for record in records]
@@ -74,23 +86,23 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         operation = batched_operation(names, content.name)
     else:
         operation = table_operation(names, content.name, find_header(content, (*COLUMNS, "dtype")) is not None)
-    apart = "" if operation or not records else fingerprint(records[0][1:])[:8]  # it stays as the file grows
+    apart = "" if operation or not records else _mark(records[0])  # it stays as the file grows
     if apart:
         notes.warn(
             "its kernels and its file's name do not name one operation, so its rows get configs of their own, with "
             f"{apart} in their names; to name the operation, forget the file and ingest it "
             "under aiter's name for it, such as a8w8_blockscale_tuned_gemm.csv"
         )
-    problems = [(c[:3], c.batch_count, c.device, c.op_type, c.dtype) for c in (record.context for record in records)]
+    problems = [_problem(record.context) for record in records]
     rivals = Counter(problems)
     for index, record in enumerate(records):
         own = operation or f"{'_or_'.join(sorted(operations_of(names[index]) or ['unknown']))}_{apart}"
         # A tuner's --profile_file has the same columns, and lists all the candidates of each shape.
         is_winner = rivals[problems[index]] == 1
-        context = record.context._replace(op_type=f"aiter_{own}{record.context.op_type}", is_winner=is_winner)
+        context = record.context._replace(op_type=f"aiter_{own}", is_winner=is_winner)
         records[index] = record._replace(context=context)
     return gemm_batches(content, records, notes)
 
 
-AITER_CSV = Reader("aiter_tuned_csv", 2, (GEMM_RUNS,), _is_plain, _read)
-AITER_BATCHED_CSV = Reader("aiter_batched_csv", 1, (GEMM_RUNS,), _is_batched, _read, yields_to_plugins=True)
+AITER_CSV = Reader("aiter_tuned_csv", 3, (GEMM_RUNS,), _is_plain, _read)
+AITER_BATCHED_CSV = Reader("aiter_batched_csv", 2, (GEMM_RUNS,), _is_batched, _read, yields_to_plugins=True)

@@ -8,13 +8,21 @@ from hwassets.base.delimited import Row, find_header, read_rows
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_name
 from hwassets.cktile.hardware import gfx_name
-from hwassets.cktile.records import FAILED_VERIFICATION, Record, figure, optional_name, problem_context, shape_of
+from hwassets.cktile.records import (
+    FAILED_VERIFICATION,
+    Record,
+    figure,
+    is_work_key,
+    optional_name,
+    problem_context,
+    shape_of,
+)
 from hwassets.cktile.rows import gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
 
 _PROBLEM_WORDS = (
     *(f"{what}_{matrix}" for what in ("dtype", "layout") for matrix in "abc"),
-    *("structured_sparsity", "dp_persistent", "reduction_strategy"),
+    *("dtype_acc", "structured_sparsity", "dp_persistent", "reduction_strategy"),
 )
 _DICT_ITEM = re.compile(r"'(\w+)': (?:'([^']*)'|([^,'{}]+)(?=[,}]))")
 
@@ -28,9 +36,8 @@ def counts(row: Row, *columns: str) -> dict[str, int | None]:
 
 
 def _executable_row(row: Row) -> Record:
-    fields = {column: row.text(column) for column in _PROBLEM_WORDS} | counts(
-        row, "m", "n", "k", "split_k", "batch_count"
-    )
+    words = {column: row.text(column) for column in (*_PROBLEM_WORDS, *filter(is_work_key, row.names))}
+    fields = words | counts(row, "m", "n", "k", "split_k", "batch_count")
     device, version = optional_name(row.text("device_name"), "device_name"), row.text("rocm_version")
     arch = gfx_name(device or "")
     context = shape_of(fields).over(problem_context(fields))
@@ -79,6 +86,6 @@ COLUMNS = {
     "sweep": ("kernel", "M", "N", "K", "latency_ms", "tflops", "non_zero"),
     "benchmark": ("name", "problem", "perf_result", "time_ms", "tflops"),
 }
-EXECUTABLE_CSV = _reader("cktile_executable_csv", 2, COLUMNS["executable"], _executable_row)
-SWEEP_CSV = _reader("cktile_sweep_csv", 2, COLUMNS["sweep"], _sweep_row)
-BENCHMARK_CSV = _reader("cktile_benchmark_csv", 2, COLUMNS["benchmark"], _summary_row)
+EXECUTABLE_CSV = _reader("cktile_executable_csv", 3, COLUMNS["executable"], _executable_row)
+SWEEP_CSV = _reader("cktile_sweep_csv", 3, COLUMNS["sweep"], _sweep_row)
+BENCHMARK_CSV = _reader("cktile_benchmark_csv", 3, COLUMNS["benchmark"], _summary_row)

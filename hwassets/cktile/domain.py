@@ -12,7 +12,7 @@ from hwassets.cktile.synthetic import DEMO_SETTINGS, write_demo_inputs
 from hwassets.plugins import Chart, Demo, Domain, Plot, ReportSection, ReportTopic
 
 _SHAPE_CHARTS = {
-    "compare_libraries": Chart("operation", "tflops", ("device", "dtype", "layout")),
+    "compare_libraries": Chart("operation", "tflops", ("device", "dtype", "layout", "work")),
     "fastest_kernels": Chart("kernel_name", "tflops", ("device", "config")),
 }
 

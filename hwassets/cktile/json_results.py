@@ -101,7 +101,7 @@ def _read_benchmark(content: Content, notes: Notes) -> Iterator[Batch]:
 
 STRUCTURED_JSON = Reader(
     "cktile_structured_json",
-    2,
+    3,
     (GEMM_RUNS,),
     lambda content: (
         _has_key(content, "kernel_config", "avg_time_ms", "problem_sizes") and not _has_key(content, "perf_result")
@@ -110,7 +110,7 @@ STRUCTURED_JSON = Reader(
 )
 BENCHMARK_JSON = Reader(
     "cktile_benchmark_json",
-    2,
+    3,
     (GEMM_RUNS,),
     lambda content: _has_key(content, "kernel_results", "benchmark_metadata"),
     _read_benchmark,

@@ -115,6 +115,9 @@ def _from_match(name: str, match: re.Match[str]) -> Kernel | None:
         op = "gemm_streamk"
     elif match["suffix"]:
         op = _SUFFIX_OPS[match["suffix"].partition("_")[0]]
+    # The groups of scales, and the tensors and functions of an epilogue, are part of the work.
+    fused = re.sub(r"^multi(?:d|abd)", "", match["suffix"]) if (match["suffix"] or "").startswith("multi") else ""
+    op = op and f"{op}{match['groups'] or ''}{fused}".lower()
     split_k = int(match["split_k"]) if match["split_k"] else None
     sizes = map(int, f"{match['dims'].replace('x', '_')}_{match['vec'] or '0_0_0'}".split("_"))
     said = (name, op, match["dtype"], match["layout"], split_k, sparse, True)

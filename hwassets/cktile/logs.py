@@ -183,4 +183,4 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     builder.summarise(notes)
 
 
-LOG = Reader("cktile_log", 2, (GEMM_RUNS, EMPTY_SHAPES), _recognise, _read)
+LOG = Reader("cktile_log", 3, (GEMM_RUNS, EMPTY_SHAPES), _recognise, _read)

@@ -67,6 +67,7 @@ def _context(*items: tuple[str, Any]) -> Context:
         measured_at=to_time(fields["measured_at"], "measured_at") if "measured_at" in fields else None,
         origin=name("origin") if name("origin") in ORIGINS[1:] else None,
         batch_count=count("batch_count"),
+        work=name("work"),
         is_winner=to_bool(fields["is_winner"], "is_winner") if "is_winner" in fields else None,
     )
 
@@ -107,4 +108,4 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     return gemm_batches(content, _records(content, notes), notes)
 
 
-PARQUET = Reader("cktile_parquet", 2, (GEMM_RUNS,), _recognise, _read)
+PARQUET = Reader("cktile_parquet", 3, (GEMM_RUNS,), _recognise, _read)

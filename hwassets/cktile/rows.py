@@ -20,6 +20,7 @@ from hwassets.cktile import timing
 from hwassets.cktile.kernel_names import Kernel, parse_kernel_name
 from hwassets.cktile.records import BYTES, Context, Record, dtype_name
 from hwassets.cktile.tables import GEMM_RUNS
+from hwassets.cktile.work import with_work
 
 K = TypeVar("K", bound=Hashable)
 Rows = NDArray[np.void]
@@ -69,8 +70,9 @@ class RowBuilder:
         kernels = self._kernel_table()
         family = np.array(self._family_of)[rows["kernel"]]
         pairs, which = distinct_pairs(rows["context"], family)
-        contexts = [self._resolve(self.contexts.seen[c], self._families.seen[f]) for c, f in pairs]
-        work = np.array([_work(context) for context in contexts]).reshape(-1, 3)
+        stated = [self._resolve(self.contexts.seen[c], self._families.seen[f]) for c, f in pairs]
+        work = np.array([_work(context) for context in stated]).reshape(-1, 3)
+        contexts = list(map(with_work, stated))
         shared = _columns(_CONTEXT_COLUMNS, contexts)
         shared["config"] = _column("config", [config_name(c.op_type, c.dtype, c.layout) for c in contexts])
         shared["bytes_moved"] = _column("bytes_moved", [int(size) if size < 2**63 else None for size in work[:, 1]])
@@ -102,8 +104,8 @@ class RowBuilder:
         """Fills what the record leaves open from the kernel's name."""
         usual = "batched_gemm" if context.batch_count else "gemm_universal" if kernel.known else None
         op_type = kernel.op_type or context.op_type or usual
-        if op_type and (context.sparse or kernel.sparse) and not op_type.endswith("_sparse"):
-            op_type += "_sparse"
+        if context.work and (context.op_type or "").startswith(kernel.op_type or ""):  # a finished row
+            op_type = context.op_type
         layout = context.layout
         if kernel.layout and kernel.layout.startswith(layout or ""):  # multi-D names add a letter for D
             layout = kernel.layout
@@ -111,6 +113,7 @@ class RowBuilder:
             op_type=op_type,
             dtype=context.dtype or dtype_name(kernel.dtype, "dtype"),
             layout=layout,
+            sparse=context.sparse or kernel.sparse,
             split_k=context.split_k or kernel.split_k or (None if context.library else 1),
         )
 

@@ -15,8 +15,8 @@ from hwassets.base.tables import (
 )
 
 CANONICAL = (
-    Column("op_type", Type.TEXT, "The operation, such as gemm_universal; it has _sparse with structured sparsity."),
-    Column("dtype", Type.TEXT, "The element type of A."),
+    Column("op_type", Type.TEXT, "The operation, such as gemm_universal, and what changes its work, such as _sparse."),
+    Column("dtype", Type.TEXT, "The type in which the elements are multiplied; usually that of A and B."),
     Column("layout", Type.TEXT, "A letter each for A, B and C: r is row-major, c is column-major."),
     Column("arch", Type.TEXT, "The gfx target: the file's, else the device's; never a default.", from_device=True),
     Column(
@@ -72,6 +72,7 @@ GEMM_RUNS = Table(
         Column("batch_count", Type.INT, "The products in a batched GEMM, and part of its shape; NULL for any other."),
         Column("is_winner", Type.BOOL, "Whether it is all that a tuner kept for its shape; NULL if not from a tuner."),
         Column("parameters", Type.TEXT_MAP, "A plain table's other columns, or what else a tool says of the kernel."),
+        Column("work", Type.TEXT, "What it computes, in words that all tools share: plain, or such as bias_to_fp32."),
     ),
 )
 

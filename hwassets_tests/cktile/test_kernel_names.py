@@ -24,11 +24,14 @@ T, F, D = "compv3_cshuffle_intrawave", "True_False_False_True", "256x128x64_2x4x
         (f"gemm_fp16_rcr_{T}_{F}_{D}_streamk_tree", {"op_type": "gemm_streamk"}),
         (f"gemm_fp16_rcr_{T}_{F}_{D}_grouped", {"op_type": "grouped_gemm"}),
         (f"gemm_fp16_rcr_{T}_{F}_{D}_batched", {"op_type": "batched_gemm"}),
-        (f"gemm_fp16_rcr_{T}_{F}_{D}_multid_MultiDAdd_d2", {"op_type": "gemm_multi_d"}),
-        (f"gemm_fp16_rcr_{T}_{F}_{D}_multiabd_a2_b1_d2_Add_PassThrough_Relu", {"op_type": "gemm_multi_abd"}),
+        (f"gemm_fp16_rcr_{T}_{F}_{D}_multid_MultiDAdd_d2", {"op_type": "gemm_multi_d_multidadd_d2"}),
+        (
+            f"gemm_fp16_rcr_{T}_{F}_{D}_multiabd_a2_b1_d2_Add_PassThrough_Relu",
+            {"op_type": "gemm_multi_abd_a2_b1_d2_add_passthrough_relu"},
+        ),
         (f"fp64_rcr_{T}_{F}_{D}", {"dtype": "fp64"}),
         (f"fp16_rcr_{T}_{D}_nopers_splitk4", {"pad_m": None, "pad_n": None, "persistent": False, "split_k": 4}),
-        (f"gemm_bquant_fp8_rcr_{T}_{F}_False_gsn128_{D}", {"op_type": "gemm_bquant", "persistent": None}),
+        (f"gemm_bquant_fp8_rcr_{T}_{F}_False_gsn128_{D}", {"op_type": "gemm_bquant_gsn128", "persistent": None}),
         (f"gemm_aquant_fp8_rcr_{T}_{F}_{D}", {"persistent": None}),
         (
             f"gemm_fp16_rcr_comp_async_eight_waves_tdm_other_{F}_{D}",

@@ -52,6 +52,7 @@ class GemmTrainingSet(ComputedAsset):
     )
     scheme = CKTILE
     deps = (GemmRuns.name,)
+    prunes = True  # train.py would join the file of a config whose results have moved to another
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)

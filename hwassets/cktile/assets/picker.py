@@ -35,6 +35,7 @@ class _FromSweep(ComputedAsset):
 
     scheme = CKTILE
     deps: tuple[str, ...] = (GemmRuns.name,)
+    prunes = True  # a config whose results have moved to another could never be brought up to date
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)

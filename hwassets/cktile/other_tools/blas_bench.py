@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from hwassets.base import text
 from hwassets.base.content import Content
@@ -12,15 +13,18 @@ from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_name
 from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.hardware import gfx_name
-from hwassets.cktile.other_tools import products
-from hwassets.cktile.records import FAILED_VERIFICATION, Context, Record, shape_of
+from hwassets.cktile.other_tools import blas_options, products
+from hwassets.cktile.records import Context, Record, is_on, shape_of
 
 _GPU = re.compile(r"Device ID (\d{1,4}) :(.{0,100}?)(gfx\w+)")
 _TARGET = re.compile(r"Query device success(?:.{0,100}Target device ID is (\d{1,4}))?")
 _RANK = re.compile(r"\[(\d{1,9})\]:?\s*(?:[a-z]\w*,.*)?$")
 _SOLUTION = re.compile(r"--(Solution index|Solution name|kernel name): *(\S+)")
-_ECHOED_TYPE = re.compile(r"rocblas-bench .{0,1000}?(?:-r|--precision|--a_type) +(\w+)")
-_SETTINGS = ("beta", "wgm", "swizzle_a", "swizzle_b", "rotating_buffer", "flush")
+_ECHOED = re.compile(r"\s(?:-r|--(precision|[abcd]_type|compute_type|math_mode)) +(\w+)")
+_SETTINGS = ("beta", "wgm", "rotating_buffer", "flush")
+_PROBLEM = attrgetter("m", "n", "k", "batch_count", "layout", "dtype", "dtype_b", "dtype_c", "options")
+_DEFAULT_BIAS_TYPE = "non-supported type"
+"""What hipblaslt-bench prints where it was given none."""
 _ACTIVATION_FLOPS = 10
 """hipblaslt-bench adds up to so many for each output."""
 
@@ -32,7 +36,6 @@ class _Result:
     is_cut: bool
     rank: str | None
     is_winner: bool
-    echoed_type: str | None
     solution: dict[str, str] = field(default_factory=dict)
 
 
@@ -56,9 +59,18 @@ class _Gpus:
         return kinds.pop() if len(kinds) == 1 else Context()
 
 
+def _echoed_cells(arguments: str) -> dict[str, str]:
+    """The columns that a command of rocblas-bench gives, and that its result may lack."""
+    said = {name or "precision": value for name, value in _ECHOED.findall(arguments)}
+    if precision := said.pop("precision", None):
+        said = dict.fromkeys(("a_type", "b_type", "c_type", "d_type", "compute_type"), precision) | said
+    return {column_key(name): value for name, value in said.items()}
+
+
 def _results(content: Content, library: str, notes: Notes) -> Iterator[_Result]:
     keys: list[str] = []
-    gpus, last, rank, echoed, is_winner, open_header = _Gpus(), None, None, None, False, None
+    echoed: dict[str, str] = {}
+    gpus, last, rank, is_winner, open_header = _Gpus(), None, None, False, None
     for number, line in content.lines():
         cells = [cell.strip() for cell in line.split(",")]
         cells[0] = re.split(r"[\s:\]]", cells[0])[-1]  # a rank or a timestamp may stand before it
@@ -77,15 +89,15 @@ def _results(content: Content, library: str, notes: Notes) -> Iterator[_Result]:
             last, open_header = None, None
             if len(cells) == len(keys):
                 # With verification, an old version has a second `us`, which is the CPU's.
-                row = Row(number, dict(reversed(list(zip(keys, cells, strict=True)))), {"": "."})
-                last = _Result(row, gpus.used, not line.endswith("\n"), rank, is_winner, echoed)
+                row = Row(number, echoed | dict(reversed(list(zip(keys, cells, strict=True)))), {"": "."})
+                last = _Result(row, gpus.used, not line.endswith("\n"), rank, is_winner)
             else:
                 notes.problem(number, f"the row has {len(cells)} cells and the header has {len(keys)}")
-            rank, echoed, is_winner = None, None, False
+            rank, echoed, is_winner = None, {}, False
         elif last and (said := _SOLUTION.search(line)):
             last.solution.setdefault(said[1], said[2])
-        elif command := _ECHOED_TYPE.search(line):
-            echoed = command[1]
+        elif "rocblas-bench " in line:
+            echoed = _echoed_cells(line.partition("rocblas-bench")[2]) if library == "rocblas" else {}
         else:
             is_winner |= line.rstrip().endswith("Winner:")
             gpus.hear(line)
@@ -108,24 +120,23 @@ def _context(result: _Result, library: str) -> Context:
     row = result.row
     is_complex = (row.text("alpha") or "").startswith("(")
     output = products.type_name(row.text("d_type") or row.text("c_type"))
-    dtype = products.type_name(row.text("a_type") or result.echoed_type) or output
-    dtype_b = products.type_name(row.text("b_type"))
-    if dtype == "fp32" and products.type_name(row.text("compute_type")) == "tf32":
-        dtype = dtype_b = "tf32"
+    dtype = products.type_name(row.text("a_type")) or output
     activation = row.text("activation_type")
     context = shape_of(counts(row, "m", "n", "k"))._replace(
         layout=products.blas_layout(row.text("transA"), row.text("transB")),
         dtype=dtype or ("complex" if is_complex else None),
-        dtype_b=dtype_b,
+        dtype_b=products.type_name(row.text("b_type")),
         dtype_c=output,
         batch_count=row.count("batch_count"),
         split_k=row.count("splitK") or None,
         library=library,
-        invalid_reason=FAILED_VERIFICATION if "failed" in (row.text("atol"), row.text("rtol")) else None,
     )
-    settings = {name: value for name in _SETTINGS if (value := row.text(name) or "0").strip("(0: )")}
+    options = blas_options.options_of(row, context)
+    settings = {name: row.text(name) for name in _SETTINGS if is_on(row.text(name))}
+    if options.bias and (bias_type := products.type_name(row.text("bias_type"))) not in (output, _DEFAULT_BIAS_TYPE):
+        settings["bias_type"] = bias_type
     strides = products.strides_variant(context, tuple(counts(row, "lda", "ldb", "ldc").values()))
-    return context._replace(
+    return blas_options.judged(row, context._replace(options=options))._replace(
         variant=products.variant_of(settings, strides),
         extra_flops=_ACTIVATION_FLOPS / (2 * context.k) if activation and context.k else None,
     )
@@ -150,9 +161,7 @@ def _record(result: _Result, library: str) -> Record:
         latency_half_step_ms=products.six_digits(latency_ms),
         is_winner=result.is_winner or None,
     )
-    is_scaled = any((row.text(f"scale{matrix}") or "0") != "0" for matrix in "AB")
-    options = ("scaled" if is_scaled else None, "bias" if row.count("bias_vector") else None)
-    context = products.product(context, f"{library}_gemm", *options, row.text("activation_type"))
+    context = products.product(context, f"{library}_gemm")
     bandwidth = gib_s * products.GB_PER_GIB if library == "hipblaslt" else gib_s
     return Record(row.line, name, context, latency_ms, tflops, bandwidth)
 
@@ -165,7 +174,7 @@ def records(content: Content, notes: Notes, library: str) -> Iterator[Record]:
         except BadRecord as error:
             notes.problem(result.row.line, str(error))
             continue
-        problem = (record.context[:3], record.context.op_type, record.context.dtype, record.context.layout)
+        problem = _PROBLEM(record.context)
         if not (result.is_winner and problem == before):  # it repeats the best of the solutions above
             yield record
         before = None if result.is_winner else problem

@@ -14,15 +14,16 @@ from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_name
-from hwassets.cktile.other_tools import products
-from hwassets.cktile.records import BYTES, Context, Record, figure
+from hwassets.cktile.other_tools import ck_options, products
+from hwassets.cktile.records import BYTES, Context, Record, figure, is_on
 
 _SIGN = re.compile(r" ms, \S{1,32} TFlops, |a_(?:g_)?m_k: dim \d, lengths")
 _START = re.compile(r"Best Perf|Perf:|Run ([A-Za-z][\w ]{0,40}?) kernel with")
 _FIGURES = re.compile(r"([^\s:]{1,32}) ms, (\S{1,32}) TFlops, (\S{1,32}) GB/s,? *(.*)")
-_TENSOR = re.compile(r"\b([a-e])\d?_(?:g_)?[mk]_[kn]: dim [23], lengths \{([\d, ]{1,60})\}, strides \{([\d, ]{1,60})\}")
+_TENSOR = re.compile(r"\b([a-e]\d?)_(?:g_)?[mk]_[kn]: dim [23], lengths \{([\d, ]{1,60})\}, strides \{([\d, ]{1,60})\}")
 _FIELD = re.compile(r"\b(\w{1,30}) ?= *(\w{1,30})")
-_PROFILER = re.compile(r"ckProfiler +gemm +([0-3]) +([0-3])(?: +\d{1,9}){4} +(\d{1,9}) +(\d{1,9}) +(\d{1,9})")
+_PROFILER = re.compile(r"ckProfiler +(\w{0,30}gemm\w{0,40}) +(\d{1,2})\b")
+_PROFILED_SHAPE = re.compile(r"ckProfiler +gemm +\d +([0-3])(?: +\d{1,9}){4} +(\d{1,9}) +(\d{1,9}) +(\d{1,9})")
 _EXAMPLE = re.compile(r"\bexample_gemm_(?:xdl|dl|wmma|dpp)_(fp16|bf16|fp32|fp64|int8|fp8)(?![a-z0-9])")
 _LAUNCH = re.compile(r"Launching kernel with args: *(?!grid:)([^\s,]+)")
 _KBATCH = re.compile(r", KBatch (\d{1,6})$")
@@ -52,10 +53,12 @@ class _Run:
 
     @property
     def by_tensors(self) -> Context:
-        if not {"a", "b"} <= self.tensors.keys():
+        first, second, output = (
+            self.tensors.get(name) or self.tensors.get(other) for name, other in (("a", "a0"), ("b", "b0"), ("c", "e"))
+        )
+        if not (first and second):
             return Context()
-        (a, _), (b, _), output = self.tensors["a"], self.tensors["b"], self.tensors.get("c") or self.tensors.get("e")
-        layout = output and self.tensors["a"][1] + self.tensors["b"][1] + output[1]
+        a, b, layout = first[0], second[0], output and first[1] + second[1] + output[1]
         return Context(a[-2], b[-1], a[-1], layout=layout, batch_count=a[0] if len(a) == 3 else None)
 
 
@@ -76,7 +79,8 @@ def _said(words: str) -> Context:
         dtype_c=dtype("ctype") or dtype("datatype"),
         layout=f"{letters[0]}{letters[1]}{letters[2] or 'r'}" if {*letters[:2]} <= {"r", "c"} else None,
         batch_count=count("batchcount"),
-        sparse=fields.get("structuredsparsity") in ("on", "true", "1") or None,
+        sparse=is_on(fields.get("structuredsparsity")) or None,
+        options=ck_options.of_fields(fields),
     )
 
 
@@ -97,7 +101,7 @@ def _runs(content: Content, notes: Notes) -> Iterator[_Run]:
         command, tensor = _command(line), _TENSOR.search(line)
         start = _START.search(line) if " ms" in line or not line.endswith("\n") else None
         is_over = run.lines and (run.lines[-1].is_best or run.lines[-1].example) and start
-        if command or is_over or (tensor and (run.lines or (tensor[1] == "a" and "a" in run.tensors))):
+        if command or is_over or (tensor and (run.lines or (tensor[1] in ("a", "a0") and tensor[1] in run.tensors))):
             yield run
             run = _Run(command or Context())
         try:
@@ -120,8 +124,11 @@ def _runs(content: Content, notes: Notes) -> Iterator[_Run]:
 
 def _command(line: str) -> Context | None:
     if found := _PROFILER.search(line):
-        dtype, layout = ("fp32", "fp16", "bf16", "int8")[int(found[1])], ("rrr", "rcr", "crr", "ccr")[int(found[2])]
-        return Context(int(found[3]), int(found[4]), int(found[5]), dtype=dtype, dtype_c=dtype, layout=layout)
+        command = ck_options.of_command(found[1], int(found[2]))
+        if shape := _PROFILED_SHAPE.search(line):
+            layout = ("rrr", "rcr", "crr", "ccr")[int(shape[1])]
+            return command._replace(m=int(shape[2]), n=int(shape[3]), k=int(shape[4]), layout=layout)
+        return command
     if found := _EXAMPLE.search(line):
         return Context(dtype_c=found[1])
     return None
@@ -156,7 +163,6 @@ def _with_input_type(context: Context, line: _Line) -> Context:
 def _record(run: _Run, line: _Line) -> Record:
     example = line.example and "_".join(line.example.lower().split())
     name = to_name(line.name or example or "best", "the kernel's name")
-    is_fused = "d" in run.tensors
     context = _shape(run, line)
     context = _with_input_type(context, line)._replace(
         library="cktile" if example else "ck",
@@ -164,9 +170,10 @@ def _record(run: _Run, line: _Line) -> Record:
         latency_half_step_ms=products.six_digits(line.figures[0]),
         is_winner=(line.is_best and len(run.lines) == 1) or None,
         caveat=_DOUBTED if run.is_doubted else None,
+        options=ck_options.with_fusion(context.options, run.tensors, name),
     )
     operation = f"cktile_example_{example.replace('batched_', '')}" if example else "ck_gemm"
-    return Record(line.number, name, products.product(context, operation, "fused" if is_fused else None), *line.figures)
+    return Record(line.number, name, products.product(context, operation), *line.figures)
 
 
 def records(content: Content, notes: Notes) -> Iterator[Record]:

@@ -10,16 +10,17 @@ from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_name
 from hwassets.cktile.csv_results import counts, figures
-from hwassets.cktile.other_tools import products
+from hwassets.cktile.other_tools import cutlass_options, products
 from hwassets.cktile.records import FAILED_VERIFICATION, Record, shape_of
 
 _COLUMNS = ("Provider", "OperationKind", "Operation", "Disposition", "Runtime", "GFLOPs")
 _BLOCK = re.compile(r"Provider: \w{1,30}\n.{0,80}OperationKind: ")
-_ENTRY = re.compile(r"\b(Provider|OperationKind|Operation|Disposition|Runtime|Memory|Math): +(\S+(?: [a-z]{3,})?)")
+_ENTRY = re.compile(
+    r"\b(Provider|OperationKind|Operation|Disposition|Status|Runtime|Memory|Math): +(\S+(?: [a-z]{3,})?)"
+)
 _ARGUMENT = re.compile(r"--(\w{1,60})=(\S+)")
 _IDENTITY = ("Operation", "m", "n", "k", "split_k_slices", "batch_count")
 _IN_CSV = {"Memory": "GB/s", "Math": "GFLOPs"}
-_OPERATIONS = {"gemm": None, "spgemm": "sparse", "block_scaled_gemm": "blockscale", "blockwise_gemm": "blockwise"}
 _DEFAULTS = {
     "beta": "0",
     "split_k_mode": "serial",
@@ -27,27 +28,34 @@ _DEFAULTS = {
     "swizzle_size": "1",
     "use_pdl": "false",
     **{f"cluster_{axis}": "1" for axis in "mnk"},
-    **{f"runtime_input_datatype_{matrix}": "invalid" for matrix in "ab"},
 }
 """The settings that can differ between runs of one kernel."""
 
 
+def _runtime_type(row: Row, matrix: str) -> str | None:
+    """Some kernels take any type of one width, such as f8, and are told which when they run."""
+    dtype = products.type_name(row.text(f"runtime_input_datatype_{matrix}"))
+    return None if dtype == "invalid" else dtype
+
+
 def _record(row: Row) -> Record:
     kind, disposition = row.text("OperationKind") or "", (row.text("Disposition") or "").lower().replace(" ", "_")
-    if kind not in _OPERATIONS or "planar" in (row.text("gemm_kind") or ""):
+    if kind not in cutlass_options.SCALINGS or re.search("planar|grouped", row.text("gemm_kind") or ""):
         raise BadRecord(f"it is a result of {excerpt(row.text('gemm_kind') or kind)}, which is no plain GEMM")
     matrices = [(row.text(name) or "").partition(":") for name in ("A", "B", "D" if row.text("D") else "C")]
     a, b, c = (products.type_name(matrix[0]) for matrix in matrices)
     letters = "".join({"row": "r", "column": "c"}.get(matrix[2], "") for matrix in matrices)
     latency_ms, gflops, gib_s = figures(row, "Runtime", "GFLOPs", "GB/s")
     reason = None if disposition in ("passed", "not_verified") else f"the profiler marks it {excerpt(disposition)}"
+    if reason is None and (status := row.text("Status") or "success").lower() != "success":
+        reason = f"its status is {excerpt(status)}"
     if reason is None and (row.text("Runtime") is None or row.text("GFLOPs") is None):
         raise BadRecord("the result lacks its runtime or its rate")
     settings = {name: value for name, usual in _DEFAULTS.items() if (value := row.text(name) or usual).lower() != usual}
     library, context = to_name(row.text("Provider"), "Provider").lower(), shape_of(counts(row, "m", "n", "k"))
     context = context._replace(
-        dtype=a,
-        dtype_b=b,
+        dtype=_runtime_type(row, "a") or a,
+        dtype_b=_runtime_type(row, "b") or b,
         dtype_c=c,
         layout=letters if len(letters) == 3 else None,
         split_k=row.count("split_k_slices"),
@@ -59,9 +67,9 @@ def _record(row: Row) -> Record:
         latency_half_step_ms=products.six_digits(latency_ms),
         extra_flops=1 / (context.k or 1),  # it counts 2·M·N more, for the epilogue
     )
-    context, name = products.product(context, f"{library}_gemm", _OPERATIONS[kind]), row.text("Operation")
+    context = products.product(cutlass_options.with_options(row, context), f"{library}_gemm")
     rates = round(gflops / 1e3, 12), gib_s * products.GB_PER_GIB
-    return Record(row.line, to_name(name, "Operation"), context, latency_ms, *rates)
+    return Record(row.line, to_name(row.text("Operation"), "Operation"), context, latency_ms, *rates)
 
 
 def _printed_rows(content: Content, notes: Notes) -> Iterator[Row]:

@@ -5,17 +5,34 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from hwassets.base.content import Content
-from hwassets.base.delimited import Row, find_header, missing_column, read_rows
+from hwassets.base.delimited import Row, column_key, find_header, missing_column, read_rows
 from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.parameters import parameters_of, spelled
 from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_name, to_time
 from hwassets.cktile.csv_results import counts, figures
 from hwassets.cktile.other_tools import products
-from hwassets.cktile.records import NOT_PRINTED, Context, Record, layout_name, optional_name, shape_of
+from hwassets.cktile.records import (
+    NOT_PRINTED,
+    ROWWISE,
+    SCALED,
+    Context,
+    Options,
+    Record,
+    is_on,
+    layout_name,
+    optional_name,
+    shape_of,
+)
+from hwassets.cktile.work import PLAIN
 
 _COLUMNS = ("kernel", "m", "n", "k")
 _KNOWN = {*_COLUMNS, "batch", "batchcount", "dtype", "layout", "splitk", "library", "status", "device", "measuredat"}
+_TYPE_COLUMNS = {"b": ("dtype_b", "b_type"), "c": ("dtype_c", "c_type", "out_dtype"), "acc": ("dtype_acc", "acc_dtype")}
+_WORK_COLUMNS = ("sparse", "sparsity", "scaling", "bias", "activation", "beta", "work")
+_WORK_KEYS = {column_key(name) for names in (*_TYPE_COLUMNS.values(), _WORK_COLUMNS) for name in names}
+_YES = ("1", "true", "yes", "y", "on", "2:4")
+_SCALINGS = dict.fromkeys((*_YES, "tensor"), SCALED) | {"rowwise": ROWWISE}
 _TILES = ("tile_m", "tile_n", "tile_k")
 _RATE = re.compile(r"([tg])flop(?:s|/s|s/s)?")
 _TIME = re.compile(
@@ -92,22 +109,43 @@ def problem_in(row: Row) -> Context:
 def _context(row: Row, notes: Notes) -> Context:
     """All that a row says, but for its kernel's name and its figures."""
     context, (times, rates) = problem_in(row), _figure_columns(tuple(row.cells))
-    others = parameters_of(row.others({*_KNOWN, *times, *rates, "tilem", "tilen", "tilek"}), notes)
+    others = parameters_of(row.others({*_KNOWN, *_WORK_KEYS, *times, *rates, "tilem", "tilen", "tilek"}), notes)
     tile_m, tile_n, tile_k = tile = tuple(counts(row, *_TILES).values())
     tiles = tuple((name, str(size)) for name, size in zip(_TILES, tile, strict=True) if size)
+    beta = (("beta", f"{row.number('beta'):g}"),) if is_on(row.text("beta")) else ()
     library, status, when = optional_name(row.text("library"), "library"), row.text("status"), row.text("measured_at")
     library = (library or "custom").lower()
-    return context._replace(
+    return _with_options(row, context)._replace(
         op_type=f"{library}_gemm",
         library=library,
         split_k=row.count("split_k") or None,
         tile=(tile_m, tile_n, tile_k),
         parameters=others,
-        variant=spelled(tiles + others) or None,
+        variant=spelled(tiles + others + beta) or None,
         invalid_reason=f"its status is {excerpt(status)}" if status and status.lower() not in _GOOD else None,
         device=tidy_name(optional_name(row.text("device"), "device")),
         measured_at=to_time(when, "measured_at") if when else None,
     )
+
+
+def _with_options(row: Row, context: Context) -> Context:
+    if _WORK_KEYS.isdisjoint(row.cells):
+        return context
+    b, c, accumulator = (
+        products.type_name(next(filter(None, map(row.text, columns)), None)) for columns in _TYPE_COLUMNS.values()
+    )
+    said = {name: to_name(cell, name).lower() for name in _WORK_COLUMNS if is_on(cell := row.text(name))}
+    said = {name: value for name, value in said.items() if value not in ("dense", PLAIN)}
+    kinds = (f"{name}_{said[name]}" for name in ("sparse", "sparsity", "bias") if said.get(name, "yes") not in _YES)
+    options = Options(
+        scaling=_SCALINGS.get(said["scaling"], f"scaled_{said['scaling']}") if "scaling" in said else None,
+        bias="bias" in said,
+        activation=said.get("activation"),
+        adds_c="beta" in said,
+        others=(*kinds, *filter(None, [said.get("work")])),
+        accumulator=accumulator,
+    )
+    return context._replace(dtype_b=b, dtype_c=c, sparse="sparse" in said or "sparsity" in said, options=options)
 
 
 def _half_step(value: float, fewest_places: int) -> float:
@@ -126,4 +164,4 @@ def records_without_figures(content: Content, notes: Notes) -> Iterator[Record]:
     return read_rows(content, _COLUMNS, notes, lambda row: Record(row.line, _name(row), _context(row, notes)))
 
 
-PLAIN_TABLE = products.tool_reader("gemm_table", 1, "a table of GEMM results", _recognise, _records)
+PLAIN_TABLE = products.tool_reader("gemm_table", 2, "a table of GEMM results", _recognise, _records)

@@ -10,6 +10,7 @@ from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.cktile.records import Context, Record, dtype_name
 from hwassets.cktile.rows import flops_of, gemm_batches
 from hwassets.cktile.tables import GEMM_RUNS
+from hwassets.cktile.work import row_major
 
 GB_PER_GIB = 2**30 / 1e9
 NO_TYPE = "the file does not give the element type, so results of different types may be mixed"
@@ -25,9 +26,13 @@ _ALIASES = {
     "tf32": "xf32",
     "fp8": "f8 f8_fnuz e4m3 fe4m3 float8_e4m3fn float8_e4m3fnuz",
     "bf8": "bf8_fnuz e5m2 fe5m2 float8_e5m2 float8_e5m2fnuz",
+    "fp6": "f6 e2m3 fe2m3",
+    "bf6": "e3m2 fe3m2",
     "fp4": "f4 e2m1 fe2m1 float4_e2m1fn_x2",
     "int4": "i4 s4",
     "int8": "i8 s8",
+    "uint4": "u4",
+    "uint8": "u8",
     "int32": "i32 s32",
     "complex32": "f16_c cf16",
     "complex64": "f32_c cf32 c10::complex<float> c",
@@ -79,29 +84,12 @@ def fits(context: Context, latency_ms: float, tflops: float, tolerance: float = 
     return flops * (1 - tolerance) <= counted <= flops * (1 + tolerance + (context.extra_flops or 0))
 
 
-def product(context: Context, operation: str, *options: str | None) -> Context:
-    """Completes a result: C becomes row-major, and the operation's name gets whatever else changes the work."""
-    if (context.layout or "").endswith("c"):
-        context = _transposed(context)
-    a, b, c = context.dtype, context.dtype_b, context.dtype_c
-    types = (f"by_{b}" if b not in (None, a) else None, f"to_{c}" if c not in (None, a) else None)
-    return context._replace(
-        op_type="_".join(filter(None, (operation, *options, *types))),
+def product(context: Context, operation: str) -> Context:
+    """Completes a result, whose C becomes row-major."""
+    return row_major(context)._replace(
+        op_type=operation,
         batch_count=None if context.batch_count == 1 else context.batch_count,
-        caveat=context.caveat or (None if a else NO_TYPE),
-    )
-
-
-def _transposed(context: Context) -> Context:
-    """A column-major C = A·B is the same bytes and work as a row-major Cᵀ = Bᵀ·Aᵀ."""
-    layout, tile = (context.layout or "").translate(str.maketrans("rc", "cr")), context.tile
-    return context._replace(
-        m=context.n,
-        n=context.m,
-        dtype=context.dtype_b or context.dtype,
-        dtype_b=context.dtype,
-        layout=layout[1] + layout[0] + layout[2],
-        tile=tile and (tile[1], tile[0], tile[2]),
+        caveat=context.caveat or (None if context.dtype else NO_TYPE),
     )
 
 

@@ -6,54 +6,18 @@ from collections.abc import Iterator
 
 from hwassets.base import limits
 from hwassets.base.content import Content
-from hwassets.base.errors import BadRecord, excerpt
+from hwassets.base.errors import BadRecord
 from hwassets.base.readers import Notes
-from hwassets.base.values import to_count, to_name
+from hwassets.base.values import to_count
 from hwassets.cktile.other_tools import products
+from hwassets.cktile.other_tools.tensile_names import problem_of
 from hwassets.cktile.records import FAILED_VERIFICATION, NOT_PRINTED, Context, Record, figure
 from hwassets.cktile.rows import flops_of
 
 MAX_BYTES = 256 * limits.MIB
 
 _SIGN = re.compile(r"^GFlops(PerCU)?, ?SizeI, ?SizeJ", re.MULTILINE)
-_TYPES = {
-    "H": "fp16",
-    "B": "bf16",
-    "S": "fp32",
-    "D": "fp64",
-    "C": "complex64",
-    "Z": "complex128",
-    "X": "tf32",
-    "F8": "fp8",
-    "F8N": "fp8",
-    "B8": "bf8",
-    "B8N": "bf8",
-    "I8": "int8",
-    "4xi8": "int8",
-    "I": "int32",
-}
-_TYPE = re.compile("|".join(sorted(_TYPES, key=len, reverse=True)))
-_NAME = re.compile(r"Cijk_A(ilk|lik)C?_B(ljk|jlk)C?_([A-Za-z0-9]+)_(B?H?_)?")
 _SKIPPED = "Tensile skipped it"
-
-
-def _kernel(name: str) -> Context:
-    """What a kernel's name says: its layout, types and tile."""
-    found = _NAME.match(to_name(name, "a kernel's name"))
-    if found is None:
-        raise BadRecord(f"its kernel {excerpt(name)} is a contraction that is no GEMM")
-    letters = [_TYPES.get(letter) for letter in _TYPE.findall(found[3])] or [None]
-    # An old name has one type and then flags, as in HBH. A new one has A's and B's, C's and the sum's, as in HHS_BH.
-    inputs, output = (letters[:-2], letters[-2]) if found[4] and len(letters) > 2 else (letters[:1], None)
-    is_tf32 = "_MX_" in name and inputs == ["fp32"]
-    return Context(
-        layout=products.blas_layout("T" if found[1] == "lik" else "N", "T" if found[2] == "jlk" else "N"),
-        dtype="tf32" if is_tf32 else inputs[0],
-        dtype_b=None if is_tf32 else inputs[-1],
-        dtype_c=output,
-        tile=products.tile_in(name),
-        library="tensile",
-    )
 
 
 def _row(number: int, cells: dict[str, str], kernels: dict[str, Context]) -> list[Record]:
@@ -91,7 +55,7 @@ def _records(content: Content, notes: Notes) -> Iterator[Record]:
                     raise BadRecord("its figures are per compute unit, and it does not say how many the GPU has")
                 if [cell for cell in cells if cell.startswith("Size")] != ["SizeI", "SizeJ", "SizeK", "SizeL"]:
                     raise BadRecord("its problems do not have the four sizes of a batched GEMM")
-                kernels, header = {cell: _kernel(cell) for cell in cells if re.match("C[a-z]+_A", cell)}, cells
+                kernels, header = {cell: problem_of(cell) for cell in cells if re.match("C[a-z]+_A", cell)}, cells
             elif header and any(cells):
                 if len(cells) != len(header):
                     raise BadRecord(f"the row has {len(cells)} cells and the header has {len(header)}")
@@ -107,4 +71,4 @@ def _recognise(content: Content) -> bool:
     return bool(_SIGN.search(content.text_head[:1024]))
 
 
-TENSILE = products.tool_reader("tensile_csv", 1, "a result file of Tensile", _recognise, _records)
+TENSILE = products.tool_reader("tensile_csv", 2, "a result file of Tensile", _recognise, _records)

@@ -10,10 +10,10 @@ from hwassets.base.readers import Notes
 from hwassets.base.values import to_name
 from hwassets.cktile.hardware import gfx_name
 from hwassets.cktile.other_tools import products
-from hwassets.cktile.records import Context, Record, figure
+from hwassets.cktile.records import ROWWISE, SCALED, Context, Options, Record, figure
 
 _SIGN = re.compile(r"^(?:Validator,PT_VERSION,|\w{1,30}TunableOp_[^,\n]{1,200},[a-z]{2}_\d)", re.MULTILINE)
-_OPERATIONS = {"Gemm": None, "GemmStridedBatched": None, "GemmAndBias": "bias", "ScaledGemm": "scaled"}
+_OPERATIONS = ("Gemm", "GemmStridedBatched", "GemmAndBias", "ScaledGemm")
 _TYPE = re.compile(r"Float[48]_[a-z0-9]+(?:_x2)?|[^_]+")
 _PROBLEM = re.compile(
     r"""([nt])([nt])_(\d{1,15})_(\d{1,15})_(\d{1,15})(?:_B_(?P<batch>\d{1,15}))?
@@ -47,8 +47,13 @@ def _record(number: int, cells: list[str], host: Context) -> Record:
         context = context._replace(
             variant=products.strides_variant(context, tuple(map(int, problem["strides"].split("_"))))
         )
-    options = ("rowwise" if problem["rowwise"] == "1" else None, None if problem["bias"] in (None, "None") else "bias")
-    context = products.product(context.over(host), "tunableop_gemm", _OPERATIONS[operation], *options)
+    bias_type = None if problem["bias"] == "None" else products.type_name(problem["bias"])
+    options = Options(
+        scaling=ROWWISE if problem["rowwise"] == "1" else SCALED if operation == "ScaledGemm" else None,
+        bias=operation == "GemmAndBias" or bias_type is not None,
+        others=() if bias_type in (None, context.dtype_c) else (f"with_{bias_type}",),  # it has a winner of its own
+    )
+    context = products.product(context._replace(options=options).over(host), "tunableop_gemm")
     return Record(number, name, context, latency_ms)
 
 
@@ -76,5 +81,5 @@ def _records(content: Content, notes: Notes) -> Iterator[Record]:
 
 
 TUNABLEOP = products.tool_reader(
-    "tunableop_csv", 1, "a file of PyTorch's TunableOp", lambda c: bool(_SIGN.search(c.text_head[:4096])), _records
+    "tunableop_csv", 2, "a file of PyTorch's TunableOp", lambda c: bool(_SIGN.search(c.text_head[:4096])), _records
 )

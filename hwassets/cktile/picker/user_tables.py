@@ -15,6 +15,7 @@ from hwassets.cktile.other_tools.plain_table import problem_in, records_without_
 from hwassets.cktile.picker.kernels import Kernel
 from hwassets.cktile.picker.shapes import Shape
 from hwassets.cktile.records import Context, dtype_name
+from hwassets.cktile.work import multiplied_type
 
 T = TypeVar("T")
 Warn = Callable[[str], None]
@@ -70,7 +71,7 @@ def _candidates(content: Content, notes: Notes) -> Iterator[Entry[Kernel]]:
             continue
         tile = (size or None for size in context.tile or ())
         kernel = Kernel(named.kernel_name or "", context.split_k or named.split_k or 0, context.variant, *tile)
-        dtype = context.dtype or dtype_name(named.dtype, "dtype")
+        dtype = multiplied_type(context) or dtype_name(named.dtype, "dtype")
         yield Entry(_shape(context), kernel, dtype, context.layout or named.layout)
 
 

@@ -1,6 +1,6 @@
 -- One row per device, config and shape: the fastest valid kernel, judged by each kernel's latest result.
 --
--- peak_tflops: The device's peak for this dtype; NULL where it is not known. [TFLOPS]
+-- peak_tflops: The device's peak for this dtype and work; NULL where it is not known. [TFLOPS]
 -- peak_fraction: refined_tflops over peak_tflops. [fraction]
 -- flops_per_byte: Arithmetic intensity: from the shape and types, else from the printed rates. [FLOP/byte]
 -- n_kernels: The kernels with a valid latest result for this shape.
@@ -16,9 +16,13 @@ WITH best AS (
 with_peak AS (
     SELECT
         b.*,
-        -- Structured sparsity doubles gfx950's peak. Its effect elsewhere is not established.
-        p.peak_tflops * CASE WHEN NOT contains(b.op_type, '_sparse') OR b.op_type IS NULL THEN 1
-                             WHEN b.arch = 'gfx950' THEN 2 END AS peak_tflops
+        p.peak_tflops * CASE
+            -- A peak is that of dense products, each made in one instruction and summed in the usual type.
+            WHEN regexp_matches(b.config, '_acc_|_fastf32') THEN NULL
+            WHEN NOT contains(b.config, '_sparse') THEN 1
+            -- Structured sparsity doubles gfx950's peak. Its effect elsewhere is not established.
+            WHEN b.arch = 'gfx950' THEN 2
+        END AS peak_tflops
     FROM best AS b
     LEFT JOIN gemm_peaks AS p ON p.device = b.device AND p.dtype = b.dtype AND coalesce(p.arch = b.arch, true)
 )

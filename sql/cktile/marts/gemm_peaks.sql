@@ -1,7 +1,7 @@
 -- One row per device and dtype whose peak dense matrix rate is known. An architecture is not a product, so a peak
 -- needs the device's own hardware profile or a figure in hwassets.toml.
 --
--- dtype: The element type of A and B.
+-- dtype: The type in which the elements are multiplied.
 -- peak_tflops: From hwassets.toml, else compute units x clock x FLOPs per clock. [TFLOPS]
 -- peak_from: settings or profile.
 -- memory_bandwidth_gb_s: From hwassets.toml, else the product's published figure if the GPU is whole. [GB/s]
