@@ -1,6 +1,5 @@
 """The cktile commands."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -75,7 +74,7 @@ def _on_one_partition(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--top", type=click.IntRange(1), default=1, metavar="N", help="The picks for each shape; 1 by default.")
 @click.option("--batch", type=click.IntRange(1, 10**12), default=1, metavar="B", help="The shapes' batch count.")
 @click.option("--candidates", type=PATH, metavar="FILE", help="Rank only these: a table of kernel, m, n and k.")
-@click.option("--pairs", type=_FILE, metavar="FILE", help="Also write the picks for gemm_full_benchmark.py --pairs.")
+@click.option("--pairs", type=_FILE, metavar="FILE", help="Also write the picks for the --pairs of CK's drivers.")
 @_on_one_partition
 def pick(
     shapes: tuple[str, ...],
@@ -94,6 +93,7 @@ def pick(
     """
     from hwassets.base.files import write_whole
     from hwassets.cktile.assets import questions
+    from hwassets.cktile.picker.pairs import pairs_file
     from hwassets.cktile.picker.shapes import parse_shape
 
     if not shapes and not candidates:
@@ -102,12 +102,7 @@ def pick(
     where = questions.Where(lab_root(lab), device, config)
     picks, unanswered = questions.pick(where.writing(pairs, candidates), asked, batch, candidates, top, _warn)
     if pairs:
-        names: dict[str, dict[str, None]] = {}
-        for one in picks:
-            names.setdefault("{m}x{n}x{k}".format_map(one), {})[one["kernel_name"]] = None
-        if any(one["batch_count"] or (one["split_k"] > 1 and "_splitk" not in one["kernel_name"]) for one in picks):
-            _warn(f"{pairs} has only sizes and names, so give the benchmark the picks' split_k and batch yourself")
-        write_whole(pairs, json.dumps({shape: list(own) for shape, own in names.items()}, indent=1).encode() + b"\n")
+        write_whole(pairs, pairs_file(picks, _warn))
     _print_records(picks, format_)
     for reason in unanswered:
         print_err(f"error: {reason}")

@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -10,6 +11,7 @@ from hwassets.base.errors import Unavailable
 from hwassets.base.parameters import spelled, unspelled
 from hwassets.cktile.picker import scores
 from hwassets.cktile.picker.kernels import Kernel, describe, encode
+from hwassets.cktile.picker.pairs import pairs_file
 from hwassets.cktile.picker.picks import Ranker, Result
 from hwassets.cktile.picker.shapes import Shape
 from hwassets.cktile.picker.shortlist import shortlist
@@ -22,6 +24,13 @@ from hwassets_tests.conftest import SAMPLES
 def ck_tile(pads, suffix="", split_k=1):
     name = f"gemm_universal_fp16_rcr_compv3_cshuffle_intrawave_{pads}_False_256x128x32_2x2x1_32x32x16{suffix}"
     return Kernel(name, split_k)
+
+
+def classic(widths="8x4", version="v1", split_k=1):
+    name = f"DeviceGemmXdlUniversal<MNKPadding, RCR> BlkTile: 64x32x16, VmemReadVec: {widths}, "
+    return Kernel(
+        f"{name}BlkGemmPipelineVersion: {version}, BlkGemmPipelinePrefetchStages: 2", split_k, None, 64, 32, 16
+    )
 
 
 UNPADDED = ck_tile("False_False_False")
@@ -41,6 +50,9 @@ UNPADDED = ck_tile("False_False_False")
         (Kernel("Cijk_Alik_Bljk_HHS_BH_MT64x32x16_AF0EM8_AF1EM2_ASEM32", 1, None, 64, 32, 16), [8, 8, 32]),
         (Kernel("DeviceGemm_Xdl_CShuffle<Default, 64, 32, 64, 32>"), [256, 256, 256]),
         (Kernel("GemmXdlSplitKCShuffle_MNPadding_RRR_B256"), [1, 1, 256]),
+        (classic(), [1, 1, 8]),
+        (Kernel("GemmXdlSplitKCShuffle_MNKPadding_RCR_B256_Vec2x4x8_64x32x4x8"), [1, 8, 4]),
+        (Kernel("DeviceGemm_Xdl_CShuffle<MNKPadding, 64, 32, 64, 32, 8, 8, 32, 32, 1, 2, 4, 2, 1, 1>"), [1, 1, 4]),
         (Kernel("huge", 10**12, "pad_m=N pad_n=Y pad_k=N", 8, 8, 10**12), [8, 1, 2**40]),
         (Kernel("says_nothing", 1, None, 64, 32, 16), [1, 1, 1]),
     ],
@@ -97,6 +109,59 @@ def test_a_shortlist_gives_no_shape_a_kernel_that_failed_on_it():
 def test_k_is_not_split_into_more_parts_than_it_has_steps():
     rules = stated_rules([ck_tile("True_True_True", split_k=4)], "fp16", "rcr")
     assert [rules.allows(Shape(8, 8, k))[0] for k in (96, 104)] == [False, True]
+
+
+def test_a_width_that_classic_ck_does_not_name_is_a_doubt():
+    assert stated_rules([classic("2x2")], "fp16", "rcr").proven.tolist() == [[1, 8, 2]]
+    assert learn_rules(sweep_of([((64, 66, 64), classic("2x2"), 1)])).proven.tolist() == [[1, 2, 2]]
+
+
+def test_a_pipelined_kernel_needs_more_steps_of_k_than_it_prefetches_unless_it_ran_with_fewer():
+    rules = stated_rules([classic(), classic(version="v3"), classic(version="v3", split_k=2)], "fp16", "rcr")
+    assert [rules.allows(Shape(8, 8, k)).sum() for k in (32, 40, 64, 72)] == [1, 2, 2, 3]
+    assert learn_rules(sweep_of([((8, 8, 16), classic(version="v3"), 1)])).least_k.tolist() == [16]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "sizes", "is_allowed"),
+    [
+        ("fp16", (2**15, 2**15 - 128, 64), True),
+        ("fp16", (2**15, 2**15, 64), False),
+        ("fp16", (2**20, 128, 2**10), False),
+        ("fp16", (256, 2**10, 2**20), False),
+        ("fp8", (2**20, 128, 2**10), True),
+        ("fp8", (2**15, 2**15, 64), False),
+        ("fp16", (2**39, 2**39, 64), False),
+    ],
+)
+def test_ck_takes_no_matrix_of_2_gib(dtype, sizes, is_allowed):
+    rules = stated_rules([UNPADDED, classic(), Kernel("mine")], dtype, "rcr")
+    assert rules.allows(Shape(*sizes)).tolist() == [is_allowed, is_allowed, True]
+
+
+def test_a_result_with_a_large_matrix_lifts_that_limit_and_a_refusal_names_it():
+    kernels = UNPADDED, ck_tile("True_True_True")
+    results = [((256 * i, 128, 64), kernel, 1 + j) for i in range(1, 13) for j, kernel in enumerate(kernels)]
+    large = Shape(2**16, 2**16, 64)
+    ranker = Ranker(train_picker(sweep_of(results), 4, 0), "measured", {})
+    assert ranker.rank(large, 1) == []
+    assert "at most 1,073,741,823" in ranker.why_none(large)
+    rules = learn_rules(sweep_of([*results, ((2**15, 2**15, 64), UNPADDED, 1)]))
+    assert rules.allows(large).tolist() == [True, False]
+
+
+def test_pairs_of_a_batched_gemm_begin_with_the_batch():
+    batched = UNPADDED.name.replace("gemm_universal", "gemm") + "_batched"
+    picks = [
+        {"m": 8, "n": 16, "k": 32, "batch_count": batch, "split_k": 1, "kernel_name": name}
+        for batch, name in ((None, "a"), (4, "b"), (4, "a"), (2, "c"), (None, batched))
+    ]
+    assert json.loads(pairs_file(picks, pytest.fail)) == {
+        "8x16x32": ["a"],
+        "4x8x16x32": ["b", "a"],
+        "2x8x16x32": ["c"],
+        "1x8x16x32": [batched],
+    }
 
 
 @pytest.fixture(scope="module")

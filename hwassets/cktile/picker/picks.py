@@ -70,8 +70,12 @@ class Ranker:
         if rules.allows(shape)[indices].any():
             return f"no kernel can run {shape}: the latest result of each that fits it is invalid or withdrawn"
         index = indices[rules.required[indices].prod(axis=1).argmin()]
-        multiples = f"multiples of {'x'.join(map(str, rules.required[index]))}"
-        need = f"a K of at least {rules.least_k[index]}" if divides(rules.required[index], shape) else multiples
+        if not divides(rules.required[index], shape):
+            need = f"multiples of {'x'.join(map(str, rules.required[index]))}"
+        elif rules.least_k[index] > shape.k:
+            need = f"a K of at least {rules.least_k[index]}"
+        else:
+            need = "A, B and C of at most {:,.0f}, {:,.0f} and {:,.0f} elements".format(*rules.most_elements[index])
         return f"no kernel can run {shape}; the least demanding, {self._picker.kernels[index].name}, needs {need}"
 
     @cached_property

@@ -13,7 +13,7 @@ from hwassets.cktile.picker.kernels import Kernel
 from hwassets.cktile.picker.shapes import Ints
 from hwassets.cktile.picker.size_rules import SizeRules
 
-VERSION = "1"
+VERSION = "2"
 """Change it with the features, the traits or the file. A picker of another version must be trained again."""
 
 _TEXTS = ("trait_names", "dtype", "layout")

@@ -59,8 +59,9 @@ def export(picker: Picker, about: dict[str, object], folder: Path) -> Path:
         **about,
         "use": (
             "Give model.txt one row of these features for each kernel that can run the shape; the highest score is "
-            "the pick. kernels.csv has each kernel's features, the multiples that m, n and k must be, and the least "
-            "k. An empty cell is NaN. Evaluate the formulas in order in double precision. A ratio is the feature that "
+            "the pick. kernels.csv has each kernel's features, the multiples that m, n and k must be, the least k, "
+            "and the most elements that A, B and C may have, if any. An empty feature is NaN. "
+            "Evaluate the formulas in order in double precision. A ratio is the feature that "
             "it names over that feature's least value among all rows of kernels.csv. Round the row to float."
         ),
         "constants": {"compute_units": picker.features.compute_units},
@@ -73,6 +74,7 @@ def export(picker: Picker, about: dict[str, object], folder: Path) -> Path:
         picker.features.traits.tolist(),
         picker.rules.required.tolist(),
         picker.rules.least_k.tolist(),
+        picker.rules.most_elements.tolist(),
         strict=True,
     )
     kernels = [
@@ -80,12 +82,13 @@ def export(picker: Picker, about: dict[str, object], folder: Path) -> Path:
             **kernel.columns,
             **{f"multiple_{axis}": multiple for axis, multiple in zip("mnk", multiples, strict=True)},
             "least_k": least_k,
+            **{f"most_{matrix}": None if math.isinf(x) else int(x) for matrix, x in zip("abc", most, strict=True)},
             **{
                 name: None if math.isnan(x) else int(x) if x.is_integer() else x
                 for name, x in zip(names, traits, strict=True)
             },
         }
-        for kernel, traits, multiples, least_k in rows
+        for kernel, traits, multiples, least_k, most in rows
     ]
     save_records(kernels, "csv", folder / "kernels.csv")
     return folder
