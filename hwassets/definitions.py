@@ -9,5 +9,9 @@ __all__ = ["build_definitions", "defs"]
 
 @dg.definitions
 def defs() -> dg.Definitions:
-    # A step in a process of its own takes seconds to start.
-    return dg.Definitions.merge(build_definitions(), dg.Definitions(executor=dg.in_process_executor))
+    own = dg.Definitions(
+        executor=dg.in_process_executor,  # a step in a process of its own takes seconds to start
+        # No asset hands a value to another. The default would take a folder, URL or variable from the launchpad.
+        resources={"io_manager": dg.mem_io_manager},
+    )
+    return dg.Definitions.merge(build_definitions(), own)

@@ -6,9 +6,11 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import psutil
 from playwright.sync_api import expect
@@ -28,10 +30,34 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def graphql(url, query):
-    request = urllib.request.Request(
-        f"{url}/graphql", json.dumps({"query": query}).encode(), {"Content-Type": "application/json"}
-    )
+@dataclass(frozen=True)
+class Server:
+    """In an f-string it is its URL."""
+
+    url: str
+    process: subprocess.Popen
+    printed: list[str]
+
+    def __str__(self):
+        return self.url
+
+    @property
+    def link(self):
+        """What `hwassets up` prints for a person to open."""
+        return next(iter(re.findall(r"http://\S+\?token=\w+", "".join(self.printed))), self.url)
+
+    @property
+    def token(self):
+        return self.link.partition("?token=")[2]
+
+    def family(self):
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
+
+
+def graphql(server, query):
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {server.token}"}
+    request = urllib.request.Request(f"{server}/graphql", json.dumps({"query": query}).encode(), headers)
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30) as answer:
             return json.load(answer)["data"]
@@ -40,41 +66,52 @@ def graphql(url, query):
 
 
 @contextmanager
-def serving(*arguments, **options):
-    """Yields the URL. Ends with Ctrl-C, which must leave no process."""
+def serving(*arguments, page=None, **options):
+    """Yields the Server, with the browser's `page` at its link. Ends with Ctrl-C, which must leave no process."""
     port = free_port()
-    url = f"http://127.0.0.1:{port}"
     process = subprocess.Popen(
         [sys.executable, "-m", *map(str, arguments), "--port", str(port)],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
         **options,
     )
-    try:
-        wait_for(lambda: process.poll() is not None or (graphql(url, "{ assetNodes { id } }") or {}).get("assetNodes"))
+    server = Server(f"http://127.0.0.1:{port}", process, [])
+    threading.Thread(target=server.printed.extend, args=[process.stdout], daemon=True).start()
+
+    def has_assets():
         assert process.poll() is None
-        yield url
+        return (graphql(server, "{ assetNodes { id } }") or {}).get("assetNodes")
+
+    try:
+        wait_for(has_assets)
+        if page:
+            page.goto(server.link)
+        yield server
     finally:
-        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+        family = server.family() if process.poll() is None else []
         process.send_signal(signal.SIGINT)
         _, left = psutil.wait_procs(family, timeout=60)
         left = [member for member in left if member.status() != psutil.STATUS_ZOMBIE]
         for member in left:
             member.kill()
+        print("".join(server.printed))
     assert left == []
 
 
-def wait_for_runs(url, count=1):
+def wait_for_runs(server, count=1):
     """Waits until there are this many runs, and all have succeeded. The sensor may add one that only publishes."""
 
     def have_succeeded():
-        runs = graphql(url, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
+        runs = graphql(server, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
         return len(runs) >= count and all(run["status"] == "SUCCESS" for run in runs)
 
     wait_for(have_succeeded)
 
 
-def materialize_all(page, url, asset):
-    page.goto(f"{url}/assets/{asset}")
+def materialize_all(page, server, asset):
+    page.goto(f"{server}/assets/{asset}")
     page.get_by_role("button", name=re.compile("Materialize")).first.click()
     launch = page.get_by_role("button", name=re.compile("^Launch"))
 

@@ -106,11 +106,3 @@ def test_a_password_in_the_settings_is_refused_unprinted(bench, url):
     bench.configure(f'[cluster]\nredis = "redis://db/0"\npostgres = "{url}"')
     message = bench.cli("status", status=2).err
     assert ("PGPASSWORD" in message, "s3cret" in message) == (True, False)
-
-
-def test_a_ui_beyond_loopback_warns_that_it_has_no_login(bench, monkeypatch):
-    started = []
-    monkeypatch.setattr("hwassets.cli.serving._require_free", lambda *_: None)
-    monkeypatch.setattr("hwassets.cli.serving._become_dagster", lambda *arguments: started.append(arguments[1]))
-    assert [("no login" in bench.cli("up", *host).err) for host in ([], ["--host", "0.0.0.0"])] == [False, True]
-    assert started == ["127.0.0.1", "0.0.0.0"]

@@ -1,12 +1,7 @@
 """The commands that set a lab up and serve it: init, up and worker."""
 
-import os
-import re
-import signal
 import socket
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -14,14 +9,6 @@ from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
 from hwassets.base.printing import print_err, print_out
 from hwassets.cli import options
-
-if TYPE_CHECKING:
-    from hwassets.lab.lab import Lab
-
-# This is `python -m dagster`, with each signal also written to a file, whatever handlers Dagster installs.
-_DAGSTER = """import os, runpy, signal
-signal.set_wakeup_fd(os.open(os.environ[{!r}], os.O_WRONLY | os.O_NONBLOCK))
-runpy.run_module("dagster", run_name="__main__")"""
 
 
 @click.command()
@@ -40,25 +27,47 @@ def init(folder: Path | None, lab: Path | None) -> None:
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="The UI's port.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on; 0.0.0.0 for a team.")
+@click.option(
+    "--allow-host", multiple=True, metavar="NAME", help="Another name of this machine to answer to; repeat it."
+)
 @options.lab
-def up(port: int, host: str, lab: Path | None) -> None:
-    """Start the Dagster UI and the inbox sensor. Ctrl-C stops them."""
+def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> None:
+    """Start the Dagster UI and the inbox sensor. Ctrl-C stops them.
+
+    Open the link that it prints: it holds the lab's token. To renew that, delete .ui-token in the lab and start again.
+    """
     from hwassets.defs.events import Events
     from hwassets.defs.instance import open_instance
     from hwassets.defs.names import Names
+    from hwassets.defs.ui.address import Address
+    from hwassets.defs.ui.launch import become_dagster
+    from hwassets.defs.ui.server_lock import only_server
+    from hwassets.defs.ui.token_file import ensure_token
     from hwassets.lab.building.graph import assets_of
     from hwassets.lab.warehouse.publish import publish
 
-    _require_free(host, port)
+    address = Address(host, port, tuple(map(_host_name, allow_host)))
     opened = options.open_lab(lab, create=True)
-    publish(opened)
-    with open_instance(opened) as instance, opened.lock("events"):
-        Events(instance, opened, Names()).register_partitions(assets_of(opened.catalog))
-    if not re.fullmatch(r"localhost|::1|127(\.\d+){3}", host):
-        print_err(f"warning: the UI has no login; whoever can reach {host} can start runs and read files as you")
-    print_out(f"The UI will be at http://{host}:{port}. Drop files into {opened.paths.inbox}/DEVICE/. Ctrl-C stops it.")
-    _become_dagster(opened, host, port)
+    with only_server(opened.paths, address.url):
+        _require_free(host, port)
+        token = ensure_token(opened.paths, lambda message: print_err(f"warning: {message}"))
+        publish(opened)
+        with open_instance(opened) as instance, opened.lock("events"):
+            Events(instance, opened, Names()).register_partitions(assets_of(opened.catalog))
+        if not address.is_loopback:
+            print_err("warning: the UI is plain HTTP, so whoever can watch this network can read its token")
+        print_out(f"The UI will be at {address.url}/?token={token}")
+        print_out(f"Drop files into {opened.paths.inbox}/DEVICE/. Ctrl-C stops it.")
+        become_dagster(opened, address)
+
+
+def _host_name(text: str) -> str:
+    from hwassets.defs.ui.address import name_in
+
+    if not (name := name_in(text)):
+        raise UsageError(f"--allow-host takes one name, such as perf.example.org, and not {text!r}")
+    return name
 
 
 def _require_free(host: str, port: int) -> None:
@@ -68,22 +77,6 @@ def _require_free(host: str, port: int) -> None:
         raise UsageError(
             f"port {port} of {host} cannot be used ({error.strerror}); choose another with --port"
         ) from error
-
-
-def _become_dagster(lab: "Lab", host: str, port: int) -> None:
-    from hwassets.defs.instance import dagster_home
-    from hwassets.defs.names import SIGNALS_VARIABLE
-    from hwassets.lab.paths import LAB_VARIABLE, SHIPPED
-
-    environment = os.environ | {LAB_VARIABLE: str(lab.paths.root), "DAGSTER_HOME": str(dagster_home(lab))}
-    signals = lab.paths.cache / "signals"
-    signals.write_bytes(b"")
-    environment[SIGNALS_VARIABLE] = str(signals)
-    arguments = ["dev", "-w", str(SHIPPED / "workspace.yaml"), "-h", host, "-p", str(port), "--log-level", "warning"]
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # if it is ignored, as after `&`, Dagster ignores SIGTERM too
-    os.chdir(lab.paths.dagster)  # Dagster imports from the working folder, and reads a .env there
-    python = [sys.executable, "-W", "ignore:Function `dev_command`"]
-    os.execve(sys.executable, [*python, "-c", _DAGSTER.format(SIGNALS_VARIABLE), *arguments], environment)
 
 
 @click.command()

@@ -35,6 +35,11 @@ class Deployment:
     launching_lab: Lab | None = None
     """The command line's own, which has read the manifest already."""
 
+    @property
+    def is_command_line(self) -> bool:
+        """Whether `hwassets ingest` made these definitions for its own run. No run's config or tags can claim that."""
+        return self.launching_lab is not None
+
     def resources(self) -> dict[str, dg.ResourceDefinition]:
         def open_lab(context: dg.InitResourceContext) -> Iterator[Lab]:
             with internals.reusing_connections(context.instance) if context.instance else nullcontext():

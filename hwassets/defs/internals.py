@@ -7,7 +7,7 @@ each piece still does its job, and that no other module reaches past the public 
 import sqlite3
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -206,6 +206,41 @@ def unplanned_check_result(**result: Any) -> dg.AssetCheckEvaluation:
     return dg.AssetCheckEvaluation(**result)
 
 
+# The processes of `dagster dev`. Each takes its arguments from sys.argv.
+
+
+def run_dev(web_server: Sequence[str], daemon: Sequence[str]) -> None:
+    """Runs `dagster dev`, with these commands in place of `python -m MODULE` for the two processes that it starts."""
+    from dagster._cli import dev, main
+
+    commands = {"dagster_webserver": web_server, "dagster._daemon": daemon}
+    start = vars(dev)["open_ipc_subprocess"]
+
+    def start_ours(command: Sequence[str], **options: Any) -> Any:
+        _python, _dash_m, module, *arguments = command
+        return start([*commands[module], *arguments], **options)  # an unknown one fails, and is not left unguarded
+
+    vars(dev)["open_ipc_subprocess"] = start_ours
+    warnings.filterwarnings("ignore", "Function `dev_command`")
+    sys.argv.insert(1, "dev")
+    main()  # type: ignore[no-untyped-call]
+
+
+def run_web_server(middleware: Callable[[Any], Any]) -> None:
+    """Runs Dagster's web server, with the middleware around the whole of its ASGI app."""
+    from dagster_webserver import cli
+
+    create_app = vars(cli)["create_app_from_workspace_process_context"]
+    vars(cli)["create_app_from_workspace_process_context"] = lambda *a, **k: middleware(create_app(*a, **k))
+    cli.main()  # type: ignore[no-untyped-call]
+
+
+def run_daemon() -> None:
+    from dagster._daemon.cli import main
+
+    main()
+
+
 # Definitions, and what a step can learn of its run
 
 
@@ -230,6 +265,39 @@ class ResolvedDefinitions:
 
     def code_version(self, key: dg.AssetKey) -> str | None:
         return self._graph.get(key).code_version
+
+
+def literal_schema(config: type[dg.Config]) -> dict[str, dg.Field]:
+    """Returns the class's schema for the launchpad, where each value must be written out.
+
+    Dagster's own also takes `{env: NAME}`, which would show any variable of the server, such as a password.
+    """
+    return _literal_fields(config.to_fields_dict())
+
+
+def _literal_fields(fields: Mapping[str, dg.Field]) -> dict[str, dg.Field]:
+    literal = {}
+    for name, field in fields.items():
+        default = {"default_value": field.default_value} if field.default_provided else {}
+        kind = _literal_type(field.config_type)
+        literal[name] = dg.Field(kind, is_required=field.is_required, description=field.description, **default)
+    return literal
+
+
+def _literal_type(kind: Any) -> Any:
+    if kind in (dg.StringSource, dg.IntSource, dg.BoolSource):
+        return kind.scalar_type
+    if isinstance(kind, dg.Noneable | dg.Array):
+        return type(kind)(_literal_type(kind.inner_type))
+    if isinstance(kind, dg.Map):
+        return dg.Map(kind.key_type, _literal_type(kind.inner_type))  # type: ignore[no-untyped-call]
+    if isinstance(kind, dg.Shape | dg.Selector | dg.Permissive):
+        return type(kind)(_literal_fields(kind.fields))
+    return kind
+
+
+def config_of(context: dg.AssetExecutionContext) -> dict[str, Any]:
+    return dict(context.op_execution_context.op_config)
 
 
 def assets_in_run(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:

@@ -6,6 +6,8 @@ import dagster as dg
 
 SOURCES, REPORT, SHIPPED_MARTS = "sources", "report", "shipped_marts"
 INGEST_JOB = "ingest"
+ADDRESS_VARIABLE = "HWASSETS_UP_ADDRESS"
+"""`hwassets up` sets it to its Address, as JSON, for the web server's guard."""
 SIGNALS_VARIABLE = "HWASSETS_UP_SIGNALS"
 """`hwassets up` sets it to a file that stays empty until the server is told to stop.
 

@@ -39,19 +39,21 @@ def asset_definitions(deployment: Deployment, asset: Asset) -> list[dg.AssetsDef
         kinds={"duckdb"} if asset.tables else {"python"},
         metadata=table_metadata(asset.tables[0]) if asset.tables else {},
     )
+    config_class = _launchpad_config(asset.options)
 
-    def materialize(context: dg.AssetExecutionContext, config: dg.Config) -> Iterator[Any]:
+    def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
         lab, failures = deployment.lab(context), dict[Partition, str]()
+        config = config_class(**internals.config_of(context))
         if context.selected_asset_keys:
             yield from _materialize(deployment, context, lab, asset, config.model_dump(exclude_none=True), failures)
         yield from deployment.marts.refresh(context, lab)
         if failures:
             raise dg.Failure("\n".join(f"{one}: {cause}" for one, cause in failures.items()), allow_retries=False)
 
-    materialize.__annotations__["config"] = _launchpad_config(asset.options)
     definition = deployment.step(
         asset.name,
         [spec],
+        config_schema=internals.literal_schema(config_class),
         # A measurement is bound to its device, so each partition has a run of its own.
         backfill_policy=dg.BackfillPolicy.multi_run(1) if asset.measures else dg.BackfillPolicy.single_run(),
         pool=names.scoped("measurement") if asset.measures else None,

@@ -15,7 +15,8 @@ from hwassets.base.errors import HwassetsError
 from hwassets.base.hashes import sha256
 from hwassets.base.host import host_lock
 from hwassets.base.keys import ID_LENGTH
-from hwassets.defs import names
+from hwassets.base.paths import expand
+from hwassets.defs import internals, names
 from hwassets.defs.deployment import Deployment
 from hwassets.defs.events import Events
 from hwassets.defs.metadata import DETAILED_PARTITIONS, DETAILED_ROWS, table_metadata, table_value
@@ -30,6 +31,7 @@ from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.intake.outcomes import Outcome
 from hwassets.lab.lab import Lab
+from hwassets.lab.launchpad_paths import require_in_reach
 from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.publish import publish, published
 from hwassets.lab.warehouse.shared_tables import SOURCES
@@ -40,7 +42,8 @@ _PATIENCE_SECONDS = 5
 
 class IngestConfig(dg.Config):
     paths: list[str] | None = Field(
-        default=None, description="Files or folders, or their file: URLs. By default, what is new in the inbox."
+        default=None,
+        description="Files or folders in the inbox or a watched folder, such as inbox/gpu. By default, what is new.",
     )
     device: str | None = None
     run: str | None = None
@@ -60,9 +63,10 @@ def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
         names.SOURCES, "lab", description=description, kinds={"duckdb"}, metadata=table_metadata(SOURCES)
     )
 
-    @deployment.step(names.SOURCES, [spec])
-    def sources(context: dg.AssetExecutionContext, config: IngestConfig) -> Iterator[Any]:
+    @deployment.step(names.SOURCES, [spec], config_schema=internals.literal_schema(IngestConfig))
+    def sources(context: dg.AssetExecutionContext) -> Iterator[Any]:
         lab = deployment.lab(context)
+        config = IngestConfig(**internals.config_of(context))
         outcomes = _ingest(deployment, context, config, lab) if context.selected_asset_keys else None
         with published(lab) as (database, _):
             if outcomes is not None:
@@ -78,7 +82,7 @@ def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
 def _ingest(deployment: Deployment, context: dg.AssetExecutionContext, config: IngestConfig, lab: Lab) -> list[Outcome]:
     asserted = parse_assertions(config.device, config.run, config.measured_at, config.origin, config.labels)
     finder, reporter = Finder(lab), deployment.reporter
-    candidates = _candidates(context, reporter, finder, config, lab) + _captured(context, reporter, config, lab)
+    candidates = _candidates(deployment, context, finder, config, lab) + _captured(context, reporter, config, lab)
     with host_lock(False, lambda message: _warn(context, reporter, message)):
         outcomes = ingest(lab, candidates, asserted, lambda items: reporter.progress(items, "reading"))
         drop(lab, [built for asset in deployment.assets for built in asset.builds_to_prune(lab)])
@@ -104,19 +108,28 @@ def _result(
 
 
 def _candidates(
-    context: dg.AssetExecutionContext, reporter: Reporter, finder: Finder, config: IngestConfig, lab: Lab
+    deployment: Deployment, context: dg.AssetExecutionContext, finder: Finder, config: IngestConfig, lab: Lab
 ) -> list[Candidate]:
-    quiet_seconds = lab.settings().sensor.quiet_seconds
+    reporter, quiet_seconds = deployment.reporter, lab.settings().sensor.quiet_seconds
     if config.paths is None:
         quiet, busy = finder.settle(finder.unseen(), quiet_seconds)
         for candidate in busy:
             _warn(context, reporter, f"{candidate.name} is still being written; it is left for later")
         return quiet
-    quiet, busy = finder.settle(finder.find(map(_path, config.paths)), quiet_seconds + _PATIENCE_SECONDS)
+    paths = [finder.locate(lab.paths.root / expand(_path(text))) for text in config.paths]
+    _require_allowed(deployment, lab, paths)
+    quiet, busy = finder.settle(finder.find(paths), quiet_seconds + _PATIENCE_SECONDS)
+    # A folder that is in reach may hold links that are not.
+    _require_allowed(deployment, lab, [file for found in quiet + busy for file in (found.path, *found.members)])
     for candidate in busy:
         fate = "it is left out" if candidate.members else "what it holds so far is read"
         _warn(context, reporter, f"{candidate.name} is still being written; {fate}")
     return quiet + [candidate for candidate in busy if not candidate.members]
+
+
+def _require_allowed(deployment: Deployment, lab: Lab, paths: list[Path]) -> None:
+    if not deployment.is_command_line:
+        require_in_reach(lab, paths, "to read it, run `hwassets ingest PATH`")
 
 
 def _path(text: str) -> Path:

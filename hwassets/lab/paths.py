@@ -9,9 +9,10 @@ from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.paths import expand
 from hwassets.base.release import SHIPPED
 
-__all__ = ["LAB_VARIABLE", "SHIPPED", "LabPaths"]
+__all__ = ["LAB_VARIABLE", "SHIPPED", "UI_TOKEN_FILE", "LabPaths"]
 
 LAB_VARIABLE = "HWASSETS_LAB"
+UI_TOKEN_FILE = ".ui-token"  # hidden, so that `hwassets ingest lab/*` stores no copy of it
 
 
 class LabPaths:
@@ -28,6 +29,7 @@ class LabPaths:
         self.dagster = self.root / "dagster"
         self.cache = self.root / "cache"
         self.master = self.cache / "master.duckdb"
+        self.ui_token = self.root / UI_TOKEN_FILE
         self.own_names = {path.name for path in vars(self).values() if path.parent == self.root} - {self.inbox.name}
         """What a search for sources passes over in the lab's own folder."""
 

@@ -2,19 +2,24 @@
 
 import ast
 import inspect
+import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import dagster as dg
 import pytest
 import sqlalchemy
 from dagster._annotations import is_public
+from dagster._cli import dev
 from dagster._core.definitions import data_version
 from dagster._core.storage import tags
 from dagster._core.test_utils import in_process_test_workspace
 from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster_celery import tags as celery_tags
+from dagster_webserver import cli as web_cli
+from dagster_webserver.app import create_app_from_workspace_process_context
 
 import hwassets
 from hwassets.defs import internals
@@ -129,6 +134,69 @@ def test_a_run_is_queued_only_behind_another_and_never_the_sensors(bench, monkey
         assert [submit({}), submit({}), submit({internals.SENSOR_TAG: "inbox"})] == ["STARTING", "QUEUED", "STARTING"]
 
 
+def test_a_literal_schema_keeps_the_defaults_and_takes_no_variable_at_any_depth(monkeypatch):
+    class Inner(dg.Config):
+        count: int = 3
+
+    class Options(dg.Config):
+        inner: Inner
+        names: list[str] | None = None
+        flags: dict[str, bool] | None = None
+
+    @dg.asset(config_schema=internals.literal_schema(Options))
+    def options(context: dg.AssetExecutionContext):
+        return Options(**internals.config_of(context)).model_dump()
+
+    def run(config):
+        return dg.materialize_to_memory([options], {"ops": {"options": {"config": config}}}).output_for_node("options")
+
+    monkeypatch.setenv("ONE", "1")
+    assert run({"names": ["a"], "flags": {"b": True}}) == {"inner": {"count": 3}, "names": ["a"], "flags": {"b": True}}
+    variable = {"env": "ONE"}
+    for config in ({"inner": {"count": variable}}, {"names": [variable]}, {"flags": {"b": variable}}):
+        with pytest.raises(dg.DagsterInvalidConfigError, match="Invalid scalar"):
+            run(config)
+
+
+def test_dagster_dev_starts_our_commands_for_its_web_server_and_daemon(tmp_path, monkeypatch):
+    started = []
+
+    def start(command, **_):
+        started.append(command[:2])
+        return Mock()
+
+    monkeypatch.setattr(dev, "open_ipc_subprocess", start)
+    monkeypatch.setattr(dev, "_CHECK_SUBPROCESS_INTERVAL", 0)  # it then finds that they have ended
+    for name in ("setup_interrupt_handlers", "configure_loggers"):
+        monkeypatch.setattr(dev, name, Mock())
+    monkeypatch.setattr("os.environ", os.environ | {"DAGSTER_HOME": str(tmp_path)})
+    monkeypatch.setattr("sys.argv", ["x", "--empty-workspace", "--port", "1"])
+    (tmp_path / "dagster.yaml").write_text("telemetry: {enabled: false}")
+    with pytest.raises(SystemExit):
+        internals.run_dev(["our-web"], ["our-daemon"])
+    assert started == [["our-web", "--port"], ["our-daemon", "run"]]
+
+
+def test_the_web_server_serves_only_what_the_middleware_returns(instance, tmp_path, monkeypatch):
+    served = []
+    monkeypatch.setattr("uvicorn.run", lambda app, **_: served.append(app))
+    for name in ("setup_interrupt_handlers", "configure_loggers"):
+        monkeypatch.setattr(web_cli, name, Mock())
+    monkeypatch.setattr(web_cli, "create_app_from_workspace_process_context", create_app_from_workspace_process_context)
+    monkeypatch.setenv("DAGSTER_HOME", str(tmp_path))
+    monkeypatch.setattr("sys.argv", ["x", "--empty-workspace", "--port", "1"])
+    with pytest.raises(SystemExit):
+        internals.run_web_server(lambda app: ("guarded", type(app).__name__))
+    assert served == [("guarded", "Starlette")]
+
+
+def test_the_daemon_takes_its_arguments_from_the_command_line(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["x", "run", "--help"])
+    with pytest.raises(SystemExit):
+        internals.run_daemon()
+    assert "Run any daemons" in capsys.readouterr().out
+
+
 def test_an_ingest_needs_none_of_the_modules_that_it_skips(bench):
     command = [sys.executable, "-X", "importtime", "-m", "hwassets", "ingest", bench.drop("a/x.log", log(64))]
     ended = subprocess.run([*command, "--lab", bench.root], capture_output=True, text=True)
@@ -148,7 +216,7 @@ def private_uses(path):
     # A run launcher's context is of another class. test_cluster.py runs the launcher.
     owners = OWNERS | ({"context": None} if path.name == "run_launcher.py" else {})
     for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("dagster._"):
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith(("dagster._", "dagster_webserver")):
             yield node.module
         elif isinstance(node, ast.Constant) and str(node.value).startswith(("dagster/", "dagster-celery/")):
             yield node.value

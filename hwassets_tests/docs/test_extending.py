@@ -36,7 +36,7 @@ def test_the_example_works_through_the_sensor_and_the_ui(tmp_path, page):
     shutil.copy(EXAMPLE, tmp_path)
     follow(TRY_IT[:1], tmp_path)
     bench = Bench(tmp_path / "lab")
-    with serving("hwassets", "up", cwd=tmp_path) as url:
+    with serving("hwassets", "up", page=page, cwd=tmp_path) as url:
         bench.drop("mi300x/heat.csv", (tmp_path / "heat.csv").read_text() + "3,112\n")
         wait_for_runs(url)
 

@@ -21,7 +21,7 @@ def test_the_commands_print_what_the_page_shows(tmp_path):
 def test_the_ui_shows_what_the_page_says(tmp_path, page):
     sweep = re.search(r"sweep\(\) \{.*?^\}", "".join(script for script, _ in ON_THE_COMMAND_LINE), re.M | re.S)[0]
     steady, slow = commands(section("tutorial.md", "In the UI"))
-    with serving("hwassets", "up", "--lab", "ui-lab", cwd=tmp_path) as url:
+    with serving("hwassets", "up", "--lab", "ui-lab", page=page, cwd=tmp_path) as url:
         bench = Bench(tmp_path / "ui-lab")
 
         def drop(step, rows):

@@ -20,6 +20,7 @@ from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.building.imported_files import ImportedFile
 from hwassets.lab.lab import Lab
+from hwassets.lab.launchpad_paths import require_in_reach
 from hwassets.lab.provenance import library_versions
 from hwassets.lab.storage.entries import Partition
 from hwassets.lab.storage.locks import file_lock
@@ -103,6 +104,8 @@ class MlpfEvents(MlpfAsset):
         config = config_of(lab, partition)
         if config is None or config.factory:
             return None
+        if dataset := self.overrides.get("dataset"):
+            _require_known_dataset(lab, dataset)
         plan = lab.settings().section(MlpfSettings).plan(partition.config or "", self.overrides).data
         if config.imported is None:
             return plan
@@ -186,6 +189,15 @@ class MlpfCheckpoint(MlpfAsset):
         files["loss"] = save(loss_plot(losses, f"{name} ({origin})"), folder / "loss.png")
         tables = zip(self.tables, (checkpoints, tensors, losses), strict=True)
         return Built(len(checkpoints), [(table, table.from_rows(rows)) for table, rows in tables], files, exports)
+
+
+def _require_known_dataset(lab: Lab, dataset: str) -> None:
+    """The launchpad may choose among the data sets of hwassets.toml, or a part of one, but not read just anywhere."""
+    settings, path = lab.settings().section(MlpfSettings), lab.paths.root / expand(dataset)
+    named = [lab.paths.root / expand(one.dataset) for one in (settings, *settings.configs.values()) if one.dataset]
+    advice = "to use it, name it or a folder above it as a `dataset` in hwassets.toml"
+    require_in_reach(lab, [path], advice, named)
+    require_in_reach(lab, dataset_files(path), advice, named)  # they may be links
 
 
 def _adopt(lab: Lab, imported: ImportedFile, folder: Path) -> Built:

@@ -1,0 +1,1 @@
+"""What `hwassets up` runs: Dagster's own development server, open only to the lab's users."""
