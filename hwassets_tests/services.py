@@ -3,6 +3,7 @@
 import os
 import pwd
 import shutil
+import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -29,12 +30,29 @@ def running(*command, **options):
 
 
 @contextmanager
+def redis_server(password):
+    """Yields its URL."""
+    if not shutil.which("redis-server"):
+        pytest.skip("Redis is not installed")
+    port = free_port()
+
+    def is_listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    options = ["--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", password]
+    with tempfile.TemporaryDirectory() as folder, running("redis-server", *options, cwd=folder):
+        wait_for(is_listening)
+        yield f"redis://127.0.0.1:{port}/0"
+
+
+@contextmanager
 def services(password):
     """Yields the lines of [cluster]."""
     initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb or not shutil.which("redis-server"):
-        pytest.skip("PostgreSQL or Redis is not installed")
-    programs, ports = Path(initdb).resolve().parent, (free_port(), free_port())
+    if not initdb:
+        pytest.skip("PostgreSQL is not installed")
+    programs, port = Path(initdb).resolve().parent, free_port()
     with tempfile.TemporaryDirectory() as folder:
         user = {"cwd": folder} | (
             {"user": pwd.getpwnam("nobody").pw_uid} if os.geteuid() == 0 else {}
@@ -57,24 +75,9 @@ def services(password):
         ]
         subprocess.run(creation, check=True, stdout=subprocess.DEVNULL, **user)
         with (
-            running(programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", ports[0], "-k", "", "-F", **user),
-            running(
-                "redis-server",
-                "--bind",
-                "127.0.0.1",
-                "--port",
-                ports[1],
-                "--save",
-                "",
-                "--requirepass",
-                password,
-                cwd=folder,
-            ),
+            running(programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F", **user),
+            redis_server(password) as redis,
         ):
-            wait_for(
-                lambda: (
-                    subprocess.run([programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(ports[0])]).returncode
-                    == 0
-                )
-            )
-            yield f'postgres = "postgresql://hwassets@127.0.0.1:{ports[0]}/postgres"\nredis = "redis://127.0.0.1:{ports[1]}/0"\n'
+            is_ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
+            wait_for(lambda: subprocess.run(is_ready).returncode == 0)
+            yield f'postgres = "postgresql://hwassets@127.0.0.1:{port}/postgres"\nredis = "{redis}"\n'

@@ -1,16 +1,22 @@
 import os
 import signal
 import sys
+import time
 from contextlib import ExitStack
 
 import dagster as dg
 import pytest
 import yaml
+from dagster._core.code_pointer import ModuleCodePointer
+from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
 
+from hwassets.defs import internals
+from hwassets.defs.cluster.run_launcher import DeviceRunLauncher
+from hwassets.defs.cluster.workers import live_workers
 from hwassets.defs.instance import open_instance
 from hwassets.defs.instance_config import dagster_yaml
 from hwassets_tests.server import graphql, serving, wait_for
-from hwassets_tests.services import running, services
+from hwassets_tests.services import redis_server, running, services
 
 PASSWORD = "s3cret p@ss/word"
 MEASURING = ["onnx_benchmarks", "onnx_comparisons", "onnx_profile", "onnx_validation", "spmv_records"]
@@ -93,6 +99,55 @@ def test_each_devices_runs_land_on_its_worker_and_a_killed_one_leaves_nothing(be
         events = str([instance.all_logs(run.run_id) for run in instance.get_runs()]) + str(instance.get_runs())
     written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(b"s3cret" in data for data in (*written, events.encode()))
+
+
+@pytest.mark.filterwarnings("ignore:Task name 'execute_job'")
+def test_a_killed_workers_run_is_lost_never_repeated_and_the_next_runs_elsewhere(monkeypatch, tmp_path):
+    monkeypatch.setenv("HWASSETS_REDIS_PASSWORD", PASSWORD)
+    (notes := tmp_path / "notes").touch()
+    (tmp_path / "dagster.yaml").write_text("telemetry: {enabled: false}")
+    with redis_server(PASSWORD) as url, internals.load_instance(tmp_path) as instance, ExitStack() as stack:
+        launcher = DeviceRunLauncher(url, ["timed"])
+        launcher.register_instance(instance)
+
+        def worker(name):
+            process = stack.enter_context(
+                running(sys.executable, "-m", "hwassets_tests.napping_worker", url, notes, name)
+            )
+            stack.callback(process.kill)
+            wait_for(lambda: name in [alive.name for alive in live_workers(url)])
+            return process
+
+        def launch(run_id):
+            code = JobPythonOrigin(
+                "job", RepositoryPythonOrigin(sys.executable, ModuleCodePointer("unused", "x", None))
+            )
+            where = {"asset_selection": {dg.AssetKey("timed")}, "tags": {"dagster/partition": "config|gpu"}}
+            run = instance.get_run_by_id(run_id) or instance.add_run(
+                dg.DagsterRun("job", run_id, job_code_origin=code, **where)
+            )
+            launcher.launch_run(internals.LaunchRunContext(run, None))
+
+        def is_lost(run_id):
+            return launcher.has_lost(instance.get_run_by_id(run_id))
+
+        first = worker("first")
+        launch("long")
+        launch("waiting")
+        wait_for(notes.read_text)
+        time.sleep(1.5)  # for a worker that fetches ahead to do so
+        assert [is_lost("long"), is_lost("waiting")] == [False, False]
+
+        worker("second")
+        wait_for(lambda: "waiting on second" in notes.read_text(), 30)
+        first.kill()  # no step of its run has begun, and Celery goes on calling it started
+        wait_for(lambda: is_lost("long"), 30)
+        assert not is_lost("waiting")
+
+        launch("long")  # as when the broker gives a message out again
+        launch("last")
+        wait_for(lambda: len(notes.read_text().splitlines()) > 2, 30)
+        assert notes.read_text().splitlines() == ["long on first", "waiting on second", "last on second"]
 
 
 def test_the_launcher_knows_every_measuring_asset(bench):

@@ -27,6 +27,7 @@ __all__ = ["CheckRunHealthResult", "LaunchRunContext", "RunLauncher", "WorkerSta
 
 warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 warnings.filterwarnings("ignore", "Parameter `include_sources`", dg.BetaWarning)  # by its own selection parser
+warnings.filterwarnings("ignore", "Task name 'execute_job' is already")  # its Celery launcher registers it for each run
 
 HIDDEN_TAG_PREFIX = ".dagster/"
 """The UI does not show a run's tags that start with it."""
@@ -204,6 +205,14 @@ def check_evaluations(result: dg.ExecuteInProcessResult) -> Sequence[dg.AssetChe
 def unplanned_check_result(**result: Any) -> dg.AssetCheckEvaluation:
     """Returns an event for a check that the run did not select. It takes AssetCheckResult's arguments."""
     return dg.AssetCheckEvaluation(**result)
+
+
+def run_id_of_task(arguments: Mapping[str, Any]) -> str:
+    """Takes the keyword arguments of the Celery task that executes a run."""
+    from dagster._grpc.types import ExecuteRunArgs
+    from dagster._serdes import unpack_value
+
+    return unpack_value(arguments["execute_job_args_packed"], ExecuteRunArgs).run_id
 
 
 # The processes of `dagster dev`. Each takes its arguments from sys.argv.

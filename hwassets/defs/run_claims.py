@@ -7,11 +7,10 @@ import dagster as dg
 import psutil
 
 from hwassets.defs import internals
-from hwassets.lab.provenance import host_name, worker_name
+from hwassets.lab.provenance import host_name
 
 OUR_RUN = {f"{internals.HIDDEN_TAG_PREFIX}hwassets_run": "true"}
 """The tag of a run that hwassets launches. One from the UI is known for ours only once a step has claimed it."""
-WORKER_TAG = f"{internals.HIDDEN_TAG_PREFIX}hwassets_worker"
 _OWNER_TAG = f"{internals.HIDDEN_TAG_PREFIX}hwassets_process"
 _UNCLAIMED_SECONDS = 300
 _RUNNING = [getattr(dg.DagsterRunStatus, name) for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
@@ -19,8 +18,7 @@ _RUNNING = [getattr(dg.DagsterRunStatus, name) for name in ("NOT_STARTED", "STAR
 
 @lru_cache(maxsize=1)  # once for each run
 def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
-    worker = {WORKER_TAG: f"{run_id} {worker_name()}"} if worker_name() else {}
-    internals.tag_run(instance, run_id, {_OWNER_TAG: f"{run_id}@{_identity(psutil.Process())}"} | worker)
+    internals.tag_run(instance, run_id, {_OWNER_TAG: f"{run_id}@{_identity(psutil.Process())}"})
 
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:

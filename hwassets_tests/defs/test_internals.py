@@ -18,6 +18,7 @@ from dagster._core.storage import tags
 from dagster._core.test_utils import in_process_test_workspace
 from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from dagster_celery import tags as celery_tags
+from dagster_celery.launcher import CeleryRunLauncher
 from dagster_webserver import cli as web_cli
 from dagster_webserver.app import create_app_from_workspace_process_context
 
@@ -114,6 +115,11 @@ def test_what_a_step_and_its_caller_learn_of_a_run(instance):
         )
 
 
+@dg.asset(partitions_def=dg.StaticPartitionsDefinition(["a"]))
+def lettered():
+    pass
+
+
 @dg.job
 def idle():
     pass
@@ -156,6 +162,16 @@ def test_a_literal_schema_keeps_the_defaults_and_takes_no_variable_at_any_depth(
     for config in ({"inner": {"count": variable}}, {"names": [variable]}, {"flags": {"b": variable}}):
         with pytest.raises(dg.DagsterInvalidConfigError, match="Invalid scalar"):
             run(config)
+
+
+def test_celerys_task_names_its_run(instance, monkeypatch):
+    launcher, sent = CeleryRunLauncher("queue", "memory://"), []
+    launcher.register_instance(instance)
+    monkeypatch.setattr(launcher, "_launch_celery_task_run", lambda task_signature, **_: sent.append(task_signature))
+    job = internals.ResolvedDefinitions(dg.Definitions([lettered])).job_of_all_assets()
+    run = internals.create_run(instance, job, lettered.key, "a", {})
+    launcher.launch_run(internals.LaunchRunContext(run, None))
+    assert internals.run_id_of_task(sent[0].kwargs) == run.run_id
 
 
 def test_dagster_dev_starts_our_commands_for_its_web_server_and_daemon(tmp_path, monkeypatch):

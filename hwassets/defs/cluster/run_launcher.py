@@ -5,13 +5,21 @@ from functools import cached_property
 from typing import Any, Self
 
 import dagster as dg
+from dagster_celery.defaults import broker_transport_options
 from dagster_celery.launcher import CeleryRunLauncher
 
 from hwassets.base.errors import HwassetsError
 from hwassets.defs import internals
-from hwassets.defs.cluster.workers import live_workers, queue_of, with_password
+from hwassets.defs.cluster.workers import live_workers, queue_of, taker_of, with_password
 from hwassets.defs.internals import QUEUE_TAG, CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
-from hwassets.defs.run_claims import WORKER_TAG
+
+_CELERY_SETTINGS = {
+    # A busy worker leaves the next run in the queue, where any other can take it.
+    "worker_disable_prefetch": True,
+    # A run that a worker died in the act of fetching goes back to the queue after this many seconds, not an hour.
+    # That does not limit a run's time: its message is acknowledged as it starts.
+    "broker_transport_options": broker_transport_options | {"visibility_timeout": 20, "unacked_restore_throttle": 1},
+}
 
 
 def device_of(run: dg.DagsterRun, measuring: list[str]) -> str | None:
@@ -27,7 +35,7 @@ def device_of(run: dg.DagsterRun, measuring: list[str]) -> str | None:
 class DeviceRunLauncher(CeleryRunLauncher):
     def __init__(self, redis: str, measuring: list[str], inst_data: Any = None) -> None:
         self._redis, self._measuring, url = redis, measuring, with_password(redis)
-        super().__init__("dagster", url, url, config_source={"worker_prefetch_multiplier": 1}, inst_data=inst_data)
+        super().__init__("dagster", url, url, config_source=_CELERY_SETTINGS, inst_data=inst_data)
 
     @classmethod
     def config_type(cls) -> Any:
@@ -73,9 +81,9 @@ class DeviceRunLauncher(CeleryRunLauncher):
     def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
         """Also asks whether the worker lives, since Celery takes a killed worker's task for running."""
         if QUEUE_TAG in run.tags:
-            workers = [worker for worker in live_workers(self._redis) if worker.queue == run.tags[QUEUE_TAG]]
-            claimed, _, name = run.tags.get(WORKER_TAG, "").partition(" ")
-            if not any(claimed != run.run_id or worker.name == name for worker in workers):
+            taker = taker_of(self._redis, run.run_id)  # first, or it might be newer than the list of workers
+            workers = [worker.name for worker in live_workers(self._redis) if worker.queue == run.tags[QUEUE_TAG]]
+            if not workers or (taker and taker not in workers):
                 return CheckRunHealthResult(WorkerStatus.FAILED, "Its worker is gone.")
             if internals.TASK_TAG in run.tags and super().check_run_worker_health(run).status == WorkerStatus.FAILED:
                 return CheckRunHealthResult(WorkerStatus.FAILED, "Its process on the worker died.")

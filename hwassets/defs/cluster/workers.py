@@ -1,4 +1,4 @@
-"""Which workers are alive: each renews a key in Redis."""
+"""Which workers are alive, and which has taken a run. Each says so with a key in Redis."""
 
 import json
 import os
@@ -15,7 +15,9 @@ from hwassets.base.keys import slug
 
 PASSWORD_VARIABLE = "HWASSETS_REDIS_PASSWORD"
 _PREFIX = "hwassets:worker:"
+_TAKER_PREFIX = "hwassets:taker:"
 _RENEW_SECONDS, _EXPIRE_SECONDS = 2, 20
+_TAKER_SECONDS = 30 * 24 * 3600  # longer than any run
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,20 @@ def live_workers(url: str) -> list[Worker]:
     with _client(url) as client:
         found = [client.get(key) for key in sorted(client.scan_iter(f"{_PREFIX}*"))]
     return [Worker(**json.loads(text)) for text in found if isinstance(text, bytes)]
+
+
+def take(url: str, run_id: str, worker: Worker) -> bool:
+    """Returns whether the run is this worker's. It belongs for good to the first that asks."""
+    with _client(url) as client:
+        client.set(_TAKER_PREFIX + run_id, worker.name, nx=True, ex=_TAKER_SECONDS)
+    return taker_of(url, run_id) == worker.name
+
+
+def taker_of(url: str, run_id: str) -> str | None:
+    """Returns the name of the run's worker, or None while the run waits for one."""
+    with _client(url) as client:
+        name = client.get(_TAKER_PREFIX + run_id)
+    return name.decode() if isinstance(name, bytes) else None
 
 
 @contextmanager
