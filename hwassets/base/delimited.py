@@ -21,6 +21,7 @@ from hwassets.base.values import to_bool, to_count, to_float
 T = TypeVar("T")
 
 _DELIMITERS = ",;\t|"
+_JSON_LINE = re.compile(r'[\s\[{]*+"[^"]*+"\s*:')
 _TITLE_LINES = 30
 _SAMPLE_LINES = 1000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
@@ -98,7 +99,7 @@ def find_header(content: Content, columns: Collection[str]) -> Header | None:
     longest = max(wanted, key=len)
     top = content.text_head.split("\n", _TITLE_LINES)[:_TITLE_LINES]
     for number, line in enumerate(top if longest in _key("\n".join(top)) else (), 1):
-        if longest in _key(line):
+        if longest in _key(line) and not _JSON_LINE.match(line):  # the commas in its strings make no header
             for delimiter in _DELIMITERS:
                 names = tuple(_split(line, delimiter) or ())
                 if wanted.issubset(keys := tuple(map(_key, names))):

@@ -17,6 +17,8 @@ T = TypeVar("T")
 _STRING = re.compile(r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?')
 _BRACKETS = re.compile(r"[^\[\]{}]+")
 _ESCAPES = re.compile(r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)")
+_PRINTED_BEFORE = re.compile(r'(?:(?![ \t]*(?:\[\s*)?\{\s*")(?!.*"\s*:).*\n)++(?=[ \t]*(?:\[\s*)?\{\s*")')
+"""Lines that a tool printed before its JSON. Their brackets are no part of it."""
 _DECODER = json.JSONDecoder()
 _MAX_INNER_OBJECTS = 16
 
@@ -43,6 +45,8 @@ class JsonText:
     def __init__(self, content: Content, several: bool = False) -> None:
         """`several` allows one document after another, as in JSON Lines."""
         self.text = json_bytes(content).decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+        if printed := _PRINTED_BEFORE.match(self.text):
+            self.text = "\n" * printed[0].count("\n") + self.text[printed.end() :]
         # Half of a surrogate pair is valid JSON but no text, and so is treated like a stray byte.
         self.text = _ESCAPES.sub(lambda found: "\\ufffd" if found[1] else found[0], self.text)
         brackets = np.frombuffer(_BRACKETS.sub("", _STRING.sub("", self.text)).encode(), np.uint8)

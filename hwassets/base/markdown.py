@@ -1,5 +1,6 @@
 """Writes users' text into GitHub's Markdown so that it stays text."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,8 @@ from hwassets.base.printing import number_columns, printable, shown
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
 _LINKING = re.compile(r"[@#]|:(?=[^\s\d]|\d+:(?!\d))|(?<=www)\.")
 _WORD_JOINER = "\u2060"
+_COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters, and a script may add a line of its own
+_CUT = "\nThe rest is too long for a comment; `--format json` has it all.\n"
 
 
 def text(value: object) -> str:
@@ -25,3 +28,20 @@ def table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
         *(("" if cell is None else text(shown(cell)) for cell in row) for row in rows),
     ]
     return [f"| {' | '.join(row)} |" for row in cells]
+
+
+def fits_a_comment(lines: Sequence[str]) -> bool:
+    return _size(lines) <= _COMMENT_BYTES
+
+
+def as_comment(lines: Sequence[str], ending: Sequence[str] = ()) -> list[str]:
+    """Returns as many of the lines as fit into a comment on GitHub, and then the ending."""
+    if fits_a_comment([*lines, *ending]):
+        return [*lines, *ending]
+    room = _COMMENT_BYTES - _size([_CUT, *ending])
+    sizes = itertools.accumulate(_size([line]) for line in lines)
+    return [*(line for line, size in zip(lines, sizes, strict=True) if size <= room), _CUT, *ending]
+
+
+def _size(lines: Sequence[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)

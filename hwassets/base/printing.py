@@ -6,13 +6,10 @@ import select
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, TextIO
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+from typing import TextIO
 
 WIDTH = 120
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # XML takes none of them either
 
 
 def printable(text: str) -> str:
@@ -37,6 +34,10 @@ def print_out(text: str = "") -> None:
 def print_err(text: str) -> None:
     with until_closed(sys.stderr):
         print(printable(text), file=sys.stderr)
+
+
+def print_warning(text: str) -> None:
+    print_err(f"warning: {text}")
 
 
 def print_progress(text: str) -> None:
@@ -72,10 +73,6 @@ def table_lines(names: Sequence[str], rows: Iterable[Sequence[object]], missing:
 
 def print_table(names: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> None:
     print_out("\n".join(indent + line for line in table_lines(names, rows)))
-
-
-def print_result(result: "DuckDBPyConnection") -> None:
-    print_table([column[0] for column in result.description], result.fetchall())
 
 
 def wrapped(text: str, indent: str = "") -> list[str]:

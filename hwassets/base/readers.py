@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from hwassets.base import text
+from hwassets.base.archives import is_archive
 from hwassets.base.content import Content, check_not_pointer
 from hwassets.base.errors import Refusal
 from hwassets.base.limits import MAX_PROBLEMS
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from hwassets.plugins import Domain, Plugin
 
 EXPORT_INDEX = "hwassets-export.json"
+_SPREADSHEET_PARTS = (b"xl/workbook.xml", b"xl/worksheets/", b"opendocument.spreadsheet")
 _UNKNOWN_FORMAT = (
     "its format is not one that hwassets reads. Save the results as a table with the columns benchmark, value and unit "
     "(for GEMMs: kernel, m, n, k and tflops), or write a plugin; if it holds none, add it to sensor.ignore in "
@@ -45,7 +47,10 @@ class Notes:
     def problem(self, line: int | None, message: str) -> None:
         if len(self.problems) == MAX_PROBLEMS:
             raise Refusal(f"it has over {MAX_PROBLEMS:,} damaged records; the first: {self.problems[0]}")
-        self.problems.append(Problem(line, str(message)))
+        message = str(message)
+        if "\ufffd" in message and text.NOT_UTF8 not in message:  # it quotes a byte that could not be decoded
+            message = f"{message}: {text.NOT_UTF8}"
+        self.problems.append(Problem(line, message))
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:
@@ -84,6 +89,11 @@ class Reader:
     """The plugin that it came from. The loader sets it."""
     yields_to_plugins: bool = False
     """It is built in, but an earlier release left its format to plugins, so those that take such a file still do."""
+    by_structure: bool = False
+    """It recognises a file by its columns or keys, and so is asked before the readers that search for words.
+
+    Those would find their words in a user's own text, such as a benchmark that is named after a GEMM.
+    """
 
     def takes(self, content: Content) -> bool:
         return (self.bundles is not None) == content.path.is_dir() and self.recognise(content)
@@ -137,18 +147,26 @@ def choose_reader(content: Content, catalog: Catalog) -> Reader:
             raise Refusal("it holds only zero bytes" if content.starts_with_zeros else "it is empty")
         if content.head.startswith(EXPORT_INDEX.encode() + b"\0"):  # a tar archive starts with its first member's name
             raise Refusal("it is an export of a lab; take it in with `hwassets import`")
-    for reader in catalog.readers:
-        if not reader.plugin and reader.takes(content):
+        if content.head.startswith(b"PK") and any(part in content.head for part in _SPREADSHEET_PARTS):
+            raise Refusal('it is a spreadsheet\'s own file; save the sheet as "CSV UTF-8"')
+    readers = [reader for reader in catalog.readers if not reader.plugin]
+    if not folder and not is_archive(content):  # the columns in an archive are those of some member
+        readers.sort(key=lambda reader: not reader.by_structure)
+    for reader in readers:
+        if reader.takes(content):
             return reader
-    for explain in () if folder else (*catalog.explainers, _explain_encoding):
+    for explain in () if folder else (_explain_saving, *catalog.explainers):
         if cause := explain(content):
             raise Refusal(cause)
     raise Refusal(_UNKNOWN_FORMAT)
 
 
-def _explain_encoding(content: Content) -> str | None:
-    is_unmarked = text.has_unmarked_utf16(b"".join(text.to_utf8([content.written_head[:1024]])))
-    return text.UNMARKED_UTF16 if is_unmarked else None
+def _explain_saving(content: Content) -> str | None:
+    if text.has_unmarked_utf16(b"".join(text.to_utf8([content.written_head[:1024]]))):
+        return text.UNMARKED_UTF16
+    is_cut_by_the_head = len(content.written_head) == content.HEAD_BYTES
+    head = content.text_head.rpartition("\n")[0] if is_cut_by_the_head else content.text_head
+    return text.NOT_UTF8 if content.is_text and "\ufffd" in head else None
 
 
 def read_batches(reader: Reader, content: Content, notes: Notes) -> Iterator[Batch]:

@@ -22,6 +22,7 @@ _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b
 _UTF16_AS_UTF8 = re.compile(rb"(?:[\t\n\r -~]\0){16}")
 _UTF8_AS_UTF16 = "[\u0909-\u7e7e]{16,}"  # slow to compile, and seldom needed
 UNMARKED_UTF16 = "it holds UTF-16 text, but does not start with a byte order mark; save all of it as UTF-8"
+NOT_UTF8 = 'the file is not UTF-8; save it as UTF-8, which a spreadsheet calls "CSV UTF-8"'
 _ZEROS = re.compile(rb"\0+")
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
 
@@ -36,7 +37,11 @@ def looks_like_text(head: bytes) -> bool:
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    return data.decode(_encoding(data), errors)
+    try:
+        return data.decode(_encoding(data), errors)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not UTF-8; save the file as UTF-8") from error
 
 
 def to_utf8(blocks: Iterable[bytes]) -> Iterator[bytes]:

@@ -3,12 +3,19 @@
 import json
 import math
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.limits import MAX_NAME_LENGTH
+from hwassets.base.printing import printable
+from hwassets.base.text import NOT_UTF8
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:inf(?:inity)?|nan)", re.I | re.ASCII)
+_DIGITS = re.compile(r"(\d+)(?:\.\d*)?", re.ASCII)
+_EPOCH = datetime.fromisoformat("1970-01-01")
+_EPOCH_UNITS_IN_A_SECOND = {10: 1, 13: 10**3, 16: 10**6, 19: 10**9}
+"""By the number's digits. From 2001 to 2286, a time in seconds since 1970 has ten."""
 _TRUE = {"true", "1", "1.0", "yes"}
 _FALSE = {"false", "0", "0.0", "no"}
 _GARBLED = re.compile("[\x00-\x08\x0b-\x1f\ufffd\ud800-\udfff]")
@@ -61,9 +68,20 @@ def to_name(value: object, what: str) -> str:
         raise BadRecord(f"{what} is {'missing' if value in (None, '') else f'{excerpt(value)}, not text'}")
     if len(value) > MAX_NAME_LENGTH:
         raise BadRecord(f"{what} is longer than the limit of {MAX_NAME_LENGTH:,} characters")
+    if "\ufffd" in value:  # what decoding leaves of such a byte
+        raise BadRecord(f"{what} is {excerpt(value)}: {NOT_UTF8}")
     if _GARBLED.search(value):
         raise BadRecord(f"{what} holds a byte that is not text: {excerpt(value)}")
     return value
+
+
+def to_remark(value: object) -> str | None:
+    """Free text, such as the cause of a failure. Unlike a name, it may be cut, and loses what cannot be printed."""
+    words = printable(str(value)).strip()
+    if len(words) > MAX_NAME_LENGTH:  # a traceback ends with its cause
+        half = MAX_NAME_LENGTH // 2 - 3
+        words = f"{words[:half]} ... {words[-half:]}"
+    return words or None
 
 
 def tidy_name(name: str | None) -> str | None:
@@ -72,14 +90,31 @@ def tidy_name(name: str | None) -> str | None:
 
 
 def to_time(value: object, what: str) -> datetime:
-    """An ISO 8601 time, in UTC and without a zone, as the warehouse keeps it. One that names no zone is UTC."""
+    """When something was measured. A time before 1970 is a typo or an unset clock, and would hide its result."""
+    time = parse_time(value, what)
+    if time < _EPOCH:
+        raise BadRecord(f"{what} is {excerpt(value)}, which is before 1970; give the true time, or leave it out")
+    return time
+
+
+def parse_time(value: object, what: str) -> datetime:
+    """An ISO 8601 or epoch time, in UTC and without a zone, as the warehouse keeps it. With no zone, it is UTC."""
     try:
-        time = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+        time = value if isinstance(value, datetime) else _time_of_text(str(value))
         return time if time.tzinfo is None else time.astimezone(UTC).replace(tzinfo=None)
     except (ValueError, OverflowError):
-        raise BadRecord(
-            f"{what} is {excerpt(value)}, not a time such as 2026-03-19 or 2026-03-19T23:24+01:00"
-        ) from None
+        examples = "2026-03-19, 2026-03-19T23:24+01:00, or 1773959040 in seconds or milliseconds since 1970"
+        raise BadRecord(f"{what} is {excerpt(value)}, not a time such as {examples}") from None
+
+
+def _time_of_text(text: str) -> datetime:
+    number = _DIGITS.fullmatch(text)
+    if number is None or len(text) == len("20260319"):
+        return datetime.fromisoformat(text)
+    # fromisoformat must not see a longer number: it reads 1791112901836 as 1791-11-29, 18:36.
+    if len(number[1]) not in _EPOCH_UNITS_IN_A_SECOND:
+        raise ValueError(text)
+    return _EPOCH + timedelta(microseconds=int(Decimal(text) * 10**6 / _EPOCH_UNITS_IN_A_SECOND[len(number[1])]))
 
 
 def numpy_dtype(onnx_type: str) -> str:

@@ -104,5 +104,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     return gemm_batches(content, records, notes)
 
 
-AITER_CSV = Reader("aiter_tuned_csv", 3, (GEMM_RUNS,), _is_plain, _read)
-AITER_BATCHED_CSV = Reader("aiter_batched_csv", 2, (GEMM_RUNS,), _is_batched, _read, yields_to_plugins=True)
+AITER_CSV = Reader("aiter_tuned_csv", 3, (GEMM_RUNS,), _is_plain, _read, by_structure=True)
+AITER_BATCHED_CSV = Reader(
+    "aiter_batched_csv", 2, (GEMM_RUNS,), _is_batched, _read, yields_to_plugins=True, by_structure=True
+)

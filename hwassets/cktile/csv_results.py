@@ -78,7 +78,9 @@ def _reader(kind: str, version: int, columns: tuple[str, ...], parse: Callable[[
             content, read_rows(content, columns, notes, parse, ("bandwidth(GB/s)", "bandwidth_gb_s")), notes
         )
 
-    return Reader(kind, version, (GEMM_RUNS,), lambda content: find_header(content, columns) is not None, read)
+    return Reader(
+        kind, version, (GEMM_RUNS,), lambda content: find_header(content, columns) is not None, read, by_structure=True
+    )
 
 
 COLUMNS = {

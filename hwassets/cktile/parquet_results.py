@@ -108,4 +108,4 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     return gemm_batches(content, _records(content, notes), notes)
 
 
-PARQUET = Reader("cktile_parquet", 3, (GEMM_RUNS,), _recognise, _read)
+PARQUET = Reader("cktile_parquet", 3, (GEMM_RUNS,), _recognise, _read, by_structure=True)

@@ -8,7 +8,7 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import counted, print_err, print_out, print_result
+from hwassets.base.printing import counted, print_err, print_out, table_lines
 from hwassets.cli import options
 
 if TYPE_CHECKING:
@@ -155,16 +155,14 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
         if form in ("csv", "json"):
             write_result(database, "FROM pairs", {}, form, None)
             return
+        text, table = (markdown.text, markdown.table) if form == "markdown" else (str, table_lines)
+        lines = []
         for name, heading in sections.items():
             result = database.execute(shipped_sql(f"lab/assets/compare_{name}"))
-            print_out("\n" * (name != "summary") + f"{markdown.text(heading) if form == 'markdown' else heading}\n")
-            if form == "markdown":
-                print_out("\n".join(markdown.table([column[0] for column in result.description], result.fetchall())))
-            else:
-                print_result(result)
+            lines += ["", text(heading), "", *table([column[0] for column in result.description], result.fetchall())]
         for caveat, count in database.execute(shipped_sql("lab/assets/compare_caveats")).fetchall():
-            line = f"Caveat on {counted(count, 'pair')}: {caveat}"
-            print_out(f"\n{markdown.text(line) if form == 'markdown' else line}")
+            lines += ["", text(f"Caveat on {counted(count, 'pair')}: {caveat}")]
+    print_out("\n".join(markdown.as_comment(lines[1:]) if form == "markdown" else lines[1:]))
 
 
 @click.command()

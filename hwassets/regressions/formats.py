@@ -14,7 +14,7 @@ from hwassets.regressions.findings import ChangedSeries, Finding
 from hwassets.regressions.gate import REGRESSION_CHECKS, Verdict
 from hwassets.regressions.sentences import COLUMNS, row, sentence, standing
 
-_LISTED_SERIES, _LISTED_FINDINGS = 12, 15  # GitHub refuses a comment of over 65,536 characters
+_LISTED_SERIES, _LISTED_FINDINGS = 12, 15
 _LABEL_WIDTH = 40
 _ADVICE = "If a change is intended, `hwassets accept ID --reason TEXT` clears it."
 
@@ -29,9 +29,11 @@ def findings_text(findings: Sequence[Finding], form: str, with_series: bool = Fa
     if form == "json":
         return _json([_finding_value(one) for one in findings])
     if with_series:
-        return "\n".join((_markdown_findings if form == "markdown" else _plain_findings)(findings, True)).rstrip()
+        listed = _markdown_with(findings, True) if form == "markdown" else _plain_findings(findings, True)
+        return "\n".join(listed).rstrip()
     rows = [(one.change_id, f"{one.first_at:%Y-%m-%d}", standing(one), sentence(one)) for one in findings]
-    lines = (markdown.table if form == "markdown" else table_lines)(("id", "since", "state", "change"), rows)
+    names = ("id", "since", "state", "change")
+    lines = markdown.as_comment(markdown.table(names, rows)) if form == "markdown" else table_lines(names, rows)
     return "\n".join(lines) if rows else "There are no such changes."
 
 
@@ -84,20 +86,32 @@ def _plain_series(listed: Sequence[ChangedSeries]) -> Iterator[str]:
 
 def _markdown_verdict(verdict: Verdict) -> Iterator[str]:
     outcome = "failed" if not verdict.passes else "passed" if verdict.series.judged else "judged no series"
-    yield f"### hwassets check {outcome}\n"
-    for severity, check, result in _failed(verdict):
-        if check.name not in REGRESSION_CHECKS:
-            yield f"**{severity.capitalize()}: {markdown.text(check.name)}.** {markdown.text(result.finding)}\n"
-    yield from _markdown_findings(verdict.findings, not verdict.is_trial)
+    start = [f"### hwassets check {outcome}\n"] + [
+        f"**{severity.capitalize()}: {markdown.text(check.name)}.** {markdown.text(result.finding)}\n"
+        for severity, check, result in _failed(verdict)
+        if check.name not in REGRESSION_CHECKS
+    ]
     advice = [_ADVICE] if verdict.findings and not verdict.is_trial else []
-    yield "\n\n".join([*advice, *verdict.remarks, f"{verdict.summary}."])
+    ending = ["\n\n".join([*advice, *verdict.remarks, f"{verdict.summary}."])]
+    yield from _markdown_with(verdict.findings, not verdict.is_trial, start, ending)
 
 
-def _markdown_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str]:
+def _markdown_with(
+    findings: Sequence[Finding], with_ids: bool, start: Sequence[str] = (), ending: Sequence[str] = ()
+) -> list[str]:
+    """Where a comment has no room for all, each finding lists fewer series, so that none is left out for another's."""
+    for n_series in range(_LISTED_SERIES, -1, -1):
+        lines = [*start, *_markdown_findings(findings, with_ids, n_series)]
+        if markdown.fits_a_comment([*lines, *ending]):
+            break
+    return markdown.as_comment(lines, ending)
+
+
+def _markdown_findings(findings: Sequence[Finding], with_ids: bool, n_series: int) -> Iterator[str]:
     for finding in findings[:_LISTED_FINDINGS]:
         yield f"**{markdown.text(sentence(finding))}**" + f" `{finding.change_id}`" * with_ids + "\n"
-        yield from markdown.table(COLUMNS, map(row, finding.largest(_LISTED_SERIES)))
-        yield from (f"\n{line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
+        yield from markdown.table(COLUMNS, map(row, finding.largest(n_series))) if n_series else ()
+        yield from (f"\n{line}" for line in _more(len(finding.series) - n_series, "series"))
         yield ""
     yield from (f"{line}\n" for line in _more(len(findings) - _LISTED_FINDINGS, "of them"))
 

@@ -105,4 +105,4 @@ def name_description(content: Content) -> str | None:
     return None
 
 
-ASV = results_reader("asv_results", 2, _recognise, _results)
+ASV = results_reader("asv_results", 3, _recognise, _results)

@@ -1,12 +1,13 @@
 """What the readers of benchmark tools' JSON share."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
 from hwassets.base.content import Content
-from hwassets.base.errors import BadRecord, Refusal, excerpt
+from hwassets.base.errors import BadRecord, Refusal
 from hwassets.base.json_records import JsonText, starts_like_json
 from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_name, to_time
@@ -18,7 +19,7 @@ MOST_REPEATS = 1000
 
 def has_keys(content: Content, *keys: str) -> bool:
     head = content.text_head
-    return all(f'"{key}"' in head for key in keys) and starts_like_json(content)
+    return all(re.search(rf'"{key}"\s*:', head) for key in keys) and starts_like_json(content)
 
 
 class Document:
@@ -63,7 +64,7 @@ def stated_name(value: object) -> str | None:
 
 def stated_time(value: object, notes: Notes) -> datetime | None:
     try:
-        return None if value is None else to_time(value, "")
-    except BadRecord:
-        notes.warn(f"its time, {excerpt(value)}, is not ISO 8601, so the file's own time counts")
+        return None if value is None else to_time(value, "its time")
+    except BadRecord as error:
+        notes.warn(f"the file's own time counts, since {error}")
         return None

@@ -69,4 +69,4 @@ def _recognise(content: Content) -> bool:
     return has_keys(content, "context", "num_cpus", "benchmarks")
 
 
-GOOGLE_BENCHMARK = results_reader("google_benchmark_json", 1, _recognise, _results)
+GOOGLE_BENCHMARK = results_reader("google_benchmark_json", 2, _recognise, _results)

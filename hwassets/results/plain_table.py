@@ -16,7 +16,7 @@ from hwassets.base.origins import ORIGINS
 from hwassets.base.parameters import Parameters, parameters_of
 from hwassets.base.parquet import open_parquet, parquet_rows
 from hwassets.base.readers import Notes
-from hwassets.base.values import tidy_name, to_bool, to_float, to_name, to_text, to_time
+from hwassets.base.values import tidy_name, to_bool, to_float, to_name, to_remark, to_text, to_time
 from hwassets.results.rows import Result, Run, results_reader
 
 _COLUMNS = ("benchmark", "value", "unit")
@@ -37,7 +37,7 @@ def result_of(line: int | None, fields: Mapping[str, Any], notes: Notes) -> Resu
     better = _word(cells.get("better"), "better")
     if better and better.lower() not in ("lower", "higher"):
         raise BadRecord(f"better is {excerpt(better)}, neither lower nor higher")
-    value, failure = cells.get("value"), _word(cells.get("failure"), "failure")
+    value, failure = cells.get("value"), _remark(cells.get("failure"))
     return Result(
         line,
         _run(*(_hashable(cells.get(key)) for key in _OF_THE_RUN)),
@@ -48,7 +48,7 @@ def result_of(line: int | None, fields: Mapping[str, Any], notes: Notes) -> Resu
         parameters_of(_mapping(cells.get("parameters"), "parameters") | others, notes),
         better and better.lower(),
         None if str(failure).lower() in _NO_FAILURE else failure,
-        _word(cells.get("caveat"), "caveat"),
+        _remark(cells.get("caveat")),
         is_watched=to_bool(cells.get("iswatched", True), "is_watched"),
     )
 
@@ -87,6 +87,10 @@ def _word(value: object, what: str) -> str | None:
         raise BadRecord(f"{what} is {excerpt(value)}, not text")
     words = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
     return to_name(words, what) if words else None
+
+
+def _remark(value: object) -> str | None:
+    return None if value is None or value != value else to_remark(value)
 
 
 def _mapping(value: Any, what: str) -> dict[str, Any]:
@@ -130,6 +134,8 @@ def _checked(rows: Iterable[tuple[int, dict[str, Any]]], notes: Notes) -> Iterat
 
 def _whole_result(line: int, fields: dict[str, Any], notes: Notes) -> Result:
     keys = set(map(column_key, fields))
+    if all(isinstance(cell, dict) for cell in fields.values()):
+        raise BadRecord('it holds columns, not rows; in pandas, save it with to_json(orient="records")')
     if lacking := [column for column in _COLUMNS if column not in keys]:
         raise BadRecord(f"it has no {lacking[0]}")
     if len(keys) < len(fields):
@@ -176,6 +182,6 @@ def name_missing_column(content: Content) -> str | None:
     return None
 
 
-TABLE_CSV = results_reader("benchmark_csv", 2, lambda content: bool(find_header(content, _COLUMNS)), _csv_results)
-TABLE_JSON = results_reader("benchmark_json", 2, _is_json, _json_results)
-TABLE_PARQUET = results_reader("benchmark_parquet", 2, _is_parquet, _parquet_results)
+TABLE_CSV = results_reader("benchmark_csv", 3, lambda content: bool(find_header(content, _COLUMNS)), _csv_results)
+TABLE_JSON = results_reader("benchmark_json", 3, _is_json, _json_results)
+TABLE_PARQUET = results_reader("benchmark_parquet", 3, _is_parquet, _parquet_results)

@@ -46,4 +46,4 @@ def _recognise(content: Content) -> bool:
     return has_keys(content, "machine_info", "commit_info", "benchmarks")
 
 
-PYTEST_BENCHMARK = results_reader("pytest_benchmark_json", 1, _recognise, _results)
+PYTEST_BENCHMARK = results_reader("pytest_benchmark_json", 2, _recognise, _results)

@@ -167,4 +167,4 @@ def _recognise(content: Content) -> bool:
     return '"ITERATIONS"' in content.text_head and '"TIME_S"' in content.text_head and starts_like_json(content)
 
 
-RECORDS = Reader("spmv_records", 3, (SPMV_RECORDS,), _recognise, _read)
+RECORDS = Reader("spmv_records", 4, (SPMV_RECORDS,), _recognise, _read)

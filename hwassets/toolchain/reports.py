@@ -139,7 +139,7 @@ def _recognise(content: Content) -> bool:
 
 REPORT_FILE = Reader(
     "kneron_report",
-    3,
+    4,
     (REPORTS, REPORT_NODES),
     _recognise,
     lambda content, notes: _batches(read_form(content, notes), content.name, notes),

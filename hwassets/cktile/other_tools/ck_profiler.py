@@ -20,7 +20,8 @@ from hwassets.cktile.records import BYTES, Context, Record, figure, is_on
 _SIGN = re.compile(r" ms, \S{1,32} TFlops, |a_(?:g_)?m_k: dim \d, lengths")
 _START = re.compile(r"Best Perf|Perf:|Run ([A-Za-z][\w ]{0,40}?) kernel with")
 _FIGURES = re.compile(r"([^\s:]{1,32}) ms, (\S{1,32}) TFlops, (\S{1,32}) GB/s,? *(.*)")
-_TENSOR = re.compile(r"\b([a-e]\d?)_(?:g_)?[mk]_[kn]: dim [23], lengths \{([\d, ]{1,60})\}, strides \{([\d, ]{1,60})\}")
+_SIZES = r"\{ *(\d{1,15}(?:, *\d{1,15}){0,3}) *\}"
+_TENSOR = re.compile(rf"\b([a-e]\d?)_(?:g_)?[mk]_[kn]: dim [23], lengths {_SIZES}, strides {_SIZES}")
 _FIELD = re.compile(r"\b(\w{1,30}) ?= *(\w{1,30})")
 _PROFILER = re.compile(r"ckProfiler +(\w{0,30}gemm\w{0,40}) +(\d{1,2})\b")
 _PROFILED_SHAPE = re.compile(r"ckProfiler +gemm +\d +([0-3])(?: +\d{1,9}){4} +(\d{1,9}) +(\d{1,9}) +(\d{1,9})")
@@ -66,7 +67,7 @@ def _said(words: str) -> Context:
     fields = {name.lower().replace("_", ""): value for name, value in _FIELD.findall(words)}
 
     def count(*names: str) -> int | None:
-        return next((int(fields[name]) for name in names if fields.get(name, "").isdecimal()), None)
+        return next((int(fields[name]) for name in names if re.fullmatch(r"\d{1,15}", fields.get(name, ""))), None)
 
     def dtype(name: str) -> str | None:
         return None if fields.get(name) == "unknown" else products.type_name(fields.get(name))

@@ -33,6 +33,8 @@ _WORK_COLUMNS = ("sparse", "sparsity", "scaling", "bias", "activation", "beta", 
 _WORK_KEYS = {column_key(name) for names in (*_TYPE_COLUMNS.values(), _WORK_COLUMNS) for name in names}
 _YES = ("1", "true", "yes", "y", "on", "2:4")
 _SCALINGS = dict.fromkeys((*_YES, "tensor"), SCALED) | {"rowwise": ROWWISE}
+_COLUMNS_OF_TOOLS = ({"nonzero", "problemidx"}, {"operationkind", "disposition"})
+"""CK Tile's sweep that has lost a column, whose `device` means another thing; CUTLASS's table with a tag `kernel`."""
 _TILES = ("tile_m", "tile_n", "tile_k")
 _RATE = re.compile(r"([tg])flop(?:s|/s|s/s)?")
 _TIME = re.compile(
@@ -53,10 +55,9 @@ def _figure_columns(keys: tuple[str, ...]) -> tuple[dict[str, float], dict[str, 
 
 def _recognise(content: Content) -> bool:
     header = find_header(content, _COLUMNS)
-    # With these, it is CK Tile's sweep that has lost a column, and its `device` and `verified` mean other things.
-    return (
-        header is not None and not {"nonzero", "problemidx"} <= set(header.keys) and any(_figure_columns(header.keys))
-    )
+    if header is None or any(columns <= set(header.keys) for columns in _COLUMNS_OF_TOOLS):
+        return False
+    return any(_figure_columns(header.keys))
 
 
 def near_miss(content: Content) -> str | None:
@@ -164,4 +165,4 @@ def records_without_figures(content: Content, notes: Notes) -> Iterator[Record]:
     return read_rows(content, _COLUMNS, notes, lambda row: Record(row.line, _name(row), _context(row, notes)))
 
 
-PLAIN_TABLE = products.tool_reader("gemm_table", 2, "a table of GEMM results", _recognise, _records)
+PLAIN_TABLE = products.tool_reader("gemm_table", 2, "a table of GEMM results", _recognise, _records, by_structure=True)

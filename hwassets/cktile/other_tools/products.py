@@ -99,6 +99,7 @@ def tool_reader(
     what: str,
     recognise: Callable[[Content], bool],
     records: Callable[[Content, Notes], Iterable[Record]],
+    by_structure: bool = False,
 ) -> Reader:
     """`what` names the format in a refusal, as in "the output of rocblas-bench"."""
 
@@ -117,4 +118,5 @@ def tool_reader(
         lambda content: content.is_text and recognise(content),
         read,
         yields_to_plugins=True,
+        by_structure=by_structure,
     )
