@@ -1,6 +1,8 @@
 """The results warehouse of a hardware and ML performance lab."""
 
+import warnings
 from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -20,12 +22,12 @@ released.keep_importable()
 def connect(lab: str | PathLike[str] | None = None) -> "DuckDBPyConnection":
     """A read-only connection to a lab's warehouse: by default $HWASSETS_LAB's, else ./lab's.
 
-    It keeps the snapshot that it opened; connect again to see new data.
+    It keeps the snapshot that it opened; connect again to see new data. It warns if that lacks stored results.
     """
     from hwassets.lab.paths import LabPaths
     from hwassets.lab.querying.queries import connect_to
 
-    return connect_to(LabPaths(None if lab is None else str(lab)))
+    return connect_to(LabPaths(None if lab is None else str(lab)), partial(warnings.warn, stacklevel=3))
 
 
 def record(

@@ -34,13 +34,13 @@ def export(
 
     It carries their labels, runs and lineage, and no plugin, setting or SQL.
     """
-    from hwassets.base.values import to_time
+    from hwassets.base.values import parse_time
     from hwassets.cli.console import Console
     from hwassets.lab.exchange import exporting
 
     try:
         times = [
-            None if time is None else to_time(time, flag) for time, flag in ((since, "--since"), (until, "--until"))
+            None if time is None else parse_time(time, flag) for time, flag in ((since, "--since"), (until, "--until"))
         ]
     except BadRecord as error:
         raise UsageError(str(error)) from error
@@ -86,5 +86,6 @@ def import_(archive: Path, lab: Path | None) -> None:
     for failure in done.failures:
         console.failure(failure)
     news = f"{counted(done.sources, 'source')} and {counted(done.builds, 'built result')}"
+    news += f", with {counted(done.acceptances, 'acceptance')}" if done.acceptances else ""
     print_out(f"imported {news}; {done.known:,} already in the lab")
     console.finish()

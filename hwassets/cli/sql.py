@@ -58,9 +58,8 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
     paths.refuse_own_data(output)
     given = options.parameter_values(param)
 
-    from hwassets import connect
     from hwassets.cli.results import write_result
-    from hwassets.lab.querying.queries import is_name, users_query
+    from hwassets.lab.querying.queries import connect_to, is_name, users_query
     from hwassets.lab.warehouse.limits import limit_memory_as_set, within
 
     text = sys.stdin.read() if query == "-" else query
@@ -75,6 +74,6 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
             for remark in suggestions(database, named_query(paths, text.strip()), parameters):
                 print_err(remark)
 
-    with connect(paths.root) as database:
+    with connect_to(paths) as database:
         limit_memory_as_set(database, paths)
         within(None, database, answer)

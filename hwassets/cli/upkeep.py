@@ -67,6 +67,11 @@ def rebuild(lab: Path | None) -> None:
         console.warning(
             f"{built.asset} [{built.partition}] was damaged in the store; `hwassets materialize` builds it again"
         )
+    for built in rebuilt.lost:
+        console.failure(
+            f"the stored files of the measurement {built.asset} [{built.partition}] are damaged; restore store/ from "
+            f"a backup, or drop it with `hwassets forget {built.materialization_id}`"
+        )
     with Launcher(opened, console) as launcher:
         launcher.catch_up()
     print_out(f"rebuilt {opened.paths.warehouse} from {counted(len(opened.state().live_sources()), 'source')}")

@@ -29,7 +29,7 @@ from hwassets.lab.intake.capture import capture_profile, local_devices
 from hwassets.lab.intake.corrections import drop
 from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.ingest import ingest
-from hwassets.lab.intake.outcomes import Outcome
+from hwassets.lab.intake.outcomes import Outcome, refuse_set_aside
 from hwassets.lab.lab import Lab
 from hwassets.lab.launchpad_paths import require_in_reach
 from hwassets.lab.storage.state import State
@@ -88,6 +88,7 @@ def _ingest(deployment: Deployment, context: dg.AssetExecutionContext, config: I
         drop(lab, [built for asset in deployment.assets for built in asset.builds_to_prune(lab)])
         publish(lab)
         finder.mark_seen(candidates)
+    refuse_set_aside(outcomes, lab.paths)
     reporter.ingested(outcomes)
     _log(context, outcomes)
     return outcomes

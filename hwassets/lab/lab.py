@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from filelock import FileLock
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
-from hwassets.base.printing import print_err
+from hwassets.base.printing import print_err, print_warning
 from hwassets.base.readers import Catalog
 from hwassets.base.release import __version__
 from hwassets.base.tables import Table
@@ -38,6 +39,13 @@ def _connect(path: Path, config: dict[str, str]) -> AbstractContextManager["Duck
     import duckdb
 
     return duckdb.connect(path, config={**config})
+
+
+class IncompleteManifest(HwassetsError):
+    """The manifest's last commits are missing."""
+
+
+_warn_once = cache(print_warning)
 
 
 class Transaction:
@@ -119,32 +127,33 @@ class Lab:
 
     def state(self) -> State:
         """The state after every commit so far. The same object is brought up to date by the next call."""
-        if not self._state.head and not self._is_accepted:
-            # Listing the store is slow, and a warehouse already says how many commits there were.
-            self.require_whole_manifest(by_files=not (self.paths.warehouse.exists() and self.manifest.last_number()))
-            return self._state
-        return self._read_manifest()
+        if self._state.head or self._is_accepted:
+            return self._read_manifest()
+        # Listing the store is slow, and a warehouse already says how many commits there were.
+        if lack := self.lack_in_manifest(by_files=not self.paths.warehouse.exists()):
+            if not self._state.head:
+                raise IncompleteManifest(lack)
+            _warn_once(lack)
+        return self._state
 
-    def require_whole_manifest(self, by_files: bool = True) -> None:
-        """Raises an error if the store holds signs of commits that the manifest lacks."""
+    def lack_in_manifest(self, by_files: bool = True) -> str | None:
+        """Says so if the store holds signs of commits that the manifest lacks."""
         # The manifest is read last, so that a commit that is made meanwhile is not taken for a lost one.
         length, files = self.manifest.recorded_length(), self.store.settled_files() if by_files else set()
         state = self._read_manifest()
         unnamed = sorted(files - state.named_files)
-        if unnamed or length > state.head:
-            self._state = State()
-            sign = f"does not name {unnamed[0]}" if unnamed else f"had {length:,}"
-            raise HwassetsError(
-                f"{self.manifest.folder} has {state.head:,} commits and {sign}, so its last files seem to be missing. "
-                "Nothing was changed. Restore them from a backup, or run `hwassets repair`; or, to give them up and "
-                "delete what only they refer to, run `hwassets gc --trust-manifest`"
-            )
+        if not unnamed and length <= state.head:
+            return None
+        sign = f"does not name {unnamed[0]}" if unnamed else f"had {length:,}"
+        return (
+            f"{self.manifest.folder} has {state.head:,} commits and {sign}, so its last files seem to be missing. "
+            "If a restore is unfinished, finish it. Otherwise, as with a copy of a lab in use, run `hwassets repair`"
+        )
 
     def accept_manifest(self) -> None:
         """Gives up the commits that the manifest has lost. Their files stay until they are collected."""
         with self.lock("commit"):
             self.manifest.record_length(self._read_manifest().head)
-            self.manifest.drop_copies_after(self._state.head)
             self._is_accepted = True
 
     def _read_manifest(self) -> State:
@@ -172,6 +181,8 @@ class Lab:
             staging.flush()
         with self.lock("commit"), self.store.adopting(staging):
             transaction = Transaction(self.state(), self.store, staging)
+            # The rest of a manifest that is known to have been longer may yet come, and its numbers must stay free.
+            lack = None if 0 < self.manifest.recorded_length() <= self._state.head else self.lack_in_manifest()
             try:
                 yield transaction
                 state = transaction.state
@@ -180,6 +191,8 @@ class Lab:
                 ):
                     transaction.add(entry)
                 if transaction.entries or transaction.acceptances:
+                    if lack:
+                        raise IncompleteManifest(f"nothing was changed: {lack}")
                     commit = transaction.as_commit()
                     record_declarations(self.store, self._own_tables(transaction))
                     self.store.sync_names()

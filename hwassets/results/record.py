@@ -7,6 +7,7 @@ from typing import Any, SupportsFloat
 
 from hwassets.base.errors import BadRecord, UsageError, excerpt
 from hwassets.base.readers import Notes
+from hwassets.base.values import to_remark
 from hwassets.results.plain_table import result_of
 
 
@@ -19,7 +20,6 @@ class Record:
         self.labels = {key: str(value) for key, value in labels.items() if value is not None}
         self._shared = {"device": device, "config": config, "run": run, "origin": origin}
         self._shared["measured_at"] = datetime.now(UTC).isoformat()
-        self.is_open = True
         self._rows: list[dict[str, Any]] = []
         self._check({"benchmark": "-", "labels": self.labels})
 
@@ -37,21 +37,28 @@ class Record:
         **parameters: object,
     ) -> None:
         """Adds a value, or with None a failure. Other keywords are its parameters. Add it again for a repeat."""
-        if not self.is_open:
-            raise UsageError(f"{benchmark} would not be stored; add it inside the `with` block")
         if value is not None and not isinstance(value, SupportsFloat):
             raise UsageError(f"the value of {benchmark} is {excerpt(value)}, not a number")
         row: dict[str, Any] = {"benchmark": benchmark, "value": None if value is None else float(value), "unit": unit}
-        said = {"metric": metric, "better": better, "failure": failure, "caveat": caveat}
+        said = {"metric": metric, "better": better, "failure": failure and to_remark(failure)}
+        said["caveat"] = caveat and to_remark(caveat)
         row |= {key: text for key, text in said.items() if text} | ({} if is_watched else {"is_watched": False})
         if parameters:
             row["parameters"] = {name: None if one is None else str(one) for name, one in parameters.items()}
         self._check(row)
+        self.keep(row)
+
+    def keep(self, row: dict[str, Any]) -> None:
         self._rows.append(row)
 
+    def line(self, row: dict[str, Any], labels: dict[str, str]) -> str:
+        """Returns a row as JSON, with what all rows share, and these labels in place of any that it has."""
+        own = {key: value for key, value in row.items() if key != "labels"}
+        shared = {key: value for key, value in (self._shared | {"labels": labels}).items() if value}
+        return json.dumps(own | shared, default=str)
+
     def text(self) -> str:
-        shared = {key: value for key, value in (self._shared | {"labels": self.labels}).items() if value}
-        return "".join(f"{json.dumps(row | shared)}\n" for row in self._rows)
+        return "".join(f"{self.line(row, self.labels)}\n" for row in self._rows)
 
     def _check(self, row: dict[str, Any]) -> None:
         try:

@@ -9,9 +9,16 @@ from pathlib import Path
 
 import pytest
 
+from hwassets.lab.exchange.exporting import Filters, export
+from hwassets.lab.exchange.importing import import_archive
+from hwassets.lab.intake.corrections import forget, relabel
+from hwassets.lab.storage.entries import Assertions
+from hwassets.lab.warehouse.publish import publish
+from hwassets.regressions.acceptance import accept, take_back
 from hwassets_tests.ck_files import log, rocminfo
 from hwassets_tests.conftest import Bench
 from hwassets_tests.old_labs import LABS
+from hwassets_tests.regressions.histories import load, steady
 
 ALL = "SELECT * REPLACE (list_sort(map_entries(labels))::VARCHAR AS labels) FROM measurements ORDER BY ALL"
 
@@ -67,8 +74,7 @@ def test_measured_results_move_with_their_lineage(tmp_path, capsys):
     with tarfile.open(LABS / "format-1.tar.xz") as packed:
         packed.extractall(tmp_path / "old", filter="data")
     bench = Bench(tmp_path / "old", capsys)
-    bench.lab.create()
-    bench.ingest()
+    bench.cli("ingest")
     other = assert_moves_whole(bench)
     built = bench.value("SELECT min(materialization_id) FROM measurements")
     behind = [lab.cli("sql", "behind", "-p", f"id={built}").out for lab in (bench, other)]
@@ -156,3 +162,28 @@ def test_a_damaged_archive_changes_nothing(filled, tmp_path, change, cause):
     assert cause in error
     assert "x.tar" in error
     assert (other.lab.state().head, other.lab.store.settled_files()) == (0, set())
+
+
+def test_an_import_undoes_no_decision_of_this_lab(bench):
+    def carry():
+        export(bench.lab, Filters(), archive := bench.root.with_name("all.tar"))
+        done = import_archive(other.lab, archive)
+        publish(other.lab)
+        return done
+
+    values, other, rows = steady(12, 1), beside(bench), "benchmark,value,unit\n{0},1,s\n"
+    values[-1] *= 2
+    load(bench, values)
+    bench.ingest(*(bench.drop(f"typo/{name}.csv", rows.format(name)) for name in ("bad", "moved")))
+    [finding] = accept(bench.lab, None, "on purpose")
+    assert carry().acceptances == 1
+    take_back(other.lab, [finding.change_id])
+    forget(other.lab, "bad.csv")
+    relabel(other.lab, "moved.csv", Assertions(device="rig"))
+    for added in ("{0},2,s\n", "{0},2,s\n{0},3,s\n"):
+        bench.ingest(*(bench.drop(f"typo/{name}.csv", (rows + added).format(name)) for name in ("bad", "moved")))
+        assert [warning.endswith("stays out") for warning in carry().warnings] == [True, True]
+    assert other.rows("SELECT subject, device, count(*) FROM measurements WHERE subject <> 'b0' GROUP BY ALL") == [
+        ("moved", "rig", 3)
+    ]
+    assert other.rows("SELECT fails FROM regression_runs WHERE device = 'gpu'") == [(True,)]

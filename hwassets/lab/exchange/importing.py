@@ -15,11 +15,12 @@ from hwassets.base.hashes import sha256_of
 from hwassets.base.readers import Batch
 from hwassets.lab.exchange.index import CarriedBuild, CarriedSource, Index, read_index
 from hwassets.lab.exchange.renaming import follow_names
+from hwassets.lab.intake.growth import continues_forgotten, surviving_correction
 from hwassets.lab.intake.reading import identify, read_source, stage_copy
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage import entries
 from hwassets.lab.storage.entries import Assertions, Materialized, SourceRead, Stored
-from hwassets.lab.storage.state import State
+from hwassets.lab.storage.state import Source, State
 from hwassets.lab.storage.store import Staging
 
 _MAX_MEMBERS = 5_000_000
@@ -29,6 +30,7 @@ _MAX_MEMBERS = 5_000_000
 class Imported:
     sources: int = 0
     builds: int = 0
+    acceptances: int = 0
     known: int = 0
     """The sources and builds that the lab had already."""
     warnings: list[str] = field(default_factory=list)
@@ -43,8 +45,11 @@ def import_archive(lab: Lab, path: Path) -> Imported:
             raise Refusal("it is not a tar archive; `hwassets ingest` reads single files")
         with lab.store.staging() as staging, extracted(content, _MAX_MEMBERS, staging.folder) as folder:
             index, unpacked, state = read_index(folder), _Unpacked(lab, staging, folder, done), lab.state()
+            grown = sorted((one for one in index.sources if one.grew_into), key=lambda one: -(one.added.bytes or 0))
             readings = [
-                unpacked.read(one) for one in index.sources if not one.grew_into and _key(one) not in state.sources
+                unpacked.read(one, _shorter_versions_here(state, grown, one))
+                for one in index.sources
+                if not one.grew_into and _key(one) not in state.sources
             ]
             builds = [
                 unpacked.build(one)
@@ -53,7 +58,7 @@ def import_archive(lab: Lab, path: Path) -> Imported:
             ]
             with lab.commit(staging) as transaction:
                 _add_sources(transaction, index, {reading.source_id: reading for reading in readings if reading}, done)
-                transaction.acceptances += [one for one in index.acceptances if one.change_id not in state.acceptances]
+                _add_acceptances(transaction, index, done)
                 named = follow_names(transaction, lab.catalog, index, [one for one in builds if one], done.warnings)
                 _add_builds(transaction, index, named, done)
     except Refusal as error:
@@ -65,6 +70,18 @@ def _key(source: CarriedSource) -> str:
     return source.added.source_id
 
 
+def _shorter_versions_here(state: State, grown: list[CarriedSource], log: CarriedSource) -> list[Source]:
+    """Returns what this lab may have of the log's start: the versions that the other lab had, and any at its path.
+
+    `grown` are the archive's sources that have longer versions, longest first.
+    """
+    keys = {_key(log)}
+    for one in grown:
+        if keys.intersection(one.grew_into):
+            keys.add(_key(one))
+    return state.versions_at(log.added.path) + [state.sources[key] for key in keys if key in state.sources]
+
+
 class _Unpacked:
     """Checks the archive's files, and stages them."""
 
@@ -73,11 +90,16 @@ class _Unpacked:
         self._tables = {table.name: table for table in lab.catalog.tables}
         self._assets = {asset.name for domain in lab.catalog.domains for asset in domain.assets}
 
-    def read(self, source: CarriedSource) -> SourceRead | None:
+    def read(self, source: CarriedSource, shorter: list[Source]) -> SourceRead | None:
         content = Content(self._file(source.reading.copy), source.added.path)
         sha256, size = identify(content)
         if (sha256, size) != (source.added.sha256, source.added.bytes):
             raise Refusal(f"it is damaged: its copy of {source.added.path} is another file")
+        if continues_forgotten(shorter, content, size):
+            self._done.warnings.append(
+                f"{source.added.path} was forgotten in this lab when it was shorter, and stays out"
+            )
+            return None
         copy = stage_copy(self._staging, content, _key(source), sha256)
         reading = read_source(content, _key(source), copy, self._catalog, self._staging).entry
         if reading.status != "refused":
@@ -149,6 +171,7 @@ def _add_sources(transaction: Transaction, index: Index, readings: dict[str, Sou
     for seen in (seen for seen in index.sightings if seen.source_id in new):
         transaction.add(replace(seen, path=paths[seen.path]))
     _add_growth(transaction, index, taken)
+    _keep_corrections(transaction, new)
 
 
 def _add_growth(transaction: Transaction, index: Index, taken: set[str]) -> None:
@@ -159,6 +182,27 @@ def _add_growth(transaction: Transaction, index: Index, taken: set[str]) -> None
             if (longer.added.bytes or 0) <= (shorter.added.bytes or 0):
                 raise Refusal(f"it is damaged: it says that {one.added.path} grew into a file that is no longer")
             transaction.add(entries.SourceGrew(source_id=shorter.source_id, into=longer.source_id))
+
+
+def _keep_corrections(transaction: Transaction, new: set[str]) -> None:
+    """What `relabel` said of a log here holds for the longer version that the other lab has."""
+    state = transaction.state
+    for source in (source for source in state.live_sources() if source.source_id in new):
+        own = [shorter for shorter in state.shorter_versions(source) if shorter.source_id not in new]
+        if earlier := max(own, key=lambda shorter: shorter.added.bytes or 0, default=None):
+            correction = surviving_correction(earlier, source.added.asserted)
+            if correction.over(source.corrected) != source.corrected:
+                transaction.add(entries.Relabelled(source_id=source.source_id, correction=correction))
+
+
+def _add_acceptances(transaction: Transaction, index: Index, done: Imported) -> None:
+    state = transaction.state
+    for acceptance in (one for one in index.acceptances if one.change_id not in state.acceptances):
+        if acceptance.change_id in state.taken_back:
+            done.warnings.append(f"the acceptance {acceptance.change_id} was taken back in this lab, and stays out")
+        else:
+            transaction.acceptances.append(acceptance)
+            done.acceptances += 1
 
 
 def _is_usable(state: State, key: str) -> bool:
@@ -181,10 +225,11 @@ def _add_builds(transaction: Transaction, index: Index, builds: list[CarriedBuil
     state = transaction.state
     done.known += sum(one.has_files and one.built.materialization_id in state.materializations for one in index.builds)
     hosts = {(b.partition.device, b.host) for b in state.live_materializations() if b.accumulates}
+    dropped_here = state.retracted - {one.built.materialization_id for one in index.builds if one.is_dropped}
     left_out, shared = 0, set[str | None]()
     for one in (one for one in builds if one.built.materialization_id not in state.materializations):
         built = one.built
-        has_inputs = all(key in state.materializations for key in built.inputs)
+        has_inputs = all(key in state.materializations and key not in dropped_here for key in built.inputs)
         if not (has_inputs and all(_is_usable(state, key) for key in built.sources)):
             left_out += one.has_files
             continue

@@ -29,7 +29,14 @@ def relatives(store: Store, state: State, path: str, content: Content, size: int
     larger = [(source, copy) for source, copy in copies if _size(source) > size and copy.is_file()]
     own = _prefixes(content, [size]) if larger else {}
     longer = [source for source, copy in larger if own and _prefixes(Content(copy), [size]) == own]
-    return started_by(versions, content, size), longer
+    return started_by(_unfinished(state, path, versions), content, size), longer
+
+
+def _unfinished(state: State, path: str, versions: list[Source]) -> list[Source]:
+    """Leaves out the named runs that another file has overwritten. A later run may happen to start with their bytes."""
+    keys = {source.source_id for source in versions}
+    latest = next((seen.source_id for seen in reversed(state.seen_at(path)) if seen.source_id in keys), None)
+    return [one for one in versions if one.source_id == latest or not (one.assertions.run or "commit" in one.labels)]
 
 
 def open_list(content: Content, size: int) -> tuple[int, str] | None:
@@ -45,9 +52,9 @@ def open_list(content: Content, size: int) -> tuple[int, str] | None:
     return next(iter(_prefixes(content, [start + len(items)]).items()), None)
 
 
-def continues_forgotten(state: State, path: str, content: Content, size: int, starts: list[Source]) -> bool:
-    """Whether the content is a longer version of a forgotten log. `starts` are its versions at other paths."""
-    versions = [source for source in (*state.versions_at(path), *starts) if source.rows]
+def continues_forgotten(candidates: list[Source], content: Content, size: int) -> bool:
+    """Whether the content is a longer version of a forgotten log. `candidates` may be its shorter versions."""
+    versions = [source for source in candidates if source.rows]
     if not any(source.forgotten for source in versions):
         return False
     newest = max(started_by(versions, content, size), key=_size, default=None)

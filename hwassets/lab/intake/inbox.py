@@ -16,6 +16,7 @@ from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
 from hwassets.base.readers import Bundle
 from hwassets.lab.building.outdated import readers_version
+from hwassets.lab.intake.journals import rescue_journals
 from hwassets.lab.intake.run_files import RUN_FILE, Description, RunFiles
 from hwassets.lab.lab import Lab
 from hwassets.lab.settings import WatchedFolder
@@ -57,7 +58,8 @@ class Candidate:
     changed_at: float = field(init=False)
     modified_at: datetime = field(init=False)
     """Never later than the file's arrival here: a time in the future would hide every later result."""
-    is_dated_ahead: bool = field(init=False)
+    is_misdated: bool = field(init=False)
+    """Whether its modification time is in the future or before 1970, so that its arrival counts."""
 
     def __post_init__(self) -> None:
         try:
@@ -68,9 +70,10 @@ class Candidate:
         watched = [*stats, *self.description.stats]
         signature = fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in watched], self.device)
         now = time.time()
-        modified = datetime.fromtimestamp(max((min(s.st_mtime, s.st_ctime, now) for s in stats), default=now), UTC)
+        times = [min(s.st_mtime if s.st_mtime >= 0 else now, s.st_ctime, now) for s in stats]
+        modified = datetime.fromtimestamp(max(times, default=now), UTC)
         object.__setattr__(self, "signature", signature)
-        object.__setattr__(self, "is_dated_ahead", any(s.st_mtime > now + _CLOCK_SLACK_S for s in stats))
+        object.__setattr__(self, "is_misdated", any(not 0 <= s.st_mtime <= now + _CLOCK_SLACK_S for s in stats))
         object.__setattr__(self, "changed_at", max((s.st_ctime for s in watched), default=0.0))
         object.__setattr__(self, "modified_at", modified.replace(tzinfo=None))
 
@@ -108,6 +111,7 @@ class Finder:
 
     def unseen(self) -> list[Candidate]:
         """Returns what is new or changed in the inbox and the watched folders."""
+        rescue_journals(self._lab.paths)
         seen, found = self._seen(), {}
         for root, folder in [(self._lab.paths.inbox, WatchedFolder(path="inbox")), *self._watched]:
             for candidate in self._walk(root, set()) if root.is_dir() else ():

@@ -50,6 +50,8 @@ class _Arrival:
     reading: Reading | None = None
     is_tombstoned: bool = False
     repairs: bool = False
+    is_dated_by_arrival: bool = False
+    """It is given for a new run, but still has the modification time of an earlier one."""
     starts: list[Source] = field(default_factory=list)
     """The shorter versions that it had under another name."""
 
@@ -70,11 +72,12 @@ def ingest(
     with lab.store.staging() as staging:
         state = lab.state()
         read: dict[str, Reading] = {}
-        displaced, identities = Displaced(lab.paths, state), Identities(state, lab.catalog, read)
+        flags, displaced = asserted or Assertions(), Displaced(lab.paths, state)
+        identities = Identities(state, lab.catalog, read, flags, is_of_one_file=len(candidates) == 1)
         arrivals = [_prepare(lab, state, staging, one, read, displaced, identities) for one in progress(candidates)]
         with lab.commit(staging) as transaction:
             for arrival in arrivals:
-                outcomes.append(_decide(lab, transaction, arrival, asserted or Assertions()))
+                outcomes.append(_decide(lab, transaction, arrival, flags))
                 if arrival.content:
                     arrival.content.drop_heads()
             _record_departures(lab, transaction)
@@ -113,12 +116,14 @@ def _prepare(
     sha256, size = identify(content)
     arrival = _Arrival(candidate, identities.of(candidate, sha256), sha256, size, content)
     known = state.sources.get(arrival.source_id)
+    is_of_new_run = known is None and arrival.source_id != sha256[: len(arrival.source_id)]
+    arrival.is_dated_by_arrival = is_of_new_run and identities.is_untouched(candidate, sha256)
     arrival.starts = displaced.starts_of(candidate, content, size)
     if not candidate.named:
         arrival.is_tombstoned = (
             known.forgotten
             if known
-            else growth.continues_forgotten(state, candidate.name, content, size, arrival.starts)
+            else growth.continues_forgotten(state.versions_at(candidate.name) + arrival.starts, content, size)
         )
     if arrival.is_tombstoned:
         remove(scratch)
@@ -170,6 +175,8 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, flags: Assert
     longer: list[Source] = []
     if changed and arrival.content and arrival.size is not None:
         shorter, longer = growth.relatives(lab.store, state, candidate.name, arrival.content, arrival.size)
+        # Another run's file may happen to start with all of this one.
+        longer = [other for other in longer if source or not contradicts(flags, other.added.asserted)]
     device = asserted.device or candidate.device
     shorter += growth.still_open(state, arrival.starts, device, shorter)
     is_new = source is None or source.forgotten
@@ -221,7 +228,7 @@ def _add(
             sha256=arrival.sha256,
             bytes=arrival.size,
             path=candidate.name,
-            modified_at=candidate.modified_at,
+            modified_at=transaction.at if arrival.is_dated_by_arrival else candidate.modified_at,
             folder_device=device,
             open_list=growth.open_list(arrival.content, arrival.size or 0) if arrival.content else None,
             asserted=asserted.over(earlier.added.asserted) if earlier else asserted,
@@ -244,10 +251,10 @@ def _new_outcome(
         outcome.warnings.append(
             f"nothing names its device, so it is `unknown`; `hwassets relabel {source.source_id} --device D` sets it"
         )
-    if candidate.is_dated_ahead:
+    if candidate.is_misdated:
         outcome.warnings.append(
-            f"its modification time is in the future, so its arrival counts; `hwassets relabel {source.source_id} "
-            "--measured-at T` sets another"
+            "its modification time is in the future or before 1970, so its arrival counts; "
+            f"`hwassets relabel {source.source_id} --measured-at T` sets another"
         )
     said = source.assertions
     if len(source.named_runs) > 1 and (said.run or said.measured_at or "commit" in said.labels):
@@ -287,5 +294,7 @@ def _known_outcome(lab: Lab, state: State, source: Source, candidate: Candidate,
             )
     rest = replace(asserted, device=None)
     if all(rest.over(said) != said for said in (source.assertions, source.added.asserted)):
-        outcome.warnings.append(f"it keeps its run, time, origin and labels; {relabel} changes them")
+        outcome.warnings.append(
+            f"it is taken for the same measurement, and keeps its run, time, origin and labels; {relabel} changes them"
+        )
     return outcome

@@ -5,7 +5,9 @@ from typing import Literal
 
 from hwassets.base.readers import Notes, Problem
 from hwassets.lab.intake.reading import summarise_problems
+from hwassets.lab.paths import LabPaths
 from hwassets.lab.storage.state import Source
+from hwassets.lab.warehouse import snapshots
 
 Status = Literal["ok", "partial", "refused", "known", "forgotten"]
 
@@ -36,3 +38,11 @@ def outcome_of(source: Source, path: str, notes: Notes) -> Outcome:
     message = reading.message if status == "refused" else None
     found = (reading.kind, source.devices, source.rows, message, list(notes.warnings), notes.problems)
     return Outcome(path, status, source.source_id, *found)
+
+
+def refuse_set_aside(outcomes: list[Outcome], paths: LabPaths) -> None:
+    """Corrects the outcomes after a publish, which may have had to leave some of the files out."""
+    causes = {owner: cause for owner, _, cause in snapshots.set_aside(paths)}
+    for outcome in outcomes:
+        if cause := causes.get(outcome.source_id):
+            outcome.status, outcome.rows, outcome.message = "refused", 0, f"it is set aside: {cause}"

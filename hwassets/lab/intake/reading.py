@@ -20,6 +20,7 @@ from hwassets.base.hashes import sha256_of
 from hwassets.base.readers import Batch, Catalog, Notes, Problem, Reader, choose_reader, read_batches
 from hwassets.lab.building.outdated import has_newer_reader, readers_version
 from hwassets.lab.intake.inbox import Candidate
+from hwassets.lab.intake.journals import is_journal
 from hwassets.lab.storage.entries import SourceRead, Stored, now
 from hwassets.lab.storage.state import Source
 from hwassets.lab.storage.store import Staging
@@ -93,6 +94,8 @@ def read_source(
     """Reads a stored copy into staging. `host_faults` counts the earlier tries that the host ended."""
     attempt = partial(_read_with, content, source_id, copy, catalog, staging, host_faults)
     reading = attempt(lambda: choose_reader(content, catalog))
+    if is_journal(content.name):  # hwassets wrote it, whatever a plugin may see in it
+        return reading
     yielding = {reader.kind for reader in catalog.readers if reader.yields_to_plugins and not reader.plugin}
     for reader in (reader for reader in catalog.readers if reader.plugin):
         if reading.entry.status == "refused" and not reading.entry.host_faults:

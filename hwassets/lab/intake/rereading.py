@@ -30,6 +30,19 @@ def reread(lab: Lab, sources: Sequence[Source]) -> list[Outcome]:
             ]
 
 
+def reread_incomplete(lab: Lab) -> list[Outcome]:
+    """Reads the sources again whose stored rows are missing. If a log is lost, its shorter version takes its place."""
+    outcomes, tried = list[Outcome](), set[str]()
+    while incomplete := [
+        source
+        for source in lab.state().live_sources()
+        if source.source_id not in tried and not all(lab.store.has(file.file) for file in source.reading.tables)
+    ]:
+        tried.update(source.source_id for source in incomplete)
+        outcomes += reread(lab, incomplete)
+    return outcomes
+
+
 def _read_again(lab: Lab, source: Source, staging: Staging) -> Reading:
     copy = source.last_copy
     if copy is None or not lab.store.is_intact(copy):

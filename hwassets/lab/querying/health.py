@@ -46,6 +46,7 @@ def troubles(lab: Lab) -> dict[str, list[str]]:
         "Plugins that did not load": [f"{one.name}: {one.error}" for one in lab.catalog.plugins if one.error],
         "Tables that no loaded domain declares; their rows stay": [table.name for table in lab.undeclared_tables()],
         "Waiting to be ingested": [candidate.name for candidate in finder.unseen()],
+        "The manifest": [lack] if (lack := lab.lack_in_manifest()) else [],
         "Refused files": [
             f"{p}: {s.reading.message}" for p, s in held if s.reading.status == "refused" and not s.forgotten
         ],
@@ -61,7 +62,7 @@ def troubles(lab: Lab) -> dict[str, list[str]]:
         "Failed checks": failed_checks,
         "Broken marts": [f"{mart.file.path}: {mart.error}" for mart in marts if mart.error],
         "Watched folders that do not exist": [str(path) for path in finder.missing_folders()],
-        "The warehouse": ["is behind the store or the settings; `hwassets materialize` publishes it"] if behind else [],
+        "The warehouse": ["is behind the store or the settings; `hwassets ingest` publishes it"] if behind else [],
         "Snapshots that someone wrote to; they are kept until you delete them": [
             str(snapshot / snapshots.DATABASE)
             for snapshot in snapshots.all_snapshots(lab.paths)

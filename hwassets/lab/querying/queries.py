@@ -1,26 +1,30 @@
 """Opens the warehouse for reading, and runs a user's query on it. Cheap to import."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
 
 from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.base.printing import print_warning
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.querying.named_queries import named_query
+from hwassets.lab.storage.manifest_files import ManifestFiles
 from hwassets.lab.warehouse import snapshots
 
 # A read-only connection still lets these write other files.
 _WRITERS = {"COPY", "COPY_DATABASE", "EXPORT", "ATTACH"}
+_LISTED_SET_ASIDE = 5
 
 
-def connect_to(paths: LabPaths) -> duckdb.DuckDBPyConnection:
+def connect_to(paths: LabPaths, warn: Callable[[str], None] = print_warning) -> duckdb.DuckDBPyConnection:
     """A read-only connection to the current snapshot.
 
     If that is gone, held by a client that may write, or was written to, a new one is published first: the answer
     must be the store's. The same happens after an upgrade, since the named queries may need new columns.
+    `warn` is told of whatever the store has and that snapshot lacks.
     """
     paths.require()
     if (current := snapshots.current_snapshot(paths)) and not snapshots.is_of_this_release(current):
@@ -29,9 +33,25 @@ def connect_to(paths: LabPaths) -> duckdb.DuckDBPyConnection:
     for attempt in range(3):
         if attempt:
             _publish_afresh(paths)
+        lacking = list(_lacking(paths))  # first, or a publish in between would hide that the connection is behind
         if database := snapshots.open_current(paths):
+            for line in lacking:
+                warn(line)
             return database
     raise HwassetsError(f"{paths.warehouse} cannot be opened")
+
+
+def _lacking(paths: LabPaths) -> Iterator[str]:
+    shown, files = snapshots.published_commits(paths), ManifestFiles(paths.store)
+    if files.path(shown + 1).exists():
+        yield (
+            "the warehouse is behind the store, so this answer lacks the latest changes; unless they are being "
+            "published now, `hwassets ingest` does that or says what stops it"
+        )
+    elif files.recorded_length() > shown:
+        yield "the store has lost its latest changes, so this answer lacks them; run `hwassets repair`"
+    for _, name, cause in snapshots.set_aside(paths)[:_LISTED_SET_ASIDE]:
+        yield f"this answer lacks {name}, which is set aside: {cause}"
 
 
 def _publish_afresh(paths: LabPaths) -> None:

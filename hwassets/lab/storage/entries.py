@@ -56,6 +56,8 @@ class TableFile(_Record, frozen=True):
     """The first two of the runs that its rows name."""
     has_labels: bool = False
     """Some of its rows state labels of their own."""
+    has_times: bool = False
+    """Some of its rows state when they were measured."""
 
     @property
     def rows(self) -> int:

@@ -1,7 +1,5 @@
 """The manifest: one numbered JSON file for each commit, added by an atomic rename and never changed."""
 
-import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,18 +9,16 @@ import msgspec
 from hwassets.base.errors import HwassetsError
 from hwassets.base.files import replacing, write_whole
 from hwassets.lab.storage.entries import FORMAT_VERSION, Commit
+from hwassets.lab.storage.manifest_files import ManifestFiles, numbers_in
 
 _DECODER = msgspec.json.Decoder(Commit)
 _UNREADABLE = (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError)
 
 
-class Manifest:
+class Manifest(ManifestFiles):
     def __init__(self, store: Path) -> None:
-        self.folder = store / "manifest"
-        self.copies = store / "manifest-copy"
-        """A second copy of each commit, which only `repair` reads."""
+        super().__init__(store)
         self._format = store / "format"
-        self._length = store / "length"
 
     def check_format(self) -> None:
         try:
@@ -49,12 +45,14 @@ class Manifest:
                 f"{self.path(last + 1)} is missing, though the warehouse has its rows; restore it from a backup, "
                 "or run `hwassets repair`"
             )
-        for path in map(self.path, range(number + 1, last + 1)):
+        for later in range(number + 1, last + 1):
             try:
-                yield _DECODER.decode(path.read_bytes())
+                yield _DECODER.decode(self._read(later))
             except _UNREADABLE as error:
                 cause = "missing" if isinstance(error, FileNotFoundError) else f"damaged ({error})"
-                raise HwassetsError(f"{path} is {cause}; restore it from a backup, or run `hwassets repair`") from error
+                raise HwassetsError(
+                    f"{self.path(later)} is {cause}; restore it from a backup, or run `hwassets repair`"
+                ) from error
 
     def append(self, number: int, commit: Commit) -> None:
         """Writes the next commit. The caller holds the commit lock."""
@@ -68,35 +66,19 @@ class Manifest:
             self._write_copy(number, data)
 
     def complete_copies(self, commits: int) -> None:
-        """Makes the second copies that are missing of the first `commits`, which the caller has just read."""
-        for number in set(range(1, commits + 1)) - _numbers(self.copies):
+        """Makes two copies again of the first `commits`, which the caller has just read."""
+        numbers = set(range(1, commits + 1))
+        for number in numbers - numbers_in(self.folder):
+            write_whole(self.path(number), self.copy_path(number).read_bytes())
+        for number in numbers - numbers_in(self.copies):
             self._write_copy(number, self.path(number).read_bytes())
 
-    def drop_copies_after(self, number: int) -> None:
-        for later in _numbers(self.copies):
-            if later > number:
-                self.copy_path(later).unlink()
-
-    def last_number(self) -> int:
-        return max(_numbers(self.folder), default=0)
-
-    def record_length(self, commits: int) -> None:
-        """Keeps the number of commits outside the manifest's folder, to tell when that has lost its last files."""
-        with replacing(self._length) as scratch:
-            scratch.write_text(f"{commits}\n")
-
-    def recorded_length(self) -> int:
-        """Returns the number of commits that the manifest is known to have had."""
+    def _read(self, number: int) -> bytes:
+        """A backup of a lab in use may have reached the second copies later than the first."""
         try:
-            return int(self._length.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return 0
-
-    def path(self, number: int) -> Path:
-        return self.folder / f"{number:09d}.json"
-
-    def copy_path(self, number: int) -> Path:
-        return self.copies / self.path(number).name
+            return self.path(number).read_bytes()
+        except FileNotFoundError:
+            return self.copy_path(number).read_bytes()
 
     def _write_copy(self, number: int, data: bytes) -> None:
         self.copies.mkdir(exist_ok=True)
@@ -110,8 +92,3 @@ def read_commit(path: Path) -> Commit | None:
         return _DECODER.decode(path.read_bytes())
     except _UNREADABLE:
         return None
-
-
-def _numbers(folder: Path) -> set[int]:
-    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208  # a Path each is slow
-    return {int(name[:-5]) for name in names if re.fullmatch(r"\d+\.json", name)}

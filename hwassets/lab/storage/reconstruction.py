@@ -1,10 +1,12 @@
 """Makes a commit to stand for lost ones, from the stored copies of sources, the last warehouse and the inbox."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+import duckdb
 
 from hwassets.base.content import Content
 from hwassets.base.files import size_of
@@ -35,22 +37,29 @@ _SOURCES_SQL = """
         FROM measurements
         GROUP BY source_id
     ) USING (source_id)"""
+_ACCEPTANCES_SQL = "SELECT DISTINCT change_id, accepted_at, reason FROM accepted_changes ORDER BY ALL"
 
 
 class Reconstruction:
-    def __init__(self, lab: Lab, staging: Staging, state: State, later: list[Commit]) -> None:
-        """`state` is that before the first lost commit, and `later` are the readable commits after it."""
+    def __init__(self, lab: Lab, staging: Staging, state: State, later: list[Commit], were_published: bool) -> None:
+        """`state` is that before the first lost commit, and `later` are the readable commits after it.
+
+        `were_published` says whether the last warehouse shows all of the lost ones.
+        """
         self._lab, self._staging, self._transaction = lab, staging, Transaction(state, lab.store, staging)
         self._transaction.at = later[0].at if later else self._transaction.at
         self._later = [entry for commit in later for entry in commit.entries]
         self._copies = {path.name[:ID_LENGTH]: path for path in (lab.store.root / "sources").glob("[!.]*")}
         self._shown_sources: dict[str, dict[str, Any]] = {}
         self._shown_builds: list[dict[str, Any]] = []
+        self._shown_acceptances: list[tuple[str, datetime, str]] = []
         with snapshots.open_current(lab.paths) or nullcontext() as database:
-            self._has_warehouse = database is not None
+            self._is_shown = database is not None and were_published
             if database:
                 self._shown_sources = {row["source_id"]: row for row in rows_of(database.execute(_SOURCES_SQL))}
                 self._shown_builds = list(rows_of(database.execute("FROM materializations")))
+                with suppress(duckdb.CatalogException):  # the warehouse may be of a release without acceptances
+                    self._shown_acceptances = database.execute(_ACCEPTANCES_SQL).fetchall()
         self.recovered: list[str] = []
         self._unsure: list[str] = []
 
@@ -68,7 +77,7 @@ class Reconstruction:
 
     def losses(self, state: State) -> list[str]:
         """Says what the mended lab lacks, or may lack."""
-        if not self._has_warehouse:
+        if not self._is_shown:
             return [
                 *self._unsure,
                 "any build, measurement, `relabel`, `forget` or `accept` that the lost files recorded",
@@ -87,7 +96,29 @@ class Reconstruction:
                 found.append(f"whether {named} was forgotten: the last warehouse did not have it")
             elif changed := [f"{key} {shown[key]}" for key in ("device", "run_id", "labels") if shown[key] != row[key]]:
                 found.append(f"a correction of {named}, which had {' and '.join(changed)}")
-        return found
+        return found + self._lost_decisions(state)
+
+    def _lost_decisions(self, state: State) -> list[str]:
+        """Compares the acceptances, and the builds that were forgotten, with the last warehouse's."""
+        shown_builds = {row["materialization_id"] for row in self._shown_builds}
+        shown_acceptances = {key for key, _, _ in self._shown_acceptances}
+        return [
+            *(
+                f"the acceptance {key}, for the reason {reason!r}; accept it again"
+                for key, accepted_at, reason in self._shown_acceptances
+                if key not in state.acceptances or state.acceptances[key].accepted_at < accepted_at
+            ),
+            *(
+                f"whether the acceptance {key} was taken back: the last warehouse did not have it"
+                for key in state.acceptances.keys() - shown_acceptances
+            ),
+            *(
+                f"whether the build {built.materialization_id} of {built.asset} [{built.partition}] was forgotten: "
+                "the last warehouse did not have it"
+                for built in state.live_materializations()
+                if not built.is_imported and built.materialization_id not in shown_builds
+            ),
+        ]
 
     def _undefined(self) -> tuple[set[str], set[str]]:
         """Returns the sources, and the builds or sources, that later entries use before any entry defines them."""

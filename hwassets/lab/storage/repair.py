@@ -29,7 +29,7 @@ def repair(lab: Lab) -> Repaired:
     with lab.lock("publish"), lab.lock("commit"):
         numbers = range(1, max(manifest.last_number(), manifest.recorded_length(), published_commits(lab.paths)) + 1)
         commits = {number: read_commit(manifest.path(number)) for number in numbers}
-        is_garbled = None not in commits.values() and not _adds_up(commits)
+        is_garbled = None not in commits.values() and _sum_of(commits) is None
         for number, commit in commits.items():
             if (commit is None or is_garbled) and (copy := read_commit(manifest.copy_path(number))) not in (
                 None,
@@ -40,9 +40,11 @@ def repair(lab: Lab) -> Repaired:
                 commits[number] = copy
                 done.recovered.append(f"all of {manifest.path(number)}, from its second copy")
         if None not in commits.values():
-            if not _adds_up(commits):
+            if (state := _sum_of(commits)) is None:
                 raise HwassetsError(f"the files in {manifest.folder} contradict each other; restore them from a backup")
-            return done
+            if lab.store.settled_files() <= state.named_files:
+                return done
+            commits[len(commits) + 1] = None  # those files are of later commits, which left no other trace
         reconstruction = _reconstruct(lab, commits, done)
     _renew_lineage(lab)
     done.recovered += reconstruction.recovered
@@ -50,14 +52,15 @@ def repair(lab: Lab) -> Repaired:
     return done
 
 
-def _adds_up(commits: dict[int, Commit | None]) -> bool:
+def _sum_of(commits: dict[int, Commit | None]) -> State | None:
+    """Returns None if they contradict each other."""
     state = State()
     try:
         for commit in filter(None, commits.values()):
             state.replay(commit)
     except KeyError:
-        return False
-    return True
+        return None
+    return state
 
 
 def _reconstruct(lab: Lab, commits: dict[int, Commit | None], done: Repaired) -> Reconstruction:
@@ -67,7 +70,7 @@ def _reconstruct(lab: Lab, commits: dict[int, Commit | None], done: Repaired) ->
         state.replay(commit)
     later = [commit for number, commit in commits.items() if commit and number > lost[0]]
     with lab.store.staging() as staging:
-        reconstruction = Reconstruction(lab, staging, state, later)
+        reconstruction = Reconstruction(lab, staging, state, later, published_commits(lab.paths) >= lost[-1])
         first = reconstruction.commit()
         for commit in later:
             state.replay(commit)

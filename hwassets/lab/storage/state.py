@@ -1,7 +1,7 @@
 """What the manifest's entries add up to."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -93,8 +93,13 @@ class State:
         self.current: dict[tuple[str, Partition], Materialized] = {}
         self.retracted: set[str] = set()
         self.acceptances: dict[str, entries.Acceptance] = {}
+        self.taken_back: set[str] = set()
+        """The ids of the acceptances that were ever taken back."""
         self.readings: list[tuple[str, SourceRead]] = []
         """Every reading so far, with its source's path. Names are given in this order."""
+        self._commit_times: list[datetime] = []
+        self._added_in: dict[str, int] = {}
+        """For each source and build, the place of its commit among those."""
         self._standing: list[Source] | None = None
         self._older: set[str] = set()
         """The sources and builds of the commits that came before the first one to name its release."""
@@ -120,10 +125,14 @@ class State:
             one.asset if isinstance(one, Materialized) and not one.is_imported else None for one in commit.entries
         }
         self.commit_ids.append(commit.commit_id)
+        self._commit_times.append(commit.at)
         self.builders.append(assets.pop() if len(assets) == 1 and not commit.acceptances else None)
         for one in commit.acceptances:
             self.acceptances.pop(one.change_id, None)
-            self.acceptances |= {one.change_id: one} if one.series else {}
+            if one.series:
+                self.acceptances[one.change_id] = one
+            else:
+                self.taken_back.add(one.change_id)
         major, minor, *_ = (commit.release or "0.0").split(".")
         self._release = max(self._release, (int(major), int(minor)))
         # Earlier releases passed a forgotten file's name on, and what has it now must keep it.
@@ -132,6 +141,16 @@ class State:
         if self._release < (0, 6):
             self._older.update(one.source_id for one in commit.entries if isinstance(one, SourceAdded))
             self._older.update(one.materialization_id for one in commit.entries if isinstance(one, Materialized))
+
+    def arrivals(self) -> dict[str, datetime]:
+        """Returns the time by which each source and build had arrived.
+
+        That is its commit's time, unless a later commit has an earlier one: a clock was then wrong, or was set back.
+        """
+        times = list(self._commit_times)
+        for place in reversed(range(len(times) - 1)):
+            times[place] = min(times[place], times[place + 1] - timedelta(microseconds=1))
+        return {key: times[place] for key, place in self._added_in.items()}
 
     def stored_by_older_releases(self) -> dict[str, datetime]:
         """Returns the sources and builds with results from before release 0.6.0, and when those results end."""
@@ -152,6 +171,7 @@ class State:
         match entry:
             case entries.SourceAdded():
                 self.sources[entry.source_id] = Source(entry, min(entry.ingested_at or at, at))
+                self._added_in[entry.source_id] = self.head
             case entries.SourceRead():
                 source = self.sources[entry.source_id]
                 source.reading, source.read_at, source.last_copy = entry, at, entry.copy or source.last_copy
@@ -170,6 +190,7 @@ class State:
                 self._forget(entry.target)
             case entries.Materialized():
                 self.materializations[entry.materialization_id] = entry
+                self._added_in[entry.materialization_id] = self.head
                 if not entry.is_history:
                     self.current[entry.asset, entry.partition] = entry
 

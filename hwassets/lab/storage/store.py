@@ -60,7 +60,7 @@ class Staging:
         lines: dict[str, int] = {}
         tables: dict[str, Table] = {}
         runs: defaultdict[str, list[str]] = defaultdict(list)
-        labelled: set[str] = set()
+        stated: defaultdict[str, set[str]] = defaultdict(set)
         try:
             for table, batch in batches:
                 if batch.num_rows:
@@ -75,8 +75,7 @@ class Staging:
                     if _states(batch, "run_id") and len(runs[table.name]) < 2:
                         named = runs[table.name] + batch["run_id"].drop_null().unique()[:2].to_pylist()
                         runs[table.name] = list(dict.fromkeys(named))[:2]
-                    if _states(batch, "labels"):
-                        labelled.add(table.name)
+                    stated[table.name].update(name for name in ("labels", "measured_at") if _states(batch, name))
         finally:
             for sink in sinks.values():
                 sink.close()
@@ -89,7 +88,8 @@ class Staging:
                 deviceless="device" not in tables[name].names,
                 aside=tables[name].aside,
                 runs=runs[name],
-                has_labels=name in labelled,
+                has_labels="labels" in stated[name],
+                has_times="measured_at" in stated[name],
             )
             for name, sink in sinks.items()
         ]

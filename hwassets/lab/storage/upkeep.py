@@ -3,12 +3,11 @@
 import time
 from dataclasses import dataclass
 
-from hwassets.base.errors import HwassetsError
 from hwassets.base.files import remove, size_of
 from hwassets.lab.intake.outcomes import Outcome
 from hwassets.lab.intake.reading import is_outdated
 from hwassets.lab.intake.rereading import reread
-from hwassets.lab.lab import Lab
+from hwassets.lab.lab import IncompleteManifest, Lab
 from hwassets.lab.storage.entries import Forgotten, Materialized, stored_files
 from hwassets.lab.storage.freeing import needed_files
 from hwassets.lab.storage.state import Source
@@ -23,6 +22,8 @@ class Rebuilt:
     reread: list[Outcome]
     dropped: list[Materialized]
     """Derived results whose files were damaged. `materialize` makes them again."""
+    lost: list[Materialized]
+    """Measurements whose files are damaged. They stay in the manifest, since a backup may have them."""
 
 
 def rebuild(lab: Lab) -> Rebuilt:
@@ -35,16 +36,12 @@ def rebuild(lab: Lab) -> Rebuilt:
     broken = [
         built for built in state.live_materializations() if not all(map(lab.store.is_intact, stored_files(built)))
     ]
-    if lost := [built for built in broken if built.accumulates]:
-        raise HwassetsError(
-            "the stored files of these measurements are damaged; restore store/ from a backup, or drop each with "
-            "`hwassets forget ID`: " + ", ".join(f"{b.materialization_id} ({b.asset} [{b.partition}])" for b in lost)
-        )
+    dropped = [built for built in broken if not built.accumulates]
     with lab.commit() as transaction:
-        for built in broken:
+        for built in dropped:
             transaction.add(Forgotten(target=built.materialization_id))
     republish_all(lab)
-    return Rebuilt(outcomes, broken)
+    return Rebuilt(outcomes, dropped, [built for built in broken if built.accumulates])
 
 
 def _damaged_sources(lab: Lab, checked: set[str]) -> list[Source]:
@@ -69,8 +66,11 @@ def collect_garbage(lab: Lab, trust_manifest: bool = False) -> tuple[int, int]:
     """Returns the number of files or folders that it removed, and their bytes."""
     if trust_manifest:
         lab.accept_manifest()
-    else:
-        lab.require_whole_manifest()
+    elif lack := lab.lack_in_manifest():
+        raise IncompleteManifest(
+            f"nothing was deleted: {lack}. To give those files up, and delete what only they refer to, "
+            "run `hwassets gc --trust-manifest`"
+        )
     publish(lab)
     count = freed = 0
     with lab.lock("publish"), lab.lock("commit"), lab.lock("seen"):

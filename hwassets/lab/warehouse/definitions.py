@@ -23,7 +23,7 @@ class Wanted:
         plugins = [(plugin.name, plugin.error) for plugin in catalog.plugins]
         checks = [(file.name, file.text) for file in sql_files("checks", catalog, lab.paths) if not file.shipped]
         defined = definitions(all_tables(catalog), self.marts)
-        settings = repr((self.settings.devices, self.settings.regressions))
+        settings = repr((self.settings.devices, self.settings.regressions, self.settings.warehouse.memory_mib))
         self._setup = (defined, settings, readers_version(catalog), plugins, checks)
 
     def judging_versions(self) -> dict[str, str]:
@@ -33,6 +33,10 @@ class Wanted:
             BRANCHES: fingerprint(settings.main_branches),
             VERDICTS: fingerprint(repr(settings.rule), [(key, one.accepted_at) for key, one in accepted.items()]),
         }
+
+    def setup_version(self) -> str:
+        """Returns a hash of all that the warehouse depends on, besides the store."""
+        return fingerprint(self._setup)
 
     def revision(self, commits: int | None = None) -> str:
         """Returns a hash that changes whenever the warehouse, or the result of a check, may.

@@ -20,16 +20,19 @@ def sync_exports(lab: Lab, state: State) -> None:
         index = {}
     final = {name: stored.sha256 for name, stored in wanted.items()}
     stale = [name for name in wanted if index.get(name) != final[name] or not (root / name).exists()]
+    lost = [name for name in stale if not lab.store.is_intact(wanted[name])]  # `rebuild` names them
+    final |= dict.fromkeys(lost, "")
+    stale = [name for name in stale if name not in lost]
     if not stale and index == final:
         return
     write_whole(root / _INDEX, json.dumps(index | dict.fromkeys(stale, "")).encode())  # in case this is cut short
-    for name in index.keys() - wanted.keys():
+    for name in (index.keys() - wanted.keys()).union(lost):
         remove(root / name)
     for name in stale:
         target = root / name
         target.parent.mkdir(parents=True, exist_ok=True)
         with replacing(target) as scratch:
-            if (source := lab.store.verified(wanted[name])).is_dir():
+            if (source := lab.store.path(wanted[name])).is_dir():
                 shutil.copytree(source, scratch, copy_function=shutil.copyfile)
                 remove(target)
             else:

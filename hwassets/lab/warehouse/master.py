@@ -3,7 +3,7 @@
 It compares what the state calls for with what the database says it holds, so it needs no memory of earlier runs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +25,8 @@ from hwassets.lab.warehouse.loads import all_loads
 from hwassets.lab.warehouse.marts import Mart, compile_marts, summary_of
 from hwassets.lab.warehouse.recent_points import POINTS
 from hwassets.lab.warehouse.schema import all_tables, comments_sql, create_table_sql, stored_tables
-from hwassets.lab.warehouse.shared_tables import PLUGINS, shared_rows
+from hwassets.lab.warehouse.set_aside import SetAside, may_be_of_the_rows
+from hwassets.lab.warehouse.shared_tables import PLUGINS, SOURCES, shared_rows
 from hwassets.lab.warehouse.stored_marts import refresh_by_source
 
 _MANY_ROWS = 100_000
@@ -72,66 +73,105 @@ class Work:
 
 
 def patch(database: DuckDBPyConnection, lab: Lab, wanted: Wanted) -> Work:
-    """A statement that fails ends its transaction. If it was a plugin's, the patch starts again without that part."""
     known = database.execute("SELECT 1 FROM duckdb_tables() WHERE schema_name = 'publishing'").fetchall()
     held = dict(database.execute("FROM publishing.versions").fetchall()) if known else {}
-    faults: Faults = {}
-    while held.get("revision") != wanted.revision():
-        database.execute("BEGIN" if STORED_MARTS in held else f"BEGIN; {_BOOKKEEPING}")
-        try:
-            versions, work = _patch(database, lab, wanted, held, faults)
-        except _PluginFault as fault:
-            database.execute("ROLLBACK")
-            faults[fault.args[0]] = fault.args[1]
-            continue
-        versions["revision"] = wanted.revision()
+    return Work() if held.get("revision") == wanted.revision() else _Patch(database, lab, wanted, held).make()
+
+
+class _Patch:
+    """A statement that fails ends its transaction. The patch then starts again, without the plugin or rows at fault."""
+
+    def __init__(self, database: DuckDBPyConnection, lab: Lab, wanted: Wanted, held: dict[str, str]) -> None:
+        """`held` has the versions of the definitions that the database holds."""
+        self._database, self._lab, self._wanted, self._held = database, lab, wanted, held
+        self._loads = all_loads(wanted.state, lab.catalog)
+        self._aside = SetAside(database, lab, wanted.state, self._loads, wanted.setup_version())
+        self._faults: Faults = {}
+        self._new: set[str] = set()
+        """The sources and builds that the last try was about to load."""
+
+    def make(self) -> Work:
+        database, n_known = self._database, len(self._aside.causes)
+        while isinstance(outcome := self._try(self._aside.causes), Exception):
+            suspects = [owner for owner in dict.fromkeys(load.owner for load in self._loads) if owner in self._new]
+            self._aside.blame(outcome, suspects, partial(self._fails_with, suspects))
+        versions, work = outcome
+        if len(self._aside.causes) > n_known:  # the next master must meet the same fault
+            self._wanted.searches.clear()
+        self._aside.write()
+        versions["revision"] = self._wanted.revision()
         database.execute("DELETE FROM publishing.versions")
         rows = pa.table({"name": list(versions), "version": list(versions.values())})
         insert_rows(database, "publishing.versions", rows)
         database.execute("COMMIT")
         return work
-    return Work()
 
+    def _fails_with(self, suspects: list[str], kept: Collection[str]) -> bool:
+        if isinstance(self._try(set(suspects).difference(kept).union(self._aside.causes)), Exception):
+            return True
+        self._roll_back()
+        return False
 
-def _patch(
-    database: DuckDBPyConnection, lab: Lab, wanted: Wanted, held: dict[str, str], faults: Faults
-) -> tuple[dict[str, str], Work]:
-    """`held` has the versions of the definitions that the database holds. Returns those that it holds afterwards."""
-    state, catalog, undeclared = wanted.state, lab.catalog, lab.undeclared_tables(wanted.state)
-    tables = all_tables(catalog) + undeclared
-    files = [file for file in wanted.marts if (file.kind, file.domain) not in faults]
-    versions, marts = definitions(tables, files) | wanted.judging_versions(), compile_marts(files, tables, lab)
-    for table in tables:
-        if held.get(f"table {table.name}") != versions[f"table {table.name}"]:
-            _define_table(database, table)
-    loads = [load for load in all_loads(state, catalog) if ("table", load.file.table) not in faults]
-    devices = resolve_devices(catalog, loads, lab.store, wanted.settings)
-    changes = table_changes(database, (*stored_tables(catalog), *undeclared), loads, devices)
-    changed_rows, all_rows = sum(change.rows for change in changes), sum(load.file.rows for load in loads)
-    differing = {name for name, version in versions.items() if held.get(name) != version}
-    is_whole = bool(differing & {STORED_MARTS, BRANCHES}) or changed_rows > max(all_rows / 2, _MANY_ROWS)
-    stale, new = ({owner for change in changes for owner in getattr(change, side)} for side in ("stale", "new"))
+    def _try(self, left_out: Collection[str]) -> tuple[dict[str, str], Work] | Exception:
+        """Leaves the transaction open, or returns an error that some rows may have caused."""
+        while True:
+            self._database.execute("BEGIN" if STORED_MARTS in self._held else f"BEGIN; {_BOOKKEEPING}")
+            try:
+                return self._apply(left_out)
+            except _PluginFault as fault:
+                self._roll_back()
+                self._faults[fault.args[0]] = fault.args[1]
+            except Exception as error:
+                if not may_be_of_the_rows(error):
+                    raise
+                self._roll_back()
+                return error
 
-    judging = Judging(database, wanted, is_whole, VERDICTS in differing)
-    judging.before_change(stale)
-    own = {devices_table(catalog): devices.values(), PLUGINS: _plugin_rows(lab, marts, faults)}
-    for table, rows in (shared_rows(state, catalog) | own).items():
-        replace_rows(database, table, rows)
-    for change in changes:
-        with _blaming(("table", change.table.name), change.table not in stored_tables(built_in_catalog())):
-            apply_change(database, lab, change)
-    _try_plugin_parts(database, marts, None if is_whole else new, wanted.settings.warehouse.query_seconds)
-    if is_whole or VIEWS in differing:
-        _define_marts(database, marts, tables, keeps_built_in=not is_whole)
-    judging.after_change(new)
-    for file in (mart.file for mart in marts if mart.named and not mart.error):
-        if file.refreshed_from == POINTS:
-            judging.refresh(file)
+    def _roll_back(self) -> None:
+        self._database.execute("ROLLBACK")
+        self._wanted.searches.clear()
+
+    def _apply(self, left_out: Collection[str]) -> tuple[dict[str, str], Work]:
+        """Returns the versions of the definitions that the database holds afterwards."""
+        database, lab, wanted, held, faults = self._database, self._lab, self._wanted, self._held, self._faults
+        state, catalog, undeclared = wanted.state, lab.catalog, lab.undeclared_tables(wanted.state)
+        tables = all_tables(catalog) + undeclared
+        files = [file for file in wanted.marts if (file.kind, file.domain) not in faults]
+        versions, marts = definitions(tables, files) | wanted.judging_versions(), compile_marts(files, tables, lab)
+        for table in tables:
+            if held.get(f"table {table.name}") != versions[f"table {table.name}"]:
+                _define_table(database, table)
+        loads = [one for one in self._loads if ("table", one.file.table) not in faults and one.owner not in left_out]
+        devices = resolve_devices(catalog, loads, lab.store, wanted.settings)
+        changes = table_changes(database, (*stored_tables(catalog), *undeclared), loads, devices)
+        changed_rows, all_rows = sum(change.rows for change in changes), sum(load.file.rows for load in loads)
+        differing = {name for name, version in versions.items() if held.get(name) != version}
+        is_whole = bool(differing & {STORED_MARTS, BRANCHES}) or changed_rows > max(all_rows / 2, _MANY_ROWS)
+        stale, new = ({owner for change in changes for owner in getattr(change, side)} for side in ("stale", "new"))
+        self._new = {load.owner for load in loads} if is_whole else new
+
+        judging = Judging(database, wanted, is_whole, VERDICTS in differing)
+        judging.before_change(stale)
+        shared = shared_rows(state, catalog)
+        shared[SOURCES] = map(self._aside.without_rows, shared[SOURCES])
+        own = {devices_table(catalog): devices.values(), PLUGINS: _plugin_rows(lab, marts, faults)}
+        for table, rows in (shared | own).items():
+            replace_rows(database, table, rows)
         for change in changes:
-            if change.table.name == file.refreshed_from and not is_whole:
-                refresh_by_source(database, file, {*change.stale, *change.new})
-    judging.points.close()
-    return versions, Work(changed_rows, all_rows, judging.points.has_read_history)
+            with _blaming(("table", change.table.name), change.table not in stored_tables(built_in_catalog())):
+                apply_change(database, lab, change)
+        _try_plugin_parts(database, marts, None if is_whole else new, wanted.settings.warehouse.query_seconds)
+        if is_whole or VIEWS in differing:
+            _define_marts(database, marts, tables, keeps_built_in=not is_whole)
+        judging.after_change(new)
+        for file in (mart.file for mart in marts if mart.named and not mart.error):
+            if file.refreshed_from == POINTS:
+                judging.refresh(file)
+            for change in changes:
+                if change.table.name == file.refreshed_from and not is_whole:
+                    refresh_by_source(database, file, {*change.stale, *change.new})
+        judging.points.close()
+        return versions, Work(changed_rows, all_rows, judging.points.has_read_history)
 
 
 def _define_table(database: DuckDBPyConnection, table: Table) -> None:

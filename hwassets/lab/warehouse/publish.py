@@ -1,5 +1,6 @@
 """Publishing: patch the hidden master, make it the newest snapshot, and swap the link. All under one lock."""
 
+import json
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +12,9 @@ import duckdb
 
 from hwassets.base.errors import HwassetsError, is_disk_full
 from hwassets.base.files import remove, replacing
-from hwassets.lab.lab import Lab
+from hwassets.base.printing import print_warning
+from hwassets.lab.intake.rereading import reread_incomplete
+from hwassets.lab.lab import IncompleteManifest, Lab
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.provenance import worker_name
 from hwassets.lab.sql_files import release_mark
@@ -22,10 +25,10 @@ from hwassets.lab.warehouse.definitions import Wanted
 from hwassets.lab.warehouse.exports import sync_exports
 from hwassets.lab.warehouse.limits import limit_memory
 from hwassets.lab.warehouse.schema import DUCKDB_CONFIG
+from hwassets.lab.warehouse.set_aside import DATABASE_DAMAGE
 
 _LEFT_FOR_LATER_ROWS = 500
 _COPIED_SHARE = 0.05
-_DAMAGE = (duckdb.IOException, duckdb.SerializationException, duckdb.InternalException, duckdb.FatalException)
 
 
 def publish(lab: Lab, afresh: bool = False) -> None:
@@ -82,16 +85,20 @@ def published_revision(database: duckdb.DuckDBPyConnection) -> str:
 def _publish(lab: Lab, afresh: bool, from_nothing: bool = False) -> None:
     if worker_name():
         raise HwassetsError("a worker cannot publish; materialize this apart from the measurement, on the main host")
-    paths, wanted, current = lab.paths, Wanted(lab), snapshots.current_snapshot(lab.paths)
+    paths, current = lab.paths, snapshots.current_snapshot(lab.paths)
     paths.cache.mkdir(exist_ok=True)
+    if current is None:
+        _mend_restored_store(lab)
+    wanted = Wanted(lab)
     is_shown = current and snapshots.stamp_of(current).get("revision") == wanted.revision()
     if not afresh and current and is_shown and not snapshots.was_written_to(current):
         sync_exports(lab, wanted.state)
         return
     (recycling.drop_master if from_nothing else recycling.provide_master)(paths)
-    work = _patch_master(lab, wanted)
+    work, set_aside = _patch_master(lab, wanted)
     sync_exports(lab, wanted.state)
-    _show_master(paths, {"revision": wanted.revision(), "release": release_mark(), "commits": str(wanted.state.head)})
+    stamp = {"revision": wanted.revision(), "release": release_mark(), "commits": str(wanted.state.head)}
+    _show_master(paths, stamp | {snapshots.SET_ASIDE: json.dumps(set_aside)})
     for path in snapshots.unused(paths):
         remove(path)
     _prepare_next(lab, wanted, work)
@@ -100,22 +107,32 @@ def _publish(lab: Lab, afresh: bool, from_nothing: bool = False) -> None:
         lab.manifest.complete_copies(wanted.state.head)
 
 
-def _patch_master(lab: Lab, wanted: Wanted) -> master.Work:
+def _mend_restored_store(lab: Lab) -> None:
+    """A copy that was made while the lab was in use can lack the files of its last commits."""
+    with suppress(IncompleteManifest):  # their rows are then set aside until it is repaired
+        for outcome in reread_incomplete(lab):
+            if outcome.status == "refused":
+                print_warning(f"{outcome.path} has no rows: {outcome.message}")
+
+
+def _patch_master(lab: Lab, wanted: Wanted) -> tuple[master.Work, list[tuple[str, str, str]]]:
     try:
         return _patch(lab, lab.paths.master, wanted)
-    except _DAMAGE as error:
+    except DATABASE_DAMAGE as error:
         if is_disk_full(error):
             raise
         recycling.drop_master(lab.paths)  # it is only a cache of the store; a fault of the disk will simply come again
         return _patch(lab, lab.paths.master, wanted)
 
 
-def _patch(lab: Lab, path: Path, wanted: Wanted) -> master.Work:
+def _patch(lab: Lab, path: Path, wanted: Wanted) -> tuple[master.Work, list[tuple[str, str, str]]]:
+    """Also returns the id, the name and the cause of each source or build that is set aside."""
     with lab.connect(path, DUCKDB_CONFIG) as database:
         limit_memory(database, lab.paths, wanted.settings.warehouse.memory_mib)
         work = master.patch(database, lab, wanted)
         database.execute("CHECKPOINT")  # the file alone now holds everything, and can be moved
-    return work
+        set_aside = database.execute("SELECT owner, name, cause FROM publishing.set_aside").fetchall()
+    return work, set_aside
 
 
 def _prepare_next(lab: Lab, wanted: Wanted, work: master.Work) -> None:
@@ -128,7 +145,7 @@ def _prepare_next(lab: Lab, wanted: Wanted, work: master.Work) -> None:
             recycling.copy_snapshot(paths)
         elif work.rows > _LEFT_FOR_LATER_ROWS and recycling.recycle_snapshot(paths):
             _patch(lab, paths.master, wanted)
-    except (OSError, *_DAMAGE):  # the publish is done, and the next one can make its own master
+    except (OSError, *DATABASE_DAMAGE):  # the publish is done, and the next one can make its own master
         recycling.drop_master(paths)
 
 
@@ -144,7 +161,7 @@ def _private_warehouse(lab: Lab, _revision: str) -> tempfile.TemporaryDirectory[
 
 def _show_master(paths: LabPaths, stamp: dict[str, str]) -> None:
     paths.snapshots.mkdir(exist_ok=True)
-    _set_aside(paths)
+    _move_writes_away(paths)
     folder = snapshots.next_folder(paths)
     with replacing(folder, durable=True) as scratch:
         scratch.mkdir()
@@ -154,7 +171,7 @@ def _show_master(paths: LabPaths, stamp: dict[str, str]) -> None:
         link.symlink_to((folder / snapshots.DATABASE).relative_to(paths.root))
 
 
-def _set_aside(paths: LabPaths) -> None:
+def _move_writes_away(paths: LabPaths) -> None:
     """Moves a user's writes out of the link's way: a real file in its place, or a log beside it."""
     log = paths.warehouse.with_name(f"{snapshots.DATABASE}.wal")
     home = snapshots.current_snapshot(paths)

@@ -1,6 +1,7 @@
 """The tables that every domain shares, made from the manifest at each publish."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from hwassets.base.readers import Catalog
 from hwassets.base.tables import (
@@ -21,6 +22,9 @@ from hwassets.lab.storage.entries import SourceRead
 from hwassets.lab.storage.state import State
 
 KEEPS_ROWS = "it keeps its earlier rows, though it would be refused now"
+_ARRIVED_BY = Column(
+    "arrived_by", Type.TIME, "When this lab stored it, or earlier if its clock then ran ahead of a later one.", "UTC"
+)
 
 SOURCES = Table(
     "sources",
@@ -44,6 +48,7 @@ SOURCES = Table(
         Column("stored_path", Type.TEXT, "Its copy, relative to the lab; NULL if superseded, or large and refused."),
         Column("replaced_by", Type.TEXT, "The source that its path holds now, if that is another of its kind."),
         Column("has_newer_reader", Type.BOOL, "Whether an older reader gave its rows. The next ingest reads it again."),
+        _ARRIVED_BY,
     ),
 )
 SOURCE_PATHS = Table(
@@ -86,6 +91,7 @@ MATERIALIZATIONS = Table(
         Column("worker", Type.TEXT, "The cluster's worker that built it, as DEVICE@HOST:PID."),
         Column("materialized_at", Type.TIME, "When it was built.", "UTC"),
         OUT_OF_DATE,
+        _ARRIVED_BY,
     ),
 )
 LINEAGE = Table(
@@ -113,15 +119,16 @@ Rows = Iterable[Mapping[str, object]]
 
 
 def shared_rows(state: State, catalog: Catalog) -> dict[Table, Rows]:
+    arrivals = state.arrivals()
     return {
-        SOURCES: _sources(state, catalog),
+        SOURCES: _sources(state, catalog, arrivals),
         SOURCE_PATHS: _paths(state),
-        MATERIALIZATIONS: _materializations(state),
+        MATERIALIZATIONS: _materializations(state, arrivals),
         LINEAGE: _lineage(state),
     }
 
 
-def _sources(state: State, catalog: Catalog) -> Rows:
+def _sources(state: State, catalog: Catalog, arrivals: dict[str, datetime]) -> Rows:
     standing = {source.source_id for source in state.standing_sources()}
     for source_id, source in state.sources.items():
         if source.forgotten:
@@ -146,6 +153,7 @@ def _sources(state: State, catalog: Catalog) -> Rows:
             "stored_path": f"store/{reading.copy.path}" if reading.copy and source_id in standing else None,
             "replaced_by": (replacement := state.replacement(source)) and replacement.source_id,
             "has_newer_reader": source_id in standing and source.rows > 0 and has_newer_reader(source, catalog),
+            "arrived_by": arrivals[source_id],
         }
 
 
@@ -160,7 +168,7 @@ def _paths(state: State) -> Rows:
             yield {"path": path, "source_id": seen.source_id, "device": seen.device}
 
 
-def _materializations(state: State) -> Rows:
+def _materializations(state: State, arrivals: dict[str, datetime]) -> Rows:
     outdated = outdated_builds(state)
     for key, built in state.materializations.items():
         if key not in state.retracted:
@@ -182,6 +190,7 @@ def _materializations(state: State) -> Rows:
                 "worker": built.worker,
                 "materialized_at": built.at,
                 "out_of_date": outdated.get(key),
+                "arrived_by": arrivals[key],
             }
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 DATABASE = "warehouse.duckdb"
 STAMP = "stamp.json"
 RECYCLED = "recycled"
+SET_ASIDE = "set aside"
 TAKEN = ".taken"
 """The name of a file in cache/ that is about to become the master."""
 _KEPT = 3
@@ -116,6 +117,12 @@ def published_commits(paths: LabPaths) -> int:
     if current is None and paths.warehouse.is_file():  # a copy of the lab that followed the link
         current = max(all_snapshots(paths), default=None)
     return int(stamp_of(current).get("commits", 0)) if current else 0
+
+
+def set_aside(paths: LabPaths) -> list[tuple[str, str, str]]:
+    """Returns the id, the name and the cause of each source or build whose rows the warehouse lacks."""
+    current = current_snapshot(paths)
+    return list(json.loads(stamp_of(current).get(SET_ASIDE, "[]"))) if current else []
 
 
 def _has_writer(snapshot: Path) -> bool:

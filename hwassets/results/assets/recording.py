@@ -1,25 +1,33 @@
 """Stores a record in a lab, without Dagster. The next ingest or run tells Dagster of it."""
 
-import uuid
+import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
-from hwassets.base.errors import HwassetsError
-from hwassets.base.files import remove, write_whole
+from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.base.files import write_whole
 from hwassets.lab.intake.inbox import Candidate
 from hwassets.lab.intake.ingest import ingest
+from hwassets.lab.intake.journals import Journal, rescue_journals
 from hwassets.lab.lab import Lab
 from hwassets.lab.paths import LabPaths
 from hwassets.lab.provenance import worker_name
-from hwassets.lab.warehouse.publish import publish
+from hwassets.lab.querying.checks import check_results
+from hwassets.lab.warehouse.publish import published
 from hwassets.regressions.notify import notify
 from hwassets.results.record import Record
 
+_CHECKS_OF_A_NEW_RECORD = ("results_are_published", "clocks_agree")
+
 
 class Recording(Record):
-    """What `hwassets.record` returns. If its block raises, the results so far get the label `interrupted`."""
+    """What `hwassets.record` returns. If its block does not end well, its results get the label `interrupted`.
+
+    It sets no handler for SIGTERM, under which a benchmark that hangs in native code could no longer be ended.
+    """
 
     def __init__(
         self,
@@ -32,20 +40,27 @@ class Recording(Record):
     ) -> None:
         super().__init__(device, config, run, labels, origin)
         self._lab = open_lab(lab)
-        self.is_open = False
+        self._journal: Journal | None = None
 
     def __enter__(self) -> Self:
-        self.is_open = True
+        self._journal = Journal(self._lab.paths)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
-        self.is_open = False
-        if kind and not (isinstance(error, SystemExit) and not error.code):
-            self.labels["interrupted"] = kind.__name__
-        said = store(self._lab, self)
-        self._rows.clear()
-        for warning in said:
+        journal, self._journal = self._journal, None
+        if journal is None or journal.is_in_a_fork():
+            return
+        is_interrupted = kind and not (isinstance(error, SystemExit) and not error.code)
+        labels = self.labels | ({"interrupted": kind.__name__} if kind and is_interrupted else {})
+        with _kept_on_failure(journal):
+            text = "".join(f"{self.line(json.loads(line), labels)}\n" for line in journal.close())
+        for warning in _store(self._lab, journal, text):
             warnings.warn(f"hwassets.record: {warning}", stacklevel=2)
+
+    def keep(self, row: dict[str, Any]) -> None:
+        """The journal's labels are those that must hold if nothing more is ever written."""
+        if not (self._journal and self._journal.append(self.line(row, self.labels | {"interrupted": "killed"}))):
+            raise UsageError(f"{row['benchmark']} would not be stored; add it inside the `with` block")
 
 
 def open_lab(root: str | None) -> Lab:
@@ -59,20 +74,34 @@ def lab_exists(root: str | None) -> bool:
 
 def store(lab: Lab, record: Record) -> list[str]:
     """Commits and publishes the record, and returns the warnings about it."""
-    if not (text := record.text()):
+    journal = Journal(lab.paths)
+    journal.close()
+    return _store(lab, journal, record.text())
+
+
+def _store(lab: Lab, journal: Journal, text: str) -> list[str]:
+    if not text:
+        journal.remove()
         return []
-    path = lab.paths.cache / "recorded" / f"{uuid.uuid4().hex}.jsonl"
-    write_whole(path, text.encode())
-    try:
-        [*_, outcome] = ingest(lab, [Candidate(path, lab.paths.name_of(path))])
+    with _kept_on_failure(journal):
+        write_whole(journal.path, text.encode())
+        paths = [*rescue_journals(lab.paths), journal.path]
+        [*_, outcome] = ingest(lab, [Candidate(path, lab.paths.name_of(path)) for path in paths])
         if outcome.status in ("refused", "partial"):
             raise HwassetsError(f"the record cannot be read: {'; '.join(outcome.remarks)}")
-    except BaseException as error:
-        kept = path.replace(lab.paths.inbox / f"recorded-{path.name}")
-        error.add_note(f"The results are kept in {kept}, for the next ingest.")
-        raise
-    remove(path)
+    journal.remove()
     if worker_name():
         return outcome.warnings
-    publish(lab)
-    return outcome.warnings + ([failure] if (failure := notify(lab)) else [])
+    with published(lab) as (database, _):
+        results = check_results(lab, database, outcome.devices[0], _CHECKS_OF_A_NEW_RECORD)
+    failed = [f"{result.finding}. {check.advice}" for check, result in results.items() if result.finding]
+    return outcome.warnings + failed + ([failure] if (failure := notify(lab)) else [])
+
+
+@contextmanager
+def _kept_on_failure(journal: Journal) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        error.add_note(f"The results are kept in {journal.leave_in_inbox()}, for the next ingest.")
+        raise

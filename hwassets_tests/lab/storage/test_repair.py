@@ -5,8 +5,10 @@ import pytest
 from hwassets.lab.storage.repair import repair
 from hwassets.lab.storage.upkeep import collect_garbage
 from hwassets.lab.warehouse.publish import publish
+from hwassets.regressions.acceptance import accept, take_back
 from hwassets_tests.ck_files import log
 from hwassets_tests.lab.storage.test_store import everything
+from hwassets_tests.regressions.histories import load, steady
 
 ROWS = "SELECT tile_m, device, run_id, origin, labels, measured_at FROM gemm_runs ORDER BY tile_m"
 LINEAGE = (
@@ -90,3 +92,19 @@ def test_with_no_warehouse_either_the_inbox_gives_the_paths_and_no_row_is_double
     publish(lab.lab)
     assert [row[:2] for row in lab.rows(ROWS)] == [(1, "unknown"), (2, "unknown"), (3, "a"), (4, "a"), (5, "b")]
     assert all(text in lost for text in ("the path, device, run", "any run, time, origin or labels", "any build"))
+
+
+@pytest.mark.parametrize(("takes_back", "said"), [(False, "for the reason 'on purpose'"), (True, "was taken back")])
+def test_a_lost_decision_on_a_regression_is_listed(bench, takes_back, said):
+    values = steady(12, 1)
+    values[-1] *= 2
+    load(bench, values)
+    [finding] = accept(bench.lab, None, "on purpose")
+    if takes_back:
+        take_back(bench.lab, [finding.change_id])
+    publish(bench.lab)
+    shutil.rmtree(bench.lab.manifest.copies)
+    cut(bench, bench.lab.state().head)
+    [lost] = repair(bench.lab).lost
+    assert finding.change_id in lost
+    assert said in lost

@@ -20,23 +20,25 @@ def filled(bench):
     return bench
 
 
-@pytest.mark.parametrize("lost", [["manifest"], ["manifest/000000002.json"]])
+@pytest.mark.parametrize("lost", ["manifest*", "000000002.json"])
 @pytest.mark.parametrize("has_length", [True, False])
-def test_an_unfinished_restore_is_refused_and_nothing_is_deleted(filled, tmp_path, capsys, lost, has_length):
-    ignored = [name.rpartition("/")[2] for name in lost] + ([] if has_length else ["length"])
-    shutil.copytree(filled.root / "store", tmp_path / "new/store", ignore=shutil.ignore_patterns(*ignored))
+def test_an_unfinished_restore_is_not_changed_until_it_is_finished(filled, tmp_path, capsys, lost, has_length):
+    ignored = shutil.ignore_patterns(lost, *([] if has_length else ["length"]))
+    shutil.copytree(filled.root / "store", tmp_path / "new/store", ignore=ignored)
     restored = Bench(tmp_path / "new", capsys)
-    for command in (["gc"], ["rebuild"], ["sql", TILES], ["ingest"]):
+    for command in (["gc"], ["ingest", restored.drop("a/3.log", log(3))]):
         assert "seem to be missing" in restored.cli(*command, status=1).err
-    assert restored.lab.store.files() == filled.lab.store.files()
+    assert restored.lab.store.files() >= filled.lab.store.files()
     shutil.copytree(filled.root / "store/manifest", restored.root / "store/manifest", dirs_exist_ok=True)
-    assert restored.sql(TILES) == [{"tile_m": 1}, {"tile_m": 2}]
+    restored.ingest()
+    assert restored.rows(TILES) == [(1,), (2,), (3,)]
 
 
 def test_gc_notices_a_lost_commit_that_added_no_file(filled):
     forget(filled.lab, "1.log")
     filled.ingest(filled.root / "inbox/a/1.log")
-    max(filled.lab.manifest.folder.glob("*.json")).unlink()
+    for path in filled.root.glob("store/manifest*/000000004.json"):
+        path.unlink()
     (filled.root / "warehouse.duckdb").unlink()
     assert "has 3 commits and had 4" in filled.cli("gc", status=1).err
     assert len(filled.lab.store.files()) == 4
@@ -44,7 +46,8 @@ def test_gc_notices_a_lost_commit_that_added_no_file(filled):
 
 def test_a_copy_that_followed_links_notices_its_lost_commit(filled, tmp_path, capsys):
     copy = Bench(shutil.copytree(filled.root, tmp_path / "copy"), capsys)
-    (copy.root / "store/manifest/000000002.json").unlink()
+    for path in copy.root.glob("store/manifest*/000000002.json"):
+        path.unlink()
     for command in (["sql", TILES], ["gc"]):
         assert "000000002.json is missing" in copy.cli(*command, status=1).err
 

@@ -64,8 +64,7 @@ def test_the_warehouse_can_be_made_again_from_the_store(filled):
         shutil.rmtree(filled.root / name)
     for path in (filled.root / "store/tables").iterdir():
         damage(path)
-    with pytest.raises(HwassetsError, match="hwassets rebuild"):
-        publish(filled.lab)
+    assert "hwassets rebuild" in filled.cli("check", status=1).out
     rebuild(filled.lab)
     assert everything(filled) == before
 
@@ -100,6 +99,8 @@ def test_a_lab_can_be_copied_whole(filled, tmp_path, keep_links):
 def test_a_newer_store_is_refused_and_a_gap_in_the_manifest_is_named(filled):
     filled.ingest(filled.drop("a/z.log", log(5)))
     (filled.root / "store/manifest/000000001.json").unlink()
+    assert filled.lab.state().head == 2  # its second copy stands in
+    (filled.root / "store/manifest-copy/000000001.json").unlink()
     with pytest.raises(HwassetsError, match=r"000000001\.json is missing"):
         filled.lab.state()
     (filled.root / "store/format").write_text("2\n")
@@ -158,11 +159,12 @@ def test_every_table_and_column_has_a_comment_and_old_clients_can_read_the_file(
 def test_a_lost_last_commit_stops_gc_from_freeing_its_files(bench):
     for tile in (1, 2):
         bench.ingest(bench.drop(f"a/{tile}.log", log(tile)))
-    max(bench.lab.manifest.folder.glob("*.json")).unlink()
+    for path in bench.root.glob("store/manifest*/000000002.json"):
+        path.unlink()
     assert "000000002.json is missing" in bench.cli("gc", status=1).err
     (bench.root / "warehouse.duckdb").unlink()
-    for command in ("gc", "check", "ingest"):
-        assert "seem to be missing" in bench.cli(command, status=1).err
+    for command, status in (("check", 0), ("gc", 1), ("ingest", 1)):
+        assert "seem to be missing" in bench.cli(command, status=status).err
     assert len(bench.lab.store.files()) == 4
     bench.cli("gc", "--trust-manifest")
     assert len(bench.lab.store.files()) == 2

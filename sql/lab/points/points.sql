@@ -6,7 +6,7 @@ FROM (
         domain, device, config, scope, origin, subject, metric, unit, better, run_id,
         max(measured_at) AS "at", coalesce(max(rounding), 0) AS rounding, min(failure) AS failure,
         -- Among the repeats of one line, a failure counts as the last.
-        if(max((epoch_us(measured_at)::HUGEINT << 41) + 2 * coalesce(source_line, 0) + (value IS NULL)::INT) & 1 = 1, NULL, median(value))
+        if(max(epoch_us(measured_at) * (1::HUGEINT << 41) + 2 * coalesce(source_line, 0) + (value IS NULL)::INT) & 1 = 1, NULL, median(value))
             AS value,
         source, min(source_line) AS line,
         peers_key, series_key, moment_key

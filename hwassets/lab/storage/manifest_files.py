@@ -1,0 +1,41 @@
+"""Where the manifest's files are, and how many there should be. Cheap to import."""
+
+import os
+import re
+from pathlib import Path
+
+from hwassets.base.files import replacing
+
+
+class ManifestFiles:
+    def __init__(self, store: Path) -> None:
+        self.folder = store / "manifest"
+        self.copies = store / "manifest-copy"
+        """A second copy of each commit, which stands in for one that is missing."""
+        self._length = store / "length"
+
+    def path(self, number: int) -> Path:
+        return self.folder / f"{number:09d}.json"
+
+    def copy_path(self, number: int) -> Path:
+        return self.copies / self.path(number).name
+
+    def last_number(self) -> int:
+        return max(numbers_in(self.copies) | numbers_in(self.folder), default=0)
+
+    def record_length(self, commits: int) -> None:
+        """Keeps the number of commits outside the manifest's folder, to tell when that has lost its last files."""
+        with replacing(self._length) as scratch:
+            scratch.write_text(f"{commits}\n")
+
+    def recorded_length(self) -> int:
+        """Returns the number of commits that the manifest is known to have had."""
+        try:
+            return int(self._length.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return 0
+
+
+def numbers_in(folder: Path) -> set[int]:
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208  # a Path each is slow
+    return {int(name[:-5]) for name in names if re.fullmatch(r"\d+\.json", name)}
