@@ -53,7 +53,7 @@ def gpu_at(device: str, of_command: bool = False) -> Gpu | None:
         return gpus[number] if number < len(gpus) else None
     fitting = [gpus[number] for gpus in (nvidia, amd) if number < len(gpus)]
     if len(fitting) > 1:
-        return Gpu(" or ".join(gpu.name for gpu in fitting), why_unmetered=_TWO_MAKERS)
+        return replace(fitting[0], why_unmetered=_TWO_MAKERS)
     return fitting[0] if fitting else None
 
 

@@ -14,6 +14,8 @@ from hwassets.base.lock_holders import holders_of
 
 LOCK_VARIABLE = "HWASSETS_HOST_LOCK"
 _LOCK = "/tmp/hwassets-host.lock"  # not under $TMPDIR, which differs between users and jobs
+MEASURED_MARK = "hwassets-is-measuring"
+"""An argument of the process that starts a measured command."""
 
 
 @contextmanager
@@ -28,10 +30,21 @@ def host_lock(exclusive: bool, on_wait: Callable[[str], None] = lambda _: None) 
         try:
             fcntl.flock(file, kind | fcntl.LOCK_NB)
         except BlockingIOError:
-            awaited = "other work" if exclusive else "a measurement"
-            on_wait(f"waiting for {awaited} on this host to end: {holders_of(Path(path))}")
-            fcntl.flock(file, kind)
+            if not _is_being_measured():  # the measurement holds the lock for it, and waits for it to end
+                awaited = "other work" if exclusive else "a measurement"
+                on_wait(f"waiting for {awaited} on this host to end: {holders_of(Path(path))}")
+                fcntl.flock(file, kind)
         yield
+
+
+def _is_being_measured() -> bool:
+    import psutil
+
+    for parent in psutil.Process().parents():
+        with suppress(psutil.Error):
+            if MEASURED_MARK in parent.cmdline():
+                return True
+    return False
 
 
 def sysfs() -> Path:

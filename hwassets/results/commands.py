@@ -8,7 +8,8 @@ import click
 
 from hwassets.base.command_line import PATH, lab_root, power_arguments, power_options
 from hwassets.base.errors import UsageError, excerpt
-from hwassets.base.printing import print_err, print_out
+from hwassets.base.masking import masked_arguments
+from hwassets.base.printing import print_err, print_out, print_warning
 
 
 @click.command(context_settings={"show_default": True, "allow_interspersed_args": False})
@@ -46,6 +47,10 @@ def measure(
 
     With no lab, it prints a record that `ingest` reads. If the command fails, this exits with its status.
     """
+    from hwassets.results.caller import Caller
+
+    caller = Caller.of_this_process()
+
     from hwassets.base.gpus import hardware_name
     from hwassets.base.host import host_lock
     from hwassets.base.meters.metering import Power
@@ -59,9 +64,10 @@ def measure(
     if not is_runtime(runs_on) or not baseline_time + baseline_delay >= 0:
         raise UsageError("--runs-on must be cpu, cuda or cuda:N, and the baseline's times must be numbers")
     metering = Power(runs_on, power_arguments(power_command), baseline_time, baseline_delay)
-    if not (device := device or hardware_name(runs_on)):
+    if not (device := device or hardware_name(runs_on, of_command=True)):
         raise UsageError(f"this host has no {runs_on}")
-    name, labels = name or " ".join(shlex.join(command).split()), dict(one.split("=", 1) for one in label)
+    name = name or _default_name(command)
+    labels = dict(one.split("=", 1) for one in label)
     labels |= {"branch": branch} if branch else {}
     Record(device, config, run, labels, "measured").add(name, 0, "s")  # finds a wrong name before the work is done
     root = lab_root(lab) or os.environ.get("HWASSETS_LAB")
@@ -69,7 +75,9 @@ def measure(
     opened = recording.open_lab(str(root) if root else None) if has_lab else None
     with host_lock(True, print_err):
         record = Record(device, config, run, labels, "measured")
-        measured = measuring.measure(command, repeats, metering if power or power_command else None)
+        measured = measuring.measure(command, repeats, metering if power or power_command else None, caller)
+    for warning in measured.warnings:
+        print_warning(f"{warning}")
     record.labels |= measured.labels
     for figure in measured.figures:
         record.add(name, **figure)
@@ -77,13 +85,21 @@ def measure(
         (print_out if opened else print_err)(line)
     remarks = ((one["metric"], one.get("failure") or one.get("caveat")) for one in measured.figures)
     for remark, metric in {remark: metric for metric, remark in remarks if remark and metric != "time"}.items():
-        print_err(f"warning: {'peak memory' if metric == 'peak_memory' else 'energy'}: {remark}")
+        print_warning(f"{'peak memory' if metric == 'peak_memory' else 'energy'}: {remark}")
     if opened:
         for warning in recording.store(opened, record):
-            print_err(f"warning: {warning}")
+            print_warning(f"{warning}")
         print_out(f"stored as {excerpt(name, 200)} on {device}")
     else:
         print_out(record.text().rstrip("\n"))
     if status := measured.last.status:
         print_err(f"error: {command[0]} failed: {measured.last.failure}")
         raise SystemExit(status if status > 0 else 128 - status)
+
+
+def _default_name(command: tuple[str, ...]) -> str:
+    """The name goes into reports and exports, and must stay the same when a key is renewed."""
+    shown = masked_arguments(list(command))
+    if shown != list(command):
+        print_warning("what looks like a secret is masked in the benchmark's name; --name gives another name")
+    return " ".join(shlex.join(shown).split())

@@ -8,13 +8,13 @@ import sys
 import time
 
 
-def _run(command: list[str], report: int) -> tuple[int, float, int]:
+def _run(command: list[str], report: int, environment: dict[bytes, bytes]) -> tuple[int, float, int]:
     """Returns the exit status, the CPU seconds and the peak KiB."""
     child = os.fork()
     if child == 0:
         try:
             if command:
-                os.execv(command[0], command[1:])
+                os.execve(command[0], command[1:], environment)
         except OSError as error:
             os.write(report, f"{error.errno}\n".encode())
         os._exit(127)
@@ -25,12 +25,15 @@ def _run(command: list[str], report: int) -> tuple[int, float, int]:
 if __name__ == "__main__":
     import _signal as signal  # type: ignore[import-not-found]  # `signal` would add a megabyte
 
-    descriptor = int(sys.argv[1])
+    descriptor = int(sys.argv[2])  # the first is a mark for hwassets/base/host.py
     os.set_inheritable(descriptor, False)
     # The command would inherit what Python or its parent ignores.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    floor = _run([], descriptor)[2]
+    with open("/proc/self/environ", "rb") as given:  # noqa: PTH123  # as it was before Python set LC_CTYPE
+        variables = [entry.partition(b"=") for entry in given.read().split(b"\0") if entry]
+    environment = {name: value for name, _, value in variables}
+    floor = _run([], descriptor, environment)[2]
     start = time.monotonic()
-    cost = _run(sys.argv[2:], descriptor)
+    cost = _run(sys.argv[3:], descriptor, environment)
     os.write(descriptor, " ".join(map(str, (*cost, floor, start, time.monotonic()))).encode())

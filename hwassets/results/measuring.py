@@ -18,13 +18,18 @@ import psutil
 
 from hwassets.base.energy import Loop, Trace, Window, energy_columns
 from hwassets.base.errors import HwassetsError, Unavailable, UsageError
-from hwassets.base.host import LOCK_VARIABLE
+from hwassets.base.host import MEASURED_MARK
 from hwassets.base.meters.metering import Power, idle
+from hwassets.results.caller import Caller, StandardInput
 
 Figure = dict[str, Any]
 """The arguments of `Recording.add`, without the benchmark's name."""
 
 _HIDDEN_BY_LAUNCHER = "the process that starts a command counts too, so the true peak may be lower"
+_PIPE_IS_USED_UP = (
+    "only the first repeat counts, since the command reads a pipe; redirect its input from a file, or put the whole "
+    "pipeline in sh -c '...'"
+)
 _FLOOR_SLACK = 1.25
 
 
@@ -49,25 +54,31 @@ class Measured:
     figures: list[Figure]
     labels: dict[str, str]
     last: Cost
+    warnings: list[str]
 
 
-def measure(command: Sequence[str], repeats: int, power: Power | None) -> Measured:
+def measure(command: Sequence[str], repeats: int, power: Power | None, caller: Caller) -> Measured:
     """Stops at the first repeat that fails. The caller holds the host lock."""
     if (program := shutil.which(command[0])) is None:
         raise UsageError(f"{command[0]} is not a program that can be run; for a shell's syntax, use sh -c '...'")
     costs, loops, traces, labels, reason = list[Cost](), list[Loop](), list[Trace](), {}, None
+    warnings: list[str] = []
     with ExitStack() as stack:
         try:
             if power:
-                meter = power.meter()
+                meter = power.meter(command)
                 traces, labels = stack.enter_context(meter.recording(os.sched_getaffinity(0))), {"meter": meter.name}
         except Unavailable as error:
             reason, power = str(error), None
-        after = idle(power)
+        after, standard_input = idle(power), StandardInput()
         while len(costs) < repeats and not (costs and costs[-1].failure):
-            costs.append(_run_once(program, command))
+            standard_input.rewind()
+            costs.append(_run_once(program, command, caller))
             before, after = after, idle(None if costs[-1].failure else power)
             loops.append(Loop(before, costs[-1].window, after))
+            if repeats > 1 and standard_input.is_used_up(len(costs)):
+                costs, loops, warnings = costs[:1], loops[:1], [_PIPE_IS_USED_UP]
+                break
     figures = [figure for cost in costs for figure in _cost_figures(cost)]
     good = [loop for loop, cost in zip(loops, costs, strict=True) if not cost.failure]
     if traces:
@@ -75,17 +86,18 @@ def measure(command: Sequence[str], repeats: int, power: Power | None) -> Measur
         figures += [figure for loop in good for figure in _energy_figures(energy_columns(traces, good, loop), loop)]
     elif reason:
         figures += _energy_figures({"energy_reason": reason}, loops[0])
-    return Measured(figures, labels, costs[-1])
+    return Measured(figures, labels, costs[-1], warnings)
 
 
-def _run_once(program: str, command: Sequence[str]) -> Cost:
+def _run_once(program: str, command: Sequence[str], caller: Caller) -> Cost:
     launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
-    with tempfile.TemporaryFile("w+") as report, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryFile("w+") as report:
         process = subprocess.Popen(
-            [*launcher, str(report.fileno()), program, *command],
+            [*launcher, MEASURED_MARK, str(report.fileno()), program, *command],
             stdout=2,  # stdout is for the record
             pass_fds=[report.fileno()],
-            env=os.environ | {LOCK_VARIABLE: f"{folder}/lock"},  # or a measured hwassets would wait for this one
+            env=caller.environment,
+            umask=caller.umask,
         )
         _wait_for(process)
         report.seek(0)

@@ -1,6 +1,7 @@
 """hwassets.record and hwassets measure."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -125,3 +126,110 @@ def test_with_no_meter_the_energy_is_null_with_a_reason(tmp_path, capsys, monkey
     assert (last["metric"], last["value"]) == ("energy_above_idle", None)
     assert "no meter" in last["failure"]
     assert "no meter" in printed.err
+
+
+def run_script(bench, body):
+    script = (
+        f"import hwassets, multiprocessing, os, sys\nwith hwassets.record(sys.argv[1], device='rig') as run:\n{body}"
+    )
+    command = ["env", "--default-signal=TERM", sys.executable, "-c", script, bench.root]  # the test run may ignore it
+    return subprocess.run(command, check=False).returncode
+
+
+STORED = "SELECT subject, labels['interrupted'] FROM measurements ORDER BY 1"
+
+
+@pytest.mark.parametrize("number", [9, 15])
+def test_what_a_killed_writer_had_added_comes_with_the_next_record(bench, number):
+    assert run_script(bench, f"  run.add('a', 1, 's'); os.kill(os.getpid(), {number})") == -number
+    with hwassets.record(bench.root, device="rig") as results:
+        results.add("b", 1, "s")
+    assert bench.rows(STORED) == [("a", "killed"), ("b", None)]
+    assert list(bench.root.glob("cache/recorded/*")) == []
+
+
+def test_an_ingest_leaves_a_record_alone_while_it_is_written(bench):
+    with hwassets.record(bench.root, device="rig") as results:
+        results.add("a", 1, "s")
+        assert bench.ingest() == []
+    assert bench.rows(STORED) == [("a", None)]
+
+
+def test_a_writer_that_is_killed_while_it_waits_for_the_lab_loses_nothing(bench):
+    command = [sys.executable, "-c", WRITER, bench.root, "c1"]
+    with bench.lab.lock("commit"), subprocess.Popen(command, stderr=subprocess.PIPE) as writer:
+        assert b"waiting for the commit lock" in writer.stderr.readline()
+        writer.kill()
+    bench.ingest()
+    assert bench.rows(STORED) == [("fft/4096", None)]
+
+
+def test_a_forked_child_adds_to_the_run_until_that_has_ended(bench):
+    body = """
+    late, go = os.pipe()
+    if os.fork() == 0:
+        run.add("child", 1, "s")
+        sys.exit()
+    os.wait()
+    straggler = multiprocessing.get_context("fork").Process(target=lambda: (os.read(late, 1), run.add("late", 1, "s")))
+    straggler.start()
+    run.add("parent", 1, "s")
+os.write(go, b".")
+straggler.join()
+sys.exit(10 + straggler.exitcode)"""
+    assert run_script(bench, body) == 11
+    assert bench.rows(STORED) == [("child", None), ("parent", None)]
+
+
+def test_any_text_is_a_failure_and_any_keyword_a_parameter(bench):
+    with pytest.warns(UserWarning, match="failed"), hwassets.record(bench.root, device="rig") as results:  # noqa: PT031
+        results.add("a", None, "s", failure="\x1b[31mTraceback " + "x" * 5000 + " out of memory")
+        results.add("b", None, "s", failure=KeyError("size"))
+        results.add("c", 1, "s", name="gemm_fp16", ITERATIONS=100, TIME_S=5)
+    (first,), (second,), _ = bench.rows("SELECT failure FROM benchmark_results ORDER BY benchmark")
+    assert (len(first) <= 1024, "Traceback" in first, first.endswith("out of memory")) == (True, True, True)
+    assert second == "'size'"
+
+
+def measured(tmp_path, *arguments, **options):
+    command = [sys.executable, "-m", "hwassets", "measure", "--print", *arguments]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True, **options)
+    return [row for row in map(json.loads, done.stdout.splitlines()) if row["metric"] == "time"], done.stderr
+
+
+def test_each_repeat_gets_the_same_input_or_does_not_count(tmp_path):
+    (tmp_path / "input").write_text("12345")
+    counting = ("--repeats", "3", "--", "sh", "-c", "wc -c >> counts")
+    with (tmp_path / "input").open() as file:
+        assert len(measured(tmp_path, *counting, stdin=file)[0]) == 3
+    times, said = measured(tmp_path, *counting, input="123")
+    assert (len(times), "reads a pipe" in said) == (1, True)
+    assert (tmp_path / "counts").read_text().split() == ["5", "5", "5", "3"]
+    reading, writing = os.pipe()
+    os.write(writing, b"for the caller's loop")
+    os.close(writing)
+    with open(reading, "rb") as pipe:  # noqa: PTH123
+        assert len(measured(tmp_path, "--repeats", "3", "true", stdin=pipe)[0]) == 3
+        assert pipe.read() == b"for the caller's loop"
+
+
+@pytest.mark.parametrize("locale", [{}, {"LC_CTYPE": "C"}])
+def test_the_command_gets_the_callers_environment_and_no_other(tmp_path, locale):
+    given = {
+        name: os.environ[name] for name in ("PATH", "HWASSETS_HOST_LOCK", "PYTHONPATH") if name in os.environ
+    } | locale
+    measured(tmp_path, "cp", "/proc/self/environ", "environ", env=given)
+    assert dict(entry.split("=", 1) for entry in (tmp_path / "environ").read_text().split("\0") if entry) == given
+
+
+def test_a_measured_hwassets_does_not_wait_for_its_own_measurement(tmp_path):
+    times, _ = measured(tmp_path, "--", sys.executable, "-m", "hwassets", "measure", "--print", "true", timeout=120)
+    assert len(times) == 1
+
+
+def test_a_key_is_no_part_of_the_series_name(bench):
+    for key in ("first", "renewed"):
+        bench.cli("measure", "--", "env", f"HF_TOKEN={key}", "true", f"--api-key={key}", "--max-tokens", 8)
+    assert bench.rows("SELECT DISTINCT subject FROM measurements") == [
+        ("env 'HF_TOKEN=***' true '--api-key=***' --max-tokens 8",)
+    ]
