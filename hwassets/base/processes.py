@@ -19,16 +19,21 @@ def running(
     stdin: Stream = subprocess.DEVNULL,
     folder: Path | None = None,
     environment: Mapping[str, str] | None = None,
+    may_hand_over: bool = False,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Starts the command, with no shell. Leaving the block kills it, and whatever it has started."""
+    """Starts the command, with no shell. Leaving the block kills it, and whatever it has started.
+
+    With `may_hand_over`, a command that exits 0 keeps its children, as `mail` leaves the sending to one.
+    """
     process = subprocess.Popen(
         command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=environment, process_group=0
     )
     try:
         yield process
     finally:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
+        if not (may_hand_over and process.returncode == 0):
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 

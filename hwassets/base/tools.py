@@ -26,14 +26,20 @@ def tool_version(command: Sequence[str]) -> str:
 
 
 def run_tool(
-    command: Sequence[str], seconds: float, environment: Mapping[str, str] | None = None, stdin: bytes = b""
+    command: Sequence[str],
+    seconds: float,
+    environment: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    may_hand_over: bool = False,
 ) -> bytes:
     """Returns what the program wrote to stdout. A given `environment` replaces this process's."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as given:
         given.write(stdin)
         given.seek(0)
         try:
-            with running(command, output, errors, given, environment=environment) as process:
+            with running(
+                command, output, errors, given, environment=environment, may_hand_over=may_hand_over
+            ) as process:
                 status = process.wait(seconds)
         except OSError as error:
             raise HwassetsError(f"{command[0]} cannot be run: {error.strerror}") from error

@@ -58,7 +58,8 @@ def _notify(lab: Lab, database: DuckDBPyConnection) -> None:
     }
     if results:
         text = verdict_text(replace(verdict, results=results, findings=new, remarks=[]), settings.format)
-        run_tool(located(settings.command, lab.paths.root), settings.seconds, stdin=f"{printable(text)}\n".encode())
+        command = located(settings.command, lab.paths.root)
+        run_tool(command, settings.seconds, stdin=f"{printable(text)}\n".encode(), may_hand_over=True)
     if failing != told:
         write_whole(path, msgspec.json.encode(failing))
 

@@ -1,6 +1,8 @@
 """The command that is told of new failures."""
 
 import json
+import os
+import subprocess
 import sys
 
 from hwassets.regressions.notify import notify
@@ -40,3 +42,14 @@ def test_a_command_that_fails_blocks_nothing_and_its_failures_come_again(bench, 
     [told] = log.read_text().splitlines()
     assert "no_run_regressed" in told
     assert '"subject": "b0"' in told
+
+
+def test_a_command_may_leave_the_sending_to_a_child(bench, tmp_path):
+    os.mkfifo(mailbox := tmp_path / "mailbox")
+    script = 'text=$(cat); (echo "$text" > "$0") &'  # the child waits until the mailbox is read
+    bench.configure(f"[notify]\ncommand = {json.dumps(['sh', '-c', script, str(mailbox)])}")
+    values = steady(13, 1)
+    values[12] *= 1.5
+    load(bench, values)
+    assert notify(bench.lab) is None
+    assert b"slower on gpu" in subprocess.check_output(["cat", mailbox], timeout=20)
