@@ -1,7 +1,8 @@
 """The files and builds that the report's rows cite, and the lines of those files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from hwassets.base import limits
@@ -10,11 +11,11 @@ from hwassets.base.errors import HwassetsError
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.lineage import files_behind
 from hwassets.lab.storage.state import State
+from hwassets.report.excerpts import excerpts_of
 from hwassets.report.parts import Part
 
 _COMMAND = "hwassets sql behind -p id=SOURCE"
 _MAX_FILES = 8
-_EXCERPT_LINES, _LINE_CHARACTERS = 24, 400
 _QUOTED_LINES, _READ_BYTES = 500_000, 256 * limits.MIB
 """The most that one report quotes and reads, which bounds the time that it takes."""
 
@@ -51,28 +52,28 @@ def _citation(state: State, key: str) -> dict[str, Any]:
 
 
 def _excerpts(lab: Lab, state: State, lines: dict[str, set[int]]) -> tuple[Sequence[tuple[str, object]], int]:
-    """Returns the text from each cited line on, by source and line, and how many of the sources are text."""
-    excerpts, total, lines_left, bytes_left = [], 0, _QUOTED_LINES, _READ_BYTES
+    """Returns the record at each cited line, by source and line, and how many of the sources are text."""
+    excerpts, total, lines_left, budget = [], 0, _QUOTED_LINES, _Budget()
     for key, cited in lines.items():
         copy = state.sources[key].reading.copy
         with suppress(OSError, HwassetsError):  # its copy may be lost, or be a folder
             if copy is None or not (content := Content(lab.store.path(copy))).is_text:
                 continue
             total += 1
-            wanted = {line + offset for line in cited for offset in range(_EXCERPT_LINES)}
-            if len(wanted) <= lines_left and bytes_left > 0:
-                quoted, read = _quote(content, wanted, bytes_left)
-                lines_left, bytes_left = lines_left - len(wanted), bytes_left - read
+            if len(cited) <= lines_left and budget.bytes_left > 0:
+                quoted = excerpts_of(budget.lines_of(content), cited)
+                lines_left -= sum(map(len, quoted.values()))
                 excerpts.append((key, quoted))
     return excerpts, total
 
 
-def _quote(content: Content, wanted: set[int], most_bytes: int) -> tuple[dict[int, str], int]:
-    """Returns the wanted lines that come within so many bytes, and how many bytes were read."""
-    quoted, read, last = {}, 0, max(wanted)
-    for number, text in content.lines():
-        if number > last or (read := read + len(text)) > most_bytes:
-            break
-        if number in wanted:
-            quoted[number] = text.rstrip()[:_LINE_CHARACTERS]
-    return quoted, read
+@dataclass
+class _Budget:
+    bytes_left: int = _READ_BYTES
+
+    def lines_of(self, content: Content) -> Iterator[tuple[int, str]]:
+        for number, text in content.lines():
+            self.bytes_left -= len(text)
+            if self.bytes_left < 0:
+                return
+            yield number, text

@@ -143,12 +143,11 @@ async function sourceView({ id = "" }) {
   const cited = report.sources.get(key);
   const command = `hwassets sql behind -p ${quoted(`id=${id}`)}`;
   if (!cited) return absent("that source", command);
-  const text = (line && (await block(`lines ${key}`))) || {};
-  const lines = [];
-  for (let number = Number(line); number in text && lines.length < 24; number++) {
-    const numbered = `${String(number).padStart(line.length + 1)}  ${text[number]}`;
-    lines.push(element("span", { class: lines.length ? "" : "cited" }, numbered));
-  }
+  const excerpts = (line && (await block(`lines ${key}`))) || {};
+  const lines = (excerpts[line] ?? []).map(([number, text]) => {
+    const numbered = `${String(number).padStart(line.length + 1)}  ${text}`;
+    return element("span", { class: number === Number(line) ? "cited" : "" }, numbered);
+  });
   return [
     heading(cited.what, line && `, line ${line}`),
     facts(Object.entries(cited.facts)),

@@ -1,0 +1,53 @@
+"""A report quotes a record and its header, and no other line of the file."""
+
+from hwassets.report.excerpts import excerpts_of
+from hwassets_tests.ck_files import record
+from hwassets_tests.reports import report_blocks
+
+LEAK = "deploying to the cluster, with the phrase, open sesame"
+
+
+def quoted(text, cited):
+    return [line for _, line in excerpts_of(enumerate(text.splitlines(), 1), {cited})[cited]]
+
+
+def test_a_row_comes_with_the_header_above_it():
+    text = f'{LEAK}\nbenchmark,value,unit\na,1,s\n# x, y, z\nb,,s\n"c,d",3,s\ne,4,s\n{LEAK}\n'
+    assert quoted(text, 6) == ["benchmark,value,unit", '"c,d",3,s']
+
+
+def test_a_remark_between_rows_is_no_header_and_no_part_of_an_indented_row():
+    text = f"benchmark,value,unit\na,1,s\n{LEAK}\n  b,2,s\n  {LEAK}\nunit,benchmark,value\ns,c,3\n"
+    assert quoted(text, 4) == ["benchmark,value,unit", "  b,2,s"]
+    assert quoted(text, 7) == ["unit,benchmark,value", "s,c,3"]
+
+
+def test_a_json_record_ends_at_its_brace_and_leaves_out_what_another_process_printed():
+    lines = record().splitlines()
+    assert quoted("\n".join([LEAK, *lines, '{"next": 1}', LEAK]), 2) == lines
+    assert quoted("\n".join(["{", ' "m": 1,', LEAK, ' "n": 2', "}", LEAK]), 1) == ["{", ' "m": 1,', ' "n": 2', "}"]
+    assert quoted('{"a": 1, "b": "{"}\n{"a": 2}\n', 1) == ['{"a": 1, "b": "{"}']
+
+
+def test_a_record_that_is_cited_by_a_member_ends_with_its_object():
+    assert quoted('[{\n "command": "a",\n "mean": 1\n},\n{\n "command": "b"\n}]', 2) == [
+        ' "command": "a",',
+        ' "mean": 1',
+        "},",
+    ]
+
+
+def test_a_printed_block_ends_with_its_indentation():
+    assert quoted(f"  Problem ID: 1\n\n     Runtime: 2 ms\n{LEAK}\n  more", 1) == [
+        "  Problem ID: 1",
+        "     Runtime: 2 ms",
+    ]
+
+
+def test_the_report_holds_no_secret_of_a_log(bench):
+    rows = "benchmark,value,unit,caveat\nfft,1,ms,\n# export HF_TOKEN=hf_first\n# open sesame\n"
+    bench.ingest(bench.drop("rig/env.log", rows))
+    bench.cli("report")
+    [lines] = [block for name, block in report_blocks(bench.root).items() if name.startswith("lines")]
+    assert lines == {"2": [[1, "benchmark,value,unit,caveat"], [2, "fft,1,ms,"]]}
+    assert quoted('{"value": 1, "api_key": "abc"}', 1) == ['{"value": 1, "api_key": ***}']
