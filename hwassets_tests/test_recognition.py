@@ -1,6 +1,5 @@
 """A file's columns or keys decide its format, never the text that a user put into it."""
 
-import csv
 import io
 import json
 import zipfile
@@ -13,6 +12,7 @@ from hwassets.base.errors import Refusal
 from hwassets.base.readers import Notes, choose_reader, read_batches
 from hwassets.lab.catalog import built_in_catalog
 from hwassets.lab.intake.run_files import parse_run_file
+from hwassets_tests.extremes import as_csv
 from hwassets_tests.results.test_tools import OUTPUT
 from hwassets_tests.specimens import specimens, write
 
@@ -38,11 +38,6 @@ LINES = sorted(
 
 def kind_of(path, content):
     return choose_reader(Content(write(path, content)), built_in_catalog()).kind
-
-
-def as_csv(rows):
-    csv.writer(text := io.StringIO()).writerows(rows)
-    return text.getvalue()
 
 
 def test_no_text_in_a_table_makes_it_another_format(tmp_path):

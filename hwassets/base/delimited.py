@@ -20,7 +20,7 @@ from hwassets.base.values import to_bool, to_count, to_float
 
 T = TypeVar("T")
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 _JSON_LINE = re.compile(r'[\s\[{]*+"[^"]*+"\s*:')
 _TITLE_LINES = 30
 _SAMPLE_LINES = 1000
@@ -100,8 +100,8 @@ def find_header(content: Content, columns: Collection[str]) -> Header | None:
     top = content.text_head.split("\n", _TITLE_LINES)[:_TITLE_LINES]
     for number, line in enumerate(top if longest in _key("\n".join(top)) else (), 1):
         if longest in _key(line) and not _JSON_LINE.match(line):  # the commas in its strings make no header
-            for delimiter in _DELIMITERS:
-                names = tuple(_split(line, delimiter) or ())
+            for delimiter in DELIMITERS:
+                names = tuple(split_row(line, delimiter) or ())
                 if wanted.issubset(keys := tuple(map(_key, names))):
                     return Header(number, delimiter, keys, names)
     return None
@@ -131,7 +131,7 @@ def read_rows(
     _check_unique(header.keys)
     lines = _records(itertools.islice(content.lines(), header.line, None), header)
     sample = list(itertools.islice(lines, _SAMPLE_LINES))
-    sample_cells = [_split(line, header.delimiter) or [] for _, line in sample]
+    sample_cells = [split_row(line, header.delimiter) or [] for _, line in sample]
     keys, names, wanted = header.keys, header.names, {_key(column) for column in columns}
     marks = decimal_marks(sample_cells, keys, header.delimiter, wanted.union(map(_key, optional)))
     summaries = _Summaries(wanted)
@@ -193,7 +193,7 @@ def _records(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple
         yield number, line
 
 
-def _split(line: str, delimiter: str) -> list[str] | None:
+def split_row(line: str, delimiter: str) -> list[str] | None:
     try:
         cells = (
             next(csv.reader([line.rstrip()], delimiter=delimiter, skipinitialspace=True))
@@ -208,7 +208,7 @@ def _split(line: str, delimiter: str) -> list[str] | None:
 def _cells(line: str, delimiter: str) -> list[str]:
     if text.is_unreadable(line):
         raise BadRecord(text.UNREADABLE_LINE)
-    cells = _split(line, delimiter)
+    cells = split_row(line, delimiter)
     if cells is None:
         raise BadRecord(f"a quoted cell is longer than the limit of {csv.field_size_limit():,} characters")
     return cells

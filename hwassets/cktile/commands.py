@@ -10,7 +10,7 @@ import click
 from hwassets.base.command_line import PATH, LeanGroup, lab_option, lab_root
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
 from hwassets.base.paths import require_file
-from hwassets.base.printing import counted, print_err, print_out, until_closed
+from hwassets.base.printing import counted, print_err, print_out, print_warning, until_closed
 
 _LISTED_PROBLEMS = 10
 _FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
@@ -46,7 +46,7 @@ def convert(source: Path, output: Path, arch: str | None, op_type: str | None, c
     problems = summary.notes.problems
     more = [counted(len(problems) - _LISTED_PROBLEMS, "more problem")] if len(problems) > _LISTED_PROBLEMS else []
     for warning in (*problems[:_LISTED_PROBLEMS], *more, *summary.notes.warnings):
-        print_err(f"warning: {source}: {warning}")
+        print_warning(f"{source}: {warning}")
     print_out(f"Parsed {summary.rows} rows in {time.perf_counter() - started:.1f}s")
     print_out(f"  Unique shapes: {len(summary.shapes)}")
     print_out(f"  Unique kernels: {len(summary.kernels)}")
@@ -100,9 +100,9 @@ def pick(
         raise UsageError("give at least one shape, such as 4096x1024x512, or --candidates")
     asked = [parse_shape(text, batch) for text in shapes]
     where = questions.Where(lab_root(lab), device, config)
-    picks, unanswered = questions.pick(where.writing(pairs, candidates), asked, batch, candidates, top, _warn)
+    picks, unanswered = questions.pick(where.writing(pairs, candidates), asked, batch, candidates, top, print_warning)
     if pairs:
-        write_whole(pairs, pairs_file(picks, _warn))
+        write_whole(pairs, pairs_file(picks, print_warning))
     _print_records(picks, format_)
     for reason in unanswered:
         print_err(f"error: {reason}")
@@ -132,19 +132,15 @@ def shortlist(
     if output and output.suffix.lower() not in (".csv", ".json"):
         raise UsageError(f"{output} must end in .csv or .json")
     chosen = questions.shortlist(
-        questions.Where(lab_root(lab), device, config).writing(output, weights), count, weights, _warn
+        questions.Where(lab_root(lab), device, config).writing(output, weights), count, weights, print_warning
     )
     for remark in chosen.remarks:
-        _warn(remark)
+        print_warning(remark)
     if output:
         output.parent.mkdir(parents=True, exist_ok=True)
         with replacing(output) as scratch:
             save_records(chosen.shapes, output.suffix.lower()[1:], scratch)
     _print_records(chosen.kernels, format_)
-
-
-def _warn(text: str) -> None:
-    print_err(f"warning: {text}")
 
 
 def _print_records(records: Sequence[Mapping[str, object]], form: str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from hwassets.base.printing import counted, for_devices, print_err, print_out, print_progress, wrapped
+from hwassets.base.printing import counted, for_devices, print_err, print_out, print_progress, print_warning, wrapped
 from hwassets.cli.progress_bar import ProgressBar
 from hwassets.defs.reporter import Reporter
 from hwassets.lab.building.builds import NEVER_BUILT
@@ -94,7 +94,7 @@ class Console(Reporter):
 
     def warning(self, message: str) -> None:
         with self._bar.hidden():
-            print_err(f"warning: {message}")
+            print_warning(message)
 
     def failure(self, message: str) -> None:
         self.failed = True

@@ -8,7 +8,7 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import counted, print_err, print_out, table_lines
+from hwassets.base.printing import counted, print_err, print_out, print_warning, table_lines
 from hwassets.cli import options
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def check(
         _require_device(database, device)
         if files:
             asserted = options.checked_assertions(device, None, None, origin, ())
-            points = trial.points_of_files(opened, files, asserted, lambda said: print_err(f"warning: {said}"))
+            points = trial.points_of_files(opened, files, asserted, print_warning)
             verdict = trial.try_out(opened, database, points, None)
         elif branch is not None and branch not in mains:
             verdict = trial.try_out(opened, database, trial.points_of_branch(database, branch), device)

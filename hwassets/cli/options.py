@@ -9,7 +9,7 @@ import click
 from hwassets.base.command_line import lab_option
 from hwassets.base.command_line import lab_root as lab_root
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_err
+from hwassets.base.printing import print_warning
 
 if TYPE_CHECKING:
     from hwassets.lab.lab import Lab
@@ -54,7 +54,7 @@ def open_lab(folder: Path | None, create: bool = False) -> "Lab":
     opened = Lab(lab_root(folder))
     for plugin in opened.catalog.plugins:
         if plugin.error:
-            print_err(f"warning: the plugin {plugin.name} did not load: {plugin.error}")
+            print_warning(f"the plugin {plugin.name} did not load: {plugin.error}")
     if create:
         return opened.create()
     opened.paths.require()
@@ -72,7 +72,5 @@ def checked_assertions(*said: Any) -> "Assertions":
 
     asserted = parse_assertions(*said)
     if asserted.measured_at and (asserted.measured_at - now()).days > 0:
-        print_err(
-            f"warning: {asserted.measured_at:%Y-%m-%d} is in the future; until then, these results hide newer ones"
-        )
+        print_warning(f"{asserted.measured_at:%Y-%m-%d} is in the future; until then, these results hide newer ones")
     return asserted

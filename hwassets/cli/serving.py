@@ -7,7 +7,7 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_err, print_out
+from hwassets.base.printing import print_out, print_warning
 from hwassets.cli import options
 
 
@@ -51,12 +51,12 @@ def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> N
     opened = options.open_lab(lab, create=True)
     with only_server(opened.paths, address.url):
         _require_free(host, port)
-        token = ensure_token(opened.paths, lambda message: print_err(f"warning: {message}"))
+        token = ensure_token(opened.paths, print_warning)
         publish(opened)
         with open_instance(opened) as instance, opened.lock("events"):
             Events(instance, opened, Names()).register_partitions(assets_of(opened.catalog))
         if not address.is_loopback:
-            print_err("warning: the UI is plain HTTP, so whoever can watch this network can read its token")
+            print_warning("the UI is plain HTTP, so whoever can watch this network can read its token")
         print_out(f"The UI will be at {address.url}/?token={token}")
         print_out(f"Drop files into {opened.paths.inbox}/DEVICE/. Ctrl-C stops it.")
         become_dagster(opened, address)

@@ -15,7 +15,7 @@ from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_opt
 from hwassets.base.errors import HwassetsError, Refusal, UsageError, excerpt
 from hwassets.base.json_values import json_value
 from hwassets.base.paths import require_file
-from hwassets.base.printing import print_err, print_out, print_table
+from hwassets.base.printing import print_err, print_out, print_table, print_warning
 
 if TYPE_CHECKING:
     from hwassets.models.runtimes import Setup
@@ -173,7 +173,7 @@ def _warn(rows: list[Row], sweep: "Sweep", *columns: str) -> None:
 
     remarks = [clash(), *(row.get(column) for row in rows for column in columns), *axis_remarks(rows, sweep.axes)]
     for remark in dict.fromkeys(filter(None, remarks)):
-        print_err(f"warning: {remark}")
+        print_warning(remark)
 
 
 def _values(row: Row) -> str:

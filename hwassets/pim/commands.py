@@ -9,7 +9,7 @@ import click
 
 from hwassets.base.command_line import PATH, LeanGroup
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
-from hwassets.base.printing import print_err, print_out
+from hwassets.base.printing import print_out, print_warning
 
 if TYPE_CHECKING:
     from hwassets.pim.targets import Target
@@ -71,7 +71,7 @@ def estimate(artifact: Path, target: str, form: str) -> None:
     except HwassetsError as error:
         raise HwassetsError(f"{artifact}: {error}") from error
     if found.figures["caveat"]:
-        print_err(f"warning: {found.figures['caveat']}")
+        print_warning(found.figures["caveat"])
     if form == "json":
         print_out(json.dumps(found.figures | found.periodic_report(loaded)))
         return
@@ -102,7 +102,7 @@ def compile_model(model: Path, output: Path, target: str, stages: int) -> None:
     except HwassetsError as error:
         raise HwassetsError(f"{model}: {error}") from error
     if caveat:
-        print_err(f"warning: {caveat}")
+        print_warning(caveat)
     print_out(f"Wrote {output}; pimsim-nn takes {output / EXPORT} and {output / TARGET / 'target.json'}")
 
 

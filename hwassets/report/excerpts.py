@@ -3,16 +3,15 @@
 A report is sent around, and the other lines of a log may hold anything, such as a dump of the environment.
 """
 
-import csv
 import re
 from collections.abc import Collection, Iterable
 
+from hwassets.base.delimited import DELIMITERS, split_row
 from hwassets.base.masking import masked
 
 _MOST_LINES = 40
 """Of one record."""
 _LINE_CHARACTERS = 400
-_DELIMITERS = ",;\t|"
 _NUMBER_CELL = re.compile(r'(?:^|[,;\t|])[ "]*(?:-?\d[\d.e+-]*|nan|inf)[ "]*(?:$|[,;\t|])', re.IGNORECASE)
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _JSON_MEMBER = re.compile(r'\s*"[^"]*"\s*:')
@@ -31,9 +30,9 @@ class _Headers:
     def offer(self, line: Line) -> None:
         """A header is the last line without a number before a table's first row."""
         _, text = line
-        if not _NUMBER_CELL.search(text):
-            self._pending |= dict.fromkeys(_shapes(text) if _may_be_header(text) else (), line)
-        elif self._pending:
+        if _may_be_header(text):
+            self._pending |= dict.fromkeys(_shapes(text), line)
+        elif self._pending and _NUMBER_CELL.search(text):
             for shape in self._pending.keys() & _shapes(text):
                 header = self._pending[shape]
                 if shape not in self._known or _share_most_cells(self._known[shape][1], header[1], shape[0]):
@@ -92,9 +91,11 @@ def excerpts_of(lines: Iterable[Line], cited: Collection[int]) -> dict[int, list
 
 
 def _may_be_header(text: str) -> bool:
-    is_comment_or_setting = text.startswith("#") or "=" in text or '":' in text
-    has_empty_cell = any(delimiter * 2 in text for delimiter in _DELIMITERS)  # as a failed result has
-    return not is_comment_or_setting and not has_empty_cell
+    """Is asked of every line that the report reads, so the cheap tests come first."""
+    if text.startswith("#") or "=" in text or '":' in text or _NUMBER_CELL.search(text):
+        return False
+    has_empty_cell = any(delimiter * 2 in text for delimiter in DELIMITERS)  # as a failed result has
+    return not has_empty_cell
 
 
 def _share_most_cells(header: str, other: str, delimiter: str) -> bool:
@@ -105,11 +106,8 @@ def _share_most_cells(header: str, other: str, delimiter: str) -> bool:
 
 def _shapes(text: str) -> list[tuple[str, int]]:
     """Returns each delimiter that makes a row of the line, with the number of cells that it gives."""
-    try:
-        used = (delimiter for delimiter in _DELIMITERS if text.count(delimiter) >= 2)
-        return [(delimiter, len(next(csv.reader([text], delimiter=delimiter)))) for delimiter in used]
-    except csv.Error:
-        return []
+    used = (delimiter for delimiter in DELIMITERS if text.count(delimiter) >= 2)
+    return [(delimiter, len(cells)) for delimiter in used if (cells := split_row(text, delimiter))]
 
 
 def _depth_change(text: str) -> int:

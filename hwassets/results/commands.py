@@ -77,7 +77,7 @@ def measure(
         record = Record(device, config, run, labels, "measured")
         measured = measuring.measure(command, repeats, metering if power or power_command else None, caller)
     for warning in measured.warnings:
-        print_warning(f"{warning}")
+        print_warning(warning)
     record.labels |= measured.labels
     for figure in measured.figures:
         record.add(name, **figure)
@@ -88,7 +88,7 @@ def measure(
         print_warning(f"{'peak memory' if metric == 'peak_memory' else 'energy'}: {remark}")
     if opened:
         for warning in recording.store(opened, record):
-            print_warning(f"{warning}")
+            print_warning(warning)
         print_out(f"stored as {excerpt(name, 200)} on {device}")
     else:
         print_out(record.text().rstrip("\n"))

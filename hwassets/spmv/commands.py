@@ -10,7 +10,7 @@ import click
 from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
 from hwassets.base.paths import require_file
-from hwassets.base.printing import print_err, print_out, print_progress
+from hwassets.base.printing import print_err, print_out, print_progress, print_warning
 
 _COUNT = click.IntRange(1)
 
@@ -84,7 +84,7 @@ def measure(
     except Refusal as error:
         raise HwassetsError(f"{file} is refused: {error}") from error
     for remark in filter(None, (metering.wanted and row.get("energy_reason"), row["caveat"])):
-        print_err(f"warning: {remark}")
+        print_warning(str(remark))
     baseline = (protocol["baseline_time_s"], protocol["baseline_delay_s"]) if metering.wanted else None
     print_out(
         json.dumps(records.to_record(row, host.cpu_name(), baseline, **keys, **({"DEVICE": device} if device else {})))

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from hwassets.base.command_line import PATH
-from hwassets.base.printing import counted, print_err, print_out
+from hwassets.base.printing import counted, print_out, print_warning
 
 
 @click.group()
@@ -32,7 +32,7 @@ def configs(output: Path, template: Path | None, debug: bool) -> None:
             generate(base, replace(chosen, debug=debug or bool(os.environ.get("REGRESSION_DEBUG")))),
         )
     if template is None:
-        print_err(
-            "warning: with no --template these hold only the generated keys, which may not be enough for the toolchain"
+        print_warning(
+            "with no --template these hold only the generated keys, which may not be enough for the toolchain"
         )
     print_out(f"Wrote {counted(len(batch()), 'config')} to {output}")

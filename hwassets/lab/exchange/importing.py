@@ -45,9 +45,9 @@ def import_archive(lab: Lab, path: Path) -> Imported:
             raise Refusal("it is not a tar archive; `hwassets ingest` reads single files")
         with lab.store.staging() as staging, extracted(content, _MAX_MEMBERS, staging.folder) as folder:
             index, unpacked, state = read_index(folder), _Unpacked(lab, staging, folder, done), lab.state()
-            grown = sorted((one for one in index.sources if one.grew_into), key=lambda one: -(one.added.bytes or 0))
+            grew_from = _grew_from(index)
             readings = [
-                unpacked.read(one, _shorter_versions_here(state, grown, one))
+                unpacked.read(one, _shorter_versions_here(state, grew_from, one))
                 for one in index.sources
                 if not one.grew_into and _key(one) not in state.sources
             ]
@@ -70,15 +70,22 @@ def _key(source: CarriedSource) -> str:
     return source.added.source_id
 
 
-def _shorter_versions_here(state: State, grown: list[CarriedSource], log: CarriedSource) -> list[Source]:
-    """Returns what this lab may have of the log's start: the versions that the other lab had, and any at its path.
+def _grew_from(index: Index) -> dict[str, list[str]]:
+    """Returns the ids of the versions that grew into each of the archive's logs."""
+    shorter: dict[str, list[str]] = {}
+    for source in index.sources:
+        for longer in source.grew_into:
+            shorter.setdefault(longer, []).append(_key(source))
+    return shorter
 
-    `grown` are the archive's sources that have longer versions, longest first.
-    """
-    keys = {_key(log)}
-    for one in grown:
-        if keys.intersection(one.grew_into):
-            keys.add(_key(one))
+
+def _shorter_versions_here(state: State, grew_from: dict[str, list[str]], log: CarriedSource) -> list[Source]:
+    """Returns what this lab may have of the log's start: the versions that the other lab had, and any at its path."""
+    keys, waiting = set[str](), [_key(log)]
+    while waiting:
+        if (key := waiting.pop()) not in keys:
+            keys.add(key)
+            waiting += grew_from.get(key, [])
     return state.versions_at(log.added.path) + [state.sources[key] for key in keys if key in state.sources]
 
 

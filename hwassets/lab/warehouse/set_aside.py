@@ -17,6 +17,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.loading import insert_rows
 from hwassets.lab.warehouse.loads import Load
+from hwassets.lab.warehouse.marts import summary_of
 from hwassets.lab.warehouse.schema import comments_sql
 
 DATABASE_DAMAGE = (duckdb.IOException, duckdb.SerializationException, duckdb.InternalException, duckdb.FatalException)
@@ -67,7 +68,7 @@ class SetAside:
             self.causes[largest] = MEMORY_ADVICE
         else:
             first = bisect_left(range(1, len(suspects)), True, key=lambda count: fails_with(suspects[:count]))
-            said = str(error).strip().partition("\n")[0][:200]
+            said = summary_of(error)[:200]
             self.causes[suspects[first]] = f"its rows make the publish fail ({said}); please report this"
 
     def without_rows(self, source: Mapping[str, object]) -> Mapping[str, object]:

@@ -50,8 +50,8 @@ class Recording(Record):
         journal, self._journal = self._journal, None
         if journal is None or journal.is_in_a_fork():
             return
-        is_interrupted = kind and not (isinstance(error, SystemExit) and not error.code)
-        labels = self.labels | ({"interrupted": kind.__name__} if kind and is_interrupted else {})
+        is_clean_exit = isinstance(error, SystemExit) and not error.code
+        labels = self.labels | ({"interrupted": kind.__name__} if kind and not is_clean_exit else {})
         with _kept_on_failure(journal):
             text = "".join(f"{self.line(json.loads(line), labels)}\n" for line in journal.close())
         for warning in _store(self._lab, journal, text):
