@@ -62,8 +62,9 @@ def _excerpts(lab: Lab, state: State, lines: dict[str, set[int]]) -> tuple[Seque
             total += 1
             if len(cited) <= lines_left and budget.bytes_left > 0:
                 quoted = excerpts_of(budget.lines_of(content), cited)
-                lines_left -= sum(map(len, quoted.values()))
-                excerpts.append((key, quoted))
+                if (n_lines := sum(map(len, quoted.values()))) <= lines_left:
+                    lines_left -= n_lines
+                    excerpts.append((key, quoted))
     return excerpts, total
 
 

@@ -1,5 +1,6 @@
 """A report quotes a record and its header, and no other line of the file."""
 
+from hwassets.report import citations
 from hwassets.report.excerpts import excerpts_of
 from hwassets_tests.ck_files import record
 from hwassets_tests.reports import report_blocks
@@ -51,3 +52,12 @@ def test_the_report_holds_no_secret_of_a_log(bench):
     [lines] = [block for name, block in report_blocks(bench.root).items() if name.startswith("lines")]
     assert lines == {"2": [[1, "benchmark,value,unit,caveat"], [2, "fft,1,ms,"]]}
     assert quoted('{"value": 1, "api_key": "abc"}', 1) == ['{"value": 1, "api_key": ***}']
+
+
+def test_no_more_lines_are_quoted_than_the_limit(bench, monkeypatch):
+    [outcome] = bench.ingest(bench.drop("gpu/a.log", record()))
+    lab, n_lines = bench.lab, len(record().splitlines())
+    for limit, n_files in ((n_lines, 1), (n_lines - 1, 0)):
+        monkeypatch.setattr(citations, "_QUOTED_LINES", limit)
+        excerpts, total = citations._excerpts(lab, lab.state(), {outcome.source_id: {1}})
+        assert (len(excerpts), total) == (n_files, 1)
