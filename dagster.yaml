@@ -20,7 +20,7 @@ concurrency:
     granularity: run
     default_limit: 1
 
-# Fails a run whose process never started. defs/run_claims.py does the same for one that died.
+# Fails a run whose process never started. defs/instance/run_claims.py does the same for one that died.
 run_monitoring:
   enabled: true
   start_timeout_seconds: 180

@@ -12,8 +12,8 @@ from pathlib import Path
 from measuring import HWASSETS, Cost, cost_of, print_machine, typical
 from nightly_sweeps import small_log, write_night
 
-from hwassets.lab.catalog import built_in_catalog
-from hwassets.lab.sql_files import sql_files
+from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.lab.folder.sql_files import sql_files
 
 SIZES = ((300, 1_000), (300, 10_000), (3_000, 10_000))
 ROUNDS = 5

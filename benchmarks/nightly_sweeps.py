@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from hwassets_tests.ck_files import kernel, log
+from hwassets_tests.gemm.ck_files import kernel, log
 
 KERNELS = 100
 DAY_SECONDS = 86_400

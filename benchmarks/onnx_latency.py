@@ -9,9 +9,9 @@ import onnx
 import onnxruntime
 from measuring import print_machine
 
-from hwassets.models.benchmark import benchmark
-from hwassets.models.runtimes import Setup
-from hwassets.models.workloads import Sweep, workloads_of
+from hwassets.models.measuring.benchmark import benchmark
+from hwassets.models.measuring.workloads import Sweep, workloads_of
+from hwassets.models.running.runtimes import Setup
 
 MODEL = Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx"
 ROUNDS, SECONDS = 7, 2

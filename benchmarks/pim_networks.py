@@ -15,13 +15,13 @@ import transformers
 from measuring import cost_of, print_machine, typical
 
 from hwassets.base.errors import Unavailable
-from hwassets.pim.artifacts import load_artifact
 from hwassets.pim.compiler import compile_model
-from hwassets.pim.estimates import estimate
-from hwassets.pim.pimsim import Pimsim
-from hwassets.pim.simulation import simulate
-from hwassets.pim.targets import built_in
-from hwassets.pim.verifier import verify
+from hwassets.pim.estimate.estimates import estimate
+from hwassets.pim.formats.artifacts import load_artifact
+from hwassets.pim.formats.targets import built_in
+from hwassets.pim.simulate.pimsim import Pimsim
+from hwassets.pim.simulate.simulation import simulate
+from hwassets.pim.verify.verifier import verify
 
 REPOSITORY, RELEASE = Path(__file__).resolve().parents[1], "1c88f30"
 LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"

@@ -21,7 +21,7 @@ from measuring import print_machine
 from safetensors import safe_open
 from transformers import AutoTokenizer
 
-from hwassets.base.markdown import table
+from hwassets.output.markdown import table
 
 ROOT = Path(__file__).resolve().parents[1]
 ONNX, ENCODER, DECODER = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2"

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 from measuring import print_machine
 
-from hwassets.base.children import Launch
+from hwassets.host.children import Launch
 from hwassets.spmv.matrices import Synthetic
 from hwassets.spmv.measurement import Metering, measure
 from hwassets.spmv.workload import Protocol, Work

@@ -6,7 +6,6 @@ from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from hwassets import released
 from hwassets.base.release import __version__
 
 if TYPE_CHECKING:
@@ -16,15 +15,13 @@ if TYPE_CHECKING:
 
 __all__ = ["__version__", "connect", "record"]
 
-released.keep_importable()
-
 
 def connect(lab: str | PathLike[str] | None = None) -> "DuckDBPyConnection":
     """A read-only connection to a lab's warehouse: by default $HWASSETS_LAB's, else ./lab's.
 
     It keeps the snapshot that it opened; connect again to see new data. It warns if that lacks stored results.
     """
-    from hwassets.lab.paths import LabPaths
+    from hwassets.lab.folder.paths import LabPaths
     from hwassets.lab.querying.queries import connect_to
 
     return connect_to(LabPaths(None if lab is None else str(lab)), partial(warnings.warn, stacklevel=3))

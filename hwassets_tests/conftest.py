@@ -1,22 +1,13 @@
-import json
 import os
 import shutil
-from pathlib import Path
 
-import duckdb
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
-from hwassets.cli.lean_start import collect_rarely
-from hwassets.cli.main import run
-from hwassets.lab.intake.inbox import Finder
-from hwassets.lab.intake.ingest import ingest
-from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Assertions
-from hwassets.lab.warehouse.publish import publish
-
-SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
+from hwassets.cli.start_up import collect_rarely
+from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.samples import SAMPLES
 
 collect_rarely()
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
@@ -45,57 +36,6 @@ def _own_environment(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("HWASSETS_HOST_LOCK", str(tmp_path_factory.getbasetemp() / "host.lock"))
     for name in ("HWASSETS_LAB", "DAGSTER_HOME"):
         monkeypatch.delenv(name, raising=False)
-
-
-class Bench:
-    """A lab, driven directly or through the command line."""
-
-    def __init__(self, root, capture=None, catalog=None):
-        self.root, self._capture, self.catalog = root, capture, catalog
-        if not self.lab.paths.settings.exists():
-            self.lab.create()
-            self.configure("")
-
-    @property
-    def lab(self):
-        return Lab(self.root, self.catalog)
-
-    def configure(self, text):
-        self.lab.paths.settings.write_text(f"sensor.quiet_seconds = 0\n{text}")
-
-    def drop(self, name, content):
-        path = self.root / "inbox" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    def ingest(self, *paths, **asserted):
-        """These paths, or what the sensor would find. Without Dagster."""
-        lab = self.lab
-        finder = Finder(lab)
-        candidates = finder.find(paths) if paths else finder.unseen()
-        outcomes = ingest(lab, candidates, Assertions(**asserted))
-        publish(lab)
-        finder.mark_seen(candidates)
-        return outcomes
-
-    def rows(self, query):
-        with duckdb.connect((self.root / "warehouse.duckdb").resolve(), read_only=True) as database:
-            return database.execute(query).fetchall()
-
-    def value(self, query):
-        [[value]] = self.rows(query)
-        return value
-
-    def cli(self, *arguments, status=0):
-        self._capture.readouterr()
-        code = run(["--lab", str(self.root), *map(str, arguments)])
-        printed = self._capture.readouterr()
-        assert code == status, printed
-        return printed
-
-    def sql(self, query):
-        return json.loads(self.cli("sql", query, "--format", "json").out)
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from xml.etree import ElementTree
 
 from hwassets.cli.main import run
 from hwassets.lab.querying.named_queries import named_queries
-from hwassets_tests.conftest import Bench
 from hwassets_tests.specimens import specimens, write
+from hwassets_tests.support.bench import Bench
 
 VALUES = [
     "0",

@@ -18,8 +18,8 @@ import duckdb
 
 from hwassets.cli.main import run
 from hwassets.lab.warehouse.publish import publish
-from hwassets_tests.ck_files import log
-from hwassets_tests.conftest import Bench
+from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.support.bench import Bench
 
 ROWS = 40
 COUNTS = "SELECT count(*) FROM gemm_runs GROUP BY source_id"

@@ -11,15 +11,15 @@ import warnings
 from collections import Counter
 from pathlib import Path
 
-from hwassets.base import host
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError
 from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.lab.catalog import built_in_catalog
+from hwassets.host.memory import limit_memory
+from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.settings import load_settings, settings_template
 from hwassets.lab.intake.run_files import RUN_FILE, RunFiles
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.settings import load_settings, settings_template
-from hwassets.pim.targets import built_in, load_target
+from hwassets.pim.formats.targets import built_in, load_target
 from hwassets.toolchain.configs import load_template
 from hwassets_tests.specimens import specimens, write
 
@@ -98,7 +98,7 @@ def fuzz(rounds):
     signal.signal(signal.SIGALRM, too_slow)
     with tempfile.TemporaryDirectory() as scratch:
         cases = {name: (content, read) for name, content in specimens().items()} | others(Path(scratch))
-        host.limit_memory(MEMORY_MIB)
+        limit_memory(MEMORY_MIB)
         for name, (content, parse) in cases.items():
             kinds.add(str(parse(write(Path(scratch, name), content)))[:40])
             for number in range(max(2, rounds // 20) if name.endswith(IN_A_CHILD) else rounds):

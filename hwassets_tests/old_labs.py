@@ -8,8 +8,8 @@ from pathlib import Path
 
 from hwassets.cli.main import run
 from hwassets.lab.storage.entries import FORMAT_VERSION
-from hwassets_tests.ck_files import log
-from hwassets_tests.conftest import Bench
+from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.support.bench import Bench
 
 LABS = Path(__file__).with_name("labs")
 SETTINGS = """

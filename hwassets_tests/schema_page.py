@@ -1,9 +1,9 @@
 """Prints docs/schema.md from the table declarations and the marts' headers."""
 
-from hwassets.lab.catalog import built_in_catalog
-from hwassets.lab.sql_files import sql_files
+from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.lab.catalog.tables import all_tables
+from hwassets.lab.folder.sql_files import sql_files
 from hwassets.lab.warehouse.marts import compile_marts
-from hwassets.lab.warehouse.schema import all_tables
 
 
 def section(name, description, columns):

@@ -11,18 +11,16 @@ import scipy.io
 import scipy.sparse
 
 from hwassets.mlpf.settings import MlpfSettings
-from hwassets.spmv.replay import H200
-from hwassets_tests.archives import tar
-from hwassets_tests.ck_files import kernel, log, record, rocminfo
-from hwassets_tests.cktile import tool_output
-from hwassets_tests.cktile.test_tabular_formats import EXECUTABLE, SWEEP, benchmark_item
-from hwassets_tests.models.test_checkpoints import FORMS
-from hwassets_tests.models.test_summaries import summary
-from hwassets_tests.onnx_files import dense
+from hwassets.spmv.readers.replay import H200
+from hwassets_tests.gemm import tool_output
+from hwassets_tests.gemm.ck_files import EXECUTABLE, SWEEP, benchmark_item, kernel, log, record, rocminfo
+from hwassets_tests.models.checkpoint_files import FORMS
+from hwassets_tests.models.onnx_files import dense
+from hwassets_tests.models.summary_files import summary
 from hwassets_tests.pim import programs, test_files
-from hwassets_tests.results.test_tools import OUTPUT
-from hwassets_tests.spmv.test_matrices import SMALL
-from hwassets_tests.spmv.test_records import upstream_record
+from hwassets_tests.results.tool_files import OUTPUT
+from hwassets_tests.spmv.files import SMALL, upstream_record
+from hwassets_tests.support.archives import tar
 from hwassets_tests.toolchain import test_reports
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from hwassets_tests.lab.test_exchange import assert_moves_whole
-from hwassets_tests.reports import report_blocks
+from hwassets_tests.lab.moving import assert_moves_whole
+from hwassets_tests.support.reports import report_blocks
 
 
 def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench):

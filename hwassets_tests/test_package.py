@@ -4,8 +4,8 @@ import subprocess
 import sys
 import zipfile
 
-from hwassets.base.build_hook import Dependencies, other_build
-from hwassets.models.runtime_builds import clash
+from hatch_build import Dependencies, other_build
+from hwassets.models.running.runtime_builds import clash
 from hwassets_tests.schema_page import schema_page
 from hwassets_tests.specimens import write
 

@@ -13,10 +13,11 @@ import pytest
 
 from hwassets.cli.main import hwassets
 from hwassets.definitions import build_definitions
-from hwassets.lab.publish import publish
-from hwassets.lab.queries import named_queries
-from hwassets_tests.conftest import SAMPLES, Bench
+from hwassets.lab.querying.named_queries import named_queries
+from hwassets.lab.warehouse.publish import publish
 from hwassets_tests.old_labs import LABS, tables_of
+from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.samples import SAMPLES
 
 RELEASED = SAMPLES.parent / "released"
 OLD_DUCKDB = Path(sys.prefix) / "duckdb-1.5"

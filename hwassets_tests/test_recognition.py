@@ -10,10 +10,10 @@ import pytest
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.lab.catalog import built_in_catalog
+from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.intake.run_files import parse_run_file
 from hwassets_tests.extremes import as_csv
-from hwassets_tests.results.test_tools import OUTPUT
+from hwassets_tests.results.tool_files import OUTPUT
 from hwassets_tests.specimens import specimens, write
 
 SIGNS = [

@@ -42,4 +42,4 @@ def power_arguments(text: str) -> list[str]:
 
 
 class LeanGroup(click.Group):
-    """Commands that need neither pandas nor many threads, and start faster without. See cli/lean_start.py."""
+    """Commands that need no pools of threads or memory, and start faster without. See cli/start_up.py."""

@@ -1,9 +1,8 @@
-"""The protocol between the lab and the domains: what a file format's reader is, and what a domain registers."""
+"""What the reader of a file format is, and how one is chosen for a file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -14,10 +13,6 @@ from hwassets.base.errors import Refusal
 from hwassets.base.limits import MAX_PROBLEMS
 from hwassets.base.origins import derived_origin
 from hwassets.base.tables import Table
-
-if TYPE_CHECKING:
-    from hwassets.base.device_profiles import DeviceProfiles
-    from hwassets.plugins import Domain, Plugin
 
 EXPORT_INDEX = "hwassets-export.json"
 _SPREADSHEET_PARTS = (b"xl/workbook.xml", b"xl/worksheets/", b"opendocument.spreadsheet")
@@ -87,8 +82,6 @@ class Reader:
     """For a format of several files: finds them in a folder. `read` is then given a folder that holds just those."""
     plugin: str | None = None
     """The plugin that it came from. The loader sets it."""
-    yields_to_plugins: bool = False
-    """It is built in, but an earlier release left its format to plugins, so those that take such a file still do."""
     by_structure: bool = False
     """It recognises a file by its columns or keys, and so is asked before the readers that search for words.
 
@@ -99,47 +92,10 @@ class Reader:
         return (self.bundles is not None) == content.path.is_dir() and self.recognise(content)
 
 
-@dataclass(frozen=True)
-class Feed:
-    """Tells the lab to keep an imported asset's partitions in step with the rows of these tables."""
-
-    asset: str
-    tables: tuple[Table, ...]
-    by_config: bool = True
-    names_files: bool = False
-    """Each config stands for one file, so a file elsewhere that has the same gets a number after it."""
-
-
-@dataclass(frozen=True, eq=False)  # a cache key: hashing every table and reader would be slow
-class Catalog:
-    """The readers, feeds and tables of one domain, or of several added together."""
-
-    readers: tuple[Reader, ...] = ()
-    feeds: tuple[Feed, ...] = ()
-    tables: tuple[Table, ...] = ()
-    explainers: tuple[Callable[[Content], str | None], ...] = ()
-    """Each may say what a file is that no reader recognises."""
-    clutter: tuple[Callable[[Path], Iterable[Path]], ...] = ()
-    """Each lists what a tool leaves in a folder beside its results, such as plots. A search passes over it."""
-    sections: tuple[tuple[str, Any, str], ...] = ()
-    """The name, model and commented example of each section of hwassets.toml."""
-    domains: "tuple[Domain, ...]" = ()
-    plugins: "tuple[Plugin, ...]" = ()
-    """Every plugin that was asked for, whether or not it loaded."""
-
-    @property
-    def device_profiles(self) -> "DeviceProfiles | None":
-        return next((domain.device_profiles for domain in self.domains if domain.device_profiles), None)
-
-    def __add__(self, other: "Catalog") -> "Catalog":
-        return Catalog(**{name: tuple(dict.fromkeys(own + vars(other)[name])) for name, own in vars(self).items()})
-
-
-def choose_reader(content: Content, catalog: Catalog) -> Reader:
-    """Returns the first reader that recognises the content, or raises Refusal with the likeliest cause.
-
-    The readers of plugins are not asked here, so that a plugin never changes how a built-in format is read.
-    """
+def choose_reader(
+    content: Content, readers: Sequence[Reader], explainers: Sequence[Callable[[Content], str | None]]
+) -> Reader:
+    """Returns the first reader that recognises the content, or raises Refusal with the likeliest cause."""
     folder = content.path.is_dir()
     if not folder:
         check_not_pointer(content)
@@ -149,13 +105,12 @@ def choose_reader(content: Content, catalog: Catalog) -> Reader:
             raise Refusal("it is an export of a lab; take it in with `hwassets import`")
         if content.head.startswith(b"PK") and any(part in content.head for part in _SPREADSHEET_PARTS):
             raise Refusal('it is a spreadsheet\'s own file; save the sheet as "CSV UTF-8"')
-    readers = [reader for reader in catalog.readers if not reader.plugin]
     if not folder and not is_archive(content):  # the columns in an archive are those of some member
-        readers.sort(key=lambda reader: not reader.by_structure)
+        readers = sorted(readers, key=lambda reader: not reader.by_structure)
     for reader in readers:
         if reader.takes(content):
             return reader
-    for explain in () if folder else (_explain_saving, *catalog.explainers):
+    for explain in () if folder else (_explain_saving, *explainers):
         if cause := explain(content):
             raise Refusal(cause)
     raise Refusal(_UNKNOWN_FORMAT)

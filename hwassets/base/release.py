@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__version__ = "0.11.0"
+__version__ = "0.12.0"
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
@@ -12,4 +12,5 @@ SHIPPED_SQL = SHIPPED / "sql"
 
 def built_in_modules(name: str) -> list[str]:
     """Lists the module of this name in each package of hwassets that has one."""
-    return sorted(f"hwassets.{path.parent.name}.{name}" for path in _PACKAGE.glob(f"*/{name}.py"))
+    file = f"{name.replace('.', '/')}.py"
+    return sorted(f"hwassets.{package.name}.{name}" for package in _PACKAGE.iterdir() if (package / file).is_file())

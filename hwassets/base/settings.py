@@ -2,13 +2,15 @@
 
 import difflib
 import re
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from hwassets.base.errors import UsageError
 
 DEVICE_PATTERN = r"^(cpu|cuda(:\d+)?)$"
+
+Name = Annotated[str, Field(min_length=1)]
 
 
 def is_runtime(name: str) -> bool:

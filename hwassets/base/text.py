@@ -111,3 +111,10 @@ def _clean(block: bytes) -> bytes:
     if b"\xef" in block:
         block = block.replace(codecs.BOM_UTF8, b"")  # files joined with cat
     return block
+
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")  # XML takes none of them either
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -8,8 +8,7 @@ from decimal import Decimal
 
 from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.limits import MAX_NAME_LENGTH
-from hwassets.base.printing import printable
-from hwassets.base.text import NOT_UTF8
+from hwassets.base.text import NOT_UTF8, printable
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[+-]?(?:inf(?:inity)?|nan)", re.I | re.ASCII)
 _DIGITS = re.compile(r"(\d+)(?:\.\d*)?", re.ASCII)

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from hwassets.base.printing import counted, for_devices, print_err, print_out, print_progress, print_warning, wrapped
 from hwassets.cli.progress_bar import ProgressBar
-from hwassets.defs.reporter import Reporter
-from hwassets.lab.building.builds import NEVER_BUILT
-from hwassets.lab.intake.outcomes import Outcome
-from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.building.reporter import Reporter
+from hwassets.lab.building.staleness import NEVER_BUILT
+from hwassets.lab.extraction.outcomes import Outcome
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Materialized
+from hwassets.output.printing import counted, for_devices, print_err, print_out, print_progress, print_warning, wrapped
 
 T = TypeVar("T")
 
@@ -90,7 +91,7 @@ class Console(Reporter):
         self._built.append(built)
         self._bar.update("", finished=1)
         if self._is_verbose:
-            print_out(f"         {'; '.join(filter(None, (_results([built]), built.note)))}")
+            print_out(f"         {'; '.join(filter(None, (_results([built]), *_remarks(built))))}")
 
     def warning(self, message: str) -> None:
         with self._bar.hidden():
@@ -117,7 +118,7 @@ def _asset_lines(asset: str, builds: list[Materialized], reasons: dict[Partition
     """Says what was built, why if it had been before, and what its builds note."""
     which = f"[{builds[0].partition}]" if len(builds) == 1 else f"({len(builds):,} partitions)"
     causes = Counter(f"built since {reasons[one.partition]}" for one in builds if reasons[one.partition] != NEVER_BUILT)
-    remarks = causes + Counter(one.note for one in builds if one.note)
+    remarks = causes + Counter(remark for built in builds for remark in _remarks(built))
     lines = [
         f"  {remark}" + f" ({count:,} of {len(builds):,})" * (count < len(builds))
         for remark, count in remarks.most_common(_LISTED_REMARKS)
@@ -125,6 +126,10 @@ def _asset_lines(asset: str, builds: list[Materialized], reasons: dict[Partition
     if len(remarks) > len(lines):
         lines.append(f"  and {len(remarks) - len(lines):,} more; the table materializations has each build's note")
     return "\n".join([*wrapped(f"{asset} {which}: {_results(builds)}"), *lines])
+
+
+def _remarks(built: Materialized) -> list[str]:
+    return [remark for remark in (built.caveat and f"caveat: {built.caveat}", built.note) if remark]
 
 
 def _results(builds: list[Materialized]) -> str:

@@ -12,8 +12,8 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_out, table_lines
 from hwassets.cli import options
+from hwassets.output.printing import print_out, table_lines
 
 if TYPE_CHECKING:
     from hwassets.lab.lab import Lab
@@ -31,9 +31,10 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     """Fill a lab of its own with made-up data, through the real assets."""
     from hwassets.base.files import write_whole
     from hwassets.cli.console import Console
-    from hwassets.defs.launcher import Launcher, Request
+    from hwassets.defs.launcher import Launcher
+    from hwassets.lab.building.plan import Request
+    from hwassets.lab.folder.settings import settings_template
     from hwassets.lab.lab import Lab
-    from hwassets.lab.settings import settings_template
     from hwassets.regressions.gate import REGRESSION_CHECKS
     from hwassets.report.page import write_report
 
@@ -54,8 +55,8 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     for one in demos:
         one.write_files(opened.paths.root)
     console = Console(listed_files=0)
-    with Launcher(opened, console) as launcher:
-        launcher.materialize(Request(expected_failures=REGRESSION_CHECKS))
+    with Launcher(opened, console, expected_failures=REGRESSION_CHECKS) as launcher:
+        launcher.materialize(Request())
     _print_results(opened, demos)
     print_out(f"\nThe report is at {root / write_report(opened).relative_to(opened.paths.root)}\n\nNext:")
     for command in ("up", "check", *(command for one in demos for command in one.next_commands)):
@@ -65,10 +66,10 @@ def demo(folder: Path | None, lab: Path | None) -> None:
 
 
 def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
-    from hwassets.lab.querying.names import lab_short_names
     from hwassets.lab.querying.queries import rows_of, users_query
     from hwassets.lab.warehouse.publish import published
     from hwassets.regressions.findings import findings
+    from hwassets.regressions.names import lab_short_names
     from hwassets.regressions.sentences import sentence
 
     hidden = {*_HIDDEN_COLUMNS, *(column for one in demos for column in one.hidden_columns)}
@@ -86,7 +87,7 @@ def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
 
 def _print_rows(rows: list[dict[str, Any]], hidden: set[str], names: dict[str, str]) -> None:
     """Leaves out the empty columns, and shortens long names."""
-    from hwassets.base.short_names import shortened
+    from hwassets.output.short_names import shortened
 
     filled = {name for row in rows for name, value in row.items() if value is not None} - hidden
     columns = [name for row in rows[:1] for name in row if name in filled]
@@ -96,7 +97,7 @@ def _print_rows(rows: list[dict[str, Any]], hidden: set[str], names: dict[str, s
 
 def _users_file(lab: "Lab") -> str | None:
     """The first file that `hwassets init` would not have made."""
-    from hwassets.lab.settings import settings_template
+    from hwassets.lab.folder.settings import settings_template
 
     paths = lab.paths
     if paths.settings.exists() and paths.settings.read_bytes() != settings_template(lab.catalog).encode():

@@ -7,8 +7,8 @@ import click
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import BadRecord, UsageError
 from hwassets.base.paths import require_file
-from hwassets.base.printing import counted, print_out
 from hwassets.cli import options
+from hwassets.output.printing import counted, print_out
 
 
 @click.command()
@@ -71,9 +71,9 @@ def import_(archive: Path, lab: Path | None) -> None:
     """
     require_file(archive)
 
-    from hwassets.base.host import host_lock
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher
+    from hwassets.host.lock import host_lock
     from hwassets.lab.exchange.importing import import_archive
 
     console, opened = Console(), options.open_lab(lab, create=True)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hwassets.base.printing import counted, for_devices, print_out, print_table
 from hwassets.cli import options
+from hwassets.output.printing import counted, for_devices, print_out, print_table
 
 if TYPE_CHECKING:
+    from hwassets.lab.folder.settings import ClusterSettings
     from hwassets.lab.querying.lineage import Node
-    from hwassets.lab.settings import ClusterSettings
     from hwassets.lab.storage.entries import Materialized
-    from hwassets.lab.storage.state import Source
+    from hwassets.lab.storage.sources import Source
 
 _LISTED = 20
 
@@ -42,10 +42,9 @@ def status(lab: Path | None) -> None:
         print_out("\nWorkers\n" + "\n".join(f"  {line}" for line in _workers(cluster, sorted(filter(None, measured)))))
     staleness = Staleness(opened, assets)
     stale = [
-        f"{asset.name} [{partition}]: {reason}"
+        f"{asset.name} [{partition}]: {why.reason}"
         for asset in assets
-        for partitions in [asset.default_partitions(opened)]
-        for partition, reason in (staleness.of_partitions(asset, partitions) | asset.stale(opened, partitions)).items()
+        for partition, why in staleness.why_stale(asset, asset.default_partitions(opened)).items()
     ]
     sections = {"Out of date; `hwassets materialize` builds them": stale} | troubles(opened)
     sections["Assets of plugins that fail"] = list(asset_faults(assets).values())
@@ -60,7 +59,7 @@ def status(lab: Path | None) -> None:
 
 def _workers(cluster: "ClusterSettings", devices: list[str]) -> list[str]:
     from hwassets.base.errors import HwassetsError
-    from hwassets.defs.instance_config import require_extra
+    from hwassets.defs.instance.config import require_extra
 
     require_extra()
     from hwassets.defs.cluster.workers import live_workers
@@ -100,7 +99,7 @@ def lineage(target: str, device: str | None, config: str | None, lab: Path | Non
 
 
 def describe(item: "Source | Materialized") -> str:
-    from hwassets.lab.storage.state import Source
+    from hwassets.lab.storage.sources import Source
 
     if isinstance(item, Source):
         facts = f"{item.reading.status}, {counted(item.rows, 'row')}{for_devices(item.devices)}"

@@ -8,8 +8,8 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import counted, print_err, print_out, print_warning, table_lines
 from hwassets.cli import options
+from hwassets.output.printing import counted, print_err, print_out, print_warning, table_lines
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -40,14 +40,15 @@ def check(
 ) -> None:
     """Run every check, and exit 1 on a regression or any other error."""
     from hwassets.lab.intake.ingest import note_departures
-    from hwassets.lab.warehouse.judging_tables import main_branch_names
     from hwassets.lab.warehouse.publish import published
     from hwassets.regressions import trial
     from hwassets.regressions.formats import verdict_text
     from hwassets.regressions.gate import judge
+    from hwassets.regressions.settings import RegressionSettings
+    from hwassets.regressions.state.tables import main_branch_names
 
     opened = options.open_lab(lab)
-    mains = main_branch_names(opened.settings().regressions)
+    mains = main_branch_names(opened.settings().section(RegressionSettings))
     if against not in (None, "main", *mains):
         raise UsageError(
             f"--against takes a main branch, such as {mains[0]}; `hwassets compare` sets any two side by side"
@@ -108,7 +109,7 @@ def accept(
 
     `check` and `changes` print the ids. An acceptance is stored, and holds until the series gets worse again.
     """
-    from hwassets.base.printing import printable
+    from hwassets.base.text import printable
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher
     from hwassets.regressions import acceptance
@@ -139,11 +140,11 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
 
     Each is a device's name, a run's name, a file, a branch, or a label as KEY=VALUE. Above 1, B is better.
     """
-    from hwassets.base import markdown
-    from hwassets.cli.results import write_result
-    from hwassets.lab.querying import comparison
-    from hwassets.lab.sql_files import shipped_sql
+    from hwassets.cli.query_output import write_result
+    from hwassets.lab.folder.sql_files import shipped_sql
     from hwassets.lab.warehouse.publish import published
+    from hwassets.output import markdown
+    from hwassets.regressions import comparison
 
     sections = {
         "summary": f"How many times better {b} (b) is than {a} (a), by each side's latest values:",
@@ -158,9 +159,9 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
         text, table = (markdown.text, markdown.table) if form == "markdown" else (str, table_lines)
         lines = []
         for name, heading in sections.items():
-            result = database.execute(shipped_sql(f"lab/assets/compare_{name}"))
+            result = database.execute(shipped_sql(f"regressions/compare/{name}"))
             lines += ["", text(heading), "", *table([column[0] for column in result.description], result.fetchall())]
-        for caveat, count in database.execute(shipped_sql("lab/assets/compare_caveats")).fetchall():
+        for caveat, count in database.execute(shipped_sql("regressions/compare/caveats")).fetchall():
             lines += ["", text(f"Caveat on {counted(count, 'pair')}: {caveat}")]
     print_out("\n".join(markdown.as_comment(lines[1:]) if form == "markdown" else lines[1:]))
 

@@ -12,12 +12,12 @@ import click
 
 from hwassets.base.command_line import LeanGroup
 from hwassets.base.errors import MEMORY_ADVICE, OUT_OF_MEMORY, HwassetsError, is_disk_full
-from hwassets.base.printing import print_err
 from hwassets.base.release import __version__, built_in_modules
 from hwassets.cli import options
-from hwassets.cli.lean_start import exit_at_once, is_lean, own_the_process, skip_character_widths, start_lean
+from hwassets.cli.start_up import collect_rarely, start_lean
+from hwassets.output.printing import print_err
 
-_MODULES = ("sql", "demo", "exchange", "inspection", "judging", "runs", "serving", "upkeep", "plotting")
+_MODULES = ("sql", "demo", "exchange", "inspection", "judging", "building", "serving", "upkeep", "plotting")
 
 
 def _built_in_commands() -> Iterator[click.Command]:
@@ -60,12 +60,12 @@ class _Group(click.Group):
 
 
 def _plugin_commands(context: click.Context) -> dict[str, click.Command]:
-    from hwassets.lab.paths import LabPaths
-    from hwassets.lab.plugin_signs import may_have_plugins
+    from hwassets.lab.folder.paths import LabPaths
+    from hwassets.lab.folder.quick_look import may_have_plugins
 
     if not may_have_plugins(paths := LabPaths(context.params.get("lab"))):
         return {}
-    from hwassets.lab.catalog import load_catalog
+    from hwassets.lab.catalog.loading import load_catalog
 
     return {command.name or "": command for domain in load_catalog(paths).domains for command in domain.commands}
 
@@ -108,16 +108,10 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    own_the_process()
+    collect_rarely()
     with suppress(KeyError, IndexError):
-        if isinstance(hwassets.commands[sys.argv[1]], LeanGroup):
+        if sys.argv[1] == "ingest" or isinstance(hwassets.commands[sys.argv[1]], LeanGroup):
             start_lean()
-        elif sys.argv[1] == "sql":
-            skip_character_widths()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell is no reason to fail
-    status = run(sys.argv[1:])
-    has_only_read = sys.argv[1:2] == ["sql"] and "hwassets.lab.lab" not in sys.modules
-    if has_only_read or (sys.argv[1:2] == ["ingest"] and is_lean()):  # no plugin has left anything to do at exit
-        exit_at_once(status)
-    sys.exit(status)
+    sys.exit(run(sys.argv[1:]))

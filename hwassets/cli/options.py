@@ -9,7 +9,7 @@ import click
 from hwassets.base.command_line import lab_option
 from hwassets.base.command_line import lab_root as lab_root
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_warning
+from hwassets.output.printing import print_warning
 
 if TYPE_CHECKING:
     from hwassets.lab.lab import Lab

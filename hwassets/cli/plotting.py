@@ -8,8 +8,8 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_out, print_table
 from hwassets.cli import options
+from hwassets.output.printing import print_out, print_table
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -38,8 +38,8 @@ def plot(
 ) -> None:
     """Draw a picture for a paper. With no KIND, lists the kinds."""
     from hwassets.base.files import write_whole
-    from hwassets.base.plots import FORMS, render
     from hwassets.lab.warehouse.publish import published
+    from hwassets.output.plots import FORMS, render
     from hwassets.plugins import SHARED_PLOTS
 
     opened = options.open_lab(lab)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from hwassets.base.printing import printable
+from hwassets.base.text import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

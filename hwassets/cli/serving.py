@@ -7,8 +7,8 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_out, print_warning
 from hwassets.cli import options
+from hwassets.output.printing import print_out, print_warning
 
 
 @click.command()
@@ -37,8 +37,8 @@ def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> N
 
     Open the link that it prints: it holds the lab's token. To renew that, delete .ui-token in the lab and start again.
     """
-    from hwassets.defs.events import Events
-    from hwassets.defs.instance import open_instance
+    from hwassets.defs.events.partition_events import Events
+    from hwassets.defs.instance.opening import open_instance
     from hwassets.defs.names import Names
     from hwassets.defs.ui.address import Address
     from hwassets.defs.ui.launch import become_dagster
@@ -84,7 +84,7 @@ def _require_free(host: str, port: int) -> None:
 @options.lab
 def worker(device: str, lab: Path | None) -> None:
     """Serve a device's measurements on this host, for a lab with [cluster]. Ctrl-C stops it."""
-    from hwassets.defs.instance_config import require_extra
+    from hwassets.defs.instance.config import require_extra
     from hwassets.lab.building.hosts import runs_on
 
     opened = options.open_lab(lab)

@@ -7,8 +7,8 @@ import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import print_err, print_out, print_table
 from hwassets.cli import options
+from hwassets.output.printing import print_err, print_out, print_table
 
 _FORMS = {
     "": "table",
@@ -38,7 +38,7 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
 
     Give SQL, the name of a query, or - for stdin. With no query, lists the named ones.
     """
-    from hwassets.lab.paths import LabPaths
+    from hwassets.lab.folder.paths import LabPaths
     from hwassets.lab.querying.named_queries import named_queries, named_query
 
     paths = LabPaths(options.lab_root(lab))
@@ -58,7 +58,7 @@ def sql(query: str | None, param: tuple[str, ...], format_: str | None, output: 
     paths.refuse_own_data(output)
     given = options.parameter_values(param)
 
-    from hwassets.cli.results import write_result
+    from hwassets.cli.query_output import write_result
     from hwassets.lab.querying.queries import connect_to, is_name, users_query
     from hwassets.lab.warehouse.limits import limit_memory_as_set, within
 

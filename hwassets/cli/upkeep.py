@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hwassets.base.printing import counted, print_out
 from hwassets.cli import options
+from hwassets.output.printing import counted, print_out
 
 if TYPE_CHECKING:
-    from hwassets.lab.intake.corrections import Change
+    from hwassets.lab.intake.corrections import Corrected
     from hwassets.lab.lab import Lab
 
 
@@ -58,10 +58,10 @@ def rebuild(lab: Path | None) -> None:
     """Check the store against its hashes, and make the warehouse from it again."""
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher
-    from hwassets.lab.storage import upkeep
+    from hwassets.lab.upkeep import rebuild
 
     console, opened = Console(), options.open_lab(lab)
-    rebuilt = upkeep.rebuild(opened)
+    rebuilt = rebuild.rebuild(opened)
     console.ingested(rebuilt.reread)
     for built in rebuilt.dropped:
         console.warning(
@@ -87,7 +87,7 @@ def repair(lab: Path | None) -> None:
     """
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher
-    from hwassets.lab.storage import repair
+    from hwassets.lab.upkeep import repair
 
     console, opened = Console(), options.open_lab(lab)
     done = repair.repair(opened)
@@ -107,27 +107,29 @@ def repair(lab: Path | None) -> None:
 
 @click.command()
 @click.option(
-    "--trust-manifest", is_flag=True, help="Give up commits that the manifest has lost, and delete their files too."
+    "--trust-manifest",
+    is_flag=True,
+    help="Give up transactions that the manifest has lost, and delete their files too.",
 )
 @options.lab
 def gc(trust_manifest: bool, lab: Path | None) -> None:
     """Free the stored files and snapshots that nothing refers to."""
-    from hwassets.lab.storage.upkeep import collect_garbage
+    from hwassets.lab.upkeep.garbage import collect_garbage
 
     count, freed = collect_garbage(options.open_lab(lab), trust_manifest)
     print_out(f"removed {counted(count, 'item')} and freed {freed / 2**20:,.1f} MiB")
 
 
-def _conclude(lab: "Lab", verb: str, change: "Change") -> None:
+def _conclude(lab: "Lab", verb: str, corrected: "Corrected") -> None:
     from hwassets.cli.console import Console
     from hwassets.cli.inspection import describe
     from hwassets.defs.launcher import Launcher
 
     with Launcher(lab, Console()) as launcher:
         launcher.catch_up()
-    for target in change.targets:
+    for target in corrected.targets:
         print_out(f"{verb} {describe(target)}")
-    for source in change.kept:
+    for source in corrected.kept:
         print_out(f"kept {describe(source)}, which a file outside that folder holds too")
-    for built in change.dropped:
+    for built in corrected.dropped:
         print_out(f"dropped {built.asset} [{built.partition}], which was built on it")

@@ -1,1 +1,1 @@
-"""The Dagster adapter: it turns the lab's assets and checks into Dagster's, and is the only code that imports it."""
+"""The adapter that shows a lab to Dagster. Only it and definitions.py import Dagster."""

@@ -1,27 +1,23 @@
-"""Every use of Dagster that its API does not mark as public.
+"""The uses of Dagster that its API does not mark as public.
 
 An upgrade of Dagster can break any of this, so pyproject.toml pins its minor version. test_internals.py checks that
-each piece still does its job, and that no other module reaches past the public API.
+each piece still does its job, and searches the other modules for such uses. One more is in cluster/, whose run launcher
+and workers extend dagster-celery's own classes; test_cluster.py runs those.
 """
 
-import sqlite3
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
-import sqlalchemy
 from dagster._core.code_pointer import ModuleCodePointer
 from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
 from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
 from dagster._core.run_coordinator import DefaultRunCoordinator
-from dagster._core.storage.event_log import SqliteEventLogStorage
 
 from hwassets.base.errors import MEMORY_ADVICE, OUT_OF_MEMORY
-from hwassets.base.files import replacing
 
 __all__ = ["CheckRunHealthResult", "LaunchRunContext", "RunLauncher", "WorkerStatus"]
 
@@ -37,7 +33,6 @@ BEFORE_ANY_EVENT = 1
 """A storage id that makes an input look newer than what was built from it."""
 AFTER_EVERY_EVENT = 2**31 - 2
 """A storage id that makes no event of an input look newer."""
-_OPEN_RUNS = 3
 _EVENTS_AT_ONCE = 500
 _OUT_OF_DATE = ".out-of-date"
 _DATA_VERSION, _CODE_VERSION = "dagster/data_version", "dagster/code_version"
@@ -49,60 +44,6 @@ _PARTITION, _RANGE = "dagster/partition", ("dagster/asset_partition_range_start"
 
 def load_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
-
-
-@contextmanager
-def reusing_connections(instance: dg.DagsterInstance) -> Iterator[None]:
-    """Halves the cost of a run's events on Dagster's default storage.
-
-    That storage makes a new SQLAlchemy engine for every query, and so compiles every statement again. The connections
-    are closed at the end, or SQLite would leave its log of 3 MB beside each database.
-    """
-    storage: Any = instance.event_log_storage
-    storage = getattr(getattr(storage, "_storage", None), "event_log_storage", storage)
-    if type(storage) is not SqliteEventLogStorage or "_connect" in vars(storage):
-        yield
-        return
-    engines: dict[str, sqlalchemy.Engine] = {}
-
-    @contextmanager
-    def connect(shard: str) -> Iterator[sqlalchemy.Connection]:
-        if shard not in engines:
-            for old in [name for name in engines if name != "index"][:-_OPEN_RUNS]:
-                engines.pop(old).dispose()
-            if not Path(storage.path_for_shard(shard)).exists():
-                _copy_schema(Path(storage.path_for_shard("index")), Path(storage.path_for_shard(shard)))
-            engines[shard] = sqlalchemy.create_engine(
-                storage.conn_string_for_shard(shard), connect_args={"timeout": 60}
-            )
-            # A power cut may then lose the last events, which any later run makes up for, but damages nothing.
-            sqlalchemy.event.listen(
-                engines[shard], "connect", lambda raw, _: raw.execute("PRAGMA synchronous = NORMAL")
-            )
-        with engines[shard].begin() as connection:
-            yield connection
-
-    vars(storage)["_connect"] = connect
-    try:
-        yield
-    finally:
-        del vars(storage)["_connect"]
-        for engine in engines.values():
-            engine.dispose()
-
-
-def _copy_schema(index: Path, shard: Path) -> None:
-    """Makes a run's database like the index, which has the same tables. Dagster would load all its migrations."""
-    with (
-        replacing(shard) as scratch,
-        closing(sqlite3.connect(index, 60)) as old,
-        closing(sqlite3.connect(scratch)) as new,
-    ):
-        statements = [sql for (sql,) in old.execute("SELECT sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'")]
-        new.executescript(f"BEGIN; {'; '.join(statements)}; COMMIT")
-        with new:
-            new.executemany("INSERT INTO alembic_version VALUES (?)", old.execute("SELECT * FROM alembic_version"))
-        new.execute("PRAGMA journal_mode = WAL")
 
 
 def has_runs(instance: dg.DagsterInstance, wanted: dg.RunsFilter) -> bool:

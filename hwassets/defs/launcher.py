@@ -1,39 +1,36 @@
 """Launches runs in this process, recorded in the lab's Dagster instance: what the command line does."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import dagster as dg
 
 from hwassets.base.errors import HwassetsError, UsageError
-from hwassets.base.keys import slug
 from hwassets.defs import internals
-from hwassets.defs.assembly import assemble
-from hwassets.defs.checks import AS_TEXT
-from hwassets.defs.dynamic_partitions import DynamicPartitions
-from hwassets.defs.events import Events
-from hwassets.defs.instance import open_instance, share_databases
-from hwassets.defs.mart_events import MARTS_FOLLOW_TAG
+from hwassets.defs.assembly import all_asset_definitions, deployment_of, ingest_definitions
+from hwassets.defs.assets.deployment import Deployment
+from hwassets.defs.events.checks import AS_TEXT
+from hwassets.defs.events.dynamic_partitions import DynamicPartitions
+from hwassets.defs.events.mart_events import MARTS_FOLLOW_TAG
+from hwassets.defs.events.partition_events import Events
+from hwassets.defs.inbox.sensor import reason_to_ingest
+from hwassets.defs.inbox.sources import IngestConfig
+from hwassets.defs.instance.opening import open_instance, share_databases
+from hwassets.defs.instance.run_claims import OUR_RUN, fail_dead_runs
 from hwassets.defs.names import INGEST_JOB, REPORT, SHIPPED_MARTS, SOURCES, Names
-from hwassets.defs.reporter import Reporter
-from hwassets.defs.run_claims import OUR_RUN, fail_dead_runs
-from hwassets.defs.sensor import reason_to_ingest
-from hwassets.defs.sources import IngestConfig
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.building.following import Following
 from hwassets.lab.building.graph import asset_faults, assets_of
-from hwassets.lab.building.staleness import Staleness
+from hwassets.lab.building.plan import Request, Step, plan
+from hwassets.lab.building.reporter import Reporter
+from hwassets.lab.folder.sql_files import sql_files
 from hwassets.lab.intake.capture import local_devices
 from hwassets.lab.intake.inbox import Finder
-from hwassets.lab.intake.reading import is_outdated
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import covers
-from hwassets.lab.sql_files import sql_files
-from hwassets.lab.storage.entries import Partition
-from hwassets.lab.warehouse.devices import DEVICES
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.devices import DEVICES
+from hwassets.lab.storage.outdated import must_be_read_again
 from hwassets.lab.warehouse.publish import publish
 
 _PLUGINS_CHECK = "plugins_work"
@@ -41,35 +38,30 @@ _SHOWN_WARNINGS = ("main_has_results", "runs_are_complete")
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-@dataclass(frozen=True)
-class Request:
-    selection: Sequence[str] = ()
-    device: str | None = None
-    config: str | None = None
-    force: bool = False
-    remeasure: bool = False
-    expected_failures: Collection[str] = ()
-    """Checks whose failure is not reported."""
-    follows: str | None = None
-    """An asset that has `config`. What is built from that partition is then included under any name, and no mart."""
-
-
 class Launcher:
-    def __init__(self, lab: Lab, reporter: Reporter, steps: list[Asset] | None = None) -> None:
-        self._lab, self._reporter, self._assets = lab, reporter, steps or assets_of(lab.catalog)
+    def __init__(self, lab: Lab, reporter: Reporter, expected_failures: Collection[str] = ()) -> None:
+        """`expected_failures` are checks whose failure is not reported."""
+        self._lab, self._reporter, self._expected_failures = lab, reporter, expected_failures
+        self._assets = assets_of(lab.catalog)
         self._opened = ExitStack()
-        self._instance = self._opened.enter_context(open_instance(lab))
+        self._instance = self._opened.enter_context(open_instance(lab.create()))
         self._opened.callback(share_databases, lab)
-        self._opened.enter_context(internals.reusing_connections(self._instance))
         self._events = Events(self._instance, lab, Names())
         self._asked_for: set[str] = set()
         """The assets whose failure is an error. That of any other is a warning."""
-        self._expected_failures: Collection[str] = ()
         fail_dead_runs(self._instance)
 
     @cached_property
+    def _deployment(self) -> Deployment:
+        return deployment_of(self._lab, self._assets, Names(), self._reporter)
+
+    @cached_property
+    def _definitions(self) -> dg.Definitions:
+        return all_asset_definitions(self._deployment)
+
+    @cached_property
     def _defs(self) -> internals.ResolvedDefinitions:
-        return internals.ResolvedDefinitions(assemble(self._lab, self._reporter, self._assets))
+        return internals.ResolvedDefinitions(self._definitions)
 
     def __enter__(self) -> "Launcher":
         return self
@@ -81,12 +73,10 @@ class Launcher:
 
     def ingest(self, config: IngestConfig) -> None:
         run_config = _QUIET | {"ops": {SOURCES: {"config": config.model_dump(exclude_none=True)}}}
-        selection = (
-            None if config.paths == [] or self._needs_every_step() else list(map(dg.AssetKey, (SOURCES, DEVICES)))
-        )
-        definitions = assemble(
-            self._lab, self._reporter, self._assets, only_ingests=True, has_partitioned=not selection
-        )
+        if config.paths == [] or self._needs_every_step():
+            definitions, selection = self._definitions, None
+        else:  # these two depend on no partitioned asset, and start sooner without their definitions
+            definitions, selection = ingest_definitions(self._deployment), list(map(dg.AssetKey, (SOURCES, DEVICES)))
         job = internals.job_of(definitions, INGEST_JOB)
         result = job.execute_in_process(
             run_config, instance=self._instance, raise_on_error=False, tags=OUR_RUN, asset_selection=selection
@@ -104,55 +94,35 @@ class Launcher:
         lab = self._lab
         return (
             not all(file.shipped for file in sql_files("marts", lab.catalog, lab.paths))
-            or any(is_outdated(source, lab.catalog) for source in lab.state().standing_sources())
+            or any(must_be_read_again(source, lab.catalog) for source in lab.state().standing_sources())
             or self._instance.get_latest_materialization_event(dg.AssetKey(SOURCES)) is None
         )
 
     def catch_up(self) -> None:
-        """Publishes, and tells Dagster of commits that were made outside a run."""
+        """Publishes, and tells Dagster of what was stored outside a run."""
         self.ingest(IngestConfig(paths=[], capture=[], plots=False))
 
     def materialize(self, request: Request) -> int:
         """Builds what is missing or out of date, upstream first. Returns how many partitions were up to date."""
-        selected, self._expected_failures = self._select(request.selection), request.expected_failures
+        selected = self._select(request.selection)
         if request.follows:
             selected &= {asset.name for asset in self._assets}
         self._asked_for = self._names_in(dg.AssetSelection.assets(*selected).upstream())
         if local_devices(self._lab) or reason_to_ingest(self._events, self._assets, Finder(self._lab).unseen()):
             self.ingest(IngestConfig())
         assets = [asset for asset in self._assets if asset.name in self._asked_for]
-        self._check_names(request, assets)
         fresh, changed = 0, set()
-        for asset, partitions in self._wanted(request, assets, selected):
-            force = asset.name in selected and (request.force or (request.remeasure and asset.measures))
-            stale = partitions if force else list(asset.stale(self._lab, partitions))
-            if rest := [partition for partition in partitions if partition not in stale]:
-                fresh += len(rest) - len(Staleness(self._lab, self._assets).of_partitions(asset, rest))
-            if stale:
-                with self._reporter.asset(asset.name, len(stale)):
-                    self._build(asset, stale, force)
-                changed.add(asset.name)
+        for step in plan(self._lab, assets, request, selected):
+            fresh += step.n_up_to_date
+            if step.due:
+                with self._reporter.asset(step.asset.name, len(step.due)):
+                    self._build(step)
+                changed.add(step.asset.name)
         self._refresh_views(selected, changed, request.force)
         if REPORT in selected:
             self._run([REPORT])
             self._reporter.notice(f"the report is in {self._lab.paths.reports}")
         return fresh
-
-    def _wanted(
-        self, request: Request, assets: list[Asset], selected: set[str]
-    ) -> Iterator[tuple[Asset, list[Partition]]]:
-        """Yields each asset's partitions only once those before it are built, which may add to them."""
-        if start := next((asset for asset in assets if asset.name == request.follows), None):
-            following = Following(self._lab, start, request.config)
-            yield from ((asset, following.partitions(asset)) for asset in assets)
-            return
-        # Naming an asset that has nothing to build by default asks for all that it could build.
-        named = [asset for asset in assets if request.selection and asset.name in selected]
-        opened = {asset.scheme.name for asset in named if asset.is_idle(self._lab)}
-        for asset in assets:
-            wants_all = request.config or asset.scheme.name in opened
-            offered = asset.partitions(self._lab) if wants_all else asset.default_partitions(self._lab)
-            yield asset, [partition for partition in offered if covers(request.device, request.config, partition)]
 
     def _names_in(self, selection: dg.AssetSelection | str) -> set[str]:
         return {key.path[-1] for key in self._defs.select(selection)}
@@ -170,14 +140,6 @@ class Launcher:
             selected |= names
         return selected
 
-    def _check_names(self, request: Request, assets: list[Asset]) -> None:
-        partitions = [partition for asset in assets for partition in asset.partitions(self._lab)]
-        for dimension, wanted in (("device", request.device), ("config", request.config)):
-            names = sorted({name for partition in partitions if (name := getattr(partition, dimension))})
-            if wanted is not None and wanted not in (*names, *map(slug, names)):
-                known = f"it has {', '.join(names)}" if names else "it has none"
-                raise UsageError(f"the selection has no {dimension} {wanted!r}; {known}")
-
     def _refresh_views(self, selected: set[str], changed: set[str], force: bool) -> None:
         """Materializes the unpartitioned assets that were selected and are new, or that lie below a change."""
         below = self._names_in(dg.AssetSelection.assets(*changed).downstream()) if changed else set()
@@ -189,29 +151,30 @@ class Launcher:
         if due or changed:  # any run brings the other marts and their checks up to date
             self._run(due or [DEVICES])
 
-    def _build(self, asset: Asset, partitions: list[Partition], force: bool) -> None:
+    def _build(self, step: Step) -> None:
+        asset, partitions = step.asset, list(step.due)
         with self._lab.lock("events"):
             self._events.register_partitions(self._assets)
         scheme = DynamicPartitions(asset.scheme, Names())
         if asset.measures and self._lab.settings().cluster:
-            self._build_on_workers(asset, {scheme.key(partition): partition for partition in partitions})
+            self._build_on_workers(asset, scheme, step.due)
             return
         singles = [(scheme.key(partition),) * 2 for partition in partitions]
         for first, last in singles if asset.measures else scheme.ranges(self._instance, partitions):
             tags = {MARTS_FOLLOW_TAG: "true"} | ({} if first == last else internals.range_tags(first, last))
-            self._run([asset.name], {asset.name: {"config": {"force": force}}}, tags, first if first == last else None)
+            self._run(
+                [asset.name], {asset.name: {"config": {"force": step.force}}}, tags, first if first == last else None
+            )
 
-    def _build_on_workers(self, asset: Asset, partitions: dict[str, Partition]) -> None:
+    def _build_on_workers(self, asset: Asset, scheme: DynamicPartitions, due: dict[Partition, str]) -> None:
         from hwassets.defs.cluster import remote_runs
 
-        job, reasons = self._defs.job_of_all_assets(), asset.stale(self._lab, partitions.values())
-        runs = {
-            remote_runs.launch(self._instance, job, asset.name, key, _QUIET): one for key, one in partitions.items()
-        }
+        job = self._defs.job_of_all_assets()
+        runs = {remote_runs.launch(self._instance, job, asset.name, scheme.key(one), _QUIET): one for one in due}
         self._reporter.notice(f"waiting for the workers to measure {len(runs):,} of {asset.name}")
         for run in remote_runs.finished(self._instance, list(runs)):
             partition = runs[run.run_id]
-            self._reporter.building(asset.name, partition, reasons.get(partition, "it was asked for"))
+            self._reporter.building(asset.name, partition, due[partition])
             if run.is_success:
                 self._reporter.built(self._lab.state().current[asset.name, partition])
             else:

@@ -6,6 +6,7 @@ import dagster as dg
 
 SOURCES, REPORT, SHIPPED_MARTS = "sources", "report", "shipped_marts"
 INGEST_JOB = "ingest"
+LAB_RESOURCE, WAREHOUSE_RESOURCE = "lab", "warehouse"
 ADDRESS_VARIABLE = "HWASSETS_UP_ADDRESS"
 """`hwassets up` sets it to its Address, as JSON, for the web server's guard."""
 SIGNALS_VARIABLE = "HWASSETS_UP_SIGNALS"

@@ -2,62 +2,49 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
-from hwassets.base.printing import print_err, print_warning
-from hwassets.base.readers import Catalog
 from hwassets.base.release import __version__
 from hwassets.base.tables import Table
-from hwassets.lab.catalog import built_in_catalog, load_catalog
-from hwassets.lab.intake.feeds import feed_changes
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.settings import Settings, load_settings, settings_template
-from hwassets.lab.sql_files import KINDS
-from hwassets.lab.storage import entries
+from hwassets.lab.catalog.loading import built_in_catalog, load_catalog
+from hwassets.lab.catalog.tables import all_tables
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.settings import Settings, load_settings, settings_template
+from hwassets.lab.folder.snapshots import published_transactions
+from hwassets.lab.folder.sql_files import KINDS
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage import entries, upgrades
 from hwassets.lab.storage.declarations import record_declarations, undeclared_tables
+from hwassets.lab.storage.feeds import feed_updates
 from hwassets.lab.storage.locks import file_lock
 from hwassets.lab.storage.manifest import Manifest
 from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Staging, Store
-from hwassets.lab.warehouse.schema import all_tables
-from hwassets.lab.warehouse.snapshots import published_commits
+from hwassets.output.printing import print_err, warn_once
+from hwassets.plugins.catalog import Catalog
 
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
-
-Connector = Callable[[Path, dict[str, str]], AbstractContextManager["DuckDBPyConnection"]]
-
-
-def _connect(path: Path, config: dict[str, str]) -> AbstractContextManager["DuckDBPyConnection"]:
-    import duckdb
-
-    return duckdb.connect(path, config={**config})
+_LOCK_FILES = {"store": "commit"}  # backups take that lock by its file
 
 
 class IncompleteManifest(HwassetsError):
-    """The manifest's last commits are missing."""
-
-
-_warn_once = cache(print_warning)
+    """The manifest's last transactions are missing."""
 
 
 class Transaction:
-    """Entries take effect on `state` at once, and for everyone else when the commit ends."""
+    """Entries take effect on `state` at once, and for everyone else when the transaction ends."""
 
     def __init__(self, state: State, store: Store, staging: Staging | None) -> None:
         self.state = state
         self.at = entries.now()
         self.entries: list[entries.Entry] = []
         self.acceptances: list[entries.Acceptance] = []
-        """They take effect when the commit ends."""
-        self.wanted_partitions: list[tuple[str, entries.Partition]] = []
+        """They take effect when the transaction ends."""
+        self.wanted_partitions: list[tuple[str, Partition]] = []
         """Partitions of imported assets to materialize even if no source has rows in them."""
         self._store, self._staging = store, staging
 
@@ -68,32 +55,27 @@ class Transaction:
         self.entries.append(entry)
         self.state.apply(entry, self.at)
 
-    def as_commit(self) -> entries.Commit:
-        return entries.Commit(uuid.uuid4().hex, self.at, self.entries, self.acceptances, __version__)
+    def as_stored(self) -> entries.StoredTransaction:
+        return entries.StoredTransaction(uuid.uuid4().hex, self.at, self.entries, self.acceptances, __version__)
 
 
 class Lab:
     """One object serves one thread."""
 
-    def __init__(
-        self,
-        root: Path | str | None,
-        catalog: Catalog | None = None,
-        connect: Connector = _connect,
-        run_id: str | None = None,
-    ) -> None:
+    def __init__(self, root: Path | str | None, catalog: Catalog | None = None) -> None:
         self.paths = LabPaths(root)
         self.catalog = catalog or load_catalog(self.paths)
         """By default, the built-in domains and the plugins of this lab."""
-        self.connect = connect
-        self.run_id = run_id
+        self.dagster_run_id: str | None = None
         """The Dagster run that the work belongs to."""
         self.on_wait: Callable[[str], None] = print_err
         """Is told who holds a lock that this lab waits for."""
         self.paths.share_with_group()
         self.store = Store(self.paths.store)
         self.manifest = Manifest(self.paths.store)
-        self.manifest.check_format()
+        if upgrades.needs_upgrade(self.store):
+            with self.lock("store"):
+                upgrades.upgrade(self.store)
         self._is_accepted = False
         self._state = State()
 
@@ -107,12 +89,18 @@ class Lab:
             folder.mkdir(parents=True, exist_ok=True)
         if not self.paths.settings.exists():
             write_whole(self.paths.settings, settings_template(self.catalog).encode())
-        self.manifest.create()
+        upgrades.record_format(self.store)
         return self
 
-    def hand_state_to(self, other: "Lab") -> None:
-        """Spares another object for this lab from reading the manifest from its start."""
-        other._state, self._state = self._state, State()
+    @contextmanager
+    def in_dagster_run(self, run_id: str, on_wait: Callable[[str], None]) -> Iterator[None]:
+        """Attributes what is stored in the block to that run."""
+        before = self.dagster_run_id, self.on_wait
+        self.dagster_run_id, self.on_wait = run_id, on_wait
+        try:
+            yield
+        finally:
+            self.dagster_run_id, self.on_wait = before
 
     def settings(self) -> Settings:
         return load_settings(self.paths.settings, self.catalog)
@@ -126,19 +114,19 @@ class Lab:
         return all_tables(self.catalog) + self.undeclared_tables()
 
     def state(self) -> State:
-        """The state after every commit so far. The same object is brought up to date by the next call."""
+        """The state after every transaction so far. The same object is brought up to date by the next call."""
         if self._state.head or self._is_accepted:
             return self._read_manifest()
-        # Listing the store is slow, and a warehouse already says how many commits there were.
+        # Listing the store is slow, and a warehouse already says how many transactions there were.
         if lack := self.lack_in_manifest(by_files=not self.paths.warehouse.exists()):
             if not self._state.head:
                 raise IncompleteManifest(lack)
-            _warn_once(lack)
+            warn_once(lack)
         return self._state
 
     def lack_in_manifest(self, by_files: bool = True) -> str | None:
-        """Says so if the store holds signs of commits that the manifest lacks."""
-        # The manifest is read last, so that a commit that is made meanwhile is not taken for a lost one.
+        """Says so if the store holds signs of transactions that the manifest lacks."""
+        # The manifest is read last, so that a transaction that is stored meanwhile is not taken for a lost one.
         length, files = self.manifest.recorded_length(), self.store.settled_files() if by_files else set()
         state = self._read_manifest()
         unnamed = sorted(files - state.named_files)
@@ -146,58 +134,58 @@ class Lab:
             return None
         sign = f"does not name {unnamed[0]}" if unnamed else f"had {length:,}"
         return (
-            f"{self.manifest.folder} has {state.head:,} commits and {sign}, so its last files seem to be missing. "
+            f"{self.manifest.folder} has {state.head:,} transactions and {sign}, so its last files seem to be missing. "
             "If a restore is unfinished, finish it. Otherwise, as with a copy of a lab in use, run `hwassets repair`"
         )
 
     def accept_manifest(self) -> None:
-        """Gives up the commits that the manifest has lost. Their files stay until they are collected."""
-        with self.lock("commit"):
+        """Gives up the transactions that the manifest has lost. Their files stay until they are collected."""
+        with self.lock("store"):
             self.manifest.record_length(self._read_manifest().head)
             self._is_accepted = True
 
     def _read_manifest(self) -> State:
         state = self._state
-        for commit in self.manifest.after(state.head, 0 if state.head else published_commits(self.paths)):
+        for transaction in self.manifest.after(state.head, 0 if state.head else published_transactions(self.paths)):
             try:
-                state.replay(commit)
+                state.replay(transaction)
             except KeyError as error:
                 self._state = State()
                 raise HwassetsError(
-                    f"{self.manifest.path(state.head + 1)} refers to {error}, which no commit defines, so it or an "
+                    f"{self.manifest.path(state.head + 1)} refers to {error}, which nothing defines, so it or an "
                     "earlier file is damaged; restore them from a backup, or run `hwassets repair`"
                 ) from error
         return state
 
     def lock(self, name: str) -> FileLock:
-        """Take `events` before `publish`, and `publish` before `commit`."""
+        """Take `events` before `publish`, and `publish` before `store`."""
         self.paths.require_writable()
-        return file_lock(self.paths.store / "locks" / f"{name}.lock", self.on_wait)
+        return file_lock(self.paths.store / "locks" / f"{_LOCK_FILES.get(name, name)}.lock", name, self.on_wait)
 
     @contextmanager
-    def commit(self, staging: Staging | None = None) -> Iterator[Transaction]:
-        """Commits all of the entries or none, together with the materializations of the partitions that they change."""
+    def transaction(self, staging: Staging | None = None) -> Iterator[Transaction]:
+        """Stores all of the entries or none, with a build of each imported partition that they change."""
         if staging:
             staging.flush()
-        with self.lock("commit"), self.store.adopting(staging):
+        with self.lock("store"), self.store.adopting(staging):
             transaction = Transaction(self.state(), self.store, staging)
             # The rest of a manifest that is known to have been longer may yet come, and its numbers must stay free.
             lack = None if 0 < self.manifest.recorded_length() <= self._state.head else self.lack_in_manifest()
             try:
                 yield transaction
                 state = transaction.state
-                for entry in feed_changes(
-                    state, self.catalog, self.store, self.settings(), transaction.wanted_partitions, self.run_id
+                for entry in feed_updates(
+                    state, self.catalog, self.store, self.settings(), transaction.wanted_partitions, self.dagster_run_id
                 ):
                     transaction.add(entry)
                 if transaction.entries or transaction.acceptances:
                     if lack:
                         raise IncompleteManifest(f"nothing was changed: {lack}")
-                    commit = transaction.as_commit()
+                    stored = transaction.as_stored()
                     record_declarations(self.store, self._own_tables(transaction))
                     self.store.sync_names()
-                    self.manifest.append(state.head + 1, commit)
-                    state.end_commit(commit)
+                    self.manifest.append(state.head + 1, stored)
+                    state.end_transaction(stored)
             except BaseException:
                 self._state = State()
                 raise

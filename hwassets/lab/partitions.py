@@ -1,9 +1,19 @@
 """How an asset is partitioned, how a partition is written as a key, and how a user chooses some."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hwassets.base.keys import slug
-from hwassets.lab.storage.entries import Partition
+
+
+class Partition(NamedTuple):
+    """One device and config of an asset. An asset with only one of the dimensions has None for the other."""
+
+    device: str | None
+    config: str | None
+
+    def __str__(self) -> str:
+        return " / ".join(part for part in self if part is not None)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from hwassets.mlpf import settings
 from hwassets.mlpf.assets.training import MlpfCheckpoint, MlpfEvents
-from hwassets.mlpf.experiments import EXPERIMENT, experiment_clutter
-from hwassets.mlpf.histories import HISTORY
+from hwassets.mlpf.readers.experiments import EXPERIMENT, experiment_clutter
+from hwassets.mlpf.readers.histories import HISTORY
 from hwassets.plugins import Demo, Domain, Job
 
 DOMAIN = Domain(

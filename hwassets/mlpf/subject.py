@@ -10,7 +10,7 @@ from hwassets.base.errors import HwassetsError
 from hwassets.mlpf.architecture import Architecture, from_hyperparameters
 from hwassets.mlpf.events import Split
 from hwassets.mlpf.network import Mlpf
-from hwassets.models.naming import unwrapped
+from hwassets.models.readers.naming import unwrapped
 from hwassets.models.subject import Event, Subject
 
 _LARGEST_INPUT = 60_000  # float16 ends at 65,504

@@ -13,13 +13,13 @@ import click
 
 from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
 from hwassets.base.errors import HwassetsError, Refusal, UsageError, excerpt
-from hwassets.base.json_values import json_value
 from hwassets.base.paths import require_file
-from hwassets.base.printing import print_err, print_out, print_table, print_warning
+from hwassets.output.json_values import json_value
+from hwassets.output.printing import print_err, print_out, print_table, print_warning
 
 if TYPE_CHECKING:
-    from hwassets.models.runtimes import Setup
-    from hwassets.models.workloads import Sweep
+    from hwassets.models.measuring.workloads import Sweep
+    from hwassets.models.running.runtimes import Setup
 
 Row = dict[str, Any]
 
@@ -56,9 +56,9 @@ def bench(file: Path, form: str, power: bool, power_command: str, **given: Any) 
 
     For a sweep, repeat --inputs, or give lists: --axis length=32,128 --threads 1,4.
     """
-    from hwassets.base.meters.metering import Power
-    from hwassets.models.benchmark import benchmark, each_point
-    from hwassets.models.workloads import shapes_text
+    from hwassets.host.meters.metering import Power
+    from hwassets.models.measuring.benchmark import benchmark, each_point
+    from hwassets.models.measuring.workloads import shapes_text
 
     setup, hardware, sweep = _checked([file], given)
     stated = Power(setup.device, power_arguments(power_command), given["baseline_time"], given["baseline_delay"])
@@ -92,9 +92,9 @@ def compare(a: Path, b: Path, form: str, min_snr_db: float | None, tolerance: fl
 
     It exits 1 if an output is beyond the tolerance. A speedup above 1 means that B is faster.
     """
-    from hwassets.models import comparison
-    from hwassets.models.agreement import Tolerance
-    from hwassets.models.workloads import workloads_of
+    from hwassets.models.measuring import comparison
+    from hwassets.models.measuring.agreement import Tolerance
+    from hwassets.models.measuring.workloads import workloads_of
 
     setup, hardware, sweep = _checked([a, b], given | {"limits": (min_snr_db, tolerance)})
     pair = comparison.Pair(a, b, None if min_snr_db is tolerance is None else Tolerance(min_snr_db, tolerance))
@@ -114,7 +114,7 @@ def compare(a: Path, b: Path, form: str, min_snr_db: float | None, tolerance: fl
 
 
 def _print_comparison(row: Row) -> None:
-    from hwassets.models.workloads import shapes_text
+    from hwassets.models.measuring.workloads import shapes_text
 
     print_out(f"inputs   {shapes_text(row)} ({_values(row)}), threads = {row['threads']}, on {row['hardware']}")
     print_out(f"latency  {row['reference_ms']:.4g} ms for A, {row['latency_ms']:.4g} ms for B")
@@ -128,8 +128,8 @@ def _print_comparison(row: Row) -> None:
 
 def _checked(files: list[Path], given: Row) -> tuple["Setup", str, "Sweep"]:
     from hwassets.base.settings import is_runtime
-    from hwassets.models.runtimes import setup_on
-    from hwassets.models.workloads import Sweep
+    from hwassets.models.measuring.workloads import Sweep
+    from hwassets.models.running.runtimes import setup_on
 
     for file in (*files, *given["inputs"]):
         require_file(file)
@@ -153,8 +153,8 @@ def _counts(text: str, what: str, least: int) -> list[int]:
 
 @contextmanager
 def _measuring(file: Path) -> Iterator[None]:
-    from hwassets.base.host import host_lock
-    from hwassets.models.inputs import MissingAxis
+    from hwassets.host.lock import host_lock
+    from hwassets.models.graphs.inputs import MissingAxis
 
     try:
         with host_lock(True, print_err):
@@ -168,8 +168,8 @@ def _measuring(file: Path) -> Iterator[None]:
 
 
 def _warn(rows: list[Row], sweep: "Sweep", *columns: str) -> None:
-    from hwassets.models.runtime_builds import clash
-    from hwassets.models.workloads import axis_remarks
+    from hwassets.models.measuring.workloads import axis_remarks
+    from hwassets.models.running.runtime_builds import clash
 
     remarks = [clash(), *(row.get(column) for row in rows for column in columns), *axis_remarks(rows, sweep.axes)]
     for remark in dict.fromkeys(filter(None, remarks)):

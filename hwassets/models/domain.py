@@ -9,11 +9,11 @@ from hwassets.models.assets.files import Checkpoints, ImportedValidation, OnnxMo
 from hwassets.models.assets.profiles import OnnxProfile
 from hwassets.models.assets.scaling import RuntimeScaling
 from hwassets.models.assets.validation import OnnxValidation
-from hwassets.models.checkpoints import CHECKPOINT
-from hwassets.models.onnx_files import ONNX, ONNX_WITH_DATA
-from hwassets.models.snapshots import SNAPSHOT, snapshot_clutter
-from hwassets.models.summaries import SUMMARY, SUMMARY_TREE, validation_clutter
-from hwassets.models.sweep_plots import scaling_plot
+from hwassets.models.plots.sweep_plots import scaling_plot
+from hwassets.models.readers.checkpoints import CHECKPOINT
+from hwassets.models.readers.model_folders import SNAPSHOT, snapshot_clutter
+from hwassets.models.readers.onnx_files import ONNX, ONNX_WITH_DATA
+from hwassets.models.readers.summaries import SUMMARY, SUMMARY_TREE, validation_clutter
 from hwassets.models.synthetic import write_vgg8
 from hwassets.plugins import Chart, Demo, Domain, Job, Plot, ReportSection, ReportTopic
 

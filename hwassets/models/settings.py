@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, WrapValidator
 
 from hwassets.base.settings import Section
-from hwassets.models.variants import DEFAULT_TOLERANCE_FP16, DEFAULT_TOLERANCE_FP32
+from hwassets.models.running.variants import DEFAULT_TOLERANCE_FP16, DEFAULT_TOLERANCE_FP32
 
 HELP = """
 # How models are validated and benchmarked.

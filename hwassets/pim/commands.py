@@ -9,10 +9,10 @@ import click
 
 from hwassets.base.command_line import PATH, LeanGroup
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
-from hwassets.base.printing import print_out, print_warning
+from hwassets.output.printing import print_out, print_warning
 
 if TYPE_CHECKING:
-    from hwassets.pim.targets import Target
+    from hwassets.pim.formats.targets import Target
 
 _ARTIFACT = click.argument("artifact", type=click.Path(exists=True, path_type=Path), metavar="DIR")
 _MODEL = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -30,9 +30,9 @@ def pim() -> None:
 @_FORMAT
 def verify(artifact: Path, form: str) -> None:
     """Prove an artifact free of races and deadlocks. Exits 0 only if it is safe."""
-    from hwassets.pim import verifier
-    from hwassets.pim.artifacts import load_artifact
-    from hwassets.pim.findings import Finding
+    from hwassets.pim.formats.artifacts import load_artifact
+    from hwassets.pim.verify import verifier
+    from hwassets.pim.verify.findings import Finding
 
     facts: dict[str, Any] = {}
     try:
@@ -61,8 +61,8 @@ def verify(artifact: Path, form: str) -> None:
 @_FORMAT
 def estimate(artifact: Path, target: str, form: str) -> None:
     """Estimate one pass's latency and energy, and the steady period. The JSON is also a pipeline_periodic.json."""
-    from hwassets.pim import estimates
-    from hwassets.pim.artifacts import load_artifact
+    from hwassets.pim.estimate import estimates
+    from hwassets.pim.formats.artifacts import load_artifact
 
     chosen = _target(target)
     try:
@@ -91,8 +91,8 @@ def estimate(artifact: Path, target: str, form: str) -> None:
 @click.option("--pipeline", "stages", type=click.IntRange(1), default=4, show_default=True, help="Pipeline stages.")
 def compile_model(model: Path, output: Path, target: str, stages: int) -> None:
     """Compile an ONNX model with hwassets' own reference compiler."""
-    from hwassets.base.children import run_child
-    from hwassets.pim.artifacts import EXPORT, TARGET
+    from hwassets.host.children import run_child
+    from hwassets.pim.formats.artifacts import EXPORT, TARGET
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise UsageError(f"{output} is not an empty folder")
@@ -112,13 +112,13 @@ def compile_model(model: Path, output: Path, target: str, stages: int) -> None:
 @_FORMAT
 def simulate(artifact: Path, model: Path, form: str) -> None:
     """Compare what `pim compile` wrote to DIR with ONNX Runtime on MODEL. Exits 0 only if every schedule matches."""
-    from hwassets.base.children import run_child
     from hwassets.base.content import Content
-    from hwassets.pim.artifacts import opened
+    from hwassets.host.children import run_child
+    from hwassets.pim.formats.artifacts import opened
 
     try:
         with opened(Content(artifact)) as folder:
-            rows = list(run_child("hwassets.pim.simulation:simulate", (model, folder, None), None))
+            rows = list(run_child("hwassets.pim.simulate.simulation:simulate", (model, folder, None), None))
     except HwassetsError as error:
         raise HwassetsError(f"{artifact} against {model}: {error}") from error
     passed = all(row.get("passed") for row in rows)
@@ -134,7 +134,7 @@ def _outcome(row: dict[str, Any]) -> str:
 
 
 def _target(name: str) -> "Target":
-    from hwassets.pim import targets
+    from hwassets.pim.formats import targets
 
     if name not in targets.BUILT_IN and not Path(name).exists():
         raise UsageError(f"--target {name} is no file, and none of {', '.join(targets.BUILT_IN)}")

@@ -5,8 +5,8 @@ from hwassets.pim import commands, settings
 from hwassets.pim.assets.compiling import PimCompiled
 from hwassets.pim.assets.estimating import PimEstimates, PimsimRuns, PimSimulations
 from hwassets.pim.assets.files import PimArtifacts, PimReports
-from hwassets.pim.readers import ARTIFACT_FILE, ARTIFACT_FOLDER, PERIODIC_REPORT
-from hwassets.pim.simulator_reports import SIMULATOR_REPORT
+from hwassets.pim.readers.artifact_files import ARTIFACT_FILE, ARTIFACT_FOLDER, PERIODIC_REPORT
+from hwassets.pim.readers.simulator_reports import SIMULATOR_REPORT
 from hwassets.plugins import Domain, ReportSection
 
 DOMAIN = Domain(

@@ -28,7 +28,7 @@ def accept(lab: Lab, ids: Sequence[str] | None, reason: str, device: str | None 
                 else f"no change has the id {key!r}. A new run can change it; `hwassets check` lists them"
             )
         acceptances = list(acceptances_of(database, chosen, reason))
-    with lab.commit() as transaction:
+    with lab.transaction() as transaction:
         for new in acceptances:
             earlier = transaction.state.acceptances.get(new.change_id)  # as of a drift that went on
             transaction.acceptances.append(replace(new, series=(earlier.series if earlier else []) + new.series))
@@ -39,7 +39,7 @@ def take_back(lab: Lab, ids: Sequence[str]) -> list[Acceptance]:
     """Takes back the acceptances that have these ids, or that clear the changes which do. Does not publish."""
     with published(lab) as (database, _):
         clearing = database.execute("SELECT DISTINCT change_id, accepted_as FROM changes").fetchall()
-    with lab.commit() as transaction:
+    with lab.transaction() as transaction:
         standing, taken = transaction.state.acceptances, dict[str, Acceptance]()
         for key in ids:
             if not (own := standing.keys() & {key, *(by for change, by in clearing if change == key)}):

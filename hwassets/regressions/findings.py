@@ -7,8 +7,8 @@ from datetime import datetime
 import msgspec
 from duckdb import DuckDBPyConnection
 
+from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.querying.queries import rows_of
-from hwassets.lab.sql_files import shipped_sql
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,6 @@ class Finding:
     """step or drift; or `run`, for what fails a latest run and has not lasted yet."""
     state: str
     fails: bool
-    is_inherited: bool
     reason: str | None
     first_at: datetime
     first_run: str
@@ -56,7 +55,7 @@ class Finding:
     series: list[ChangedSeries]
     """The largest change first."""
     caveat: str | None = None
-    """What the note of its first run's build says after `caveat: `, if it was measured here."""
+    """The caveat of its first run's build, if it was measured here."""
 
     def largest(self, count: int) -> list[ChangedSeries]:
         """Returns the largest changes, with each kernel once before any comes twice."""

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from hwassets.base import markdown
-from hwassets.base.json_values import json_value
-from hwassets.base.printing import counted, printable, table_lines, wrapped
+from hwassets.base.text import printable
 from hwassets.lab.querying.checks import Check, Result
+from hwassets.output import markdown
+from hwassets.output.json_values import json_value
+from hwassets.output.printing import counted, table_lines, wrapped
 from hwassets.regressions.findings import ChangedSeries, Finding
 from hwassets.regressions.gate import REGRESSION_CHECKS, Verdict
 from hwassets.regressions.sentences import COLUMNS, row, sentence, standing

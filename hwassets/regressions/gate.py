@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from duckdb import DuckDBPyConnection
 
+from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import Check, Result, check_results, tally_of
-from hwassets.lab.sql_files import shipped_sql
 from hwassets.regressions.findings import Finding, findings
 
 REGRESSION_CHECKS = ("no_run_regressed", "no_change_is_open")

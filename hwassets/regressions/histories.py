@@ -12,10 +12,10 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.keys import fingerprint
+from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.querying.queries import rows_of, tuples_of
-from hwassets.lab.sql_files import shipped_sql
-from hwassets.lab.warehouse.reach import filled_sql, main_sql
 from hwassets.regressions.findings import ChangedSeries, Finding
+from hwassets.regressions.state.reach import filled_sql, main_sql
 
 _FILTERS = ("subject", "metric", "device", "config")
 _DRAWN_SERIES = 6

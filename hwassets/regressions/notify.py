@@ -8,14 +8,15 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import HwassetsError
 from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
-from hwassets.base.printing import printable
-from hwassets.base.tools import located, run_tool
+from hwassets.base.text import printable
+from hwassets.host.tools import located, run_tool
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import Check, Result
 from hwassets.lab.warehouse.publish import published
 from hwassets.regressions.findings import ChangedSeries, Finding
 from hwassets.regressions.formats import verdict_text
 from hwassets.regressions.gate import REGRESSION_CHECKS, judge
+from hwassets.regressions.settings import NotifySettings
 
 _Span = tuple[float, float] | None
 """The lower and the higher of a series' values across a change; None if it is missing or invalid."""
@@ -30,7 +31,7 @@ class _Failing:
 
 def notify(lab: Lab) -> str | None:
     """Returns why the command failed, if it did. Its failures then stay new, and go with the next call."""
-    if not lab.settings().notify.command:
+    if not lab.settings().section(NotifySettings).command:
         return None
     try:
         with published(lab) as (database, _), lab.lock("notify"):
@@ -41,7 +42,11 @@ def notify(lab: Lab) -> str | None:
 
 
 def _notify(lab: Lab, database: DuckDBPyConnection) -> None:
-    verdict, settings, path = judge(lab, database), lab.settings().notify, lab.paths.store / "notified.json"
+    verdict, settings, path = (
+        judge(lab, database),
+        lab.settings().section(NotifySettings),
+        lab.paths.store / "notified.json",
+    )
     try:
         told = msgspec.json.decode(path.read_bytes(), type=_Failing)
     except (FileNotFoundError, ValueError):

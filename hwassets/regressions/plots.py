@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hwassets.base.plots import MARKERS, Rows, add_legend, add_note, make_logarithmic, new_axes, origins, plain
-from hwassets.base.printing import counted
-from hwassets.base.short_names import shortened
+from hwassets.output.plots import MARKERS, Rows, add_legend, add_note, make_logarithmic, new_axes, origins, plain
+from hwassets.output.printing import counted
+from hwassets.output.short_names import shortened
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import History, Run, Series
 from hwassets.regressions.sentences import mark, sentence, short_commit
@@ -52,7 +52,7 @@ def history_plot(shown: Sequence[History], names: Mapping[str, str], finding: Fi
 
 
 def comparison_plot(pairs: Rows, a: str, b: str, names: Mapping[str, str]) -> "Axes":
-    """Takes the rows of compare.sql that have a finite ratio above 0. Different metrics get no common mean."""
+    """Takes the rows of compare/pairs.sql that have a finite ratio above 0. Different metrics get no common mean."""
     mean = f"{geometric_mean(row['b_better_by'] for row in pairs):.3g} times as good over "
     summary = mean * (len({row["metric"] for row in pairs}) == 1) + counted(len(pairs), "pair")
     title = f"{b} against {a}: {summary} ({origins(pairs)})"

@@ -4,7 +4,7 @@ import math
 import re
 from statistics import median
 
-from hwassets.base.printing import counted
+from hwassets.output.printing import counted
 from hwassets.regressions.findings import ChangedSeries, Finding
 
 _TIME_UNITS = ("s", "ms", "us", "ns")
@@ -25,7 +25,7 @@ def standing(finding: Finding) -> str:
     if finding.state == "accepted":
         return f"accepted: {finding.reason}"
     if finding.state == "open" and not finding.fails:
-        return f"open, but {'from before release 0.6.0' if finding.is_inherited else 'no longer measured'}"
+        return "open, but no longer measured"
     return finding.state
 
 

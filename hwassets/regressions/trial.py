@@ -12,21 +12,22 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import UsageError
-from hwassets.base.printing import counted
+from hwassets.base.sql_text import literal
 from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import literal, shipped_sql
 from hwassets.lab.storage.entries import Assertions
-from hwassets.lab.warehouse.judging_tables import ACCEPTED, accepted_rows
 from hwassets.lab.warehouse.loading import insert_rows
 from hwassets.lab.warehouse.publish import published
-from hwassets.lab.warehouse.reach import watched_sql
-from hwassets.lab.warehouse.recent_points import points_sql
+from hwassets.output.printing import counted
 from hwassets.regressions.acceptance import acceptances_of
 from hwassets.regressions.findings import findings
 from hwassets.regressions.gate import Verdict, judge
+from hwassets.regressions.state.reach import watched_sql
+from hwassets.regressions.state.recent_points import points_sql
+from hwassets.regressions.state.tables import ACCEPTED, accepted_rows
 
 _CHECKS = ("no_run_regressed", "runs_are_complete")
 

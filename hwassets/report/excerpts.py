@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from hwassets.base.delimited import DELIMITERS, split_row
-from hwassets.base.masking import masked
+from hwassets.output.masking import masked
 
 _MOST_LINES = 40
 """Of one record."""

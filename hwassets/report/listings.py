@@ -10,8 +10,8 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import HwassetsError
+from hwassets.lab.folder.sql_files import SqlFile
 from hwassets.lab.querying.queries import rows_of, select
-from hwassets.lab.sql_files import SqlFile
 from hwassets.lab.warehouse.limits import within
 from hwassets.lab.warehouse.marts import summary_of
 from hwassets.report.parts import Part

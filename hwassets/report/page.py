@@ -14,19 +14,19 @@ from plotly.offline import get_plotlyjs
 from hwassets.base.errors import UsageError
 from hwassets.base.files import write_whole
 from hwassets.base.release import __version__
-from hwassets.base.short_names import LONG_NAME
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import asset_faults, assets_of
-from hwassets.lab.building.outdated import outdated_builds
 from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.lab import Lab
-from hwassets.lab.querying.names import lab_short_names
 from hwassets.lab.storage.entries import now
+from hwassets.lab.storage.outdated import outdated_builds
 from hwassets.lab.warehouse.publish import published
+from hwassets.output.short_names import LONG_NAME
 from hwassets.plugins import ReportSection
 from hwassets.regressions.findings import findings
 from hwassets.regressions.gate import REGRESSION_CHECKS, judge
 from hwassets.regressions.histories import drawn_series
+from hwassets.regressions.names import lab_short_names
 from hwassets.regressions.sentences import sentence
 from hwassets.report.citations import citation_parts
 from hwassets.report.listings import Listing, query_listing
@@ -64,7 +64,10 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
     seconds = lab.settings().warehouse.query_seconds
     with published(lab) as (database, state):
         verdict, series = judge(lab, database), ReportSeries(database, findings(database))
-        outdated = Staleness(lab, assets).by_id() | outdated_builds(state)
+        staleness = Staleness(lab, assets)
+        current = {built.materialization_id: staleness.of_build(built) for built in state.current.values()}
+        # Earlier measurements have rows too, and only replaced data can outdate those.
+        outdated = outdated_builds(state) | {key: reason for key, reason in current.items() if reason}
         queried = [
             query_listing(database, file, outdated, seconds) for file in report_queries(lab.catalog, lab.paths).values()
         ]

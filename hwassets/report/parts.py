@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hwassets.base.json_values import json_value
+from hwassets.output.json_values import json_value
 
 
 @dataclass

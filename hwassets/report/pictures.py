@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import HwassetsError, UsageError
-from hwassets.base.plots import Rows, add_note, grouped, origins
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.querying.comparison import compare
+from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.querying.named_queries import named_query
-from hwassets.lab.querying.names import lab_short_names
 from hwassets.lab.querying.queries import rows_of, users_query
 from hwassets.lab.querying.suggestions import suggestions
+from hwassets.output.plots import Rows, add_note, grouped, origins
 from hwassets.plugins import Plot
+from hwassets.regressions.comparison import compare
 from hwassets.regressions.findings import findings
 from hwassets.regressions.histories import Series, drawn_series, find_series, histories
+from hwassets.regressions.names import lab_short_names
 from hwassets.regressions.plots import comparison_plot, history_plot
 
 if TYPE_CHECKING:

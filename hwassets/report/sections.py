@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from hwassets.base.readers import Catalog
 from hwassets.lab.building.assets import Asset, Png
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.sql_files import SqlFile, sql_files
 from hwassets.lab.lab import Lab
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.sql_files import SqlFile, sql_files
 from hwassets.plugins import ReportSection, ReportTopic
+from hwassets.plugins.catalog import Catalog
 
 MAX_PLOTS = 6
 _ATTENTION_QUERIES = ("worst_regressions", "problems")

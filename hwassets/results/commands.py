@@ -8,8 +8,8 @@ import click
 
 from hwassets.base.command_line import PATH, lab_root, power_arguments, power_options
 from hwassets.base.errors import UsageError, excerpt
-from hwassets.base.masking import masked_arguments
-from hwassets.base.printing import print_err, print_out, print_warning
+from hwassets.output.masking import masked_arguments
+from hwassets.output.printing import print_err, print_out, print_warning
 
 
 @click.command(context_settings={"show_default": True, "allow_interspersed_args": False})
@@ -51,10 +51,10 @@ def measure(
 
     caller = Caller.of_this_process()
 
-    from hwassets.base.gpus import hardware_name
-    from hwassets.base.host import host_lock
-    from hwassets.base.meters.metering import Power
     from hwassets.base.settings import is_runtime
+    from hwassets.host.gpus import hardware_name
+    from hwassets.host.lock import host_lock
+    from hwassets.host.meters.metering import Power
     from hwassets.results import measuring
     from hwassets.results.assets import recording
     from hwassets.results.record import Record

@@ -2,11 +2,12 @@
 
 from hwassets.base.release import SHIPPED_SQL
 from hwassets.plugins import Domain, ReportSection
-from hwassets.results import asv, commands, plain_table
+from hwassets.results import commands
 from hwassets.results.assets.benchmarks import BenchmarkResults
-from hwassets.results.google_benchmark import GOOGLE_BENCHMARK
-from hwassets.results.hyperfine import HYPERFINE
-from hwassets.results.pytest_benchmark import PYTEST_BENCHMARK
+from hwassets.results.readers import asv, plain_table
+from hwassets.results.readers.google_benchmark import GOOGLE_BENCHMARK
+from hwassets.results.readers.hyperfine import HYPERFINE
+from hwassets.results.readers.pytest_benchmark import PYTEST_BENCHMARK
 
 DOMAIN = Domain(
     name="results",

@@ -16,10 +16,10 @@ from typing import Any
 
 import psutil
 
-from hwassets.base.energy import Loop, Trace, Window, energy_columns
 from hwassets.base.errors import HwassetsError, Unavailable, UsageError
-from hwassets.base.host import MEASURED_MARK
-from hwassets.base.meters.metering import Power, idle
+from hwassets.host.lock import MEASURED_MARK
+from hwassets.host.meters.energy import Loop, Trace, Window, energy_columns
+from hwassets.host.meters.metering import Power, idle
 from hwassets.results.caller import Caller, StandardInput
 
 Figure = dict[str, Any]

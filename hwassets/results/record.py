@@ -8,7 +8,7 @@ from typing import Any, SupportsFloat
 from hwassets.base.errors import BadRecord, UsageError, excerpt
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_remark
-from hwassets.results.plain_table import result_of
+from hwassets.results.readers.plain_table import result_of
 
 
 class Record:

@@ -142,4 +142,4 @@ def results_reader(
             yield BENCHMARK_RESULTS, pa.table([pa.array(cells, kind) for cells, kind in columns], schema=_SCHEMA)
         rows.summarise()
 
-    return Reader(kind, version, (BENCHMARK_RESULTS,), recognise, read, yields_to_plugins=True, by_structure=True)
+    return Reader(kind, version, (BENCHMARK_RESULTS,), recognise, read, by_structure=True)

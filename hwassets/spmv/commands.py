@@ -10,7 +10,7 @@ import click
 from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
 from hwassets.base.errors import HwassetsError, Refusal, UsageError
 from hwassets.base.paths import require_file
-from hwassets.base.printing import print_err, print_out, print_progress, print_warning
+from hwassets.output.printing import print_err, print_out, print_progress, print_warning
 
 _COUNT = click.IntRange(1)
 
@@ -56,11 +56,13 @@ def measure(
     **protocol: Any,
 ) -> None:
     """Time and meter one matrix, and print a JSON record that `ingest` reads."""
-    from hwassets.base import host
-    from hwassets.base.children import Launch
-    from hwassets.base.meters.detection import describe_meters
     from hwassets.base.settings import is_runtime
-    from hwassets.spmv import measurement, records
+    from hwassets.host import machine
+    from hwassets.host.children import Launch
+    from hwassets.host.lock import host_lock
+    from hwassets.host.meters.detection import describe_meters
+    from hwassets.spmv import measurement
+    from hwassets.spmv.readers import records
     from hwassets.spmv.workload import Protocol, Work
 
     protocol |= {"baseline_time_s": baseline_time, "baseline_delay_s": baseline_delay}
@@ -77,7 +79,7 @@ def measure(
     if debug:
         print_err("\n".join(describe_meters(metering.command)))
     try:
-        with host.host_lock(True, print_err):
+        with host_lock(True, print_err):
             row, _ = measurement.measure(
                 work, Protocol(**protocol), metering, Launch(), about, print_progress if debug else lambda _: None
             )
@@ -87,14 +89,16 @@ def measure(
         print_warning(str(remark))
     baseline = (protocol["baseline_time_s"], protocol["baseline_delay_s"]) if metering.wanted else None
     print_out(
-        json.dumps(records.to_record(row, host.cpu_name(), baseline, **keys, **({"DEVICE": device} if device else {})))
+        json.dumps(
+            records.to_record(row, machine.cpu_name(), baseline, **keys, **({"DEVICE": device} if device else {}))
+        )
     )
 
 
 def _matrix(file: Path | None, size: int | None, density: float | None) -> tuple[Any, dict[str, Any], dict[str, Any]]:
     """The matrix, its columns, and its keys in the record."""
     from hwassets.base.settings import checked
-    from hwassets.spmv.matrix_files import matrix_name
+    from hwassets.spmv.readers.matrix_files import matrix_name
     from hwassets.spmv.settings import SyntheticSettings
 
     if not (file is None) == (size is not None) == (density is not None):

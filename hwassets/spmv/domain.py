@@ -9,9 +9,9 @@ from hwassets.spmv import commands, plots, settings
 from hwassets.spmv.assets.matrices import Matrices, SyntheticMatrices
 from hwassets.spmv.assets.measuring import SpmvRecords
 from hwassets.spmv.assets.records import ImportedSpmv, SpmvPlots
-from hwassets.spmv.matrix_files import MATRIX
-from hwassets.spmv.records import RECORDS
-from hwassets.spmv.replay import H200, TRACE
+from hwassets.spmv.readers.matrix_files import MATRIX
+from hwassets.spmv.readers.records import RECORDS
+from hwassets.spmv.readers.replay import H200, TRACE
 
 _DEMO_SETTINGS = """\
 [spmv]

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from hwassets.base.children import Launch, run_child
-from hwassets.base.energy import Trace, energy_columns, sample_rows, spread
 from hwassets.base.errors import Unavailable
-from hwassets.base.meters import Meter
-from hwassets.base.meters.detection import choose_meter, meters_for
+from hwassets.host.children import Launch, run_child
+from hwassets.host.meters import Meter
+from hwassets.host.meters.detection import choose_meter, meters_for
+from hwassets.host.meters.energy import Trace, energy_columns, sample_rows, spread
 from hwassets.spmv import placement
 from hwassets.spmv.figures import Row, completed
 from hwassets.spmv.workload import Protocol, Work

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 
 from hwassets.base.errors import Unavailable
-from hwassets.base.host import read_sys, sysfs
+from hwassets.host.machine import read_sys, sysfs
 
 
 def _listed(text: str) -> set[int]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hwassets.base.plots import (
+from hwassets.output.plots import (
     MARKERS,
     Rows,
     add_legend,

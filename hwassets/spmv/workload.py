@@ -11,16 +11,16 @@ from typing import Any
 
 import psutil
 
-from hwassets.base import host
 from hwassets.base.content import Content
-from hwassets.base.energy import Loop, Window
 from hwassets.base.errors import HwassetsError
-from hwassets.base.meters.metering import idle_window
 from hwassets.base.readers import Notes
+from hwassets.host import machine
+from hwassets.host.meters.energy import Loop, Window
+from hwassets.host.meters.metering import idle_window
 from hwassets.spmv import placement
 from hwassets.spmv.kernels import Kernel, prepare
 from hwassets.spmv.matrices import Synthetic
-from hwassets.spmv.matrix_files import load_matrix
+from hwassets.spmv.readers.matrix_files import load_matrix
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def run(work: Work, protocol: Protocol) -> Iterator[Ready | int | tuple[Loop, fl
         "stored": len(matrix.values),
         "threads": len(cpus),
     }
-    columns |= {"hardware": kernel.gpu_name or host.cpu_name(), "affinity": placement.cpu_list(cpus)}
+    columns |= {"hardware": kernel.gpu_name or machine.cpu_name(), "affinity": placement.cpu_list(cpus)}
     columns["fits_in_cache"] = cache and columns["bytes_per_spmv"] <= cache
     columns["caveats"] = [f"its threads span {nodes} NUMA nodes"] if nodes > 1 else []
     columns["caveats"] += [kernel.caveat] if kernel.caveat else []

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hwassets.base.errors import HwassetsError
-from hwassets.models.inputs import Feed, Input, read_feeds
+from hwassets.models.graphs.inputs import Feed, Input, read_feeds
 
 _FEWEST = 3
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from hwassets.base.command_line import PATH
-from hwassets.base.printing import counted, print_out, print_warning
+from hwassets.output.printing import counted, print_out, print_warning
 
 
 @click.group()

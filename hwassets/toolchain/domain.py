@@ -7,7 +7,7 @@ from hwassets.toolchain import commands, settings
 from hwassets.toolchain.assets.configs import ToolchainConfigs
 from hwassets.toolchain.assets.files import ToolchainReports
 from hwassets.toolchain.assets.models import QuantisationPreviews, ToolchainFit
-from hwassets.toolchain.reports import REPORT_FILE, REPORT_FOLDER, toolchain_clutter
+from hwassets.toolchain.readers.reports import REPORT_FILE, REPORT_FOLDER, toolchain_clutter
 
 DOMAIN = Domain(
     name="toolchain",

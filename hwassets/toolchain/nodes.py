@@ -96,8 +96,8 @@ def read_graph(path: Path, axes: Mapping[str, int] | None = None) -> Iterator[Gr
     """Yields the graph with its shapes at these sizes of its axes. Run it in a child: shape inference can crash."""
     import onnx
 
-    from hwassets.models.onnx_parts import inputs_of, parse
-    from hwassets.models.onnx_shapes import Tensors
+    from hwassets.models.graphs.parts import inputs_of, parse
+    from hwassets.models.graphs.shapes import Tensors
 
     model = parse(path)
     opset = next((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), 0)

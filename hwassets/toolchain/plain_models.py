@@ -7,7 +7,7 @@ import onnx.inliner
 from onnx.numpy_helper import from_array, to_array
 
 from hwassets.base.errors import Unavailable
-from hwassets.models.onnx_shapes import evaluated
+from hwassets.models.graphs.shapes import evaluated
 
 _PER_CHANNEL_OPSET = 13
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hwassets.base.plots import Rows, add_legend, new_axes, plain
+from hwassets.output.plots import Rows, add_legend, new_axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import Unavailable
-from hwassets.models.agreement import Agreement, agreements
+from hwassets.models.measuring.agreement import Agreement, agreements
 from hwassets.toolchain.calibration import load_samples
 from hwassets.toolchain.choices import Choices
 
@@ -92,7 +92,7 @@ def preview(
     path: Path, calibration: Path, count: int, setting: Setting
 ) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]], str]]:
     """Yields the model's row, its layers', and whether the samples are made up. Every third sample is held out."""
-    from hwassets.models.onnx_parts import inputs_of
+    from hwassets.models.graphs.parts import inputs_of
     from hwassets.toolchain.masks import soften_masks
     from hwassets.toolchain.plain_models import load_plain
 

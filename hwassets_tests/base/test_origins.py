@@ -1,7 +1,7 @@
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.lab.catalog import built_in_catalog
+from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets_tests.specimens import specimens, write
 
 

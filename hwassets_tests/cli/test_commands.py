@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from hwassets.cli.main import run
-from hwassets_tests.ck_files import log, record
+from hwassets_tests.gemm.ck_files import log, record
 
 HOSTILE = "=1+1'); DROP TABLE gemm_runs; --"
 

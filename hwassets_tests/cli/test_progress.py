@@ -4,7 +4,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from hwassets_tests.ck_files import log
+from hwassets_tests.gemm.ck_files import log
 
 
 def test_a_terminal_gets_a_bar_and_stdout_a_line_for_each_asset(bench):

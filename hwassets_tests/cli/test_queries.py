@@ -5,10 +5,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from hwassets.lab.querying.named_queries import named_queries
-from hwassets_tests.ck_files import kernel, log, record
-from hwassets_tests.onnx_files import dense
-from hwassets_tests.regressions.test_regressions import night
-from hwassets_tests.toolchain.test_reports import KEYS
+from hwassets_tests.gemm.ck_files import kernel, log, record
+from hwassets_tests.models.onnx_files import dense
+from hwassets_tests.regressions.nights import night
+from hwassets_tests.toolchain.report_files import KEYS
 
 NASTY = "<img src=x onerror=alert(1)>"
 

@@ -7,20 +7,19 @@ import dagster as dg
 import pandas as pd
 import pytest
 
-from hwassets.cktile import training_set
-from hwassets.cktile.assets.gemm import CKTILE
 from hwassets.definitions import build_definitions
-from hwassets.defs.dynamic_partitions import DynamicPartitions
-from hwassets.defs.instance import open_instance
+from hwassets.defs.events.dynamic_partitions import DynamicPartitions
+from hwassets.defs.instance.opening import open_instance
+from hwassets.defs.instance.run_claims import OUR_RUN, claim_run, fail_dead_runs
 from hwassets.defs.names import Names
-from hwassets.defs.run_claims import OUR_RUN, claim_run, fail_dead_runs
-from hwassets.lab import provenance
-from hwassets.lab.storage.entries import Partition
-from hwassets_tests.ck_files import log, record, rocminfo
-from hwassets_tests.dagster_runs import click, latest
+from hwassets.gemm import training_set
+from hwassets.gemm.assets.runs import CKTILE
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage import provenance
+from hwassets_tests.gemm.ck_files import FP8, FP16, log, record, rocminfo
+from hwassets_tests.support.dagster_runs import click, latest
 
 GRID = DynamicPartitions(CKTILE, Names())
-FP16, FP8 = "gemm_universal-fp16-rcr", "gemm_universal-fp8-rcr"
 
 
 def test_the_definitions_load_and_every_asset_is_described(tmp_path):
@@ -200,7 +199,7 @@ def test_a_run_whose_process_died_is_marked_failed(bench):
 
 
 def test_a_run_that_is_not_ours_is_never_failed(bench, monkeypatch):
-    monkeypatch.setattr("hwassets.defs.run_claims._UNCLAIMED_SECONDS", -1)
+    monkeypatch.setattr("hwassets.defs.instance.run_claims._UNCLAIMED_SECONDS", -1)
     with open_instance(bench.lab) as instance:
         runs = [
             instance.add_run(dg.DagsterRun("ingest", status=dg.DagsterRunStatus.STARTED, tags=tags))

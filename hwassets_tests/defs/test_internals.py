@@ -24,8 +24,8 @@ from dagster_webserver.app import create_app_from_workspace_process_context
 
 import hwassets
 from hwassets.defs import internals
-from hwassets.defs.instance import open_instance
-from hwassets_tests.ck_files import log
+from hwassets.defs.instance.opening import open_instance
+from hwassets_tests.gemm.ck_files import log
 
 PACKAGE = Path(hwassets.__file__).parent
 CHECKED_WITH = "1.13"

@@ -1,12 +1,12 @@
 import numpy as np
 
 from hwassets.definitions import build_definitions
-from hwassets.defs.instance import open_instance
-from hwassets.defs.previews import _choices, preview_rows
+from hwassets.defs.events.previews import _choices, preview_rows
+from hwassets.defs.instance.opening import open_instance
 from hwassets.lab.warehouse.publish import published
-from hwassets_tests.dagster_runs import latest
-from hwassets_tests.models.test_factories import TROUBLE
-from hwassets_tests.onnx_files import dense
+from hwassets_tests.models.factories import TROUBLE
+from hwassets_tests.models.onnx_files import dense
+from hwassets_tests.support.dagster_runs import latest
 
 BUILT = "SELECT DISTINCT asset, config FROM materializations WHERE asset <> 'onnx_models'"
 

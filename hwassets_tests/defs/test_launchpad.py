@@ -6,11 +6,11 @@ import pytest
 from hwassets.base.errors import UsageError
 from hwassets.definitions import build_definitions, defs
 from hwassets.defs import internals
-from hwassets.defs.instance import open_instance
-from hwassets.defs.run_claims import OUR_RUN
-from hwassets.lab.storage.entries import Partition
+from hwassets.defs.instance.opening import open_instance
+from hwassets.defs.instance.run_claims import OUR_RUN
+from hwassets.lab.partitions import Partition
 from hwassets.mlpf.assets.training import MlpfEvents
-from hwassets_tests.ck_files import log
+from hwassets_tests.gemm.ck_files import log
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ import numpy as np
 from onnx import helper
 
 from hwassets.definitions import build_definitions
-from hwassets.defs.instance import open_instance
+from hwassets.defs.instance.opening import open_instance
 from hwassets.models.assets.imported_models import onnx_models
-from hwassets_tests.ck_files import log, rocminfo
-from hwassets_tests.dagster_runs import click, latest
-from hwassets_tests.models.test_factories import TROUBLE
-from hwassets_tests.onnx_files import dense, model
-from hwassets_tests.reports import report_blocks
+from hwassets_tests.gemm.ck_files import log, rocminfo
+from hwassets_tests.models.factories import TROUBLE
+from hwassets_tests.models.onnx_files import dense, model
+from hwassets_tests.support.dagster_runs import click, latest
+from hwassets_tests.support.reports import report_blocks
 
 
 def shown(bench, asset, check):

@@ -1,4 +1,4 @@
-"""Pins the internal tags in defs/events.py, by asking Dagster what the UI would show."""
+"""Pins the internal tags in defs/events/partition_events.py, by asking Dagster what the UI would show."""
 
 import dagster as dg
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
@@ -6,11 +6,11 @@ from dagster._core.definitions.partitions.context import partition_loading_conte
 from dagster._core.loader import LoadingContextForTest
 
 from hwassets.definitions import build_definitions
-from hwassets.defs.instance import open_instance
-from hwassets_tests.ck_files import kernel, log, record
-from hwassets_tests.dagster_runs import latest
-from hwassets_tests.defs.test_assets import FP16, click
-from hwassets_tests.onnx_files import dense
+from hwassets.defs.instance.opening import open_instance
+from hwassets_tests.defs.test_assets import click
+from hwassets_tests.gemm.ck_files import FP16, kernel, log, record
+from hwassets_tests.models.onnx_files import dense
+from hwassets_tests.support.dagster_runs import latest
 
 BUILT_ON_REQUEST = ("gemm_picker", "gemm_picker_scores", "gemm_shortlist")
 
@@ -86,7 +86,7 @@ def test_a_pair_that_no_file_has_is_not_missing_until_one_comes(bench):
 
 
 def test_the_sensor_draws_every_plot_that_a_large_ingest_left_to_it(bench, monkeypatch):
-    monkeypatch.setattr("hwassets.defs.sources.DETAILED_PARTITIONS", 1)
+    monkeypatch.setattr("hwassets.defs.inbox.sources.DETAILED_PARTITIONS", 1)
     for number in range(12):
         bench.drop(f"gpu{number}/x.log", log(32 + number))
     bench.cli("ingest")

@@ -5,12 +5,12 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
-from hwassets.defs.instance import open_instance
-from hwassets_tests.ck_files import log
-from hwassets_tests.conftest import Bench
+from hwassets.defs.instance.opening import open_instance
 from hwassets_tests.docs.pages import DOCS, blocks, commands, follow, section
-from hwassets_tests.reports import report_blocks
-from hwassets_tests.server import materialize_all, serving, wait_for_runs
+from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.reports import report_blocks
+from hwassets_tests.support.server import materialize_all, serving, wait_for_runs
 
 EXAMPLE = DOCS / "examples/thermal.py"
 TRY_IT = list(commands(section("extending.md", "Try the example")))

@@ -3,10 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from hwassets_tests.conftest import Bench
 from hwassets_tests.docs.pages import commands, follow, section
-from hwassets_tests.reports import report_blocks
-from hwassets_tests.server import serving, wait_for, wait_for_runs
+from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.reports import report_blocks
+from hwassets_tests.support.server import serving, wait_for, wait_for_runs
 
 ON_THE_COMMAND_LINE = list(commands(section("tutorial.md", "On the command line")))
 

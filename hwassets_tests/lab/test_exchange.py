@@ -15,31 +15,11 @@ from hwassets.lab.intake.corrections import forget, relabel
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import publish
 from hwassets.regressions.acceptance import accept, take_back
-from hwassets_tests.ck_files import log, rocminfo
-from hwassets_tests.conftest import Bench
+from hwassets_tests.gemm.ck_files import log, rocminfo
+from hwassets_tests.lab.moving import ALL, assert_moves_whole, beside
 from hwassets_tests.old_labs import LABS
 from hwassets_tests.regressions.histories import load, steady
-
-ALL = "SELECT * REPLACE (list_sort(map_entries(labels))::VARCHAR AS labels) FROM measurements ORDER BY ALL"
-
-
-def beside(bench, name="other"):
-    return Bench(bench.root.with_name(name), bench._capture)
-
-
-def assert_moves_whole(bench):
-    archive, other = bench.root.with_name("all.tar.gz"), beside(bench)
-    bench.cli("export", "-o", archive)
-    other.cli("import", archive)
-    assert other.rows(ALL) == bench.rows(ALL) != []
-    commits = other.lab.state().head, bench.lab.state().head
-    for lab in (other, bench):
-        assert "imported 0 sources and 0 built results" in lab.cli("import", archive).out
-    assert (other.lab.state().head, bench.lab.state().head) == commits
-    for command in ("ingest", "gc", "rebuild", "status", "report"):
-        other.cli(command)
-    assert other.rows(ALL) == bench.rows(ALL)
-    return other
+from hwassets_tests.support.bench import Bench
 
 
 @pytest.fixture

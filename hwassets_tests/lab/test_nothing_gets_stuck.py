@@ -13,9 +13,9 @@ import pytest
 
 from hwassets.lab.warehouse.publish import publish
 from hwassets_tests import faults
-from hwassets_tests.ck_files import log
+from hwassets_tests.gemm.ck_files import log
 from hwassets_tests.lab.storage.test_concurrency import start
-from hwassets_tests.server import wait_for
+from hwassets_tests.support.server import wait_for
 
 ENDLESS = "WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t) SELECT max(n) AS n FROM t"
 GROUP, OTHER_GROUP = 61000, 61001

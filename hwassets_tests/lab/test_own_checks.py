@@ -2,9 +2,9 @@ import dagster as dg
 import pytest
 
 from hwassets.definitions import build_definitions
-from hwassets.defs.instance import open_instance
-from hwassets_tests.ck_files import kernel, log
+from hwassets.defs.instance.opening import open_instance
 from hwassets_tests.docs.pages import DOCS, blocks
+from hwassets_tests.gemm.ck_files import kernel, log
 
 
 @pytest.fixture

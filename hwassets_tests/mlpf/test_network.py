@@ -6,17 +6,17 @@ import pytest
 import torch
 
 from hwassets.mlpf.architecture import DETECTORS, from_hyperparameters
-from hwassets.mlpf.experiments import architecture_of
 from hwassets.mlpf.jets import anti_kt
 from hwassets.mlpf.loss import losses
 from hwassets.mlpf.network import Mlpf
+from hwassets.mlpf.readers.experiments import architecture_of
 from hwassets.mlpf.settings import BUILT_IN, MlpfSettings
 from hwassets.mlpf.subject import load_network
 from hwassets.mlpf.toy_detector import _event
-from hwassets.models.export import export
 from hwassets.models.subject import Factory
-from hwassets_tests.conftest import SAMPLES
+from hwassets.models.validation.export import export
 from hwassets_tests.mlpf.experiments import write_experiment
+from hwassets_tests.support.samples import SAMPLES
 
 OUTPUTS = ("bid", "id", "momentum", "pu")
 

@@ -5,12 +5,12 @@ import sys
 import pytest
 
 from hwassets.mlpf.event_sets import write_event_set
-from hwassets.mlpf.experiments import architecture_of
+from hwassets.mlpf.readers.experiments import architecture_of
 from hwassets.mlpf.settings import MlpfSettings
 from hwassets.mlpf.training import train
-from hwassets_tests.conftest import SAMPLES
-from hwassets_tests.dagster_runs import click
 from hwassets_tests.mlpf.experiments import write_experiment
+from hwassets_tests.support.dagster_runs import click
+from hwassets_tests.support.samples import SAMPLES
 
 QUICK = '[mlpf]\nprofile = "quick"\ntoy_elements = 16\nvalidation_events = { cpu = 2 }\n'
 

@@ -1,39 +1,18 @@
 import collections
 import contextlib
-import gzip
 import io
 import os
 
 import pytest
-import safetensors.torch
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
-from hwassets.models.checkpoints import checkpoint_rows
-from hwassets.models.state_dicts import format_of, read_state_dict
-
-
-def network():
-    return torch.nn.Sequential(torch.nn.Linear(3, 4), torch.nn.BatchNorm1d(4))  # 12 + 4, then 4 x 4 + 1
-
-
-def saved(value, **options):
-    torch.save(value, data := io.BytesIO(), **options)
-    return data.getvalue()
-
-
-FORMS = {
-    "bare": lambda: saved(network().state_dict()),
-    "gzipped": lambda: gzip.compress(saved(network().state_dict())),
-    "with an optimiser": lambda: saved({"model": network().state_dict(), "optimizer": {"exp_avg": torch.ones(99)}}),
-    "in a tuple": lambda: saved((network().state_dict(), {"state": {0: torch.ones(9)}, "param_groups": []})),
-    "whole module": lambda: saved(network()),
-    "legacy": lambda: saved(network().state_dict(), _use_new_zipfile_serialization=False),
-    "safetensors": lambda: safetensors.torch.save(network().state_dict()),
-}
+from hwassets.models.readers.checkpoints import checkpoint_rows
+from hwassets.models.readers.state_dicts import format_of, read_state_dict
+from hwassets_tests.models.checkpoint_files import FORMS, network, saved
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -10,11 +10,11 @@ import torch
 
 from hwassets.base.errors import HwassetsError
 from hwassets.models import Event, Subject
-from hwassets.models.calling import bind_inputs, output_tensors
-from hwassets.models.export import export
-from hwassets.models.runtimes import Setup, TorchRunner
-from hwassets.models.stock_attention import exportable_attention
-from hwassets.models.variants import BASELINE
+from hwassets.models.running.calling import bind_inputs, output_tensors
+from hwassets.models.running.runtimes import Setup, TorchRunner
+from hwassets.models.running.variants import BASELINE
+from hwassets.models.validation.export import export
+from hwassets.models.validation.stock_attention import exportable_attention
 
 
 @pytest.fixture(autouse=True)

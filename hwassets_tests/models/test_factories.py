@@ -1,24 +1,10 @@
 import shutil
 import threading
 
-from hwassets.base.host import host_lock
-from hwassets.defs.instance import open_instance
-from hwassets_tests.dagster_runs import click, latest
-
-TROUBLE = """
-import torch
-from hwassets.models import Event, Subject
-
-class Model(torch.nn.Module):
-    def forward(self, x):
-        if x.shape[1] == 9:
-            return x * torch.ones(2**31).sum()
-        return x + 1 if x.shape[1] == 2 else x / (x.shape[1] - 3)  # tracing keeps the first branch only
-
-def build():
-    events = [Event(n, {"x": torch.ones(1, n)}) for n in (2, 3, 4, 9)]
-    return Subject(model=Model(), events=events, dynamic_axes={"x": {1: "n"}})
-"""
+from hwassets.defs.instance.opening import open_instance
+from hwassets.host.lock import host_lock
+from hwassets_tests.models.factories import TROUBLE
+from hwassets_tests.support.dagster_runs import click, latest
 
 
 def test_the_documented_factory_is_exported_validated_and_plotted(bench, request):

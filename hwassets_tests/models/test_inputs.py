@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwassets.base.errors import HwassetsError
-from hwassets.models.inputs import Input, read_feeds
-from hwassets.models.workloads import Sweep, plan
+from hwassets.models.graphs.inputs import Input, read_feeds
+from hwassets.models.measuring.workloads import Sweep, plan
 
 VOICE = [
     Input("ids", "int64", ("batch", "phonemes")),

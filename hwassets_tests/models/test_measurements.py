@@ -8,12 +8,12 @@ import onnx
 import pytest
 from onnx.helper import make_node
 
-from hwassets.models.agreement import Agreement, Tolerance
-from hwassets.models.profiling import node_times, run_profiled
-from hwassets.models.runtimes import Setup
-from hwassets.models.workloads import Sweep, counted_workloads
-from hwassets_tests.models.test_snapshots import cached
-from hwassets_tests.onnx_files import endless, layers, model
+from hwassets.models.measuring.agreement import Agreement, Tolerance
+from hwassets.models.measuring.profiling import node_times, run_profiled
+from hwassets.models.measuring.workloads import Sweep, counted_workloads
+from hwassets.models.running.runtimes import Setup
+from hwassets_tests.models.hub_files import cached
+from hwassets_tests.models.onnx_files import endless, layers, model
 
 SAMPLES = np.random.default_rng(1).normal(size=(3, 5, 8)).astype("f")
 

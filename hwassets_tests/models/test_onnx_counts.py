@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from hwassets.models.onnx_graphs import describe
-from hwassets.models.onnx_macs import count_macs
+from hwassets.models.graphs.description import describe
+from hwassets.models.graphs.macs import count_macs
 from hwassets.toolchain.fit import fit
 from hwassets.toolchain.nodes import read_graph
-from hwassets_tests.onnx_files import model
+from hwassets_tests.models.onnx_files import model
 
 
 def described(tmp_path, proto):

@@ -1,8 +1,8 @@
 import onnx
 import pytest
 
-from hwassets.base.children import ChildFailed, run_child
-from hwassets_tests.onnx_files import LIGHT, dense, endless
+from hwassets.host.children import ChildFailed, run_child
+from hwassets_tests.models.onnx_files import LIGHT, dense, endless
 
 SETTINGS = '[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.05\n'
 

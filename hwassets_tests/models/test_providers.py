@@ -4,9 +4,9 @@ import onnxruntime
 import pytest
 
 from hwassets.base.errors import Unavailable
-from hwassets.models import runtimes
-from hwassets.models.runtimes import OnnxRunner, Setup
-from hwassets_tests.onnx_files import dense
+from hwassets.models.running import runtimes
+from hwassets.models.running.runtimes import OnnxRunner, Setup
+from hwassets_tests.models.onnx_files import dense
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from torch import bfloat16, float8_e4m3fn, float16, int8, int32, uint8, uint32
 
 from hwassets.base.content import Content
 from hwassets.base.readers import Notes
-from hwassets.models.snapshots import SNAPSHOT
+from hwassets.models.readers.model_folders import SNAPSHOT
 from hwassets_tests.specimens import write
 
 WEIGHTS_AND_BIAS = 128 * 32 + 32

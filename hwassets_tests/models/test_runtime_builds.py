@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hwassets.models.runtime_builds import installed_version
+from hwassets.models.running.runtime_builds import installed_version
 from hwassets_tests.specimens import write
 
 # In a process of its own, with only the fake packages in sight: versions are looked up once.

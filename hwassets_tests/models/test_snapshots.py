@@ -1,6 +1,5 @@
 """Hugging Face folders, laid out as its client leaves them, with small models of our own."""
 
-import hashlib
 import json
 
 import numpy as np
@@ -12,26 +11,14 @@ from hwassets.base.content import Content
 from hwassets.base.readers import Notes
 from hwassets.lab.intake.corrections import forget
 from hwassets.models.assets.imported_models import onnx_models, references, versions
-from hwassets.models.naming import without_variant
-from hwassets.models.snapshots import SNAPSHOT
+from hwassets.models.readers.model_folders import SNAPSHOT
+from hwassets.models.readers.naming import without_variant
 from hwassets.models.tables import CHECKPOINTS
-from hwassets_tests.onnx_files import layers
+from hwassets_tests.models.hub_files import CONFIG, REVISION, cached
+from hwassets_tests.models.onnx_files import layers
 from hwassets_tests.specimens import write
 
-REVISION, CONFIG = "751bff37" * 5, '{"model_type": "bert"}'
 SIDE_FILES = {"config.json": CONFIG, "README.md": "# A model", "vocab.txt": "a\nb\n", "tokenizer.json": "{}"}
-
-
-def cached(hub, repository, files, revision=REVISION):
-    folder = hub / f"models--{repository.replace('/', '--')}"
-    write(folder / "refs/main", revision)
-    write(folder / f"trees/{revision}.json", "{}")
-    write(hub / "CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55")
-    for name, content in files.items():
-        data = content.encode() if isinstance(content, str) else content
-        (link := folder / "snapshots" / revision / name).parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(write(folder / "blobs" / hashlib.sha256(data).hexdigest(), data))
-    return folder / "snapshots" / revision
 
 
 def shards(*sizes, name="model-{}.safetensors", index="model.safetensors.index.json"):

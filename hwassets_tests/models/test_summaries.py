@@ -1,23 +1,9 @@
-import json
 from collections import defaultdict
 
 import pytest
 
-from hwassets_tests.conftest import SAMPLES
-
-
-def summary(device="cuda", **scenarios):
-    """Each variant is a list of size, seconds and error."""
-    entries = {
-        variant: [
-            {"event_idx": index, "size": size, "runtime": seconds, "oom": seconds is None}
-            | ({} if mae is None else {"mae": mae})
-            for index, (size, seconds, mae) in enumerate(events)
-        ]
-        for variant, events in scenarios.items()
-    }
-    system = {"cpu": "Some CPU", "gpu": "Some GPU", "device": device}
-    return json.dumps({"num_processed_events": 2, "train_loss": [3, 2.5], "system": system, "scenarios": entries})
+from hwassets_tests.models.summary_files import summary
+from hwassets_tests.support.samples import SAMPLES
 
 
 def test_the_fastest_is_the_fastest_that_passed_on_the_most_events(bench):

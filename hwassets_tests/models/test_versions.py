@@ -6,14 +6,15 @@ import pytest
 
 from hwassets.lab import lab as lab_module
 from hwassets.lab.intake.corrections import forget, relabel
-from hwassets.lab.storage.entries import Assertions, Partition
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import publish
 from hwassets.models.assets.benchmarks import OnnxBenchmarks
 from hwassets.models.assets.imported_models import onnx_models
 from hwassets.spmv.assets.matrices import imported_matrices
-from hwassets_tests.lab.test_exchange import beside
-from hwassets_tests.onnx_files import dense, layers
-from hwassets_tests.spmv.test_matrices import SMALL
+from hwassets_tests.lab.moving import beside
+from hwassets_tests.models.onnx_files import dense, layers
+from hwassets_tests.spmv.files import SMALL
 
 
 def paths(named):

@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 from onnx.helper import make_node
 
-from hwassets.pim.artifacts import load_artifact
 from hwassets.pim.compiler import compile_model
-from hwassets.pim.targets import built_in
-from hwassets_tests.onnx_files import model
+from hwassets.pim.formats.artifacts import load_artifact
+from hwassets.pim.formats.targets import built_in
+from hwassets_tests.models.onnx_files import model
 
 
 def target(cores=168, crossbars=96, rows=128, local=2**20):

@@ -7,13 +7,13 @@ import pytest
 from onnx.helper import make_node
 
 from hwassets.models.synthetic import write_vgg8
-from hwassets.pim import isa
-from hwassets.pim.artifacts import load_artifact
-from hwassets.pim.machine import Machine, Schedule
-from hwassets.pim.simulation import compare, references, simulate
-from hwassets.pim.targets import built_in, load_target
-from hwassets.pim.verifier import verify
-from hwassets_tests.onnx_files import dense, model
+from hwassets.pim.formats import isa
+from hwassets.pim.formats.artifacts import load_artifact
+from hwassets.pim.formats.targets import built_in, load_target
+from hwassets.pim.simulate.machine import Machine, Schedule
+from hwassets.pim.simulate.simulation import compare, references, simulate
+from hwassets.pim.verify.verifier import verify
+from hwassets_tests.models.onnx_files import dense, model
 from hwassets_tests.pim.networks import compiled, target, weights
 from hwassets_tests.pim.programs import READER, WRITER, write
 

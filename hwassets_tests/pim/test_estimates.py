@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pytest
 
-from hwassets.pim.period import _maximum_cycle_mean
-from hwassets_tests.conftest import SAMPLES
+from hwassets.pim.estimate.period import _maximum_cycle_mean
 from hwassets_tests.pim.programs import ld, record, recv, send, sync, wait, write
+from hwassets_tests.support.samples import SAMPLES
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import re
 import pytest
 
 from hwassets.base.errors import Refusal
-from hwassets.pim.artifacts import load_artifact
-from hwassets_tests.archives import tar
-from hwassets_tests.conftest import SAMPLES
+from hwassets.pim.formats.artifacts import load_artifact
 from hwassets_tests.pim.programs import READER, WRITER, files, record, send, st, sync, wait, write
+from hwassets_tests.support.archives import tar
+from hwassets_tests.support.samples import SAMPLES
 
 JSON_WRITER = [
     {"op": "sldi", "imm": 1024.0},

@@ -6,16 +6,16 @@ import onnx
 import pytest
 
 from hwassets.base.errors import HwassetsError, Unavailable
-from hwassets.pim import isa
-from hwassets.pim.artifacts import load_artifact
 from hwassets.pim.compiler import compile_model
-from hwassets.pim.machine import Machine, Schedule
-from hwassets.pim.simulation import compare, references, simulate
-from hwassets.pim.targets import built_in
-from hwassets.pim.verifier import verify
-from hwassets_tests.conftest import SAMPLES
-from hwassets_tests.onnx_files import LIGHT, dense
+from hwassets.pim.formats import isa
+from hwassets.pim.formats.artifacts import load_artifact
+from hwassets.pim.formats.targets import built_in
+from hwassets.pim.simulate.machine import Machine, Schedule
+from hwassets.pim.simulate.simulation import compare, references, simulate
+from hwassets.pim.verify.verifier import verify
+from hwassets_tests.models.onnx_files import LIGHT, dense
 from hwassets_tests.pim.networks import Graph, compiled, random_network, target
+from hwassets_tests.support.samples import SAMPLES
 
 NETWORKS = {
     "sum": lambda g: g("Sum", g.conv("x", 6, 6), "x", g("Relu", "x"), g.random(6, 1, 1)),

@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from hwassets.pim import isa
-from hwassets.pim.artifacts import Artifact
-from hwassets.pim.verifier import verify
-from hwassets_tests.conftest import SAMPLES
+from hwassets.pim.formats import isa
+from hwassets.pim.formats.artifacts import Artifact
+from hwassets.pim.verify.verifier import verify
 from hwassets_tests.pim import programs
 from hwassets_tests.pim.programs import READER, WRITER, ld, record, recv, send, sldi, st, sync, wait, write
+from hwassets_tests.support.samples import SAMPLES
 
 
 def verified(*cores):

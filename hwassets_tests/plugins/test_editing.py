@@ -4,9 +4,9 @@ import pytest
 
 from hwassets.base.errors import HwassetsError
 from hwassets.lab.building.graph import assets_of
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition
 from hwassets.lab.warehouse.publish import publish
-from hwassets_tests.plugins.conftest import READINGS, edit
+from hwassets_tests.plugins.thermal import READINGS, edit
 
 GPU = Partition("gpu", None)
 DOUBLED = ('"celsius": celsius', '"celsius": 2 * celsius')

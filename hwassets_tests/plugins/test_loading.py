@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from hwassets.lab.building.graph import assets_of
-from hwassets_tests.ck_files import log
-from hwassets_tests.plugins.conftest import HEAT, READINGS, THERMAL, edit
+from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.plugins.thermal import HEAT, READINGS, THERMAL, edit
 
 PROJECT = """
 [build-system]

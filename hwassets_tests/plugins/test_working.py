@@ -1,7 +1,7 @@
 import pytest
 
-from hwassets_tests.ck_files import log
-from hwassets_tests.plugins.conftest import HEAT, READINGS, edit
+from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.plugins.thermal import HEAT, READINGS, edit
 
 
 def test_its_figures_are_compared_and_watched_for_regressions(thermal):

@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 
-from hwassets.lab.storage.upkeep import rebuild
+from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish
 from hwassets.regressions.acceptance import accept
-from hwassets_tests.conftest import Bench
 from hwassets_tests.regressions.histories import load, steady
-from hwassets_tests.regressions.test_regressions import night
+from hwassets_tests.regressions.nights import night
+from hwassets_tests.support.bench import Bench
 
 
 def failing(bench):

@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from hwassets_tests.ck_files import kernel
+from hwassets_tests.gemm.ck_files import kernel
 from hwassets_tests.regressions.histories import load, steady, table
-from hwassets_tests.regressions.test_regressions import night
+from hwassets_tests.regressions.nights import night
 
 
 def test_a_branch_neither_clears_mains_failure_nor_becomes_its_best(bench):

@@ -10,12 +10,12 @@ from hwassets.lab.intake.corrections import forget, relabel
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.storage.entries import Assertions
-from hwassets.lab.storage.upkeep import rebuild
+from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish, published
 from hwassets.regressions.histories import find_series
-from hwassets_tests.conftest import SAMPLES
 from hwassets_tests.regressions.histories import load, load_devices, steady, table
-from hwassets_tests.regressions.test_regressions import night
+from hwassets_tests.regressions.nights import night
+from hwassets_tests.support.samples import SAMPLES
 
 
 def test_a_step_is_told_with_its_commits_and_labels_and_fails_until_it_is_fixed(bench):

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from hwassets.base import markdown
+from hwassets.output import markdown
 from hwassets_tests.regressions.histories import steady, table
 
 

@@ -2,8 +2,8 @@
 
 from hwassets.report import citations
 from hwassets.report.excerpts import excerpts_of
-from hwassets_tests.ck_files import record
-from hwassets_tests.reports import report_blocks
+from hwassets_tests.gemm.ck_files import record
+from hwassets_tests.support.reports import report_blocks
 
 LEAK = "deploying to the cluster, with the phrase, open sesame"
 

@@ -5,11 +5,11 @@ from playwright.sync_api import expect
 
 from hwassets.report import page as report_page
 from hwassets.report import series
-from hwassets_tests.ck_files import kernel
-from hwassets_tests.onnx_files import dense
-from hwassets_tests.report.conftest import NASTY
-from hwassets_tests.reports import report_blocks
-from hwassets_tests.toolchain.test_reports import KEYS
+from hwassets_tests.gemm.ck_files import kernel
+from hwassets_tests.models.onnx_files import dense
+from hwassets_tests.report.sweeps import NASTY
+from hwassets_tests.support.reports import report_blocks
+from hwassets_tests.toolchain.report_files import KEYS
 
 
 def opened(bench, request, width=1200):

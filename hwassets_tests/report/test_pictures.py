@@ -9,9 +9,9 @@ from hwassets.regressions.findings import findings
 from hwassets.regressions.histories import find_series, histories
 from hwassets.report import pictures
 from hwassets.spmv import domain as spmv
-from hwassets_tests.ck_files import kernel, record
+from hwassets_tests.gemm.ck_files import kernel, record
 from hwassets_tests.regressions.histories import START
-from hwassets_tests.report.conftest import NASTY, SHAPES
+from hwassets_tests.report.sweeps import NASTY, SHAPES
 
 
 def texts(axes):

@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwassets.results.units import unit_of
-from hwassets_tests.cktile.test_other_tools import picked, read
-from hwassets_tests.conftest import SAMPLES
-from hwassets_tests.reports import report_blocks
+from hwassets_tests.support.reading import picked, read
+from hwassets_tests.support.reports import report_blocks
+from hwassets_tests.support.samples import SAMPLES
 
 TABLE = """benchmark,value,unit,size,commit,branch,measured_at
 total,1.5,ms,64,0123456,main,2026-03-01

@@ -2,14 +2,13 @@
 
 import json
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
-from hwassets_tests.cktile.test_other_tools import picked, read
-from hwassets_tests.conftest import SAMPLES
+from hwassets_tests.results.tool_files import OUTPUT
+from hwassets_tests.support.reading import picked, read
+from hwassets_tests.support.samples import SAMPLES
 
-OUTPUT = Path(__file__).with_name("output")
 MEDIANS = "SELECT subject, median(value) FROM measurements WHERE is_watched GROUP BY subject"
 
 

@@ -15,11 +15,10 @@ from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.readers import Notes
 from hwassets.spmv.matrices import Synthetic
-from hwassets.spmv.matrix_files import load_matrix
-from hwassets_tests.archives import tar
-from hwassets_tests.conftest import SAMPLES
-
-SMALL = "%%MatrixMarket matrix coordinate real symmetric\n% name: HB/small\n3 3 3\n1 1 1.5D+02\n2 1 -2\n3 3 0\n"
+from hwassets.spmv.readers.matrix_files import load_matrix
+from hwassets_tests.spmv.files import SMALL
+from hwassets_tests.support.archives import tar
+from hwassets_tests.support.samples import SAMPLES
 
 
 def dense(folder, content):

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from hwassets.base.errors import HwassetsError
-from hwassets.defs.instance import open_instance
+from hwassets.defs.instance.opening import open_instance
 from hwassets.spmv.kernels import check_product, prepare
 from hwassets.spmv.matrices import Matrix, Synthetic
-from hwassets_tests.dagster_runs import latest
-from hwassets_tests.spmv.test_matrices import SMALL
+from hwassets_tests.spmv.files import SMALL
+from hwassets_tests.support.dagster_runs import latest
 
 QUICK = ["spmv", "measure", "-ss", "500", "-sd", "0.01", "--backend", "scipy", "--baseline-delay", "0"]
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from hwassets.defs.instance import open_instance
+from hwassets.defs.instance.opening import open_instance
 from hwassets.toolchain.choices import choose
 from hwassets.toolchain.configs import analysis_arguments, generate, load_template
-from hwassets_tests.conftest import SAMPLES
+from hwassets_tests.support.samples import SAMPLES
 
 TEMPLATE = '{ # mine\n "dynasty": {"url": "a//b#c",}, /* x\n y */'
 TEMPLATE += ' "knerex": {}, // z\n "compiler_piano": {}, "mode_run": {"old": true}}'

@@ -10,8 +10,8 @@ from hwassets.toolchain.fit import fit
 from hwassets.toolchain.nodes import read_graph
 from hwassets.toolchain.operators import SUPPORT
 from hwassets.toolchain.preview import Setting, preview
-from hwassets_tests.conftest import SAMPLES
-from hwassets_tests.onnx_files import LIGHT, model
+from hwassets_tests.models.onnx_files import LIGHT, model
+from hwassets_tests.support.samples import SAMPLES
 
 PLATFORMS = (520, 720, 530, 730)
 IMAGE = [1, 4, 32, 32]

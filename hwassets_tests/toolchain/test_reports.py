@@ -2,14 +2,9 @@ import json
 
 import pytest
 
-from hwassets_tests.conftest import SAMPLES
+from hwassets_tests.support.samples import SAMPLES
+from hwassets_tests.toolchain.report_files import KEYS
 
-KEYS = {
-    "docker_version": "kneron/toolchain:v0.30.0",
-    "kdp720/ip_eval/fps": "50",
-    "kdp720/ip_eval/ITC(ms)": "20.0 ms",
-    "kdp720/ip_eval/cpu_node": "Log: /a/b//Pow: /c",
-}
 NODES = [
     ["", "node", "type", "node backend", "runtime(ms)"],
     ["0", "a&amp;b", "NPU", "f", "1.5"],

@@ -1,7 +1,7 @@
 -- Our estimates, and the reports of pimsim-nn.
 SELECT
     concat('our estimate', ', compiled by ' || compiler) AS subject,
-    -- An estimate from before release 0.8.0 has no steady period.
+    -- A stored estimate may lack the steady period.
     [figure FOR figure IN [
         ('latency_ns', latency_ns, 'ns', 'lower', false), ('period_ns', period_ns, 'ns', 'lower', false),
         ('steady_period_ns', steady_period_ns, 'ns', 'lower', true), ('energy_pj', energy_pj, 'pJ', 'lower', true)

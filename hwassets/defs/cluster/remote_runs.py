@@ -8,7 +8,7 @@ import dagster as dg
 
 from hwassets.base.errors import HwassetsError
 from hwassets.defs import internals
-from hwassets.defs.run_claims import fail_dead_runs
+from hwassets.defs.instance.run_claims import fail_dead_runs
 
 _POLL_SECONDS = 0.5
 

@@ -9,14 +9,14 @@ from celery.exceptions import Ignore
 from dagster_celery.tasks import create_execute_job_task
 from kombu import Queue
 
-from hwassets.base.children import die_with_parent
 from hwassets.defs import internals
 from hwassets.defs.cluster.run_launcher import DeviceRunLauncher
 from hwassets.defs.cluster.workers import Worker, alive, take
-from hwassets.defs.instance import dagster_home, open_instance
+from hwassets.defs.instance.opening import dagster_home, open_instance
+from hwassets.host.children import die_with_parent
+from hwassets.lab.folder.paths import LAB_VARIABLE
 from hwassets.lab.lab import Lab
-from hwassets.lab.paths import LAB_VARIABLE
-from hwassets.lab.provenance import WORKER_VARIABLE, host_name
+from hwassets.lab.storage.provenance import WORKER_VARIABLE, host_name
 
 
 def serve(lab: Lab, redis: str, device: str) -> None:

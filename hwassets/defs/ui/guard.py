@@ -10,8 +10,8 @@ from starlette.websockets import WebSocketClose
 
 from hwassets.base.keys import fingerprint
 from hwassets.defs.ui.address import Address
-from hwassets.lab.paths import UI_TOKEN_FILE, LabPaths
-from hwassets.lab.provenance import host_name
+from hwassets.lab.folder.paths import UI_TOKEN_FILE, LabPaths
+from hwassets.lab.storage.provenance import host_name
 
 _COOKIE_SECONDS = 30 * 24 * 3600
 _NO_TOKEN = f"""This lab needs its token.

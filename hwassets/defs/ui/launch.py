@@ -11,11 +11,11 @@ from typing import NoReturn
 
 import msgspec
 
-from hwassets.defs.instance import dagster_home
+from hwassets.defs.instance.opening import dagster_home
 from hwassets.defs.names import ADDRESS_VARIABLE, SIGNALS_VARIABLE
 from hwassets.defs.ui.address import Address
+from hwassets.lab.folder.paths import LAB_VARIABLE, SHIPPED
 from hwassets.lab.lab import Lab
-from hwassets.lab.paths import LAB_VARIABLE, SHIPPED
 
 
 def become_dagster(lab: Lab, address: Address) -> NoReturn:

@@ -8,7 +8,7 @@ import signal
 import sys
 from typing import TYPE_CHECKING
 
-from hwassets.base.children import die_with_parent
+from hwassets.host.children import die_with_parent
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
@@ -39,7 +39,7 @@ def _guarded(app: "ASGIApp") -> "ASGIApp":
     from hwassets.defs.ui.address import Address
     from hwassets.defs.ui.guard import Guard, cookie_name
     from hwassets.defs.ui.token_file import read_token
-    from hwassets.lab.paths import LabPaths
+    from hwassets.lab.folder.paths import LabPaths
 
     paths, address = LabPaths(), msgspec.json.decode(os.environ[ADDRESS_VARIABLE], type=Address)
     return Guard(app, address, read_token(paths), cookie_name(paths))

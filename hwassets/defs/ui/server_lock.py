@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import psutil
 
 from hwassets.base.errors import HwassetsError
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.provenance import host_name
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.storage.provenance import host_name
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.files import replacing
-from hwassets.lab.paths import LabPaths
+from hwassets.lab.folder.paths import LabPaths
 
 _TOKEN_BYTES = 24
 _TOKEN = re.compile(rb"[\w-]{32,200}")

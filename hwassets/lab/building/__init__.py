@@ -1,1 +1,1 @@
-"""What an asset is, when one of its partitions is out of date, and how that is built. Nothing here imports Dagster."""
+"""Assets and their builds: the classes that domains subclass, what is stale, and the plan of a build."""

@@ -1,19 +1,21 @@
-"""What an asset is to hwassets: its partitions, why one is out of date, and how one is built."""
+"""What an asset is to hwassets: its partitions, what each depends on, and how one is built."""
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
-from hwassets.base.readers import Catalog, Feed
 from hwassets.base.tables import Table
+from hwassets.lab.building.builds import BuildInputs
+from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.partitions import Partition, PartitionScheme
+from hwassets.lab.storage.entries import Materialized
+from hwassets.plugins.catalog import Catalog, Feed
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,9 @@ class Asset(ABC):
     """Whether to drop a partition that `partitions` no longer lists, such as a config that left the settings."""
     options: type[BuildOptions] = BuildOptions
     overrides: Mapping[str, Any] = MappingProxyType({})
-    """The options that were set in the launchpad for this run."""
-    log: Callable[[str], None] = staticmethod(lambda _: None)
-    """Reports progress during a run. The command line always prints a message that starts with `warning: `."""
+    """The options that were set in the launchpad for this Dagster run."""
+    reporter = Reporter()
+    """Takes the progress and the warnings of a build."""
 
     def __init__(self, catalog: Catalog | None = None) -> None:
         self.description = self.description or (self.tables[0].description if self.tables else "")
@@ -72,9 +74,11 @@ class Asset(ABC):
         """The name of the asset that stands for its sources in Dagster's graph, if it has sources."""
         return None
 
-    def for_run(self, overrides: Mapping[str, Any], log: Callable[[str], None]) -> Self:
+    def configured(self, overrides: Mapping[str, Any], reporter: Reporter) -> Self:
+        """Returns a copy for one Dagster run."""
         asset = copy.copy(self)
-        asset.overrides, asset.log = overrides, log
+        asset.overrides = overrides
+        asset.reporter = reporter
         return asset
 
     @abstractmethod
@@ -93,21 +97,17 @@ class Asset(ABC):
         built = lab.state().partitions(self.name) if self.prunes else {}
         return [built[partition] for partition in built.keys() - self.partitions(lab)] if built else []
 
-    def upstream_builds(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, Sequence[Materialized]]:
-        """Returns the builds that each partition would be made from now."""
-        return {}
+    def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
+        """Says what each partition would be built from now. An imported asset's sources are not among that."""
+        return ()
 
     def about_host(self, lab: Lab) -> list[str]:
         """Returns lines for `status` on what this host has or lacks for the asset."""
         return []
 
     @abstractmethod
-    def stale(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, str]:
-        """Returns those of the partitions that need building, each with the reason."""
-
-    @abstractmethod
-    def run(self, lab: Lab, partition: Partition, force: bool) -> None:
-        """Builds and commits one partition."""
+    def materialize(self, lab: Lab, partition: Partition, force: bool) -> None:
+        """Builds and stores one partition."""
 
     @property
     def has_details(self) -> bool:

@@ -1,4 +1,4 @@
-"""Builds one partition of a computed asset: what it depends on, whether that changed, and the commit of its results."""
+"""Builds one partition of a computed asset: what it depends on, and the storing of its results."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +8,10 @@ from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch
 from hwassets.lab.lab import Lab
-from hwassets.lab.provenance import host_name, new_id, worker_name
-from hwassets.lab.storage.entries import Materialized, Partition, now, stored_files
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Materialized, now
+from hwassets.lab.storage.provenance import host_name, new_id, worker_name
 from hwassets.lab.storage.state import State
-from hwassets.lab.storage.store import Store
-
-NEVER_BUILT = "it has not been built"
 
 
 @dataclass(frozen=True)
@@ -43,30 +41,13 @@ class Built:
     exports: Mapping[str, str] = field(default_factory=dict)
     """Maps a path in the lab's exports/ to the name of the artifact to copy there."""
     note: str | None = None
-
-
-def why_stale(state: State, store: Store, inputs: BuildInputs) -> str | None:
-    """Returns the reason to build the partition, or None if it is up to date."""
-    last = state.current.get((inputs.asset, inputs.partition))
-    if last is None:
-        return NEVER_BUILT
-    reasons = ["its code changed"] if last.code_version != inputs.code_version else []
-    before = _input_versions([state.materializations[key] for key in last.inputs])
-    reasons += [f"{name} changed" for name in _changed(before, _input_versions(inputs.builds))]
-    if set(last.sources) != set(inputs.sources):
-        reasons.append("its sources changed")
-    reasons += [f"the setting {name} changed" for name in _changed(last.settings, _as_text(inputs.settings))]
-    reasons += [
-        f"{name} went from {last.libraries.get(name, 'unused')} to {inputs.libraries.get(name, 'unused')}"
-        for name in _changed(last.libraries, _as_text(inputs.libraries))
-    ]
-    if not all(map(store.has, stored_files(last))):
-        reasons.append("its files are missing from the store")
-    return ", ".join(reasons) or None
+    """Why it is empty, or what it left out."""
+    caveat: str | None = None
+    """Why its figures need care. A regression that starts with this build repeats it."""
 
 
 def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumulates: bool = False) -> Materialized:
-    """Runs `make` in a private folder and commits what it gives. Does not publish."""
+    """Runs `make` in a private folder and stores what it gives. Does not publish."""
     with lab.store.staging() as staging:
         folder = staging.scratch()
         folder.mkdir()
@@ -83,10 +64,11 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             host=host_name(),
             worker=worker_name(),
             rows=built.rows,
-            dagster_run_id=lab.run_id,
+            dagster_run_id=lab.dagster_run_id,
             note=built.note,
-            settings=_as_text(inputs.settings),
-            libraries=_as_text(inputs.libraries),
+            caveat=built.caveat,
+            settings=as_text(inputs.settings),
+            libraries=as_text(inputs.libraries),
             inputs=[upstream.materialization_id for upstream in inputs.builds],
             sources=list(inputs.sources),
             accumulates=accumulates,
@@ -95,7 +77,7 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             exports=dict(built.exports),
             takes_labels=True,
         )
-        with lab.commit(staging) as transaction:
+        with lab.transaction(staging) as transaction:
             state = transaction.state
             sources = set(inputs.sources).union(*map(state.sources_of, inputs.builds))
             if state.retracted.intersection(entry.inputs) or any(state.sources[key].forgotten for key in sources):
@@ -117,13 +99,5 @@ def _check_exports(built: Materialized, state: State) -> None:
             raise HwassetsError(f"it exports to {path}, as the partition {taken[path].partition} does")
 
 
-def _as_text(values: Mapping[str, object]) -> dict[str, str]:
+def as_text(values: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value) for name, value in values.items()}
-
-
-def _input_versions(inputs: Sequence[Materialized]) -> dict[str, str]:
-    return {f"{built.asset} [{built.partition}]": built.data_version for built in inputs}
-
-
-def _changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    return sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))

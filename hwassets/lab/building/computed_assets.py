@@ -1,28 +1,25 @@
 """Assets that are computed or measured from other assets and from settings."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import HwassetsError, Unavailable
-from hwassets.base.host import host_lock
+from hwassets.host.lock import host_lock
 from hwassets.lab.building import builds
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import covers
-from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.partitions import Partition, covers
+from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.warehouse.publish import published
-
-_HOST_FACTS = ("hardware", "meter")
 
 
 class InputsChanged(HwassetsError):
-    """Another run changed a partition's inputs while it was being built."""
+    """Another process changed a partition's inputs while it was being built."""
 
 
 class ComputedAsset(Asset):
@@ -55,18 +52,7 @@ class ComputedAsset(Asset):
                 raise InputsChanged("its inputs keep changing; try again when the other runs are done")
             yield database
 
-    def upstream_builds(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, Sequence[Materialized]]:
-        return {one.partition: one.builds for one in self.all_build_inputs(lab, partitions)} if self.deps else {}
-
-    def stale(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, str]:
-        state = lab.state()
-        wanted = self.all_build_inputs(lab, partitions)
-        if self.measures and lab.settings().cluster:
-            wanted = (_as_on_its_worker(one, state.current.get((self.name, one.partition))) for one in wanted)
-        reasons = {inputs.partition: builds.why_stale(state, lab.store, inputs) for inputs in wanted}
-        return {partition: reason for partition, reason in reasons.items() if reason}
-
-    def run(self, lab: Lab, partition: Partition, force: bool) -> None:
+    def materialize(self, lab: Lab, partition: Partition, force: bool) -> None:
         for _ in range(2):
             try:
                 return self._build(lab, self.build_inputs(lab, partition))
@@ -105,17 +91,3 @@ class BulkComputedAsset(ComputedAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         return next(iter(self.all_build_inputs(lab, [partition])))
-
-
-def _as_on_its_worker(inputs: BuildInputs, last: Materialized | None) -> BuildInputs:
-    """The main host cannot see a worker's hardware, meter or libraries, and takes them to be as they were."""
-    if last is None:
-        return inputs
-    settings = {name: value for name, value in inputs.settings.items() if name not in _HOST_FACTS}
-    theirs = {name: value for name, value in last.settings.items() if name in _HOST_FACTS}
-    return replace(inputs, settings=settings | theirs, libraries=last.libraries)
-
-
-def branch_settings(lab: Lab) -> dict[str, str]:
-    """Returns the settings of a build that reads a mart of latest results, which has the main branches alone."""
-    return {"main_branches": " ".join(lab.settings().regressions.main_branches)}

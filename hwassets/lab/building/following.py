@@ -2,8 +2,7 @@
 
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import covers
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition, covers
 
 
 class Following:
@@ -19,12 +18,11 @@ class Following:
         if asset.scheme.name == self._start.scheme.name:  # the config need not be among those built by default
             usual = asset.partitions(self._lab)
         chosen = {partition for partition in usual if covers(None, self._config, partition)}
-        if hasattr(asset, "all_build_inputs"):  # a plugin's asset stands behind a guard, which is no ComputedAsset
-            sources = self._sources()
-            for inputs in asset.all_build_inputs(self._lab, usual):
-                used = {(built.asset, built.partition) for built in inputs.builds}
-                if sources.intersection(inputs.sources) or self._chosen & used:
-                    chosen.add(inputs.partition)
+        sources = self._sources()
+        for inputs in asset.all_build_inputs(self._lab, usual):
+            used = {(built.asset, built.partition) for built in inputs.builds}
+            if sources.intersection(inputs.sources) or self._chosen & used:
+                chosen.add(inputs.partition)
         self._chosen.update((asset.name, partition) for partition in chosen if partition.config)
         return [partition for partition in usual if partition in chosen]
 

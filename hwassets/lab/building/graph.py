@@ -6,16 +6,17 @@ from typing import Any
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
-from hwassets.base.readers import Catalog
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.catalog import built_in_catalog
+from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Materialized, Partition
-from hwassets.plugins import Plugin, cause_of
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Materialized
+from hwassets.plugins.catalog import Catalog
+from hwassets.plugins.loader import Plugin, cause_of
 
 _EMPTY_ANSWERS: dict[str, Callable[[], object]] = {
-    **dict.fromkeys(("partitions", "default_partitions", "builds_to_prune", "about_host"), list),
-    **dict.fromkeys(("stale", "upstream_builds", "details"), dict),
+    **dict.fromkeys(("partitions", "default_partitions", "builds_to_prune", "about_host", "all_build_inputs"), list),
+    "details": dict,
     "is_idle": bool,
 }
 
@@ -40,8 +41,8 @@ def asset_faults(assets: Iterable[object]) -> dict[str, str]:
 class GuardedAsset:
     """Stands in for a plugin's asset where the lab asks every asset a question, as in each ingest.
 
-    If the asset raises an error, the answer is empty and the error is kept in `fault`. The asset's own run uses
-    `for_run`, which gives the asset itself, so that run fails.
+    If the asset raises an error, the answer is empty and the error is kept in `fault`. The asset's own build uses
+    `configured`, which gives the asset itself, so that build fails.
     """
 
     def __init__(self, asset: Asset, plugin: Plugin) -> None:
@@ -58,8 +59,10 @@ class GuardedAsset:
         def guarded(lab: Lab, *arguments: Any) -> Any:
             try:
                 answer = found(lab, *arguments)
+                if _EMPTY_ANSWERS[name] is list:
+                    answer = list(answer)  # a generator would raise its errors outside this guard
                 if name.endswith("partitions"):
-                    self._check_partitions(answer := list(answer))
+                    self._check_partitions(answer)
                 if name == "builds_to_prune":
                     answer = [*answer, *(built for built in _left_behind(self._asset, lab) if built not in answer)]
                 return answer

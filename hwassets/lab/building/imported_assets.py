@@ -1,16 +1,12 @@
 """Assets whose rows are read from sources. Every ingest brings them up to date."""
 
-from collections.abc import Iterable
-
-from hwassets.base.readers import Catalog, Feed
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.building.builds import NEVER_BUILT
-from hwassets.lab.intake.feeds import feed_changes, feed_code_version
-from hwassets.lab.intake.reading import is_outdated
-from hwassets.lab.intake.rereading import reread
+from hwassets.lab.building.staleness import lacks_current_rows, sources_of_partition
+from hwassets.lab.extraction.rereading import reread
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Partition, stored_files
-from hwassets.lab.storage.state import Source
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.feeds import feed_code_version
+from hwassets.plugins.catalog import Catalog, Feed
 
 
 class ImportedAsset(Asset):
@@ -37,35 +33,12 @@ class ImportedAsset(Asset):
     def partitions(self, lab: Lab) -> list[Partition]:
         return [partition for partition, built in lab.state().partitions(self.name).items() if not built.note]
 
-    def stale(self, lab: Lab, partitions: Iterable[Partition]) -> dict[Partition, str]:
-        state = lab.state()
-        changes = feed_changes(state, lab.catalog, lab.store, lab.settings())
-        changed = {built.partition for built in changes if built.asset == self.name}
-        reasons = {}
-        for partition in partitions:
-            if (self.name, partition) not in state.current:
-                reasons[partition] = NEVER_BUILT
-            elif self._to_reread(lab, partition, force=False):
-                reasons[partition] = "a reader has a new version, or stored rows are missing"
-            elif partition in changed:
-                reasons[partition] = "its device's settings or its readers changed"
-        return reasons
-
-    def run(self, lab: Lab, partition: Partition, force: bool) -> None:
-        if sources := self._to_reread(lab, partition, force):
-            for outcome in reread(lab, sources):
+    def materialize(self, lab: Lab, partition: Partition, force: bool) -> None:
+        sources = sources_of_partition(lab, self.name, partition)
+        if due := [source for source in sources if force or lacks_current_rows(lab, source)]:
+            for outcome in reread(lab, due):
                 reading = lab.state().sources[outcome.source_id].reading
                 for warning in outcome.warnings if reading.copy is None or reading.refused_later else ():
-                    self.log(f"warning: {outcome.path}: {warning}")
-        with lab.commit() as transaction:
+                    self.reporter.warning(f"{outcome.path}: {warning}")
+        with lab.transaction() as transaction:
             transaction.wanted_partitions.append((self.name, partition))
-
-    def _to_reread(self, lab: Lab, partition: Partition, force: bool) -> list[Source]:
-        state = lab.state()
-        built = state.current.get((self.name, partition))
-        sources = [state.sources[key] for key in sorted(state.sources_of(built))] if built else []
-        return [
-            source
-            for source in sources
-            if force or is_outdated(source, lab.catalog) or not all(map(lab.store.has, stored_files(source.reading)))
-        ]

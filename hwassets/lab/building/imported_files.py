@@ -9,7 +9,7 @@ from typing import Any
 from hwassets.base.errors import HwassetsError
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.names import Names
-from hwassets.lab.storage.state import Source
+from hwassets.lab.storage.sources import Source
 
 
 @dataclass(frozen=True)

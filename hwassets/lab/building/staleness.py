@@ -1,49 +1,133 @@
-"""Why a build is out of date: because of its own settings, code or inputs, or those of anything upstream."""
+"""The one answer to "is this result stale?". The plan of a build, `status`, the report and the UI all ask here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.building.outdated import outdated_builds
+from hwassets.lab.building.builds import BuildInputs, as_text
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Materialized, stored_files
+from hwassets.lab.storage.feeds import feed_updates
+from hwassets.lab.storage.outdated import must_be_read_again, outdated_builds
+from hwassets.lab.storage.sources import Source
+
+NEVER_BUILT = "it has not been built"
+_HOST_FACTS = ("hardware", "meter")
+
+
+@dataclass(frozen=True)
+class Stale:
+    """Why one partition is stale."""
+
+    reason: str
+    """What to tell the user."""
+    own: str | None = None
+    """Why building it now would give another result: its code, settings, libraries or inputs have changed."""
+    upstream: str | None = None
+    """Why one of its inputs is stale itself."""
+    old_input: str | None = None
+    """The same, if that input rests on data that has since been replaced. Nothing should be built on it."""
 
 
 class Staleness:
-    """Explains why builds are out of date. Make a new one after a commit, since it caches its answers."""
+    """It caches its answers, so make a new one after the lab has changed."""
 
     def __init__(self, lab: Lab, assets: Sequence[Asset]) -> None:
-        self._lab, self._state, self._assets = lab, lab.state(), {asset.name: asset for asset in assets}
-        self._changed_data = outdated_builds(self._state)
-        self._own: dict[str, dict[Partition, str]] = {}
+        self._lab, self._state = lab, lab.state()
+        self._assets = {asset.name: asset for asset in assets}
+        self._replaced_data = outdated_builds(self._state)
+        self._of_built: dict[str, dict[Partition, Stale]] = {}
 
-    def of(self, built: Materialized) -> str | None:
+    def why_stale(self, asset: Asset, partitions: Iterable[Partition]) -> dict[Partition, Stale]:
+        """Returns those of the partitions that are stale."""
+        if asset.feed():
+            reasons = self._imported_reasons(asset, partitions)
+            return {partition: Stale(reason, own=reason) for partition, reason in reasons.items()}
+        found = {}
+        for inputs in asset.all_build_inputs(self._lab, partitions):
+            last = self._state.current.get((asset.name, inputs.partition))
+            own = self._difference(asset, last, inputs) if last else NEVER_BUILT
+            upstream = _first_of(
+                {built.materialization_id: self.of_build(built) for built in inputs.builds}, inputs.builds
+            )
+            replaced = self._replaced_data.get(last.materialization_id) if last else None
+            if reason := replaced or own or upstream:
+                found[inputs.partition] = Stale(reason, own, upstream, _first_of(self._replaced_data, inputs.builds))
+        return found
+
+    def of_build(self, built: Materialized) -> str | None:
+        """Gives the reason of `why_stale` for a partition's current build."""
         if built.is_imported:
             return None
-        used = map(self._state.materializations.__getitem__, built.inputs)
-        inputs = [self._state.current.get((one.asset, one.partition), one) for one in used]
-        return self._changed_data.get(built.materialization_id) or self._own_reason(built) or self.of_inputs(inputs)
+        if built.asset not in self._of_built and (asset := self._assets.get(built.asset)):
+            offered = self._state.partitions(asset.name).keys() & asset.partitions(self._lab)
+            self._of_built[asset.name] = self.why_stale(asset, offered)
+        stale = self._of_built.get(built.asset, {}).get(built.partition)
+        # A partition that its asset no longer offers has no inputs to compare, but its data can still be replaced.
+        return stale.reason if stale else self._replaced_data.get(built.materialization_id)
 
-    def of_inputs(self, inputs: Iterable[Materialized], by_data: bool = False) -> str | None:
-        """Says why the first out-of-date input is so. `by_data` ignores settings, code and libraries."""
-        for built in inputs:
-            if reason := self._changed_data.get(built.materialization_id) if by_data else self.of(built):
-                return f"{built.asset} [{built.partition}] is out of date: {reason}"
-        return None
+    def _difference(self, asset: Asset, last: Materialized, inputs: BuildInputs) -> str | None:
+        """Says how the inputs differ from those of the last build."""
+        if asset.measures and self._lab.settings().cluster:
+            inputs = _as_on_its_worker(inputs, last)
+        reasons = ["its code changed"] if last.code_version != inputs.code_version else []
+        used = _data_versions(self._state.materializations[key] for key in last.inputs)
+        reasons += [f"{name} changed" for name in _changed(used, _data_versions(inputs.builds))]
+        if set(last.sources) != set(inputs.sources):
+            reasons.append("its sources changed")
+        reasons += [f"the setting {name} changed" for name in _changed(last.settings, as_text(inputs.settings))]
+        reasons += [
+            f"{name} went from {last.libraries.get(name, 'unused')} to {inputs.libraries.get(name, 'unused')}"
+            for name in _changed(last.libraries, as_text(inputs.libraries))
+        ]
+        if not all(map(self._lab.store.has, stored_files(last))):
+            reasons.append("its files are missing from the store")
+        return ", ".join(reasons) or None
 
-    def of_partitions(self, asset: Asset, partitions: Iterable[Partition]) -> dict[Partition, str]:
-        """Returns those of the partitions whose inputs are out of date, each with the reason."""
-        found = {
-            partition: self.of_inputs(inputs)
-            for partition, inputs in asset.upstream_builds(self._lab, partitions).items()
-        }
-        return {partition: reason for partition, reason in found.items() if reason}
+    def _imported_reasons(self, asset: Asset, partitions: Iterable[Partition]) -> dict[Partition, str]:
+        lab, partitions = self._lab, list(partitions)
+        updates = feed_updates(self._state, lab.catalog, lab.store, lab.settings()) if partitions else ()
+        updated = {built.partition for built in updates if built.asset == asset.name}
+        reasons = {}
+        for partition in partitions:
+            if (asset.name, partition) not in self._state.current:
+                reasons[partition] = NEVER_BUILT
+            elif any(lacks_current_rows(lab, source) for source in sources_of_partition(lab, asset.name, partition)):
+                reasons[partition] = "a reader has a new version, or stored rows are missing"
+            elif partition in updated:
+                reasons[partition] = "its device's settings or its readers changed"
+        return reasons
 
-    def by_id(self) -> dict[str, str]:
-        current = list(self._state.current.values())
-        return {built.materialization_id: reason for built in current if (reason := self.of(built))}
 
-    def _own_reason(self, built: Materialized) -> str | None:
-        if built.asset not in self._own and (asset := self._assets.get(built.asset)):
-            partitions = self._state.partitions(asset.name).keys() & asset.partitions(self._lab)
-            self._own[asset.name] = asset.stale(self._lab, partitions)
-        return self._own.get(built.asset, {}).get(built.partition)
+def sources_of_partition(lab: Lab, asset: str, partition: Partition) -> list[Source]:
+    state = lab.state()
+    built = state.current.get((asset, partition))
+    return [state.sources[key] for key in sorted(state.sources_of(built))] if built else []
+
+
+def lacks_current_rows(lab: Lab, source: Source) -> bool:
+    return must_be_read_again(source, lab.catalog) or not all(map(lab.store.has, stored_files(source.reading)))
+
+
+def _first_of(reasons: Mapping[str, str | None], inputs: Sequence[Materialized]) -> str | None:
+    """Names the first of the inputs that has a reason, which are given by id."""
+    for built in inputs:
+        if reason := reasons.get(built.materialization_id):
+            return f"{built.asset} [{built.partition}] is out of date: {reason}"
+    return None
+
+
+def _as_on_its_worker(inputs: BuildInputs, last: Materialized) -> BuildInputs:
+    """The main host cannot see a worker's hardware, meter or libraries, and takes them to be as they were."""
+    settings = {name: value for name, value in inputs.settings.items() if name not in _HOST_FACTS}
+    theirs = {name: value for name, value in last.settings.items() if name in _HOST_FACTS}
+    return replace(inputs, settings=settings | theirs, libraries=last.libraries)
+
+
+def _data_versions(builds: Iterable[Materialized]) -> dict[str, str]:
+    return {f"{built.asset} [{built.partition}]": built.data_version for built in builds}
+
+
+def _changed(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))

@@ -5,10 +5,11 @@ from typing import Any
 
 from hwassets.base.errors import Unavailable
 from hwassets.lab.building.builds import BuildInputs
-from hwassets.lab.building.computed_assets import ComputedAsset, branch_settings
+from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.lab import Lab
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.provenance import library_versions
+from hwassets.lab.warehouse.hooks import history_settings
 
 
 class DeviceSummary(ComputedAsset):
@@ -19,7 +20,7 @@ class DeviceSummary(ComputedAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         inputs = super().build_inputs(lab, partition)
-        return replace(inputs, settings=branch_settings(lab), libraries=library_versions("matplotlib"))
+        return replace(inputs, settings=history_settings(lab), libraries=library_versions("matplotlib"))
 
     def rows(self, lab: Lab, inputs: BuildInputs, *views: str) -> list[list[dict[str, Any]]]:
         """Returns the device's rows of each view."""

@@ -14,11 +14,12 @@ from hwassets.base.errors import HwassetsError
 from hwassets.base.files import files_of, replacing
 from hwassets.base.readers import EXPORT_INDEX
 from hwassets.base.release import __version__
+from hwassets.base.sql_text import among, identifier, literal
 from hwassets.lab.exchange.index import EXPORT_FORMAT, CarriedBuild, CarriedSource, Index
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import among, identifier, literal
 from hwassets.lab.storage.entries import Materialized, stored_files
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.publish import published
 
 _OWNERS = ("source_id", "materialization_id")
@@ -69,7 +70,7 @@ def export(lab: Lab, filters: Filters, output: Path) -> Exported:
     index = Index(
         format=EXPORT_FORMAT,
         release=__version__,
-        lab=state.commit_ids[0][:8],
+        lab=state.transaction_ids[0][:8],
         sources=[_carried_source(state, source, carried) for source in sources if source.source_id in carried],
         sightings=[seen for at_path in state.sightings.values() for seen in at_path if seen.source_id in carried],
         builds=[_carried_build(state, built) for built in builds],

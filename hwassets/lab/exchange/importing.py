@@ -1,4 +1,4 @@
-"""Takes an export into a lab, in one commit. Its sources are read again, by this lab's own readers."""
+"""Takes an export into a lab, in one transaction. Its sources are read again, by this lab's own readers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,12 +15,13 @@ from hwassets.base.hashes import sha256_of
 from hwassets.base.readers import Batch
 from hwassets.lab.exchange.index import CarriedBuild, CarriedSource, Index, read_index
 from hwassets.lab.exchange.renaming import follow_names
+from hwassets.lab.extraction.reading import identify, read_source, stage_copy
 from hwassets.lab.intake.growth import continues_forgotten, surviving_correction
-from hwassets.lab.intake.reading import identify, read_source, stage_copy
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage import entries
 from hwassets.lab.storage.entries import Assertions, Materialized, SourceRead, Stored
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Staging
 
 _MAX_MEMBERS = 5_000_000
@@ -56,7 +57,7 @@ def import_archive(lab: Lab, path: Path) -> Imported:
                 for one in index.builds
                 if one.built.materialization_id not in state.materializations
             ]
-            with lab.commit(staging) as transaction:
+            with lab.transaction(staging) as transaction:
                 _add_sources(transaction, index, {reading.source_id: reading for reading in readings if reading}, done)
                 _add_acceptances(transaction, index, done)
                 named = follow_names(transaction, lab.catalog, index, [one for one in builds if one], done.warnings)

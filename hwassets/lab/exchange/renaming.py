@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from hwassets.base.readers import Catalog
 from hwassets.lab.exchange.index import CarriedBuild, Index
 from hwassets.lab.lab import Transaction
-from hwassets.lab.storage.entries import Assertions, Materialized, Partition, Relabelled, SourceAdded
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Assertions, Materialized, Relabelled, SourceAdded
 from hwassets.lab.storage.names import names_by_source
+from hwassets.plugins.catalog import Catalog
 
 
 def follow_names(

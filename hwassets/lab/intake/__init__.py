@@ -1,1 +1,1 @@
-"""How files come into the lab: finding, reading, telling versions of a log apart, and corrections."""
+"""How files come into the lab: the inbox, an ingest, the versions of a log that grows, and corrections."""

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from hwassets.base.errors import UsageError
 from hwassets.lab.intake.targets import find_targets, sources_in_folder
 from hwassets.lab.lab import Lab, Transaction
+from hwassets.lab.storage.devices import stored_profiles
 from hwassets.lab.storage.entries import Assertions, Forgotten, Materialized, Relabelled
-from hwassets.lab.storage.state import Source, State
-from hwassets.lab.warehouse.devices import stored_profiles
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 
 
 @dataclass(frozen=True)
-class Change:
+class Corrected:
+    """What a `relabel` or a `forget` did."""
+
     targets: list[Source] | list[Materialized]
     dropped: list[Materialized]
     """What had been built on the targets."""
@@ -20,10 +23,10 @@ class Change:
     """The sources of a forgotten folder that a file outside it holds too."""
 
 
-def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
+def relabel(lab: Lab, target: str, correction: Assertions) -> Corrected:
     if correction == Assertions():
         raise UsageError("say what to correct: --device, --run, --measured-at, --origin, --branch or --label")
-    with lab.commit() as transaction:
+    with lab.transaction() as transaction:
         state = transaction.state
         targets = find_targets(lab, state, target)
         sources = [found for found in targets if isinstance(found, Source)]
@@ -37,7 +40,7 @@ def relabel(lab: Lab, target: str, correction: Assertions) -> Change:
                 and not stored_profiles(lab.catalog, lab.store, source.reading.tables)
             ):
                 raise UsageError(f"{source.added.path} names several devices itself, and keeps them")
-        return Change(targets, correct(transaction, sources, correction))
+        return Corrected(targets, correct(transaction, sources, correction))
 
 
 def correct(transaction: Transaction, sources: Sequence[Source], correction: Assertions) -> list[Materialized]:
@@ -52,8 +55,8 @@ def correct(transaction: Transaction, sources: Sequence[Source], correction: Ass
     return _retract(transaction, [built for built in state.built_on(moved) if not built.accumulates] if moved else [])
 
 
-def forget(lab: Lab, target: str) -> Change:
-    with lab.commit() as transaction:
+def forget(lab: Lab, target: str) -> Corrected:
+    with lab.transaction() as transaction:
         state = transaction.state
         in_folder, kept = sources_in_folder(lab, state, target)
         if (in_folder or kept) and any(source.run == target for source in state.standing_sources()):
@@ -71,12 +74,12 @@ def forget(lab: Lab, target: str) -> Change:
         dropped = _retract(transaction, state.built_on(doomed))
         for key in sorted(doomed):
             transaction.add(Forgotten(target=key))
-        return Change(targets, dropped, kept)
+        return Corrected(targets, dropped, kept)
 
 
 def drop(lab: Lab, unwanted: list[Materialized]) -> None:
     if unwanted:
-        with lab.commit() as transaction:
+        with lab.transaction() as transaction:
             _retract(transaction, unwanted)
 
 

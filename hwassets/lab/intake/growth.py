@@ -11,7 +11,8 @@ from hwassets.base.errors import Refusal
 from hwassets.base.files import files_of
 from hwassets.base.hashes import sha256_of
 from hwassets.lab.storage.entries import Assertions
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Store
 
 
@@ -25,7 +26,7 @@ def relatives(store: Store, state: State, path: str, content: Content, size: int
     copies = [(s, store.path(s.reading.copy)) for s in versions if s.reading.copy and store.has(s.reading.copy)]
     if content.path.is_dir():
         return [source for source, copy in copies if _size(source) < size and _holds(content.path, copy)], []
-    # Two ingests can race, so the shorter version may be the one that commits last.
+    # Two ingests can race, so the shorter version may be the one that is stored last.
     larger = [(source, copy) for source, copy in copies if _size(source) > size and copy.is_file()]
     own = _prefixes(content, [size]) if larger else {}
     longer = [source for source, copy in larger if own and _prefixes(Content(copy), [size]) == own]

@@ -10,12 +10,13 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from hwassets.base.keys import ID_LENGTH, fingerprint
-from hwassets.base.readers import Catalog
+from hwassets.lab.extraction.reading import Reading
 from hwassets.lab.intake.inbox import Candidate
-from hwassets.lab.intake.reading import Reading
 from hwassets.lab.intake.run_files import contradicts, unsaid
 from hwassets.lab.storage.entries import Assertions, SourceRead
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
+from hwassets.plugins.catalog import Catalog
 
 
 class Identities:

@@ -15,11 +15,11 @@ from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
 from hwassets.base.readers import Bundle
-from hwassets.lab.building.outdated import readers_version
-from hwassets.lab.intake.journals import rescue_journals
+from hwassets.lab.folder.settings import WatchedFolder
 from hwassets.lab.intake.run_files import RUN_FILE, Description, RunFiles
 from hwassets.lab.lab import Lab
-from hwassets.lab.settings import WatchedFolder
+from hwassets.lab.storage.journals import rescue_journals
+from hwassets.lab.storage.outdated import readers_version
 from hwassets.lab.storage.state import State
 
 # What editors, browsers, copy tools and desktops leave beside real files.
@@ -187,8 +187,8 @@ class Finder:
     def _seen(self) -> dict[str, str]:
         """Returns each ingested file's signature. The list is void if the store was put back to an earlier state."""
         try:
-            commit_id, seen = json.loads(self.seen_file.read_bytes())
-            return dict(seen) if commit_id in self._lab.state().commit_ids else {}
+            last_transaction, seen = json.loads(self.seen_file.read_bytes())
+            return dict(seen) if last_transaction in self._lab.state().transaction_ids else {}
         except (OSError, ValueError, TypeError):
             return {}  # only a cache: every file is then hashed again
 

@@ -1,4 +1,4 @@
-"""Takes files into the lab. The slow work is done first, unlocked; one short commit then decides what each file is."""
+"""Takes files into the lab. The slow work is done first, unlocked; a short transaction then says what each is."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,36 +11,31 @@ from hwassets.base.files import remove
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Notes
 from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.lab.extraction.outcomes import Outcome, outcome_of
+from hwassets.lab.extraction.reading import Reading, identify, read_source, refusal, stage_copy
+from hwassets.lab.extraction.rereading import keeping_rows, reread
 from hwassets.lab.intake import growth
+from hwassets.lab.intake.copying import copy_source
 from hwassets.lab.intake.corrections import correct
 from hwassets.lab.intake.identities import Identities
 from hwassets.lab.intake.inbox import Candidate, Finder
-from hwassets.lab.intake.outcomes import Outcome, outcome_of
-from hwassets.lab.intake.reading import (
-    Reading,
-    copy_source,
-    identify,
-    is_outdated,
-    read_source,
-    refusal,
-    stage_copy,
-)
-from hwassets.lab.intake.rereading import keeping_rows, reread
 from hwassets.lab.intake.rotation import Displaced
 from hwassets.lab.intake.run_files import RUN_FILE, contradicts, unsaid
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage import entries
+from hwassets.lab.storage.devices import own_profile, stored_profiles
 from hwassets.lab.storage.entries import Assertions, stored_files
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.outdated import must_be_read_again
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Staging
-from hwassets.lab.warehouse.devices import own_profile, stored_profiles
 
 _KEPT_REFUSAL_BYTES = 8 * 2**20
 
 
 @dataclass
 class _Arrival:
-    """A file that has been copied and read, and is about to be committed."""
+    """A file that has been copied and read, and is about to be stored."""
 
     candidate: Candidate
     source_id: str
@@ -62,8 +57,8 @@ def ingest(
     asserted: Assertions | None = None,
     progress: Callable[[Sequence[Candidate]], Iterable[Candidate]] = iter,
 ) -> list[Outcome]:
-    """Commits the files, and whatever a newer reader makes of stored sources. Does not publish."""
-    outdated = [source for source in lab.state().standing_sources() if is_outdated(source, lab.catalog)]
+    """Stores the files, and whatever a newer reader makes of stored sources. Does not publish."""
+    outdated = [source for source in lab.state().standing_sources() if must_be_read_again(source, lab.catalog)]
     outdated += [source for source, copy in lab.state().lost_copies() if lab.store.is_intact(copy)]
     refused = {source.source_id for source in outdated if source.reading.status == "refused"}
     outcomes = reread(lab, outdated) if outdated else []
@@ -75,7 +70,7 @@ def ingest(
         flags, displaced = asserted or Assertions(), Displaced(lab.paths, state)
         identities = Identities(state, lab.catalog, read, flags, is_of_one_file=len(candidates) == 1)
         arrivals = [_prepare(lab, state, staging, one, read, displaced, identities) for one in progress(candidates)]
-        with lab.commit(staging) as transaction:
+        with lab.transaction(staging) as transaction:
             for arrival in arrivals:
                 outcomes.append(_decide(lab, transaction, arrival, flags))
                 if arrival.content:
@@ -85,9 +80,9 @@ def ingest(
 
 
 def note_departures(lab: Lab) -> None:
-    """Commits which refused files have left the inbox, as every ingest does."""
+    """Records which refused files have left the inbox, as every ingest does."""
     if Finder(lab).departed():
-        with lab.commit() as transaction:
+        with lab.transaction() as transaction:
             _record_departures(lab, transaction)
 
 
@@ -134,8 +129,8 @@ def _prepare(
     else:
         if arrival.source_id not in read:
             copy = stage_copy(staging, content, arrival.source_id, sha256)
-            faults = known.reading.host_faults if known else 0
-            reading = read_source(content, arrival.source_id, copy, lab.catalog, staging, faults)
+            last = known.reading if known and not known.forgotten else None
+            reading = read_source(content, arrival.source_id, copy, lab.catalog, staging, last)
             if _is_not_worth_keeping(reading.entry, known):
                 staging.discard(copy)
                 reading = Reading(replace(reading.entry, copy=None), reading.notes)

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 from hwassets.base.content import Content
 from hwassets.base.limits import MAX_CONTENT_BYTES
+from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.intake.growth import started_by
 from hwassets.lab.intake.inbox import Candidate
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 
 
 class Displaced:

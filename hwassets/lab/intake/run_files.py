@@ -11,8 +11,8 @@ from typing import Any
 from hwassets.base import limits, text
 from hwassets.base.errors import BadRecord, excerpt
 from hwassets.base.values import to_name, to_time
+from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.intake.assertions import ASSERTABLE_ORIGINS
-from hwassets.lab.paths import LabPaths
 from hwassets.lab.storage.entries import Assertions
 
 RUN_FILE = "hwassets-run.toml"

@@ -8,7 +8,8 @@ from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.storage.names import names_by_source
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 
 _SHORTEST_ID = 6
 

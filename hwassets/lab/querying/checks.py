@@ -11,11 +11,12 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import HwassetsError
-from hwassets.base.printing import shown
+from hwassets.base.sql_text import literal
+from hwassets.lab.folder.sql_files import SqlFile, sql_files
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.queries import null_parameters, rows_of, select
-from hwassets.lab.sql_files import SqlFile, literal, sql_files
 from hwassets.lab.warehouse.limits import within
+from hwassets.output.printing import shown
 
 _LISTED_ROWS, _NAMED_ROWS = 200, 3
 

@@ -5,14 +5,14 @@ from functools import partial
 
 import duckdb
 
+from hwassets.base.sql_text import identifier
+from hwassets.lab.folder import snapshots
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import all_checks
-from hwassets.lab.sql_files import identifier
-from hwassets.lab.warehouse import snapshots
-from hwassets.lab.warehouse.devices import resolve_devices
+from hwassets.lab.storage.devices import resolve_devices
+from hwassets.lab.storage.loads import all_loads
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, limit_memory, within
-from hwassets.lab.warehouse.loads import all_loads
 from hwassets.lab.warehouse.marts import Mart, lab_marts
 from hwassets.lab.warehouse.publish import is_published
 

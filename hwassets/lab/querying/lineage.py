@@ -9,7 +9,8 @@ from hwassets.lab.intake.targets import find_targets
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import covers, partition_key
 from hwassets.lab.storage.entries import Materialized
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.marts import lab_marts, tables_behind
 
 

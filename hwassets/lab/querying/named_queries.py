@@ -1,15 +1,15 @@
 """Finds the named queries. Cheap to import, and loads the domains only if the lab may have a plugin."""
 
 from hwassets.base.errors import UsageError
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.plugin_signs import may_have_plugins
-from hwassets.lab.sql_files import SqlFile, lab_sql, shipped_queries, sql_files
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.quick_look import may_have_plugins
+from hwassets.lab.folder.sql_files import SqlFile, lab_sql, shipped_queries, sql_files
 
 
 def named_queries(paths: LabPaths) -> dict[str, SqlFile]:
     """Returns every named query. A lab's own replaces any other of the same name."""
     if may_have_plugins(paths):
-        from hwassets.lab.catalog import load_catalog
+        from hwassets.lab.catalog.loading import load_catalog
 
         files = sql_files("queries", load_catalog(paths), paths)
     else:

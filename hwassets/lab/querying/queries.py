@@ -8,11 +8,11 @@ from typing import Any
 import duckdb
 
 from hwassets.base.errors import HwassetsError, UsageError
-from hwassets.base.printing import print_warning
-from hwassets.lab.paths import LabPaths
+from hwassets.lab.folder import snapshots
+from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.querying.named_queries import named_query
 from hwassets.lab.storage.manifest_files import ManifestFiles
-from hwassets.lab.warehouse import snapshots
+from hwassets.output.printing import print_warning
 
 # A read-only connection still lets these write other files.
 _WRITERS = {"COPY", "COPY_DATABASE", "EXPORT", "ATTACH"}
@@ -42,7 +42,7 @@ def connect_to(paths: LabPaths, warn: Callable[[str], None] = print_warning) -> 
 
 
 def _lacking(paths: LabPaths) -> Iterator[str]:
-    shown, files = snapshots.published_commits(paths), ManifestFiles(paths.store)
+    shown, files = snapshots.published_transactions(paths), ManifestFiles(paths.store)
     if files.path(shown + 1).exists():
         yield (
             "the warehouse is behind the store, so this answer lacks the latest changes; unless they are being "

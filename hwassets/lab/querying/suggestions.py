@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import duckdb
 
-from hwassets.lab.sql_files import VALUES, SqlFile, identifier
+from hwassets.base.sql_text import identifier
+from hwassets.lab.folder.sql_files import VALUES, SqlFile
 
 _NEAR, _LISTED = 5, 10
 

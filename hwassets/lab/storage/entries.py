@@ -1,15 +1,20 @@
 """What the manifest records. This is the store's format.
 
-A new field needs a default. A change that an older release would misread needs a new FORMAT_VERSION and a migration.
-Class and field names are written to the store, so a field that is renamed keeps its stored name in `field(name=...)`.
-Times are UTC, without a zone.
+The manifest is a list of *transactions*. Each holds *entries*, such as "this file was added" or "this was built", which
+take effect together or not at all. state.py adds them up.
+
+A new field needs a default. If an older release would misread a change, raise FORMAT_VERSION and add a step to
+upgrades.py. The names of the entries' classes and of all fields are written to the store, so a field that is renamed
+keeps its stored name in `field(name=...)`. Times are UTC, without a zone.
 """
 
 import posixpath
 from datetime import UTC, datetime
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from msgspec import Meta, Struct, field
+
+from hwassets.lab.partitions import Partition
 
 FORMAT_VERSION = 1
 
@@ -18,16 +23,6 @@ Time = Annotated[datetime, Meta(tz=False)]
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
-
-
-class Partition(NamedTuple):
-    """One device and config of an asset. An asset with only one of the dimensions has None for the other."""
-
-    device: str | None
-    config: str | None
-
-    def __str__(self) -> str:
-        return " / ".join(part for part in self if part is not None)
 
 
 class _Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -43,17 +38,20 @@ class Stored(_Record, frozen=True):
 
 
 class TableFile(_Record, frozen=True):
+    """The Parquet file with the rows that one source or build gives one table."""
+
     table: str
     file: Stored
     partitions: list[tuple[Partition, int]] = field(name="cells")
     """Row counts by the device and config that the rows themselves name."""
     last_line: int | None = None
+    """The highest source_line among its rows. When a log grows, that tells its old rows from its new ones."""
     deviceless: bool = False
-    """The table has no device column: a checkpoint is the same on any."""
+    """The table has no device column. A checkpoint, say, is the same on any device."""
     aside: bool = False
-    """Its rows are remarks on the source, and do not count among its results."""
+    """Its rows describe the source, as its problems do, and so do not count among its results."""
     runs: list[str] = []
-    """The first two of the runs that its rows name."""
+    """The first two of the runs that its rows name, which is enough to tell none, one and several apart."""
     has_labels: bool = False
     """Some of its rows state labels of their own."""
     has_times: bool = False
@@ -65,7 +63,7 @@ class TableFile(_Record, frozen=True):
 
 
 class Assertions(_Record, frozen=True):
-    """What people say about a source."""
+    """What a user says about a source: by flags, in a run file, or with `relabel`."""
 
     device: str | None = None
     run: str | None = None
@@ -94,6 +92,8 @@ class _Entry(_Record, frozen=True, tag=True):
 
 
 class SourceAdded(_Entry, frozen=True):
+    """The lab took in a file that it did not have."""
+
     source_id: str
     sha256: str | None
     """Of the content without gzip. None for a file that could not be opened."""
@@ -101,13 +101,15 @@ class SourceAdded(_Entry, frozen=True):
     path: str
     modified_at: Time
     folder_device: str | None = None
+    """The device that its folder names, as inbox/mi300x/ does."""
     asserted: Assertions = Assertions()
+    """What its run files and the flags of its ingest said. Where both speak, the flags win."""
     open_list: tuple[int, str] | None = None
-    """For a JSON list: the length and hash of all but its closing bracket."""
+    """For a JSON list: the length and hash of all but its closing bracket, which is how a longer version starts."""
     described: Assertions = Assertions()
-    """What its run files said. `asserted` includes it, below any flags."""
+    """What its run files alone said."""
     imported_from: str | None = None
-    """The lab whose export brought it, named by the start of that lab's first commit."""
+    """The lab whose export brought it, named by the start of the id of that lab's first transaction."""
     ingested_at: Time | None = None
     """When that lab took it in."""
 
@@ -117,17 +119,21 @@ class SourceRead(_Entry, frozen=True):
 
     source_id: str
     status: str
+    """ok, refused, or partial if some of its records are damaged."""
     readers: str
-    """A fingerprint of all readers' versions: any new one may accept a refused source."""
+    """A hash of the versions of all readers at that time. When it changes, a refused source is tried again."""
     copy: Stored | None = None
+    """None if the file could not be opened, was large and refused, or has gone from the store."""
     kind: str | None = None
+    """The reader that recognised it, which had this `version`."""
     version: int = 0
     message: str | None = None
     cut_short: bool = False
+    """Its gzip stream ended early."""
     host_faults: int = 0
     """How many times in a row the host, rather than the file, may have caused the refusal."""
     refused_later: str | None = None
-    """Why the readers that `readers` stands for refused the source. It keeps the rows that an earlier one gave."""
+    """Why a newer reader refused the source. The source keeps the rows that the older reader gave."""
     tables: list[TableFile] = []
 
 
@@ -139,10 +145,12 @@ class SourceSeen(_Entry, frozen=True):
     modified_at: Time
     device: str | None = None
     has_left: bool = False
-    """It is a refused source that the path no longer holds, or that the settings now ignore there."""
+    """The source was refused, and its file has since been deleted or added to sensor.ignore."""
 
 
 class SourceGrew(_Entry, frozen=True):
+    """The source `into` is a longer version of this log."""
+
     source_id: str
     into: str
 
@@ -158,6 +166,8 @@ class Forgotten(_Entry, frozen=True):
 
 
 class Materialized(_Entry, frozen=True):
+    """A *build*: one partition of an asset was materialized."""
+
     materialization_id: str
     asset: str
     partition: Partition = field(name="cell")
@@ -169,13 +179,20 @@ class Materialized(_Entry, frozen=True):
     dagster_run_id: str | None = None
     worker: str | None = None
     note: str | None = None
+    """Why it is empty, or what it left out."""
+    caveat: str | None = None
+    """Why its figures need care."""
     settings: dict[str, str] = {}
     libraries: dict[str, str] = {}
     inputs: list[str] = []
+    """The builds that it was made from."""
     sources: list[str] = []
+    """The sources that it read. With `extends`, only those that it adds."""
     extends: str | None = None
-    """Its sources are those of this earlier materialization, less `dropped`, plus `sources`. A partition can have
-    thousands, and changes by one at a time."""
+    """An earlier build whose sources it has too, apart from `dropped`.
+
+    A partition can have thousands of sources and gain one at a time, so listing all in each build would be too much.
+    """
     dropped: list[str] = []
     is_imported: bool = field(name="fed", default=False)
     """Whether it is of an imported asset, so that its rows are those of its sources."""
@@ -190,7 +207,7 @@ class Materialized(_Entry, frozen=True):
     is_history: bool = False
     """It came from another lab, and does not take the place of its partition's current build."""
     takes_labels: bool = False
-    """Whether its rows get the labels of its sources. Those from before release 0.7.0 stay without."""
+    """Whether its rows get the labels of its sources. Stored builds that lack this keep their rows as they were."""
 
     @property
     def export_path(self) -> str:
@@ -225,14 +242,16 @@ class Acceptance(_Record, frozen=True):
     accepted_by: str
 
 
-class Commit(_Record, frozen=True):
-    commit_id: str
+class StoredTransaction(_Record, frozen=True):
+    """One file of the manifest."""
+
+    transaction_id: str = field(name="commit_id")
     at: Time
     entries: list[Entry]
     acceptances: list[Acceptance] = []
-    """They are no entries, so that a release that does not know them still reads the commit."""
+    """They are stored beside the entries, because a release stops at an unknown entry but skips an unknown field."""
     release: str | None = None
-    """The release that wrote it, from 0.6.0 on."""
+    """The release that wrote it, if that is known."""
 
 
 def stored_files(entry: Entry) -> list[Stored]:

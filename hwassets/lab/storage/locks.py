@@ -5,8 +5,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from hwassets.base.lock_holders import holders_of
-from hwassets.base.printing import print_err
+from hwassets.host.lock import holders_of
+from hwassets.output.printing import print_err
 
 _SILENT_SECONDS = 2
 
@@ -14,6 +14,7 @@ _SILENT_SECONDS = 2
 class TellingLock(FileLock):
     """A lock whose `with` block, if it has to wait, says who holds it."""
 
+    name: str
     on_wait: Callable[[str], None]
 
     def __enter__(self) -> "TellingLock":
@@ -24,12 +25,13 @@ class TellingLock(FileLock):
                 return self
             except Timeout:
                 if (holders := holders_of(path)) != told:
-                    self.on_wait(f"waiting for the {path.stem} lock, which is held by {(told := holders)}")
+                    self.on_wait(f"waiting for the {self.name} lock, which is held by {(told := holders)}")
 
 
-def file_lock(path: Path, on_wait: Callable[[str], None] = print_err) -> FileLock:
+def file_lock(path: Path, name: str | None = None, on_wait: Callable[[str], None] = print_err) -> FileLock:
     """Returns a lock between processes, which the system frees when its holder dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = TellingLock(path)
+    lock.name = name or path.stem
     lock.on_wait = on_wait
     return lock

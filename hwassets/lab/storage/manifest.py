@@ -1,4 +1,4 @@
-"""The manifest: one numbered JSON file for each commit, added by an atomic rename and never changed."""
+"""The manifest: one numbered JSON file for each transaction, added by an atomic rename and never changed."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,35 +8,16 @@ import msgspec
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.files import replacing, write_whole
-from hwassets.lab.storage.entries import FORMAT_VERSION, Commit
+from hwassets.lab.storage.entries import StoredTransaction
 from hwassets.lab.storage.manifest_files import ManifestFiles, numbers_in
 
-_DECODER = msgspec.json.Decoder(Commit)
+_DECODER = msgspec.json.Decoder(StoredTransaction)
 _UNREADABLE = (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError)
 
 
 class Manifest(ManifestFiles):
-    def __init__(self, store: Path) -> None:
-        super().__init__(store)
-        self._format = store / "format"
-
-    def check_format(self) -> None:
-        try:
-            version = self._format.read_text().strip()
-        except FileNotFoundError:
-            return
-        if version != str(FORMAT_VERSION):
-            raise HwassetsError(
-                f"{self._format} says store format {version!r}, and this hwassets reads format {FORMAT_VERSION}; "
-                "upgrade hwassets. The lab was not changed"
-            )
-
-    def create(self) -> None:
-        if not self._format.exists():
-            write_whole(self._format, f"{FORMAT_VERSION}\n".encode())
-
-    def after(self, number: int, published: int = 0) -> Iterator[Commit]:
-        """The commits that follow this one, in order. `published` is how many the warehouse shows."""
+    def after(self, number: int, published: int = 0) -> Iterator[StoredTransaction]:
+        """The transactions that follow this one, in order. `published` is how many the warehouse shows."""
         if number and not self.path(number + 1).exists():
             return
         last = self.last_number()
@@ -54,20 +35,20 @@ class Manifest(ManifestFiles):
                     f"{self.path(later)} is {cause}; restore it from a backup, or run `hwassets repair`"
                 ) from error
 
-    def append(self, number: int, commit: Commit) -> None:
-        """Writes the next commit. The caller holds the commit lock."""
+    def append(self, number: int, transaction: StoredTransaction) -> None:
+        """Writes the next transaction. The caller holds the store's lock."""
         try:
-            _DECODER.decode(data := msgspec.json.encode(commit))  # one that cannot be read back would stop the lab
+            _DECODER.decode(data := msgspec.json.encode(transaction))  # one that cannot be read back would stop the lab
         except (TypeError, msgspec.DecodeError) as error:
             raise HwassetsError(f"its result has a value of the wrong type, and was not stored: {error}") from error
         write_whole(self.path(number), data)
-        with suppress(OSError):  # the commit is made, and a length that is too low does no harm
+        with suppress(OSError):  # it is stored, and a length that is too low does no harm
             self.record_length(number)
             self._write_copy(number, data)
 
-    def complete_copies(self, commits: int) -> None:
-        """Makes two copies again of the first `commits`, which the caller has just read."""
-        numbers = set(range(1, commits + 1))
+    def complete_copies(self, transactions: int) -> None:
+        """Makes two copies again of the first `transactions`, which the caller has just read."""
+        numbers = set(range(1, transactions + 1))
         for number in numbers - numbers_in(self.folder):
             write_whole(self.path(number), self.copy_path(number).read_bytes())
         for number in numbers - numbers_in(self.copies):
@@ -86,7 +67,7 @@ class Manifest(ManifestFiles):
             scratch.write_bytes(data)
 
 
-def read_commit(path: Path) -> Commit | None:
+def read_transaction(path: Path) -> StoredTransaction | None:
     """Returns None if the file is missing or damaged."""
     try:
         return _DECODER.decode(path.read_bytes())

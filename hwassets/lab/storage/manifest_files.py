@@ -11,7 +11,7 @@ class ManifestFiles:
     def __init__(self, store: Path) -> None:
         self.folder = store / "manifest"
         self.copies = store / "manifest-copy"
-        """A second copy of each commit, which stands in for one that is missing."""
+        """A second copy of each transaction, which stands in for one that is missing."""
         self._length = store / "length"
 
     def path(self, number: int) -> Path:
@@ -23,13 +23,13 @@ class ManifestFiles:
     def last_number(self) -> int:
         return max(numbers_in(self.copies) | numbers_in(self.folder), default=0)
 
-    def record_length(self, commits: int) -> None:
-        """Keeps the number of commits outside the manifest's folder, to tell when that has lost its last files."""
+    def record_length(self, transactions: int) -> None:
+        """Keeps the number of transactions outside the manifest's folder, to tell when that has lost its last files."""
         with replacing(self._length) as scratch:
-            scratch.write_text(f"{commits}\n")
+            scratch.write_text(f"{transactions}\n")
 
     def recorded_length(self) -> int:
-        """Returns the number of commits that the manifest is known to have had."""
+        """Returns the number of transactions that the manifest is known to have had."""
         try:
             return int(self._length.read_bytes())
         except (FileNotFoundError, ValueError):

@@ -4,9 +4,10 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
-from hwassets.base.readers import Catalog
 from hwassets.lab.storage.entries import SourceRead
-from hwassets.lab.storage.state import Source, State
+from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.state import State
+from hwassets.plugins.catalog import Catalog
 
 Names = dict[tuple[str, str], str]
 """The given name, by a source's path and the config that its reader proposed."""

@@ -1,165 +1,99 @@
-"""What the manifest's entries add up to."""
+"""What the manifest's entries add up to.
 
-from dataclasses import dataclass, field
+A source is *live* if its rows belong in the warehouse: it was neither refused nor forgotten, and no longer version has
+replaced it. A build is live if it is its partition's current one, or a measurement, and was not forgotten.
+"""
+
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from hwassets.base.tables import UNKNOWN_DEVICE
-from hwassets.lab.storage import entries
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage import entries, upgrades
 from hwassets.lab.storage.entries import (
-    Assertions,
     Materialized,
-    Partition,
     SourceAdded,
     SourceRead,
     SourceSeen,
     Stored,
+    StoredTransaction,
 )
-
-
-@dataclass
-class Source:
-    added: SourceAdded
-    ingested_at: datetime
-    reading: SourceRead = field(init=False)
-    read_at: datetime = field(init=False)
-    corrected: Assertions = field(default_factory=Assertions)
-    placements: dict[str, datetime] = field(default_factory=dict)
-    """The devices that the source was ingested for, each with the time of its file."""
-    grew_into: list[str] = field(default_factory=list)
-    grew_from: list[str] = field(default_factory=list)
-    forgotten: bool = False
-    last_copy: Stored | None = None
-    """Its copy in the store, even if that was once found missing: a restore may yet bring it back."""
-
-    @property
-    def source_id(self) -> str:
-        return self.added.source_id
-
-    @property
-    def assertions(self) -> Assertions:
-        return self.corrected.over(self.added.asserted).over(Assertions(device=self.added.folder_device))
-
-    @property
-    def labels(self) -> dict[str, str]:
-        return self.assertions.set_labels
-
-    @property
-    def rows(self) -> int:
-        return sum(file.rows for file in self.reading.tables if not file.aside)
-
-    @property
-    def named_devices(self) -> list[str]:
-        """The devices that the file itself names."""
-        return sorted(
-            {partition.device for file in self.reading.tables for partition, _ in file.partitions if partition.device}
-        )
-
-    @property
-    def named_runs(self) -> list[str]:
-        """Up to two of the runs that the file itself names."""
-        return list(dict.fromkeys(run for file in self.reading.tables for run in file.runs))[:2]
-
-    @property
-    def run(self) -> str | None:
-        """The run that all of its rows belong to, if that has a name."""
-        return None if len(self.named_runs) > 1 else self.assertions.run or min(self.named_runs, default=None)
-
-    @property
-    def devices(self) -> list[str]:
-        named, asserted = self.named_devices, self.assertions.device
-        if asserted and len(named) < 2:
-            return [asserted]
-        return named or ([] if self.rows and self.deviceless else [UNKNOWN_DEVICE])
-
-    @property
-    def deviceless(self) -> bool:
-        return all(file.deviceless for file in self.reading.tables)
+from hwassets.lab.storage.sources import Source
 
 
 class State:
     def __init__(self) -> None:
-        self.commit_ids: list[str] = []
-        self.builders: list[str | None] = []
-        """For each commit, the computed asset whose builds are all that it holds, if there is one."""
-        self.named_files: set[str] = set()
-        """Every stored file that any entry has named, whether or not it is still needed."""
-        self.table_names: set[str] = set()
         self.sources: dict[str, Source] = {}
         self.sightings: dict[str, list[SourceSeen]] = {}
         """What each path has held, oldest first."""
+        self.readings: list[tuple[str, SourceRead]] = []
+        """Every reading so far, with its source's path. Models and matrices get their names in this order."""
+
         self.materializations: dict[str, Materialized] = {}
+        """Every build so far, by its id."""
         self.current: dict[tuple[str, Partition], Materialized] = {}
+        """The latest build of each asset's partition."""
         self.retracted: set[str] = set()
+        """The ids of the builds that were forgotten."""
+
         self.acceptances: dict[str, entries.Acceptance] = {}
         self.taken_back: set[str] = set()
         """The ids of the acceptances that were ever taken back."""
-        self.readings: list[tuple[str, SourceRead]] = []
-        """Every reading so far, with its source's path. Names are given in this order."""
-        self._commit_times: list[datetime] = []
+
+        self.named_files: set[str] = set()
+        """Every stored file that any entry has named, whether or not it is still needed."""
+        self.table_names: set[str] = set()
+        """Every table that any entry has had rows for."""
+
+        self.transaction_ids: list[str] = []
+        self.builders: list[str | None] = []
+        """For each transaction, the name of a computed asset if it holds nothing but builds of that asset."""
+        self._transaction_times: list[datetime] = []
         self._added_in: dict[str, int] = {}
-        """For each source and build, the place of its commit among those."""
+        """For each source and build, the index of the transaction that added it."""
         self._standing: list[Source] | None = None
-        self._older: set[str] = set()
-        """The sources and builds of the commits that came before the first one to name its release."""
-        self._release = (0, 0)
-        """The newest release that has written a commit."""
+        self._keeps_forgotten_names = False
 
     @property
     def head(self) -> int:
-        return len(self.commit_ids)
+        """The number of transactions so far."""
+        return len(self.transaction_ids)
 
     @property
     def head_id(self) -> str:
-        return self.commit_ids[-1] if self.commit_ids else ""
+        return self.transaction_ids[-1] if self.transaction_ids else ""
 
-    def replay(self, commit: entries.Commit) -> None:
-        for entry in commit.entries:
-            self.apply(entry, commit.at)
-        self.end_commit(commit)
+    def replay(self, transaction: StoredTransaction) -> None:
+        for entry in transaction.entries:
+            self.apply(entry, transaction.at)
+        self.end_transaction(transaction)
 
-    def end_commit(self, commit: entries.Commit) -> None:
-        """Counts a commit whose entries have been applied."""
-        assets = {
-            one.asset if isinstance(one, Materialized) and not one.is_imported else None for one in commit.entries
-        }
-        self.commit_ids.append(commit.commit_id)
-        self._commit_times.append(commit.at)
-        self.builders.append(assets.pop() if len(assets) == 1 and not commit.acceptances else None)
-        for one in commit.acceptances:
-            self.acceptances.pop(one.change_id, None)
-            if one.series:
-                self.acceptances[one.change_id] = one
+    def end_transaction(self, transaction: StoredTransaction) -> None:
+        """Counts a transaction whose entries have been applied, and applies its acceptances."""
+        self.transaction_ids.append(transaction.transaction_id)
+        self._transaction_times.append(transaction.at)
+        self.builders.append(_only_builder(transaction))
+        for acceptance in transaction.acceptances:
+            self.acceptances.pop(acceptance.change_id, None)
+            if acceptance.series:
+                self.acceptances[acceptance.change_id] = acceptance
             else:
-                self.taken_back.add(one.change_id)
-        major, minor, *_ = (commit.release or "0.0").split(".")
-        self._release = max(self._release, (int(major), int(minor)))
-        # Earlier releases passed a forgotten file's name on, and what has it now must keep it.
-        if self._release < (0, 7) and (gone := {e.target for e in commit.entries if isinstance(e, entries.Forgotten)}):
-            self.readings = [one for one in self.readings if one[1].source_id not in gone]
-        if self._release < (0, 6):
-            self._older.update(one.source_id for one in commit.entries if isinstance(one, SourceAdded))
-            self._older.update(one.materialization_id for one in commit.entries if isinstance(one, Materialized))
+                self.taken_back.add(acceptance.change_id)
+        self._keeps_forgotten_names = self._keeps_forgotten_names or upgrades.keeps_forgotten_names(transaction)
+        forgotten = {entry.target for entry in transaction.entries if isinstance(entry, entries.Forgotten)}
+        if forgotten and not self._keeps_forgotten_names:
+            self.readings = [(path, reading) for path, reading in self.readings if reading.source_id not in forgotten]
 
     def arrivals(self) -> dict[str, datetime]:
         """Returns the time by which each source and build had arrived.
 
-        That is its commit's time, unless a later commit has an earlier one: a clock was then wrong, or was set back.
+        That is its transaction's time. If a later transaction has an earlier time, a clock was wrong or was set back,
+        and the arrival is put just before that.
         """
-        times = list(self._commit_times)
-        for place in reversed(range(len(times) - 1)):
-            times[place] = min(times[place], times[place + 1] - timedelta(microseconds=1))
-        return {key: times[place] for key, place in self._added_in.items()}
-
-    def stored_by_older_releases(self) -> dict[str, datetime]:
-        """Returns the sources and builds with results from before release 0.6.0, and when those results end."""
-        grown = (source for source in self.live_sources() if source.grew_from and source.source_id not in self._older)
-        return dict.fromkeys(self._older, datetime.max) | {  # noqa: DTZ901
-            source.source_id: max(older)
-            for source in grown
-            if (older := [one.ingested_at for one in self.shorter_versions(source) if one.source_id in self._older])
-        }
+        times = list(self._transaction_times)
+        for index in reversed(range(len(times) - 1)):
+            times[index] = min(times[index], times[index + 1] - timedelta(microseconds=1))
+        return {key: times[index] for key, index in self._added_in.items()}
 
     def apply(self, entry: entries.Entry, at: datetime) -> None:
         self._standing = None
@@ -200,7 +134,10 @@ class State:
         return next((other for other in longer if other.reading.status != "refused" and not other.forgotten), None)
 
     def replacement(self, source: Source) -> Source | None:
-        """Returns the source that has since overwritten this one at its path, if that has rows of the same tables."""
+        """Returns the source that has since overwritten this one's file, as a new net.onnx does the old.
+
+        A file of another kind does not count: it must have rows of one of the same tables.
+        """
         tables = {file.table for file in source.reading.tables}
         for seen in reversed(self.sightings.get(source.added.path, [])):
             other = self.sources[seen.source_id]
@@ -216,7 +153,7 @@ class State:
         return [source for source in self.standing_sources() if source.reading.status != "refused"]
 
     def standing_sources(self) -> list[Source]:
-        """Returns the live sources, and the refused ones that some path still held when last seen."""
+        """Returns the sources that still matter: the live ones, and refused ones whose file was not overwritten."""
         if self._standing is not None:
             return list(self._standing)
         held = {seen[-1].source_id for seen in self.sightings.values()}
@@ -241,6 +178,7 @@ class State:
         return [(source, source.last_copy) for source in lost if source.last_copy]
 
     def shorter_versions(self, source: Source) -> list[Source]:
+        """Returns every earlier version of a log that grew."""
         found, waiting = {}, list(source.grew_from)
         while waiting:
             if (key := waiting.pop()) not in found:
@@ -269,6 +207,7 @@ class State:
         return {partition: built for (name, partition), built in self.current.items() if name == asset}
 
     def sources_of(self, built: Materialized) -> set[str]:
+        """Returns the ids of all the sources that a build read itself."""
         chain = [built]
         while chain[-1].extends:
             chain.append(self.materializations[chain[-1].extends])
@@ -280,7 +219,7 @@ class State:
 
     def built_on(self, targets: set[str]) -> list[Materialized]:
         """Every materialization that rests on one of these sources or materializations, oldest first."""
-        held: dict[str | None, set[str]] = {}
+        held: dict[str | None, set[str]] = {}  # the targets among each build's sources
         found: dict[str, Materialized] = {}
         for key, built in self.materializations.items():
             held[key] = held.get(built.extends, set()).difference(built.dropped) | targets.intersection(built.sources)
@@ -291,8 +230,9 @@ class State:
     def _see(self, seen: SourceSeen) -> None:
         self.sightings.setdefault(seen.path, []).append(seen)
         source = self.sources[seen.source_id]
-        corrected = source.corrected.device and seen.path == source.added.path
-        if device := source.corrected.device if corrected else seen.device:
+        # A correction is about the source's first path. A copy elsewhere keeps its own folder's device.
+        correction = source.corrected.device if seen.path == source.added.path else None
+        if device := correction or seen.device:
             source.placements[device] = seen.modified_at
 
     def _forget(self, target: str) -> None:
@@ -304,6 +244,14 @@ class State:
         key = built.asset, built.partition
         if self.current.get(key) is built:
             del self.current[key]
-            for earlier in self.live_materializations():
+            for earlier in self.live_materializations():  # an earlier measurement becomes the current one again
                 if (earlier.asset, earlier.partition) == key:
                     self.current[key] = earlier
+
+
+def _only_builder(transaction: StoredTransaction) -> str | None:
+    assets = {
+        entry.asset if isinstance(entry, Materialized) and not entry.is_imported else None
+        for entry in transaction.entries
+    }
+    return assets.pop() if len(assets) == 1 and not transaction.acceptances else None

@@ -18,7 +18,8 @@ from hwassets.base.hashes import sha256_of
 from hwassets.base.parquet import ParquetSink
 from hwassets.base.readers import Batch
 from hwassets.base.tables import Table
-from hwassets.lab.storage.entries import Partition, Stored, TableFile
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Stored, TableFile
 from hwassets.lab.storage.locks import file_lock
 
 AREAS = ("sources", "tables", "artifacts")
@@ -27,7 +28,7 @@ _CHECKED: dict[str, pa.Schema] = {}  # spares a thousand small files the same ch
 
 
 class Staging:
-    """One writer's files. They are invisible until a commit moves them into the store."""
+    """One writer's files. They are invisible until a transaction moves them into the store."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -45,7 +46,7 @@ class Staging:
         return stored
 
     def discard(self, stored: Stored) -> None:
-        """Leaves a staged file out of the commit. It stays readable until the staging folder goes."""
+        """Leaves a staged file out of the transaction. It stays readable until the staging folder goes."""
         del self.staged[stored.path]
 
     def flush(self) -> None:
@@ -127,7 +128,7 @@ class Store:
                 folder.with_suffix(".lock").unlink(missing_ok=True)
 
     def adopt(self, staging: Staging, stored: Stored) -> None:
-        """Moves a staged file into place. The caller holds the commit lock, which keeps `gc` away."""
+        """Moves a staged file into place. The caller holds the store's lock, which keeps `gc` away."""
         if source := staging.staged.pop(stored.path, None):
             target = self.path(stored)
             target.parent.mkdir(exist_ok=True)
@@ -138,7 +139,7 @@ class Store:
 
     @contextmanager
     def adopting(self, staging: Staging | None) -> Iterator[None]:
-        """Lists the staged files until their commit is made, so that those of a failed commit can be freed."""
+        """Lists the staged files until their transaction is stored, so that those of a failed one can be freed."""
         if staging is None or not staging.staged:
             yield
             return
@@ -155,7 +156,7 @@ class Store:
         return {f"{area}/{path.name}" for area in AREAS for path in (self.root / area).glob("[!.]*")}
 
     def settled_files(self) -> set[str]:
-        """Returns the files that the manifest must name: all but those of failed and unfinished commits."""
+        """Returns the files that the manifest must name: all but those of failed and unfinished transactions."""
         files = self.files()
         for listing in self.adoption_lists():
             with suppress(FileNotFoundError):

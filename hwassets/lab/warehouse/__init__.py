@@ -1,1 +1,1 @@
-"""Publishing the store into DuckDB: tables, marts, snapshots and exports."""
+"""Publishing: brings warehouse.duckdb up to the store, with its marts. It offers a hook, and judges nothing."""

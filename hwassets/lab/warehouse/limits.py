@@ -8,13 +8,12 @@ from typing import Any, TypeVar
 import duckdb
 
 from hwassets.base.errors import HwassetsError
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.plugin_signs import settings_mention
-from hwassets.lab.sql_files import literal
+from hwassets.base.sql_text import literal
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.quick_look import MEMORY_MIB, settings_mention
 
 T = TypeVar("T")
 
-MEMORY_MIB = 1024
 _MIB_A_THREAD = 256  # with less, DuckDB fails where it would have spilled
 
 

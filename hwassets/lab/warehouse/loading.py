@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.keys import fingerprint
+from hwassets.base.sql_text import among, identifier, literal
 from hwassets.base.tables import Column, Table
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import among, identifier, literal
-from hwassets.lab.warehouse.devices import DeviceRow
-from hwassets.lab.warehouse.loads import Load
+from hwassets.lab.storage.devices import DeviceRow
+from hwassets.lab.storage.loads import Load
 
 _Held = dict[str, tuple[str, int]]
 """The hash and the number of the rows that a table holds, by their source or build."""
@@ -57,21 +57,21 @@ _FILLED_BY_NAMING = {
 
 
 @dataclass(frozen=True)
-class TableChange:
+class TableUpdate:
     table: Table
-    stale: list[str]
+    removed: list[str]
     """The sources and builds whose rows must be deleted."""
-    new: dict[str, str]
+    added: dict[str, str]
     """The sources and builds whose rows must be loaded, each with a hash of those rows."""
     loads: list[Load]
     rows: int
     """How many rows are deleted or loaded."""
 
 
-def table_changes(
+def table_updates(
     database: DuckDBPyConnection, tables: Iterable[Table], loads: list[Load], devices: dict[str, DeviceRow]
-) -> list[TableChange]:
-    """Returns a change for each table that needs one."""
+) -> list[TableUpdate]:
+    """Returns an update for each table that needs one."""
     held: defaultdict[str, _Held] = defaultdict(dict)
     listing = "SELECT table_name, owner, token, coalesce(n_rows, 0) FROM publishing.loaded"
     for name, owner, token, rows in database.execute(listing).fetchall():
@@ -79,11 +79,11 @@ def table_changes(
     own: defaultdict[str, list[Load]] = defaultdict(list)
     for load in loads:
         own[load.file.table].append(load)
-    changes = (_table_change(table, held[table.name], own[table.name], devices) for table in tables)
-    return [change for change in changes if change.stale or change.new]
+    updates = (_table_update(table, held[table.name], own[table.name], devices) for table in tables)
+    return [update for update in updates if update.removed or update.added]
 
 
-def _table_change(table: Table, held: _Held, loads: list[Load], devices: dict[str, DeviceRow]) -> TableChange:
+def _table_update(table: Table, held: _Held, loads: list[Load], devices: dict[str, DeviceRow]) -> TableUpdate:
     inherited = [column.name for column in table.columns if column.from_device]
     parts: defaultdict[str, list[object]] = defaultdict(list)
     for load in loads:
@@ -92,19 +92,21 @@ def _table_change(table: Table, held: _Held, loads: list[Load], devices: dict[st
             *(devices[c.device or ""][name] for name in inherited for c in load.partitions),
         ]
     wanted = {owner: fingerprint(tokens) for owner, tokens in parts.items()}
-    new = {owner: token for owner, token in wanted.items() if owner not in held or held[owner][0] != token}
-    stale = {owner: rows for owner, (token, rows) in held.items() if wanted.get(owner) != token}
-    loads = [load for load in loads if load.owner in new]
-    return TableChange(table, list(stale), new, loads, sum(stale.values()) + sum(load.file.rows for load in loads))
+    added = {owner: token for owner, token in wanted.items() if owner not in held or held[owner][0] != token}
+    removed = {owner: rows for owner, (token, rows) in held.items() if wanted.get(owner) != token}
+    loads = [load for load in loads if load.owner in added]
+    return TableUpdate(
+        table, list(removed), added, loads, sum(removed.values()) + sum(load.file.rows for load in loads)
+    )
 
 
-def apply_change(database: DuckDBPyConnection, lab: Lab, change: TableChange) -> None:
-    table, new, loads = change.table, change.new, change.loads
-    if change.stale:
+def apply_update(database: DuckDBPyConnection, lab: Lab, update: TableUpdate) -> None:
+    table, added, loads = update.table, update.added, update.loads
+    if update.removed:
         for key in {"source_id", "materialization_id"}.intersection(table.names):
-            database.execute(f"DELETE FROM {identifier(table.name)} WHERE {among(key, change.stale)}")
-        stale = among("owner", change.stale)
-        database.execute(f"DELETE FROM publishing.loaded WHERE table_name = {literal(table.name)} AND {stale}")
+            database.execute(f"DELETE FROM {identifier(table.name)} WHERE {among(key, update.removed)}")
+        removed = among("owner", update.removed)
+        database.execute(f"DELETE FROM publishing.loaded WHERE table_name = {literal(table.name)} AND {removed}")
     for naming in _FILLED_BY_NAMING:
         plain = [load for load in loads if not load.earlier and load.naming == naming]
         for start in range(0, len(plain), _FILES_AT_ONCE):
@@ -115,7 +117,7 @@ def apply_change(database: DuckDBPyConnection, lab: Lab, change: TableChange) ->
     counts: Counter[str] = Counter()
     for load in loads:
         counts[load.owner] += load.file.rows
-    rows = [{"table_name": table.name, "owner": key, "token": new[key], "n_rows": counts[key]} for key in new]
+    rows = [{"table_name": table.name, "owner": key, "token": added[key], "n_rows": counts[key]} for key in added]
     insert_rows(database, "publishing.loaded", pa.Table.from_pylist(rows))
 
 
@@ -136,7 +138,7 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
     with tempfile.NamedTemporaryFile(suffix=".parquet") as blank:
         # An empty file with every declared column makes one that the others lack read as NULL.
         pq.write_table(table.schema.empty_table(), blank.name)
-        _execute_with(
+        execute_with(
             database,
             pa.Table.from_pylist(given, _LOAD_SCHEMA),
             f"""
@@ -158,7 +160,7 @@ def _value_sql(column: Column, filled: dict[str, str]) -> str:
 
 def insert_rows(database: DuckDBPyConnection, table: str, rows: pa.Table) -> None:
     if rows.num_rows:
-        _execute_with(database, rows, f"INSERT INTO {table} BY NAME FROM given")
+        execute_with(database, rows, f"INSERT INTO {table} BY NAME FROM given")
 
 
 def replace_rows(database: DuckDBPyConnection, table: Table, rows: Iterable[Mapping[str, object]]) -> None:
@@ -166,7 +168,8 @@ def replace_rows(database: DuckDBPyConnection, table: Table, rows: Iterable[Mapp
     insert_rows(database, identifier(table.name), table.from_rows(rows))
 
 
-def _execute_with(database: DuckDBPyConnection, given: pa.Table, sql: str, *parameters: object) -> None:
+def execute_with(database: DuckDBPyConnection, given: pa.Table, sql: str, *parameters: object) -> None:
+    """Runs a statement that reads these rows under the name `given`."""
     database.register("given", given)
     database.execute(sql, parameters)
     database.unregister("given")

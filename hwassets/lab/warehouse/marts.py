@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,11 +20,13 @@ from hwassets.base.errors import HwassetsError
 from hwassets.base.files import write_whole
 from hwassets.base.keys import fingerprint
 from hwassets.base.release import __version__
+from hwassets.base.sql_text import identifier
 from hwassets.base.tables import Table
+from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.lab.folder.sql_files import MEASUREMENTS, SqlFile, sql_files
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import MEASUREMENTS, SqlFile, identifier, sql_files
+from hwassets.lab.warehouse.hooks import hooks_of
 from hwassets.lab.warehouse.measurements import completed_part, composed
-from hwassets.lab.warehouse.recent_points import POINTS, all_points_sql, points_version
 from hwassets.lab.warehouse.schema import DUCKDB_CONFIG, comments_sql, create_table_sql
 
 
@@ -54,10 +57,16 @@ class Mart:
         return fingerprint(self.file.text)
 
     @property
+    def is_of_a_hook(self) -> bool:
+        """Whether it is a table that a publish hook fills."""
+        return self.file.refreshed_from in _hook_relations()
+
+    @property
     def query(self) -> str:
         """Its SELECT over the warehouse's own tables and marts."""
-        if self.file.refreshed_from == POINTS:
-            return f"WITH {POINTS} AS ({all_points_sql()}) FROM (\n{self.file.text}\n)"
+        if self.is_of_a_hook:
+            relation = self.file.refreshed_from
+            return f"WITH {relation} AS ({_hook_relations()[relation]}) FROM (\n{self.file.text}\n)"
         return self.file.text
 
     def view_sql(self) -> str:
@@ -68,10 +77,10 @@ class Mart:
         return f"CREATE OR REPLACE TABLE {identifier(self.name)} ({columns});"
 
     def published_sql(self) -> str:
-        """Returns the statements that create it. One that follows the recent points starts empty."""
+        """Returns the statements that create it. One of a hook's starts empty."""
         source, meanings = self.file.refreshed_from, {column.name: column.comment for column in self.columns}
         definition = self.empty_table_sql() if source else self.view_sql()
-        if source and source != POINTS:
+        if source and not self.is_of_a_hook:
             definition += f"INSERT INTO {identifier(self.name)}\n{self.query}\n;"
         return definition + comments_sql("TABLE" if source else "VIEW", self.name, self.file.description, meanings)
 
@@ -91,6 +100,11 @@ class _Findings(NamedTuple):
 _findings: dict[str, list[_Findings]] = {}
 
 
+@cache
+def _hook_relations() -> dict[str, str]:
+    return {name: select for hook in hooks_of(built_in_catalog()) for name, select in hook.relations().items()}
+
+
 def mart_files(lab: Lab) -> list[SqlFile]:
     """Returns the SQL of the marts, and each domain's part of `measurements`."""
     return sql_files("marts", lab.catalog, lab.paths) + sql_files(MEASUREMENTS, lab.catalog)
@@ -104,7 +118,7 @@ def compile_marts(files: list[SqlFile], tables: tuple[Table, ...], lab: Lab | No
     """Returns every mart, each after those that it reads. What is found about the built-in ones is kept in the lab."""
     shipped = [file for file in files if file.shipped]
     key = fingerprint(
-        [file.text for file in shipped], [table.version for table in tables], points_version(), __version__
+        [file.text for file in shipped], [table.version for table in tables], _hook_relations(), __version__
     )
     path = lab.paths.cache / "marts.json" if lab else None
     stored_key, findings = _stored_findings(path)

@@ -3,6 +3,7 @@
 It compares what the state calls for with what the database says it holds, so it needs no memory of earlier runs.
 """
 
+import itertools
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,29 +13,29 @@ import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from hwassets.base.sql_text import among, identifier
 from hwassets.base.tables import Table
-from hwassets.lab.catalog import built_in_catalog
+from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.lab.catalog.tables import all_tables, stored_tables
+from hwassets.lab.folder.sql_files import MEASUREMENTS
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import MEASUREMENTS, among, identifier
-from hwassets.lab.warehouse.definitions import BRANCHES, STORED_MARTS, VERDICTS, VIEWS, Wanted, definitions
-from hwassets.lab.warehouse.devices import devices_table, resolve_devices
-from hwassets.lab.warehouse.judging import Judging
+from hwassets.lab.storage.devices import devices_table, resolve_devices
+from hwassets.lab.storage.loads import all_loads
+from hwassets.lab.storage.shared_tables import PLUGINS, SOURCES, shared_rows
+from hwassets.lab.warehouse.definitions import HISTORY_SETTINGS, STORED_MARTS, TERMS, VIEWS, Wanted
+from hwassets.lab.warehouse.hooks import Patch
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, within
-from hwassets.lab.warehouse.loading import apply_change, insert_rows, replace_rows, table_changes
-from hwassets.lab.warehouse.loads import all_loads
+from hwassets.lab.warehouse.loading import TableUpdate, apply_update, insert_rows, replace_rows, table_updates
 from hwassets.lab.warehouse.marts import Mart, compile_marts, summary_of
-from hwassets.lab.warehouse.recent_points import POINTS
-from hwassets.lab.warehouse.schema import all_tables, comments_sql, create_table_sql, stored_tables
+from hwassets.lab.warehouse.schema import comments_sql, create_table_sql
 from hwassets.lab.warehouse.set_aside import SetAside, may_be_of_the_rows
-from hwassets.lab.warehouse.shared_tables import PLUGINS, SOURCES, shared_rows
 from hwassets.lab.warehouse.stored_marts import refresh_by_source
 
 _MANY_ROWS = 100_000
 _BOOKKEEPING = """
 CREATE SCHEMA IF NOT EXISTS publishing;
-CREATE TABLE IF NOT EXISTS publishing.versions (name VARCHAR, version VARCHAR);
-CREATE TABLE IF NOT EXISTS publishing.loaded (table_name VARCHAR, owner VARCHAR, token VARCHAR);
-ALTER TABLE publishing.loaded ADD COLUMN IF NOT EXISTS n_rows BIGINT;
+CREATE OR REPLACE TABLE publishing.versions (name VARCHAR, version VARCHAR);
+CREATE OR REPLACE TABLE publishing.loaded (table_name VARCHAR, owner VARCHAR, token VARCHAR, n_rows BIGINT);
 """ + "".join(
     comments_sql("TABLE", name, description, columns, schema="publishing")
     for name, description, columns in (
@@ -72,13 +73,15 @@ class Work:
     """Whether it read through the history."""
 
 
-def patch(database: DuckDBPyConnection, lab: Lab, wanted: Wanted) -> Work:
+def apply_patch(database: DuckDBPyConnection, lab: Lab, wanted: Wanted) -> Work:
     known = database.execute("SELECT 1 FROM duckdb_tables() WHERE schema_name = 'publishing'").fetchall()
     held = dict(database.execute("FROM publishing.versions").fetchall()) if known else {}
-    return Work() if held.get("revision") == wanted.revision() else _Patch(database, lab, wanted, held).make()
+    if STORED_MARTS not in held:  # nothing in it can be relied on, so all is loaded anew
+        held = {}
+    return Work() if held.get("revision") == wanted.revision() else _Patching(database, lab, wanted, held).make()
 
 
-class _Patch:
+class _Patching:
     """A statement that fails ends its transaction. The patch then starts again, without the plugin or rows at fault."""
 
     def __init__(self, database: DuckDBPyConnection, lab: Lab, wanted: Wanted, held: dict[str, str]) -> None:
@@ -97,7 +100,7 @@ class _Patch:
             self._aside.blame(outcome, suspects, partial(self._fails_with, suspects))
         versions, work = outcome
         if len(self._aside.causes) > n_known:  # the next master must meet the same fault
-            self._wanted.searches.clear()
+            self._discard_work()
         self._aside.write()
         versions["revision"] = self._wanted.revision()
         database.execute("DELETE FROM publishing.versions")
@@ -115,7 +118,7 @@ class _Patch:
     def _try(self, left_out: Collection[str]) -> tuple[dict[str, str], Work] | Exception:
         """Leaves the transaction open, or returns an error that some rows may have caused."""
         while True:
-            self._database.execute("BEGIN" if STORED_MARTS in self._held else f"BEGIN; {_BOOKKEEPING}")
+            self._database.execute("BEGIN" if self._held else f"BEGIN; {_BOOKKEEPING}")
             try:
                 return self._apply(left_out)
             except _PluginFault as fault:
@@ -129,7 +132,11 @@ class _Patch:
 
     def _roll_back(self) -> None:
         self._database.execute("ROLLBACK")
-        self._wanted.searches.clear()
+        self._discard_work()
+
+    def _discard_work(self) -> None:
+        for hook in self._wanted.hooks:
+            hook.discard_work()
 
     def _apply(self, left_out: Collection[str]) -> tuple[dict[str, str], Work]:
         """Returns the versions of the definitions that the database holds afterwards."""
@@ -137,49 +144,66 @@ class _Patch:
         state, catalog, undeclared = wanted.state, lab.catalog, lab.undeclared_tables(wanted.state)
         tables = all_tables(catalog) + undeclared
         files = [file for file in wanted.marts if (file.kind, file.domain) not in faults]
-        versions, marts = definitions(tables, files) | wanted.judging_versions(), compile_marts(files, tables, lab)
-        for table in tables:
-            if held.get(f"table {table.name}") != versions[f"table {table.name}"]:
-                _define_table(database, table)
+        versions, marts = wanted.versions(tables, files), compile_marts(files, tables, lab)
+        _define_tables(
+            database, [one for one in tables if held.get(f"table {one.name}") != versions[f"table {one.name}"]]
+        )
         loads = [one for one in self._loads if ("table", one.file.table) not in faults and one.owner not in left_out]
         devices = resolve_devices(catalog, loads, lab.store, wanted.settings)
-        changes = table_changes(database, (*stored_tables(catalog), *undeclared), loads, devices)
-        changed_rows, all_rows = sum(change.rows for change in changes), sum(load.file.rows for load in loads)
-        differing = {name for name, version in versions.items() if held.get(name) != version}
-        is_whole = bool(differing & {STORED_MARTS, BRANCHES}) or changed_rows > max(all_rows / 2, _MANY_ROWS)
-        stale, new = ({owner for change in changes for owner in getattr(change, side)} for side in ("stale", "new"))
-        self._new = {load.owner for load in loads} if is_whole else new
+        updates = table_updates(database, (*stored_tables(catalog), *undeclared), loads, devices)
 
-        judging = Judging(database, wanted, is_whole, VERDICTS in differing)
-        judging.before_change(stale)
+        updated_rows = sum(update.rows for update in updates)
+        all_rows = sum(load.file.rows for load in loads)
+        differing = {name for name, version in versions.items() if held.get(name) != version}
+        patch = Patch(
+            database,
+            removed={owner for update in updates for owner in update.removed},
+            added={owner for update in updates for owner in update.added},
+            is_whole=bool(differing & {STORED_MARTS, HISTORY_SETTINGS}) or updated_rows > max(all_rows / 2, _MANY_ROWS),
+            has_new_terms=TERMS in differing,
+        )
+        self._new = {load.owner for load in loads} if patch.is_whole else set(patch.added)
+
+        for hook in wanted.hooks:
+            hook.before_rows(patch)
         shared = shared_rows(state, catalog)
         shared[SOURCES] = map(self._aside.without_rows, shared[SOURCES])
         own = {devices_table(catalog): devices.values(), PLUGINS: _plugin_rows(lab, marts, faults)}
         for table, rows in (shared | own).items():
             replace_rows(database, table, rows)
-        for change in changes:
-            with _blaming(("table", change.table.name), change.table not in stored_tables(built_in_catalog())):
-                apply_change(database, lab, change)
-        _try_plugin_parts(database, marts, None if is_whole else new, wanted.settings.warehouse.query_seconds)
-        if is_whole or VIEWS in differing:
-            _define_marts(database, marts, tables, keeps_built_in=not is_whole)
-        judging.after_change(new)
-        for file in (mart.file for mart in marts if mart.named and not mart.error):
-            if file.refreshed_from == POINTS:
-                judging.refresh(file)
-            for change in changes:
-                if change.table.name == file.refreshed_from and not is_whole:
-                    refresh_by_source(database, file, {*change.stale, *change.new})
-        judging.points.close()
-        return versions, Work(changed_rows, all_rows, judging.points.has_read_history)
+        for update in updates:
+            with _blaming(("table", update.table.name), update.table not in stored_tables(built_in_catalog())):
+                apply_update(database, lab, update)
+        _try_plugin_parts(
+            database, marts, None if patch.is_whole else self._new, wanted.settings.warehouse.query_seconds
+        )
+        if patch.is_whole or VIEWS in differing:
+            _define_marts(database, marts, tables, keeps_built_in=not patch.is_whole)
+        has_read_history = self._refresh_stored_marts(patch, marts, updates)
+        return versions, Work(updated_rows, all_rows, has_read_history)
+
+    def _refresh_stored_marts(self, patch: Patch, marts: list[Mart], updates: list[TableUpdate]) -> bool:
+        """Returns whether that took a read of the whole history."""
+        files, has_read_history = [mart.file for mart in marts if mart.named and not mart.error], False
+        for file, update in itertools.product(files, () if patch.is_whole else updates):
+            if file.refreshed_from == update.table.name:
+                refresh_by_source(patch.database, file, {*update.removed, *update.added})
+        for hook in self._wanted.hooks:
+            has_read_history |= hook.after_rows(patch, [one for one in files if one.refreshed_from in hook.relations()])
+        return has_read_history
 
 
-def _define_table(database: DuckDBPyConnection, table: Table) -> None:
-    if database.execute("FROM duckdb_views() WHERE view_name = ? AND NOT internal", [table.name]).fetchall():
-        database.execute(f"DROP VIEW {identifier(table.name)}")  # a mart had the name
-    comments = comments_sql("TABLE", table.name, table.description, {c.name: c.comment for c in table.columns})
-    database.execute(create_table_sql(table) + comments)
-    database.execute("DELETE FROM publishing.loaded WHERE table_name = ?", [table.name])
+def _define_tables(database: DuckDBPyConnection, tables: list[Table]) -> None:
+    """Makes these tables anew, with no rows."""
+    if not tables:
+        return
+    views = {name for (name,) in database.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()}
+    for table in tables:
+        if table.name in views:  # a mart had the name
+            database.execute(f"DROP VIEW {identifier(table.name)}")
+        comments = comments_sql("TABLE", table.name, table.description, {c.name: c.comment for c in table.columns})
+        database.execute(create_table_sql(table) + comments)
+    database.execute(f"DELETE FROM publishing.loaded WHERE {among('table_name', [table.name for table in tables])}")
 
 
 def _define_marts(

@@ -3,7 +3,8 @@
 import duckdb
 
 from hwassets.base.errors import HwassetsError
-from hwassets.lab.sql_files import SqlFile, literal
+from hwassets.base.sql_text import literal
+from hwassets.lab.folder.sql_files import SqlFile
 
 _PLACEHOLDER = "FROM measurement_parts"
 _REQUIRED = ("subject", "metric", "value", "unit", "better", "origin", "measured_at")

@@ -12,27 +12,29 @@ import duckdb
 
 from hwassets.base.errors import HwassetsError, is_disk_full
 from hwassets.base.files import remove, replacing
-from hwassets.base.printing import print_warning
-from hwassets.lab.intake.rereading import reread_incomplete
+from hwassets.lab.extraction.rereading import reread_damaged
+from hwassets.lab.folder import snapshots
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.sql_files import release_mark
 from hwassets.lab.lab import IncompleteManifest, Lab
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.provenance import worker_name
-from hwassets.lab.sql_files import release_mark
-from hwassets.lab.storage.freeing import free_outgrown
+from hwassets.lab.storage.provenance import worker_name
+from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
-from hwassets.lab.warehouse import master, recycling, snapshots
+from hwassets.lab.warehouse import master, recycling
 from hwassets.lab.warehouse.definitions import Wanted
 from hwassets.lab.warehouse.exports import sync_exports
+from hwassets.lab.warehouse.freeing import free_outgrown
 from hwassets.lab.warehouse.limits import limit_memory
 from hwassets.lab.warehouse.schema import DUCKDB_CONFIG
 from hwassets.lab.warehouse.set_aside import DATABASE_DAMAGE
+from hwassets.output.printing import print_warning
 
 _LEFT_FOR_LATER_ROWS = 500
 _COPIED_SHARE = 0.05
 
 
 def publish(lab: Lab, afresh: bool = False) -> None:
-    """Makes `warehouse.duckdb` show every commit so far. `afresh` makes a new snapshot even if nothing changed."""
+    """Makes `warehouse.duckdb` show every transaction so far. `afresh` makes a new snapshot even if nothing changed."""
     with lab.lock("publish"):
         _publish(lab, afresh)
 
@@ -68,7 +70,7 @@ def is_published(lab: Lab, apart_from: str | None = None) -> bool:
     if current is None:
         return False
     stamp, wanted = snapshots.stamp_of(current), Wanted(lab)
-    shown = int(stamp.get("commits", 0))
+    shown = int(stamp.get(snapshots.TRANSACTIONS, 0))
     is_enough = apart_from and all(builder == apart_from for builder in wanted.state.builders[shown:])
     return stamp.get("revision") == wanted.revision(shown if is_enough else None)
 
@@ -97,7 +99,7 @@ def _publish(lab: Lab, afresh: bool, from_nothing: bool = False) -> None:
     (recycling.drop_master if from_nothing else recycling.provide_master)(paths)
     work, set_aside = _patch_master(lab, wanted)
     sync_exports(lab, wanted.state)
-    stamp = {"revision": wanted.revision(), "release": release_mark(), "commits": str(wanted.state.head)}
+    stamp = {"revision": wanted.revision(), "release": release_mark(), snapshots.TRANSACTIONS: str(wanted.state.head)}
     _show_master(paths, stamp | {snapshots.SET_ASIDE: json.dumps(set_aside)})
     for path in snapshots.unused(paths):
         remove(path)
@@ -108,9 +110,15 @@ def _publish(lab: Lab, afresh: bool, from_nothing: bool = False) -> None:
 
 
 def _mend_restored_store(lab: Lab) -> None:
-    """A copy that was made while the lab was in use can lack the files of its last commits."""
+    """A copy that was made while the lab was in use can lack the files of its last transactions."""
+
+    def incomplete_sources() -> Iterator[Source]:
+        for source in lab.state().live_sources():
+            if not all(lab.store.has(file.file) for file in source.reading.tables):
+                yield source
+
     with suppress(IncompleteManifest):  # their rows are then set aside until it is repaired
-        for outcome in reread_incomplete(lab):
+        for outcome in reread_damaged(lab, incomplete_sources):
             if outcome.status == "refused":
                 print_warning(f"{outcome.path} has no rows: {outcome.message}")
 
@@ -127,9 +135,9 @@ def _patch_master(lab: Lab, wanted: Wanted) -> tuple[master.Work, list[tuple[str
 
 def _patch(lab: Lab, path: Path, wanted: Wanted) -> tuple[master.Work, list[tuple[str, str, str]]]:
     """Also returns the id, the name and the cause of each source or build that is set aside."""
-    with lab.connect(path, DUCKDB_CONFIG) as database:
+    with duckdb.connect(path, config={**DUCKDB_CONFIG}) as database:
         limit_memory(database, lab.paths, wanted.settings.warehouse.memory_mib)
-        work = master.patch(database, lab, wanted)
+        work = master.apply_patch(database, lab, wanted)
         database.execute("CHECKPOINT")  # the file alone now holds everything, and can be moved
         set_aside = database.execute("SELECT owner, name, cause FROM publishing.set_aside").fetchall()
     return work, set_aside

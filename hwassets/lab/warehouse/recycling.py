@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from hwassets.base.files import replacing, sync
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.warehouse import snapshots
+from hwassets.lab.folder import snapshots
+from hwassets.lab.folder.paths import LabPaths
 
 
 def provide_master(paths: LabPaths) -> None:

@@ -1,33 +1,12 @@
-"""Every table of the warehouse, and its DuckDB definition."""
+"""The DuckDB definitions of the warehouse's tables."""
 
-from hwassets.base.readers import Catalog
+from hwassets.base.sql_text import identifier, literal
 from hwassets.base.tables import Table
-from hwassets.lab.sql_files import identifier, literal
-from hwassets.lab.warehouse.devices import devices_table
-from hwassets.lab.warehouse.judging_tables import JUDGING_TABLES
-from hwassets.lab.warehouse.shared_tables import (
-    LINEAGE,
-    MATERIALIZATIONS,
-    PLUGINS,
-    SOURCE_PATHS,
-    SOURCE_PROBLEMS,
-    SOURCES,
-)
 
 DUCKDB_CONFIG = {
     "storage_compatibility_version": "v1.0.0",  # or DuckDB 1.x clients cannot open the file
     "autoinstall_known_extensions": "false",
 }
-
-
-def stored_tables(catalog: Catalog) -> tuple[Table, ...]:
-    """Returns the tables whose rows are Parquet files in the store."""
-    return (SOURCE_PROBLEMS, *catalog.tables)
-
-
-def all_tables(catalog: Catalog) -> tuple[Table, ...]:
-    shared = (SOURCES, SOURCE_PATHS, devices_table(catalog), MATERIALIZATIONS, LINEAGE, PLUGINS)
-    return (*shared, *JUDGING_TABLES, *stored_tables(catalog))
 
 
 def create_table_sql(table: Table) -> str:

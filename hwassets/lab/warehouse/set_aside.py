@@ -14,9 +14,9 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import MEMORY_ADVICE, HwassetsError, is_disk_full, is_host_fault
 from hwassets.base.keys import fingerprint
 from hwassets.lab.lab import Lab
+from hwassets.lab.storage.loads import Load
 from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.loading import insert_rows
-from hwassets.lab.warehouse.loads import Load
 from hwassets.lab.warehouse.marts import summary_of
 from hwassets.lab.warehouse.schema import comments_sql
 

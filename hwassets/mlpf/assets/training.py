@@ -8,41 +8,35 @@ from typing import Any
 
 from pydantic import Field
 
-from hwassets.base.children import Launch, run_child
 from hwassets.base.content import Content
 from hwassets.base.errors import Unavailable
 from hwassets.base.keys import fingerprint, slug
 from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
-from hwassets.base.plots import save
+from hwassets.host.children import Launch, run_child
 from hwassets.lab.building.assets import BuildOptions
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.building.imported_files import ImportedFile
+from hwassets.lab.building.stored_rows import rows_of
+from hwassets.lab.intake.launchpad_paths import require_in_reach
 from hwassets.lab.lab import Lab
-from hwassets.lab.launchpad_paths import require_in_reach
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.locks import file_lock
-from hwassets.lab.storage.stored_rows import rows_of
+from hwassets.lab.storage.provenance import library_versions
 from hwassets.mlpf import event_sets
 from hwassets.mlpf.architecture import DETECTORS
-from hwassets.mlpf.assets.configs import (
-    BY_CONFIG,
-    config_of,
-    default_configs,
-    model_configs,
-    required,
-    upstream,
-)
+from hwassets.mlpf.assets.configs import config_of, default_configs, mlpf_configs
 from hwassets.mlpf.datasets import dataset_files
-from hwassets.mlpf.experiments import architecture_of
-from hwassets.mlpf.histories import step_rows
+from hwassets.mlpf.readers.experiments import architecture_of
+from hwassets.mlpf.readers.histories import step_rows
 from hwassets.mlpf.settings import DataPlan, MlpfSettings, for_detector
 from hwassets.mlpf.tables import MLPF_EVENTS
-from hwassets.models.checkpoints import checkpoint_rows
-from hwassets.models.config_plots import loss_plot
+from hwassets.models.assets.families import BY_CONFIG, current_builds, required_build
+from hwassets.models.plots.config_plots import loss_plot
+from hwassets.models.readers.checkpoints import checkpoint_rows
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS, TRAINING_HISTORY
+from hwassets.output.plots import save
 
 _FROM_TOML = "By default, as in hwassets.toml."
 _TRAINING_VERSION = 1
@@ -68,7 +62,7 @@ class MlpfAsset(ComputedAsset):
     scheme = BY_CONFIG
 
     def partitions(self, lab: Lab) -> list[Partition]:
-        return [Partition(None, name) for name, config in model_configs(lab).items() if not config.factory]
+        return [Partition(None, name) for name in mlpf_configs(lab)]
 
     def default_partitions(self, lab: Lab) -> list[Partition]:
         wanted = default_configs(lab)
@@ -102,7 +96,7 @@ class MlpfEvents(MlpfAsset):
 
     def _plan(self, lab: Lab, partition: Partition) -> DataPlan | None:
         config = config_of(lab, partition)
-        if config is None or config.factory:
+        if config is None:
             return None
         if dataset := self.overrides.get("dataset"):
             _require_known_dataset(lab, dataset)
@@ -127,7 +121,7 @@ class MlpfCheckpoint(MlpfAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         config = config_of(lab, partition)
-        if config is None or config.factory:
+        if config is None:
             return BuildInputs(self.name, partition, self.code_version)
         if imported := config.imported:
             chosen = {"checkpoint": imported.row["name"], "origin": imported.origin}
@@ -137,16 +131,16 @@ class MlpfCheckpoint(MlpfAsset):
         plan = lab.settings().section(MlpfSettings).plan(partition.config or "", self.overrides)
         model = plan.architecture.to_hyperparameters()["model"]
         settings = {name: str(value) for name, value in (asdict(plan.training) | model[model["type"]]).items()}
-        events = upstream(lab, partition.config, MlpfEvents.name)
+        events = current_builds(lab, partition.config, self.deps)
         return BuildInputs(self.name, partition, self.code_version, events, (), settings, library_versions("torch"))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         config = config_of(lab, inputs.partition)
-        if config is None or config.factory:
+        if config is None:
             raise Unavailable(_NOT_MLPF)
         if config.imported:
             return _adopt(lab, config.imported, folder)
-        events = required(inputs.builds, MlpfEvents.name)
+        events = required_build(inputs.builds, MlpfEvents.name)
         # Outside staging, so that it outlives a kill; named for its inputs, so that only the same run resumes.
         key = fingerprint(
             inputs.partition, inputs.code_version, dict(inputs.settings), dict(inputs.libraries), events.data_version
@@ -159,7 +153,7 @@ class MlpfCheckpoint(MlpfAsset):
         return built
 
     def _train(self, lab: Lab, inputs: BuildInputs, work: Path, folder: Path) -> Built:
-        name, events = inputs.partition.config or "", required(inputs.builds, MlpfEvents.name)
+        name, events = inputs.partition.config or "", required_build(inputs.builds, MlpfEvents.name)
         plan, about = (
             lab.settings().section(MlpfSettings).plan(name, self.overrides),
             rows_of(lab, events, MLPF_EVENTS)[0],
@@ -172,7 +166,7 @@ class MlpfCheckpoint(MlpfAsset):
         launch = Launch(environment={"GOMP_SPINCOUNT": "2000"})  # on a busy host, spinning threads slow it tenfold
         for history in run_child("hwassets.mlpf.training:train", arguments, None, launch):
             if isinstance(history, str):
-                self.log(history)
+                self.reporter.working(history)
         shared = {"config": name, "origin": origin}
         losses = [row for step, entry in history.items() for row in step_rows(entry, step=int(step), **shared)]
         last = history[str(plan.training.steps)]

@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from functools import partial
 
 from hwassets.base.errors import Unavailable
-from hwassets.base.meters.metering import Power
-from hwassets.base.plots import save
+from hwassets.host.meters.metering import Power
 from hwassets.lab.building.builds import Built
 from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Partition
-from hwassets.models import benchmark
+from hwassets.lab.partitions import Partition
 from hwassets.models.assets.imported_models import onnx_models, versions
-from hwassets.models.assets.measurements import Measurement, ModelMeasurement, Row, note_on
-from hwassets.models.measurement_tables import ONNX_BENCHMARKS
-from hwassets.models.runtime_builds import clash
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, Row, caveat_on, note_on
+from hwassets.models.measuring import benchmark
+from hwassets.models.measuring.tables import ONNX_BENCHMARKS
+from hwassets.models.measuring.workloads import axis_remarks
+from hwassets.models.plots.sweep_plots import by_size
+from hwassets.models.running.runtime_builds import clash
 from hwassets.models.settings import ModelsSettings, listed
-from hwassets.models.sweep_plots import by_size
-from hwassets.models.workloads import axis_remarks
+from hwassets.output.plots import save
 
 _PLOTS = {
     "latency_by_size": ("latency_p50_ms", "median latency (ms)"),
@@ -62,7 +62,13 @@ class OnnxBenchmarks(ModelMeasurement):
                 axes = by_size(shown, column, label, f"{work.partition} ({rows[0]['origin']})")
                 plots[name] = save(axes, work.folder / f"{name}.png")
         table = ONNX_BENCHMARKS.from_rows(row | shared for row in rows)
-        return Built(len(rows), [(ONNX_BENCHMARKS, table)], plots, note=note_on(rows, *_unused_names(work, rows)))
+        return Built(
+            len(rows),
+            [(ONNX_BENCHMARKS, table)],
+            plots,
+            note=note_on(rows, *_unused_names(work, rows)),
+            caveat=caveat_on(rows),
+        )
 
 
 def _unknown_inputs(lab: Lab) -> Iterator[str]:

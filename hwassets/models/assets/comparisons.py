@@ -7,11 +7,11 @@ from functools import partial
 from hwassets.lab.building.builds import Built
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
-from hwassets.models import comparison
 from hwassets.models.assets.files import FILES_GROUP, OnnxModels
 from hwassets.models.assets.imported_models import OnnxModel, references
-from hwassets.models.assets.measurements import Measurement, ModelMeasurement, note_on
-from hwassets.models.measurement_tables import ONNX_COMPARISON_OUTPUTS, ONNX_COMPARISONS
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, caveat_on, note_on
+from hwassets.models.measuring import comparison
+from hwassets.models.measuring.tables import ONNX_COMPARISON_OUTPUTS, ONNX_COMPARISONS
 from hwassets.models.settings import ModelsSettings
 
 
@@ -48,4 +48,4 @@ class OnnxComparisons(ModelMeasurement):
             (ONNX_COMPARISONS, ONNX_COMPARISONS.from_rows({"passed": False} | row | shared for row in rows)),
             (ONNX_COMPARISON_OUTPUTS, ONNX_COMPARISON_OUTPUTS.from_rows(outputs)),
         ]
-        return Built(len(rows), tables, note=note)
+        return Built(len(rows), tables, note=note, caveat=caveat_on(rows))

@@ -3,10 +3,8 @@
 from hwassets.base.errors import Unavailable
 from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.lab import Lab
-from hwassets.models.runtimes import Setup, setup_on
+from hwassets.models.running.runtimes import Setup, setup_on
 from hwassets.models.settings import ModelsSettings, listed
-
-_UNAVAILABLE = "unavailable: "
 
 
 def measured_devices(lab: Lab) -> list[str]:
@@ -27,10 +25,15 @@ def device_settings(lab: Lab, device: str | None) -> dict[str, str]:
     try:
         hardware = setup_of(lab, device)[1]
     except Unavailable as error:
-        hardware = f"{_UNAVAILABLE}{error}"
+        hardware = f"unavailable: {error}"
     return stated | {"runs_on": runs_on(lab, device, strict=False), "hardware": hardware}
 
 
 def missing_devices(lab: Lab) -> list[str]:
-    found = {device: device_settings(lab, device)["hardware"] for device in measured_devices(lab)}
-    return [f"{device} is {hardware}" for device, hardware in found.items() if hardware.startswith(_UNAVAILABLE)]
+    lines = []
+    for device in measured_devices(lab):
+        try:
+            setup_of(lab, device)
+        except Unavailable as error:
+            lines.append(f"{device} is unavailable: {error}")
+    return lines

@@ -1,13 +1,12 @@
 """Imported checkpoints, ONNX files and validation summaries."""
 
-from hwassets.base.plots import to_png
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.imported_assets import ImportedAsset
+from hwassets.lab.building.stored_rows import rows_of
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
 from hwassets.lab.storage.entries import Materialized
-from hwassets.lab.storage.stored_rows import rows_of
-from hwassets.models.config_plots import loss_plot
+from hwassets.models.plots.config_plots import loss_plot
 from hwassets.models.tables import (
     CHECKPOINT_TENSORS,
     CHECKPOINTS,
@@ -16,6 +15,7 @@ from hwassets.models.tables import (
     ONNX_VALIDATION,
     TRAINING_HISTORY,
 )
+from hwassets.output.plots import to_png
 
 FILES_GROUP = "model_files"
 

@@ -11,11 +11,11 @@ from typing import Any
 from hwassets.base.content import Content
 from hwassets.base.paths import expand
 from hwassets.lab.building.imported_files import ImportedFile, by_name
+from hwassets.lab.building.stored_rows import source_rows
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.names import given_names
-from hwassets.lab.storage.stored_rows import source_rows
-from hwassets.models.naming import without_variant
-from hwassets.models.onnx_files import model_file
+from hwassets.models.readers.naming import without_variant
+from hwassets.models.readers.onnx_files import model_file
 from hwassets.models.settings import ModelsSettings, listed
 from hwassets.models.tables import ONNX_MODELS
 

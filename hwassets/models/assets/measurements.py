@@ -14,17 +14,16 @@ from hwassets.base.origins import derived_origin
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition, PartitionScheme
+from hwassets.lab.storage.provenance import library_versions
 from hwassets.models.assets import devices
 from hwassets.models.assets.files import FILES_GROUP, OnnxModels
 from hwassets.models.assets.imported_models import OnnxModel, onnx_models, versions
-from hwassets.models.benchmark import each_point
-from hwassets.models.runtime_builds import RUNTIMES
-from hwassets.models.runtimes import Setup
+from hwassets.models.measuring.benchmark import each_point
+from hwassets.models.measuring.workloads import Sweep, Workload, shapes_text
+from hwassets.models.running.runtime_builds import RUNTIMES
+from hwassets.models.running.runtimes import Setup
 from hwassets.models.settings import ModelsSettings, listed
-from hwassets.models.workloads import Sweep, Workload, shapes_text
 
 Row = dict[str, Any]
 
@@ -106,10 +105,13 @@ def _sweep(lab: Lab, models: list[OnnxModel]) -> Sweep:
     return Sweep(files, axes, listed(lab.settings().section(ModelsSettings).threads))
 
 
+def caveat_on(rows: list[Row]) -> str | None:
+    """Returns the caveat of one of the points. That of made-up inputs goes first."""
+    caveats = (row["caveat"] for row in sorted(rows, key=lambda row: bool(row["inputs_file"])))
+    return next(filter(None, caveats), None)
+
+
 def note_on(rows: list[Row], *remarks: str | None) -> str | None:
-    """Tells the points' caveats and failures. Findings repeat what follows `caveat: `."""
-    caveats = [
-        f"caveat: {row['caveat']}" for row in sorted(rows, key=lambda row: bool(row["inputs_file"])) if row["caveat"]
-    ]
+    """Tells the first of the points that failed."""
     failures = [f"{shapes_text(row)} failed: {row['failure']}" for row in rows if "failure" in row]
-    return "; ".join(filter(None, (*caveats[:1], *failures[:1], *remarks))) or None
+    return "; ".join(filter(None, (*failures[:1], *remarks))) or None

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from hwassets.base.plots import save
 from hwassets.lab.building.builds import Built
-from hwassets.models import profiling
-from hwassets.models.assets.measurements import Measurement, ModelMeasurement, note_on
-from hwassets.models.measurement_tables import ONNX_PROFILE
-from hwassets.models.sweep_plots import by_operator
-from hwassets.models.workloads import shapes_text
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, caveat_on, note_on
+from hwassets.models.measuring import profiling
+from hwassets.models.measuring.tables import ONNX_PROFILE
+from hwassets.models.measuring.workloads import shapes_text
+from hwassets.models.plots.sweep_plots import by_operator
+from hwassets.output.plots import save
 
 
 class OnnxProfile(ModelMeasurement):
@@ -31,4 +31,10 @@ class OnnxProfile(ModelMeasurement):
             largest = max(profiled, key=lambda point: point["run_ms"])
             title = f"{work.partition}, {shapes_text(largest)} ({largest['origin']})"
             plots["time_by_operator"] = save(by_operator(largest, title), work.folder / "operators.png")
-        return Built(len(rows), [(ONNX_PROFILE, ONNX_PROFILE.from_rows(rows))], plots, note=note_on(points))
+        return Built(
+            len(rows),
+            [(ONNX_PROFILE, ONNX_PROFILE.from_rows(rows))],
+            plots,
+            note=note_on(points),
+            caveat=caveat_on(points),
+        )

@@ -3,23 +3,22 @@
 from pathlib import Path
 
 from hwassets.base.keys import fingerprint, slug
-from hwassets.base.plots import origins, save
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.summaries import DeviceSummary
+from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
-from hwassets.lab.sql_files import shipped_sql
-from hwassets.lab.storage.entries import Partition
-from hwassets.mlpf.assets import configs
-from hwassets.models import device_plots
-from hwassets.models.assets import devices
+from hwassets.lab.partitions import Partition
+from hwassets.models.assets import devices, families
 from hwassets.models.assets.files import ImportedValidation
 from hwassets.models.assets.validation import OnnxValidation
+from hwassets.models.plots import device_plots
+from hwassets.output.plots import origins, save
 
 
 class RuntimeScaling(DeviceSummary):
     name = "runtime_scaling"
     description = "A device's plots of run time against event size, and of its fastest variants, for all configs."
-    scheme = configs.BY_DEVICE
+    scheme = families.BY_DEVICE
     deps = (OnnxValidation.name, ImportedValidation.name)
     wide_deps = (ImportedValidation.name,)
     code_version = fingerprint(
@@ -34,7 +33,7 @@ class RuntimeScaling(DeviceSummary):
         )
 
     def is_idle(self, lab: Lab) -> bool:
-        return not self.default_partitions(lab) and not configs.default_configs(lab)
+        return not self.default_partitions(lab) and not families.default_configs(lab)
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         device, (events, parity) = inputs.partition.device or "", self.rows(lab, inputs, "onnx_latest", "onnx_parity")

@@ -2,37 +2,33 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
-from hwassets.base import host
 from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import slug
 from hwassets.base.origins import derived_origin
-from hwassets.base.plots import save
+from hwassets.host import machine
 from hwassets.lab.building.assets import BuildOptions
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.lab import Lab
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Partition
-from hwassets.lab.storage.stored_rows import rows_of
-from hwassets.mlpf.assets import configs
-from hwassets.mlpf.assets.training import MlpfCheckpoint, MlpfEvents
-from hwassets.mlpf.jets import jet_pts
-from hwassets.mlpf.settings import MlpfSettings
-from hwassets.mlpf.tables import MLPF_EVENTS
-from hwassets.models import config_plots, validation
-from hwassets.models.assets import devices
-from hwassets.models.assets.exporting import OnnxExport, factory_settings, subject_of
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Materialized
+from hwassets.lab.storage.provenance import library_versions
+from hwassets.models.assets import devices, families
+from hwassets.models.assets.exporting import OnnxExport
 from hwassets.models.assets.imported_models import onnx_models
-from hwassets.models.onnx_files import model_file
-from hwassets.models.runtime_builds import RUNTIMES, installed_version
+from hwassets.models.plots import config_plots
+from hwassets.models.readers.onnx_files import model_file
+from hwassets.models.readers.summaries import to_summary
+from hwassets.models.running.runtime_builds import RUNTIMES, installed_version
 from hwassets.models.settings import ModelsSettings
-from hwassets.models.summaries import to_summary
 from hwassets.models.tables import ONNX_VALIDATION
-from hwassets.models.validation import Criteria, Validation
+from hwassets.models.validation import validation
+from hwassets.models.validation.validation import Criteria, Validation
+from hwassets.output.plots import save
+from hwassets.plugins.catalog import Catalog
 
 
 class ValidationConfig(BuildOptions):
@@ -42,61 +38,63 @@ class ValidationConfig(BuildOptions):
 class OnnxValidation(ComputedAsset):
     name = "onnx_validation"
     description = f"{ONNX_VALIDATION.description} A click on Materialize always measures again."
-    scheme = configs.BY_BOTH
-    deps = (OnnxExport.name, MlpfCheckpoint.name, MlpfEvents.name)
+    scheme = families.BY_BOTH
     tables = (ONNX_VALIDATION,)
     code_version = str(validation.VERSION)
     measures = True
     options = ValidationConfig
 
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        of_families = (asset for one in families.families() for asset in (*one.weight_assets, *one.event_assets))
+        self.deps = (OnnxExport.name, *of_families)
+
     def partitions(self, lab: Lab) -> list[Partition]:
         return [
-            Partition(device, name) for name in configs.model_configs(lab) for device in devices.measured_devices(lab)
+            Partition(device, name) for name in families.all_configs(lab) for device in devices.measured_devices(lab)
         ]
 
     def default_partitions(self, lab: Lab) -> list[Partition]:
         return [
-            Partition(device, name) for name in configs.default_configs(lab) for device in devices.measured_devices(lab)
+            Partition(device, name)
+            for name in families.default_configs(lab)
+            for device in devices.measured_devices(lab)
         ]
 
     def about_host(self, lab: Lab) -> list[str]:
-        return devices.missing_devices(lab) if configs.default_configs(lab) or onnx_models(lab) else []
+        return devices.missing_devices(lab) if families.default_configs(lab) or onnx_models(lab) else []
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        config, settings = configs.config_of(lab, partition), devices.device_settings(lab, partition.device)
+        config, assets = partition.config or "", [OnnxExport.name]
+        settings = devices.device_settings(lab, partition.device)
         settings |= {name: str(value) for name, value in vars(_criteria(lab, partition)).items()}
-        if config and config.factory:
-            inputs = configs.upstream(lab, partition.config, OnnxExport.name)
-            settings |= factory_settings(lab, config.factory)
-        else:
-            inputs = configs.upstream(lab, partition.config, *self.deps)
-            plan = lab.settings().section(MlpfSettings).plan(partition.config or "")
-            runs_on = "cuda" if settings["runs_on"].startswith("cuda") else "cpu"
-            settings["events"] = str(self.overrides.get("events") or plan.events_for(partition.device or "", runs_on))
+        if family := families.family_of(lab, partition):
+            assets += [*family.weight_assets, *family.event_assets]
+            settings |= family.model_settings(lab, config)
+            settings |= family.event_settings(lab, partition, settings["runs_on"], self.overrides.get("events"))
+        inputs = families.current_builds(lab, config, assets)
         return BuildInputs(
             self.name, partition, self.code_version, inputs, (), settings, library_versions("torch", *RUNTIMES)
         )
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
-        partition, (setup, hardware) = inputs.partition, devices.setup_of(lab, inputs.partition.device)
-        is_mlpf, chosen, events_origin = "events" in inputs.settings, {}, None
-        if is_mlpf and configs.config_of(lab, partition):
-            events = configs.required(inputs.builds, MlpfEvents.name)
-            events_origin = rows_of(lab, events, MLPF_EVENTS)[0]["origin"]
-            test = lab.store.verified(events.artifacts["events"]) / "test"
-            chosen = {"events": str(test), "count": int(inputs.settings["events"])}
-        factory, about = subject_of(lab, partition, inputs.builds, **chosen)
-        exported = configs.required(inputs.builds, OnnxExport.name)
-        _require_same_model(lab, inputs, exported)
+        partition = inputs.partition
+        setup, hardware = devices.setup_of(lab, partition.device)
+        family = families.required_family(lab, partition)
+        model = family.model(lab, inputs)
+        exported = families.required_build(inputs.builds, OnnxExport.name)
+        _require_same_model(lab, family, inputs, exported)
         files = {name: model_file(lab.store.verified(stored)) for name, stored in exported.artifacts.items()}
-        run = Validation(factory, files, setup, _criteria(lab, partition), folder)
-        origin = derived_origin("measured", events_origin, about["origin"])
-        shared = {"hardware": hardware, "origin": origin} | {
-            key: about.get(key) for key in ("train_loss", "valid_loss")
-        }
-        rows = [row | shared for row in run.run(self.log)]
-        artifacts = _plots(run, rows, f"{partition} ({origin})", is_mlpf, folder)
-        system = {"device": setup.runs_on, "num_threads": setup.threads, "cpu": host.cpu_name()}
+        trial = Validation(model.factory, files, setup, _criteria(lab, partition), folder)
+        origin = derived_origin("measured", model.origin)
+        shared = {"hardware": hardware, "origin": origin, "train_loss": None, "valid_loss": None, **model.losses}
+        rows = [row | shared for row in trial.run(self.reporter.working)]
+
+        title = f"{partition} ({origin})"
+        plots = dict([*config_plots.runtime_plots(rows, title), *config_plots.output_plots(trial, rows, title)])
+        plots |= family.plots(trial, rows, title)
+        artifacts = {name: save(axes, folder / f"{slug(name)}.png") for name, axes in plots.items()}
+        system = {"device": setup.runs_on, "num_threads": setup.threads, "cpu": machine.cpu_name()}
         system |= {"gpu": hardware if setup.runs_on == "cuda" else None, "pytorch_version": inputs.libraries["torch"]}
         system["onnxruntime_version"] = installed_version(inputs.libraries)
         artifacts["summary.json"] = folder / "summary.json"
@@ -106,10 +104,10 @@ class OnnxValidation(ComputedAsset):
         return Built(len(rows), [(ONNX_VALIDATION, ONNX_VALIDATION.from_rows(rows))], artifacts, exports)
 
 
-def _require_same_model(lab: Lab, inputs: BuildInputs, exported: Any) -> None:
+def _require_same_model(lab: Lab, family: families.Family, inputs: BuildInputs, exported: Materialized) -> None:
     """Files of an older model would fail parity for no fault of the export."""
     known = lab.state().materializations
-    weights = [built.data_version for built in inputs.builds if built.asset == MlpfCheckpoint.name]
+    weights = [built.data_version for built in inputs.builds if built.asset in family.weight_assets]
     changed = {name for name, _ in exported.settings.items() - inputs.settings.items()} - {"exporter"}
     if [known[key].data_version for key in exported.inputs] != weights or changed:
         raise HwassetsError(f"its ONNX files are of an older model; materialize {OnnxExport.name} first")
@@ -121,10 +119,3 @@ def _criteria(lab: Lab, partition: Partition) -> Criteria:
     return Criteria(
         models.repeats, own.tolerance_fp32 or models.tolerance_fp32, own.tolerance_fp16 or models.tolerance_fp16
     )
-
-
-def _plots(run: Validation, rows: list[dict[str, Any]], title: str, with_jets: bool, folder: Path) -> dict[str, Path]:
-    plots = dict([*config_plots.runtime_plots(rows, title), *config_plots.output_plots(run, rows, title)])
-    if with_jets and (jets := config_plots.distribution_plot(run, rows, jet_pts, title, "jet pt (anti-kt, R = 0.4)")):
-        plots["jet_pt_distribution"] = jets
-    return {name: save(axes, folder / f"{slug(name)}.png") for name, axes in plots.items()}

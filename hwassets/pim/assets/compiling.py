@@ -2,27 +2,27 @@
 
 from pathlib import Path
 
-from hwassets.base.children import run_child
 from hwassets.base.errors import HwassetsError, Refusal, Unavailable
 from hwassets.base.keys import fingerprint, slug
 from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
 from hwassets.base.readers import Notes
-from hwassets.base.tools import located, tool_version
+from hwassets.host.children import run_child
+from hwassets.host.tools import located, tool_version
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.building.imported_files import matching
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition, PartitionScheme
+from hwassets.lab.storage.provenance import library_versions
 from hwassets.models.assets.files import OnnxModels
 from hwassets.models.assets.imported_models import onnx_models
-from hwassets.pim import compiler, targets
-from hwassets.pim.artifacts import load_artifact
-from hwassets.pim.outside import compile_outside
-from hwassets.pim.readers import ARTIFACT_FOLDER, artifact_batches
+from hwassets.pim import compiler
+from hwassets.pim.formats import targets
+from hwassets.pim.formats.artifacts import load_artifact
+from hwassets.pim.readers.artifact_files import ARTIFACT_FOLDER, artifact_batches
 from hwassets.pim.settings import PimSettings
+from hwassets.pim.simulate.outside import compile_outside
 from hwassets.pim.tables import ARTIFACT_TABLES
 
 PIM = PartitionScheme("pim")

@@ -5,29 +5,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hwassets.base.children import run_child
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.keys import slug
 from hwassets.base.origins import derived_origin
-from hwassets.base.plots import save
-from hwassets.base.tools import located, tool_version
+from hwassets.host.children import run_child
+from hwassets.host.tools import located, tool_version
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.building.imported_files import ImportedFile, by_name
+from hwassets.lab.building.stored_rows import rows_of, source_rows
 from hwassets.lab.lab import Lab
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Materialized, Partition
+from hwassets.lab.partitions import Partition
+from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.storage.names import given_names
-from hwassets.lab.storage.state import Source
-from hwassets.lab.storage.stored_rows import rows_of, source_rows
+from hwassets.lab.storage.provenance import library_versions
+from hwassets.lab.storage.sources import Source
 from hwassets.models.assets.imported_models import onnx_models
-from hwassets.pim import estimates, pimsim, simulation
-from hwassets.pim.artifacts import Artifact, load_artifact
+from hwassets.output.plots import save
 from hwassets.pim.assets.compiling import PIM, PimCompiled, architectures, target_of, target_settings
 from hwassets.pim.assets.files import PimArtifacts
-from hwassets.pim.outside import Simulator
-from hwassets.pim.plots import timeline_plot
+from hwassets.pim.estimate import estimates
+from hwassets.pim.estimate.plots import timeline_plot
+from hwassets.pim.formats.artifacts import Artifact, load_artifact
 from hwassets.pim.settings import PimSettings
+from hwassets.pim.simulate import pimsim, simulation
+from hwassets.pim.simulate.outside import Simulator
 from hwassets.pim.tables import PIM_ARTIFACTS, PIM_ESTIMATES, PIM_SIMULATIONS, PIMSIM_RUNS
 
 
@@ -177,7 +179,9 @@ class PimSimulations(ComputedAsset):
         shared = {"compiler": about["compiler"], "artifact_id": built.materialization_id, "origin": about["origin"]}
         with model.opened(lab) as path:
             arguments = (path, lab.store.verified(built.artifacts["output"]), _simulator(lab))
-            rows = [row | shared for row in run_child("hwassets.pim.simulation:simulate", arguments, 2 * seconds)]
+            rows = [
+                row | shared for row in run_child("hwassets.pim.simulate.simulation:simulate", arguments, 2 * seconds)
+            ]
         return Built(len(rows), [(PIM_SIMULATIONS, PIM_SIMULATIONS.from_rows(rows))])
 
 

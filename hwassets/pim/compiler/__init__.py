@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from hwassets.base.errors import Unavailable
-from hwassets.pim import artifacts
 from hwassets.pim.compiler.crossbars import in_parts
 from hwassets.pim.compiler.emission import emit, int8_export
 from hwassets.pim.compiler.layers import Network, Unit
 from hwassets.pim.compiler.mapping import map_layers
 from hwassets.pim.compiler.memories import global_buffers
-from hwassets.pim.estimates import estimate
-from hwassets.pim.targets import Target
+from hwassets.pim.estimate.estimates import estimate
+from hwassets.pim.formats import artifacts
+from hwassets.pim.formats.targets import Target
 
 VERSION = 2
 FAMILY = "hwassets reference compiler"

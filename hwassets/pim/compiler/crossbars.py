@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hwassets.pim.compiler.layers import Block, Layer
-from hwassets.pim.targets import Target
+from hwassets.pim.formats.targets import Target
 
 WEIGHT_BITS = 8
 

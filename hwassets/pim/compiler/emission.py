@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from hwassets.pim import isa
-from hwassets.pim.artifacts import Artifact
 from hwassets.pim.compiler.crossbars import WEIGHT_BITS, matrix_of
 from hwassets.pim.compiler.kernels import BYTES, NUMBER_REGISTER, Code, Kernel
 from hwassets.pim.compiler.layers import Layer, Network, Unit
 from hwassets.pim.compiler.memories import addresses, constants_of, global_buffers, local_buffers
+from hwassets.pim.formats import isa
+from hwassets.pim.formats.artifacts import Artifact
 
 _RELEASES = 0
 _NATIVE_ONLY = ("input", "output", "constants_address", "matrices")

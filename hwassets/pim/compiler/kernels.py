@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator, Mapping
 
 import numpy as np
 
-from hwassets.pim import isa
 from hwassets.pim.compiler.layers import Unit
+from hwassets.pim.formats import isa
 
 BYTES = 4
 NUMBER_REGISTER = 3

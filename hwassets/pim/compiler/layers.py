@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hwassets.pim import isa
+from hwassets.pim.formats import isa
 
 
 class Pointwise(NamedTuple):

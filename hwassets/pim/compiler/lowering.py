@@ -10,7 +10,7 @@ import numpy as np
 import onnx
 
 from hwassets.base.errors import Unavailable
-from hwassets.models.onnx_shapes import Tensors
+from hwassets.models.graphs.shapes import Tensors
 from hwassets.pim.compiler import host_tail
 from hwassets.pim.compiler.layers import Layer, Network
 from hwassets.pim.compiler.operators import MOVES, OF_SEVERAL, Operators, Value

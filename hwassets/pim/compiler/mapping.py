@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from hwassets.pim import isa
 from hwassets.pim.compiler import crossbars
 from hwassets.pim.compiler.layers import Block, Layer, Unit
 from hwassets.pim.compiler.memories import local_buffers
-from hwassets.pim.targets import Target
+from hwassets.pim.formats import isa
+from hwassets.pim.formats.targets import Target
 
 _BANDS = (4, 2, 1)
 """Copies of a layer, each for a band of its rows: as many as fit."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hwassets.pim import isa
 from hwassets.pim.compiler.layers import Layer, Network
+from hwassets.pim.formats import isa
 
 
 def constants_of(layer: Layer) -> dict[Hashable, Any]:

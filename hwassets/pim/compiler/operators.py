@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from hwassets.base.errors import Unavailable
-from hwassets.pim import isa
 from hwassets.pim.compiler.layers import Layer, Pointwise
+from hwassets.pim.formats import isa
 
 Attributes = dict[str, Any]
 MOVES = ("Concat", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze")

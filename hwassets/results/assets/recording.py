@@ -9,13 +9,13 @@ from typing import Any, Self
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
+from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.intake.inbox import Candidate
 from hwassets.lab.intake.ingest import ingest
-from hwassets.lab.intake.journals import Journal, rescue_journals
 from hwassets.lab.lab import Lab
-from hwassets.lab.paths import LabPaths
-from hwassets.lab.provenance import worker_name
 from hwassets.lab.querying.checks import check_results
+from hwassets.lab.storage.journals import Journal, rescue_journals
+from hwassets.lab.storage.provenance import worker_name
 from hwassets.lab.warehouse.publish import published
 from hwassets.regressions.notify import notify
 from hwassets.results.record import Record
@@ -73,7 +73,7 @@ def lab_exists(root: str | None) -> bool:
 
 
 def store(lab: Lab, record: Record) -> list[str]:
-    """Commits and publishes the record, and returns the warnings about it."""
+    """Stores and publishes the record, and returns the warnings about it."""
     journal = Journal(lab.paths)
     journal.close()
     return _store(lab, journal, record.text())

@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from hwassets.base.errors import Unavailable
-from hwassets.base.plots import to_png
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.building.imported_assets import ImportedAsset
 from hwassets.lab.building.imported_files import ImportedFile, by_name
+from hwassets.lab.building.stored_rows import rows_of, source_rows
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Materialized, Partition, SourceRead
+from hwassets.lab.partitions import Partition, PartitionScheme
+from hwassets.lab.storage.entries import Materialized, SourceRead
 from hwassets.lab.storage.names import given_names
-from hwassets.lab.storage.stored_rows import rows_of, source_rows
+from hwassets.lab.storage.provenance import library_versions
+from hwassets.output.plots import to_png
 from hwassets.spmv.matrices import Synthetic, describe
 from hwassets.spmv.plots import sparsity
 from hwassets.spmv.settings import SpmvSettings

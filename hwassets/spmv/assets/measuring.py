@@ -7,19 +7,18 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
-from hwassets.base.children import Launch
 from hwassets.base.errors import Unavailable
-from hwassets.base.gpus import hardware_name
-from hwassets.base.meters.detection import describe_meters, meters_for
-from hwassets.base.plots import save
+from hwassets.host.children import Launch
+from hwassets.host.gpus import hardware_name
+from hwassets.host.meters.detection import describe_meters, meters_for
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.building.imported_files import matching
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition, PartitionScheme
+from hwassets.lab.storage.provenance import library_versions
+from hwassets.output.plots import save
 from hwassets.spmv import measurement
 from hwassets.spmv.assets.matrices import Matrices, SyntheticMatrices, imported_matrices, synthetic_matrices
 from hwassets.spmv.figures import config_name
@@ -102,7 +101,7 @@ class SpmvRecords(BulkComputedAsset):
             measurement.Metering(command=stated.power_command, folder=lab.paths.root),
             Launch(stated.launch_prefix, stated.python, folder=lab.paths.root),
             {"matrix": name, "matrix_origin": imported.origin if imported else "synthetic"},
-            self.log,
+            self.reporter.working,
         )
         tables = [
             (SPMV_RECORDS, SPMV_RECORDS.from_rows([row | {"config": inputs.partition.config}])),

@@ -3,19 +3,19 @@
 from pathlib import Path
 
 from hwassets.base.keys import fingerprint, slug
-from hwassets.base.plots import grouped, origins, save, to_png
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.imported_assets import ImportedAsset
+from hwassets.lab.building.stored_rows import rows_of
 from hwassets.lab.building.summaries import DeviceSummary
+from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.sql_files import shipped_sql
 from hwassets.lab.storage.entries import Materialized
-from hwassets.lab.storage.stored_rows import rows_of
+from hwassets.output.plots import grouped, origins, save, to_png
 from hwassets.spmv import plots
 from hwassets.spmv.assets.measuring import SpmvRecords
-from hwassets.spmv.replay import TRACE
+from hwassets.spmv.readers.replay import TRACE
 from hwassets.spmv.tables import POWER_SAMPLES
 
 _SHOWN_TRACES = 3

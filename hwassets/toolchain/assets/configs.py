@@ -11,8 +11,7 @@ from hwassets.base.paths import expand
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.storage.entries import Partition
+from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.toolchain import configs
 from hwassets.toolchain.choices import Choices
 from hwassets.toolchain.settings import ToolchainSettings

@@ -2,7 +2,7 @@
 
 from hwassets.lab.building.imported_assets import ImportedAsset
 from hwassets.lab.partitions import PartitionScheme
-from hwassets.toolchain.reports import REPORT_FILE
+from hwassets.toolchain.readers.reports import REPORT_FILE
 
 
 class ToolchainReports(ImportedAsset):

@@ -6,24 +6,24 @@ from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
-from hwassets.base.children import run_child
 from hwassets.base.errors import Unavailable
 from hwassets.base.hashes import content_version
 from hwassets.base.origins import derived_origin
-from hwassets.base.plots import save
+from hwassets.host.children import run_child
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset, ComputedAsset
+from hwassets.lab.building.stored_rows import rows_of
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import PartitionScheme
-from hwassets.lab.provenance import library_versions
-from hwassets.lab.storage.entries import Materialized, Partition
-from hwassets.lab.storage.stored_rows import rows_of
+from hwassets.lab.partitions import Partition, PartitionScheme
+from hwassets.lab.storage.entries import Materialized
+from hwassets.lab.storage.provenance import library_versions
 from hwassets.models.assets.exporting import OnnxExport
 from hwassets.models.assets.files import OnnxModels
 from hwassets.models.assets.imported_models import OnnxModel, onnx_models, own_axes
-from hwassets.models.onnx_files import model_file
+from hwassets.models.readers.onnx_files import model_file
 from hwassets.models.settings import ModelsSettings
 from hwassets.models.tables import ONNX_MODELS
+from hwassets.output.plots import save
 from hwassets.toolchain import fit, preview
 from hwassets.toolchain.choices import PLATFORMS, platforms_for
 from hwassets.toolchain.nodes import Graph

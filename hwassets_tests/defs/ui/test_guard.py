@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse
 
 from hwassets.defs.ui.address import Address
 from hwassets.defs.ui.guard import Guard, cookie_name
-from hwassets.lab.paths import LabPaths
+from hwassets.lab.folder.paths import LabPaths
 
 TOKEN = "0123456789abcdef" * 3
 COOKIE, HEADER = f"other=1; lab={TOKEN}", f"Bearer {TOKEN}"

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from hwassets.defs.ui.token_file import ensure_token
-from hwassets.lab.paths import LabPaths
+from hwassets.lab.folder.paths import LabPaths
 
 KNOWN = "k" * 48
 NOBODY = pwd.getpwnam("nobody")

@@ -7,13 +7,13 @@ import signal
 
 import pytest
 
-from hwassets.base.children import ChildFailed, run_child
 from hwassets.base.errors import Refusal
-from hwassets.cktile.logs import LOG
-from hwassets.lab.catalog import built_in_catalog
-from hwassets.lab.intake.reading import is_resting
-from hwassets.lab.storage.upkeep import rebuild
-from hwassets_tests.ck_files import log
+from hwassets.gemm.readers.cktile.logs import LOG
+from hwassets.host.children import ChildFailed, run_child
+from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.lab.storage.outdated import is_resting
+from hwassets.lab.upkeep.rebuild import rebuild
+from hwassets_tests.gemm.ck_files import log
 
 
 def end_by(number):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from hwassets.lab.intake.corrections import forget
 from hwassets.lab.storage import entries
 from hwassets.lab.storage.state import State
-from hwassets_tests.ck_files import kernel, log, record
+from hwassets_tests.gemm.ck_files import kernel, log, record
 
 TILES = "SELECT tile_m FROM gemm_runs ORDER BY 1"
 

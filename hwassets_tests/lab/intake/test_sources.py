@@ -10,17 +10,19 @@ from datetime import datetime
 
 import pytest
 
-from hwassets.base.readers import Bundle, Catalog, Reader
+from hwassets.base.readers import Bundle, Reader
 from hwassets.base.tables import DEVICE, SOURCE_ID, Column, Table, Type
-from hwassets.cktile.logs import LOG
-from hwassets.lab.catalog import built_in_catalog
+from hwassets.gemm.readers.cktile.logs import LOG
+from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.intake.corrections import forget, relabel
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.storage.entries import Assertions
-from hwassets.lab.storage.upkeep import collect_garbage, rebuild
+from hwassets.lab.upkeep.garbage import collect_garbage
+from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish
-from hwassets_tests.ck_files import header, log, record, rocminfo
+from hwassets.plugins.catalog import Catalog
+from hwassets_tests.gemm.ck_files import header, log, record, rocminfo
 
 TILES = "SELECT device, tile_m FROM gemm_runs ORDER BY ALL"
 AITER = "gfx,cu_num,M,N,K,us,kernelName\ngfx942,80,8,8,8,1.5,a8w8_rowwise_1\n"

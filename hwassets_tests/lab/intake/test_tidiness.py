@@ -6,14 +6,14 @@ import pytest
 
 from hwassets.base.errors import UsageError
 from hwassets.base.files import size_of
-from hwassets.lab.catalog import built_in_catalog
+from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.intake.corrections import forget
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.watching import Watch
-from hwassets.lab.storage.upkeep import rebuild
+from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish
-from hwassets_tests.ck_files import log
-from hwassets_tests.lab.storage.test_store import damage, everything
+from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.lab.stores import damage, everything
 
 PATHS = "SELECT list(path ORDER BY path) FROM source_paths"
 

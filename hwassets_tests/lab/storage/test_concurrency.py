@@ -6,13 +6,13 @@ import sys
 
 import dagster as dg
 
-from hwassets.defs.instance import open_instance
-from hwassets.lab.storage.upkeep import collect_garbage
+from hwassets.defs.instance.opening import open_instance
+from hwassets.lab.upkeep.garbage import collect_garbage
 from hwassets.lab.warehouse.publish import publish
-from hwassets_tests.ck_files import log
-from hwassets_tests.conftest import Bench
 from hwassets_tests.faults import FORKS
-from hwassets_tests.lab.storage.test_store import client
+from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.lab.stores import client
+from hwassets_tests.support.bench import Bench
 
 PER_SOURCE = "SELECT count(*) FROM gemm_runs GROUP BY source_id"
 

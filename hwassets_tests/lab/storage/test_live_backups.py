@@ -5,10 +5,11 @@ import shutil
 import pytest
 
 from hwassets.lab.lab import IncompleteManifest
-from hwassets.lab.storage.repair import repair
-from hwassets.lab.storage.upkeep import collect_garbage, rebuild
+from hwassets.lab.upkeep.garbage import collect_garbage
+from hwassets.lab.upkeep.rebuild import rebuild
+from hwassets.lab.upkeep.repair import repair
 from hwassets.lab.warehouse.publish import publish
-from hwassets_tests.conftest import Bench
+from hwassets_tests.support.bench import Bench
 
 PARTS = ("length", "manifest", "manifest-copy", "sources", "tables")
 ROWS = "SELECT string_agg(subject, '' ORDER BY subject) AS subjects FROM measurements"

@@ -9,7 +9,7 @@ import pytest
 
 import hwassets
 from hwassets.lab.warehouse import recycling
-from hwassets_tests.ck_files import log
+from hwassets_tests.gemm.ck_files import log
 
 COUNT = "SELECT count(*) FROM gemm_runs"
 

@@ -8,9 +8,11 @@ import hwassets
 from hwassets.base import values
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
-from hwassets.lab.storage.upkeep import rebuild
-from hwassets.lab.warehouse import judging, master, series_moves
-from hwassets.results import plain_table
+from hwassets.lab.upkeep.rebuild import rebuild
+from hwassets.lab.warehouse import master
+from hwassets.regressions.state import hook as judging
+from hwassets.regressions.state import series_moves
+from hwassets.results.readers import plain_table
 from hwassets_tests.regressions.histories import steady, table
 
 SUBJECTS = "SELECT DISTINCT subject FROM measurements ORDER BY 1"
@@ -23,14 +25,14 @@ def drop(bench, *names):
 @pytest.fixture
 def poisoned(monkeypatch):
     """Stands for a fault in the marts that only some rows bring out: those whose name starts with `bad`."""
-    after_change, tries = judging.Judging.after_change, []
+    after_rows, tries = judging.Judging.after_rows, []
 
     def failing(self, new):
         tries.append(new)
         self._database.execute("SELECT max(subject::INT) FROM benchmark_results WHERE subject LIKE 'bad%'").fetchall()
-        after_change(self, new)
+        after_rows(self, new)
 
-    monkeypatch.setattr(judging.Judging, "after_change", failing)
+    monkeypatch.setattr(judging.Judging, "after_rows", failing)
     return tries
 
 

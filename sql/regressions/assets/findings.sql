@@ -6,7 +6,7 @@ WITH lasting AS (
             first_at: first_at, first_run: first_run, last_good_run: last_good_run, first_commit: first_commit,
             last_good_commit: last_good_commit, changed_labels: changed_labels, same_labels: same_labels
         }, (first_at, config, subject))),
-        max(reason) AS reason, bool_or(is_inherited) AS is_inherited,
+        max(reason) AS reason,
         list({
             config: config, subject: subject, scope: scope, unit: unit, before: value_before, after: value_after,
             worse_by: worse_by, now_worse_by: now_worse_by, cause: kind
@@ -29,7 +29,7 @@ suspects AS (
 of_runs AS (
     SELECT
         left(md5(concat_ws('|', domain, device, origin, metric, run_id, measured_at, value_after IS NULL)), 8) AS change_id,
-        domain, device, metric, origin, 'run' AS kind, 'open' AS state, true AS fails, false AS is_inherited,
+        domain, device, metric, origin, 'run' AS kind, 'open' AS state, true AS fails,
         measured_at AS first_at, run_id AS first_run, min(labels['commit']) AS first_commit,
         list({
             config: config, subject: subject, scope: scope, unit: unit, before: value_before, after: value_after,
@@ -41,7 +41,7 @@ of_runs AS (
 )
 SELECT
     f.* REPLACE (coalesce(a.path, first_run) AS first_run, coalesce(b.path, last_good_run) AS last_good_run),
-    coalesce(n_series, 0) AS n_series, nullif(regexp_extract(m.note, '^caveat: ([^;:]*)', 1), '') AS caveat
+    coalesce(n_series, 0) AS n_series, m.caveat
 FROM (FROM lasting UNION ALL BY NAME FROM of_runs) AS f
 LEFT JOIN sources AS a ON a.source_id = first_run
 LEFT JOIN sources AS b ON b.source_id = last_good_run

@@ -6,7 +6,7 @@
 -- subject: What was measured. `best SHAPE` is the best result of a shape, whichever kernel gave it.
 -- kind: step, or drift if it came gradually.
 -- state: open, fixed, accepted, or improved for a change for the better.
--- fails: Whether it fails `check`: it is open, its series is still measured, and it is not inherited.
+-- fails: Whether it fails `check`: it is open, and its series is still measured.
 -- worse_by: How much worse the series became; below 0 if it became better. [fraction]
 -- now_worse_by: For a change for the worse that a later one undid in part: how much worse the series is now than
 --   before it. [fraction]
@@ -54,8 +54,7 @@ joined AS (
             CASE WHEN count(*) OVER whole = 1 AND kind = 'step' THEN 'step' ELSE 'drift' END AS kind,
             max_by(level_after, first_at) OVER whole AS level_after,
             max_by(reached_labels, first_at) OVER whole AS reached_labels,
-            max(reached_at) OVER whole AS reached_at,
-            bool_and(is_inherited) OVER whole AS is_inherited
+            max(reached_at) OVER whole AS reached_at
         )
         FROM linked
         WINDOW whole AS (PARTITION BY series_key, place)
@@ -114,7 +113,7 @@ judged AS (
 )
 SELECT
     change_id, domain, device, config, subject, metric, origin, kind, state,
-    state = 'open' AND NOT is_inherited AND NOT EXISTS (
+    state = 'open' AND NOT EXISTS (
         FROM series_verdicts AS v
         WHERE v.status = 'retired'
             AND (v.domain, v.device, v.config, v.subject, v.metric, v.origin) = (c.domain, c.device, c.config, c.subject, c.metric, c.origin)

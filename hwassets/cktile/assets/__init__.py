@@ -1,1 +1,0 @@
-"""The assets for CK Tile. They are the only part of the domain that uses the lab."""

@@ -1,1 +1,0 @@
-"""Readers for the GEMM results of other tools than CK Tile's, and for a plain table of them."""

@@ -1,0 +1,1 @@
+"""Turns the lab's assets, marts and report into Dagster's assets."""

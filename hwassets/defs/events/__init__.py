@@ -1,0 +1,1 @@
+"""What Dagster is told of the lab: materializations, check results, metadata and the log of a run."""

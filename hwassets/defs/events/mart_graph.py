@@ -1,0 +1,35 @@
+"""Where the marts and the checks stand in Dagster's graph."""
+
+from hwassets.defs.events.checks import AssetChecks
+from hwassets.defs.names import SOURCES, Names
+from hwassets.lab.building.assets import Asset
+from hwassets.lab.catalog.rules import LAB_ASSETS
+from hwassets.lab.querying.checks import Check
+from hwassets.lab.storage.devices import DEVICES
+from hwassets.lab.warehouse.marts import Mart, tables_behind
+
+
+class MartGraph:
+    def __init__(self, marts: list[Mart], assets: list[Asset], checks: list[Check], names: Names) -> None:
+        self.names = names
+        other_assets = {name for asset in assets for name in (asset.name, *asset.deps)}.union(LAB_ASSETS)
+        self.marts = [mart for mart in marts if mart.named and mart.name not in other_assets]
+        """The marts that are assets."""
+        self.asset_names = other_assets.union(mart.name for mart in self.marts)
+        self.tables = tables_behind(marts)
+        """The tables that each mart reads, through other marts too."""
+
+        self.writers = {name: [name] for name in (DEVICES, *(mart.name for mart in self.marts))}
+        """The assets that give each table or mart its rows."""
+        for asset in assets:
+            for table in asset.tables:
+                self.writers.setdefault(table.name, []).append(asset.name)
+
+        # Without `sources`, a mart would run first in the ingest job: its other inputs are not part of that job.
+        self.deps = {
+            mart.name: {SOURCES}.union(*(self.writers.get(name, ()) for name in mart.depends_on)) for mart in self.marts
+        }
+        """The assets that each mart depends on."""
+
+        holders = {name: own[0] for name, own in self.writers.items()} | {asset.name: asset.name for asset in assets}
+        self.checks = AssetChecks(checks, holders | {SOURCES: SOURCES}, names)

@@ -1,0 +1,1 @@
+"""The asset `sources`, which ingests, and the sensor that launches it."""

@@ -1,0 +1,1 @@
+"""The assets for GEMM results. They are the only part of the domain that uses the lab."""

@@ -1,0 +1,1 @@
+"""The readers of CK Tile's own output: logs, CSV, JSON and Parquet."""

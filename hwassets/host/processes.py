@@ -1,0 +1,37 @@
+"""The one way to start another process: in a group of its own, which is killed when the work is over."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+Stream = IO[bytes] | int
+
+
+@contextmanager
+def running(
+    command: Sequence[str],
+    stdout: Stream,
+    stderr: Stream,
+    stdin: Stream = subprocess.DEVNULL,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+    may_hand_over: bool = False,
+) -> Iterator[subprocess.Popen[bytes]]:
+    """Starts the command, with no shell. Leaving the block kills it, and whatever it has started.
+
+    With `may_hand_over`, a command that exits 0 keeps its children, as `mail` leaves the sending to one.
+    """
+    process = subprocess.Popen(
+        command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=environment, process_group=0
+    )
+    try:
+        yield process
+    finally:
+        if not (may_hand_over and process.returncode == 0):
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

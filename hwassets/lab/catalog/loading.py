@@ -1,0 +1,101 @@
+"""Adds the built-in domains and a lab's plugins up to one catalog. A plugin that is broken is left out, alone."""
+
+import fnmatch
+import sys
+from dataclasses import replace
+from functools import cache, lru_cache
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from hwassets.base.errors import UsageError
+from hwassets.base.paths import expand
+from hwassets.base.release import built_in_modules
+from hwassets.lab.catalog.rules import check_plugin
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.settings import Settings, load_plugin_settings
+from hwassets.plugins import Domain
+from hwassets.plugins.catalog import Catalog
+from hwassets.plugins.guards import guarded
+from hwassets.plugins.loader import Plugin, cause_of, installed_plugins, load_domain, load_plugin
+
+
+@cache
+def built_in_catalog() -> Catalog:
+    """A domain with a publish hook serves all the others, so its checks and settings are listed first."""
+    domains = [load_domain(module) for module in built_in_modules("domain")]
+    domains.sort(key=lambda domain: (domain.publish_hook is None, -domain.reader_priority))
+    return sum(map(_catalog_of, domains), Catalog())
+
+
+def load_catalog(paths: LabPaths) -> Catalog:
+    """The built-in domains, then the installed plugins, then those that the lab's settings name."""
+    try:
+        settings = load_plugin_settings(paths.settings)
+    except UsageError:  # whatever needs the settings reports this
+        settings = Settings()
+    plugins = [_load(name, paths, settings) for name in dict.fromkeys([*installed_plugins(), *settings.plugins])]
+    return _with_plugins(tuple(plugins))
+
+
+def _load(name: str, paths: LabPaths, settings: Settings) -> Plugin:
+    is_file = name.endswith(".py")
+    file = paths.root / expand(name) if is_file else _module_file(name.partition(":")[0])
+    if file and (folder := _intake_folder(file, paths, settings)):
+        return Plugin(name, error=f"it lies in {folder}, and a file that arrives by ingest is never run; move it out")
+    return load_plugin(name, file, is_file)
+
+
+def _module_file(name: str) -> Path | None:
+    """Finds a module on Python's path without running it or its packages."""
+    search, file = list(sys.path), None
+    for part in name.split("."):
+        spec = PathFinder.find_spec(part, search)
+        if spec is None:
+            return file
+        file = Path(spec.origin) if spec.origin and Path(spec.origin).is_file() else file
+        search = [str(Path(folder, part)) for folder in search if Path(folder, part).is_dir()]
+    return file
+
+
+def _intake_folder(file: Path, paths: LabPaths, settings: Settings) -> Path | None:
+    """The folder through which the lab would take this file in, if there is one."""
+    watched = [
+        paths.root / expand(folder.path)
+        for folder in settings.watch
+        if any(fnmatch.fnmatch(file.name, pattern) for pattern in folder.include)
+    ]
+    places = [file.resolve(), *(parent.resolve() for parent in file.parents if ".." not in file.parts)]
+    folders = (paths.inbox, paths.store, paths.exports, *watched)
+    return next((folder for folder in folders if any(p.is_relative_to(folder.resolve()) for p in places)), None)
+
+
+@lru_cache(maxsize=8)
+def _with_plugins(plugins: tuple[Plugin, ...]) -> Catalog:
+    catalog, loaded = built_in_catalog(), dict[Domain, Domain]()
+    for plugin in plugins:
+        if plugin.domain is None:
+            catalog += Catalog(plugins=(plugin,))
+        elif plugin.domain in loaded:  # it is installed, and named too
+            catalog += Catalog(plugins=(replace(plugin, domain=loaded[plugin.domain]),))
+        else:
+            try:
+                domain = guarded(plugin.domain, plugin.name)
+                own = _catalog_of(domain)
+                check_plugin(domain, own, catalog)
+                catalog += own + Catalog(plugins=(replace(plugin, domain=domain),))
+                loaded[plugin.domain] = domain
+            except Exception as error:
+                catalog += Catalog(plugins=(replace(plugin, domain=None, error=cause_of(error)),))
+    return catalog
+
+
+def _catalog_of(domain: Domain) -> Catalog:
+    return Catalog(
+        readers=tuple(domain.readers),
+        feeds=tuple(feed for asset in domain.assets if (feed := asset.feed())),
+        tables=domain.all_tables,
+        explainers=tuple(domain.explainers),
+        clutter=tuple(domain.clutter),
+        sections=tuple(domain.settings),
+        domains=(domain,),
+    )

@@ -1,0 +1,207 @@
+"""The tables that every domain shares, made from the manifest at each publish."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from hwassets.base.tables import (
+    CONFIG,
+    DEVICE,
+    LABELS,
+    MATERIALIZATION_ID,
+    OUT_OF_DATE,
+    RUN_ID,
+    SOURCE_ID,
+    Column,
+    Table,
+    Type,
+)
+from hwassets.lab.partitions import partition_key
+from hwassets.lab.storage import upgrades
+from hwassets.lab.storage.entries import SourceRead
+from hwassets.lab.storage.outdated import has_newer_reader, outdated_builds
+from hwassets.lab.storage.state import State
+from hwassets.plugins.catalog import Catalog
+
+KEEPS_ROWS = "it keeps its earlier rows, though it would be refused now"
+_ARRIVED_BY = Column(
+    "arrived_by", Type.TIME, "When this lab stored it, or earlier if its clock then ran ahead of a later one.", "UTC"
+)
+
+SOURCES = Table(
+    "sources",
+    "One row per version of a source: a file, or a folder that only means something whole.",
+    (
+        Column("source_id", Type.TEXT, "The start of sha256: it follows the content, not the path or the device."),
+        Column("path", Type.TEXT, "Where it was first seen; relative if inside the lab."),
+        Column("sha256", Type.TEXT, "The hash of the content without gzip; NULL if the file could not be opened."),
+        Column("bytes", Type.INT, "The size of the content without gzip.", "bytes"),
+        Column("kind", Type.TEXT, "The reader that recognised it."),
+        Column("device", Type.TEXT, "Its device; NULL if the file names several."),
+        Column("status", Type.TEXT, "ok, partial, refused, or superseded by a longer or a mended version."),
+        Column("message", Type.TEXT, "Why it was refused, its first problem, and any warnings."),
+        Column("ingested_at", Type.TIME, "When it was stored.", "UTC"),
+        Column("n_rows", Type.INT, "The rows that were read from it."),
+        RUN_ID,
+        LABELS,
+        Column("modified_at", Type.TIME, "The file's modification time; its arrival, if that is earlier.", "UTC"),
+        Column("reader_version", Type.INT, "The version of the reader that gave its rows."),
+        Column("superseded_by", Type.TEXT, "The longer version whose rows replace its own."),
+        Column("stored_path", Type.TEXT, "Its copy, relative to the lab; NULL if superseded, or large and refused."),
+        Column("replaced_by", Type.TEXT, "The source that its path holds now, if that is another of its kind."),
+        Column("has_newer_reader", Type.BOOL, "Whether an older reader gave its rows. The next ingest reads it again."),
+        _ARRIVED_BY,
+    ),
+)
+SOURCE_PATHS = Table(
+    "source_paths",
+    "One row per path that was ingested, with the source that it held when last seen.",
+    (
+        Column("path", Type.TEXT, "Relative if inside the lab."),
+        SOURCE_ID,
+        Column("device", Type.TEXT, "The device that its folder or --device named."),
+    ),
+)
+SOURCE_PROBLEMS = Table(
+    "source_problems",
+    "One row per damaged record, which was not loaded.",
+    (
+        SOURCE_ID,
+        Column("line", Type.INT, "The line where the damage is; the row in Parquet; NULL for the file as a whole."),
+        Column("message", Type.TEXT, "What is wrong."),
+    ),
+    aside=True,
+)
+MATERIALIZATIONS = Table(
+    "materializations",
+    "One row per time that a partition of an asset was built.",
+    (
+        Column("materialization_id", Type.TEXT, "The build's id."),
+        Column("asset", Type.TEXT, "The asset's name in Dagster."),
+        Column("partition", Type.TEXT, "The partition's key in Dagster."),
+        DEVICE,
+        CONFIG,
+        Column("is_current", Type.BOOL, "Whether it is the partition's latest build."),
+        Column("n_rows", Type.INT, "The rows that it holds."),
+        Column("note", Type.TEXT, "Why it is empty, or what it left out."),
+        Column("data_version", Type.TEXT, "A hash of its content."),
+        Column("code_version", Type.TEXT, "The version of the code that built it."),
+        Column("settings", Type.TEXT_MAP, "The settings that it depends on."),
+        Column("libraries", Type.TEXT_MAP, "The versions of the libraries and outside tools that it used."),
+        Column("dagster_run_id", Type.TEXT, "The Dagster run; NULL for the effect of relabel, forget or rebuild."),
+        Column("host", Type.TEXT, "The machine that built it."),
+        Column("worker", Type.TEXT, "The cluster's worker that built it, as DEVICE@HOST:PID."),
+        Column("materialized_at", Type.TIME, "When it was built.", "UTC"),
+        OUT_OF_DATE,
+        _ARRIVED_BY,
+        Column("caveat", Type.TEXT, "Why its figures need care."),
+    ),
+)
+LINEAGE = Table(
+    "lineage",
+    "One row per edge from a materialization to what it was built from, for all that the warehouse's rows rest on.",
+    (
+        MATERIALIZATION_ID,
+        Column("upstream_materialization_id", Type.TEXT, "The materialization that it was built from, or NULL."),
+        Column("source_id", Type.TEXT, "The source that it was built from, or NULL."),
+    ),
+)
+PLUGINS = Table(
+    "plugins",
+    "One row per plugin that is installed or named in hwassets.toml.",
+    (
+        Column("plugin", Type.TEXT, "Its file or module."),
+        Column("domain", Type.TEXT, "The domain that it declares; NULL if it did not load."),
+        Column("error", Type.TEXT, "Why it, or a part of it, does not work; NULL if all does."),
+    ),
+)
+BOOKKEEPING = (SOURCES, SOURCE_PATHS, MATERIALIZATIONS, LINEAGE)
+"""A built-in mart reads these only to describe results, so it is empty if its other tables are."""
+
+Rows = Iterable[Mapping[str, object]]
+
+
+def shared_rows(state: State, catalog: Catalog) -> dict[Table, Rows]:
+    arrivals = state.arrivals()
+    return {
+        SOURCES: _sources(state, catalog, arrivals),
+        SOURCE_PATHS: _paths(state),
+        MATERIALIZATIONS: _materializations(state, arrivals),
+        LINEAGE: _lineage(state),
+    }
+
+
+def _sources(state: State, catalog: Catalog, arrivals: dict[str, datetime]) -> Rows:
+    standing = {source.source_id for source in state.standing_sources()}
+    for source_id, source in state.sources.items():
+        if source.forgotten:
+            continue
+        added, reading, longer = source.added, source.reading, state.successor(source)
+        yield {
+            "source_id": source_id,
+            "path": added.path,
+            "sha256": added.sha256,
+            "bytes": added.bytes,
+            "kind": reading.kind,
+            "device": source.devices[0] if len(source.devices) == 1 else None,
+            "status": reading.status if source_id in standing else "superseded",
+            "message": _message(reading),
+            "ingested_at": source.ingested_at,
+            "n_rows": source.rows,
+            "run_id": source.run or source.assertions.run or source_id,
+            "labels": source.labels,
+            "modified_at": added.modified_at,
+            "reader_version": reading.version or None,
+            "superseded_by": longer and longer.source_id,
+            "stored_path": f"store/{reading.copy.path}" if reading.copy and source_id in standing else None,
+            "replaced_by": (replacement := state.replacement(source)) and replacement.source_id,
+            "has_newer_reader": source_id in standing and source.rows > 0 and has_newer_reader(source, catalog),
+            "arrived_by": arrivals[source_id],
+        }
+
+
+def _message(reading: SourceRead) -> str | None:
+    kept = reading.refused_later and f"{KEEPS_ROWS}: {reading.refused_later}"
+    return "; ".join(filter(None, (reading.message, kept))) or None
+
+
+def _paths(state: State) -> Rows:
+    for path, seen in state.occupants().items():
+        if not state.sources[seen.source_id].forgotten:
+            yield {"path": path, "source_id": seen.source_id, "device": seen.device}
+
+
+def _materializations(state: State, arrivals: dict[str, datetime]) -> Rows:
+    outdated = outdated_builds(state)
+    for key, built in state.materializations.items():
+        if key not in state.retracted:
+            yield {
+                "materialization_id": key,
+                "asset": built.asset,
+                "partition": partition_key(built.partition),
+                "device": built.partition.device,
+                "config": built.partition.config,
+                "is_current": state.current.get((built.asset, built.partition)) is built,
+                "n_rows": built.rows,
+                "note": built.note,
+                "caveat": built.caveat or upgrades.caveat_in_note(built),
+                "data_version": built.data_version,
+                "code_version": built.code_version,
+                "settings": built.settings,
+                "libraries": built.libraries,
+                "dagster_run_id": built.dagster_run_id,
+                "host": built.host,
+                "worker": built.worker,
+                "materialized_at": built.at,
+                "out_of_date": outdated.get(key),
+                "arrived_by": arrivals[key],
+            }
+
+
+def _lineage(state: State) -> Rows:
+    # Edges of every past build of a partition would grow with the square of its sources.
+    needed = {built.materialization_id for built in state.live_materializations()}
+    for key, built in reversed(state.materializations.items()):
+        if key in needed:
+            needed.update(built.inputs)
+            yield from ({"materialization_id": key, "upstream_materialization_id": other} for other in built.inputs)
+            yield from ({"materialization_id": key, "source_id": other} for other in sorted(state.sources_of(built)))

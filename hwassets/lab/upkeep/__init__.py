@@ -1,0 +1,1 @@
+"""Mends and tidies a store: `rebuild`, `repair` and `gc`."""

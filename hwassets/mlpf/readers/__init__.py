@@ -1,0 +1,1 @@
+"""The readers of upstream's experiment folders and history files."""

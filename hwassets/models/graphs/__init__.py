@@ -1,0 +1,1 @@
+"""What an ONNX graph says without being run: its inputs, parts, shapes and MACs."""

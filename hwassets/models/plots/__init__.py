@@ -1,0 +1,1 @@
+"""The plots of training runs, validations and sweeps."""

@@ -1,0 +1,132 @@
+"""Exports a subject's variants to ONNX, in a child process."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from hwassets.base.errors import HwassetsError
+from hwassets.host.children import ChildFailed, run_child
+from hwassets.models.graphs.description import describe
+from hwassets.models.readers.onnx_files import Described
+from hwassets.models.running.calling import bind_inputs, output_tensors, without_fast_path
+from hwassets.models.running.variants import Variant, variants_for
+from hwassets.models.subject import Factory, Subject
+from hwassets.models.validation.stock_attention import exportable_attention
+from hwassets.plugins.loader import cause_of
+
+OPSET = 20
+
+Tensors = tuple[torch.Tensor, ...]
+
+
+def export(
+    factory: Factory, folder: Path, exporter: str = "tracing"
+) -> Iterator[tuple[Variant, Described | None, str | None]]:
+    """Yields each ONNX variant with its description, or with the reason that it did not export.
+
+    A file that has external data is left with that in a folder, which is named after its stem.
+    """
+    without_fast_path()
+    subject = factory.load()
+    if subject.example is None and not subject.events:
+        raise HwassetsError(f"{factory.name} gives no event to trace the model with")
+    model = _Named(subject).eval()
+    # float16 last, since the model is converted in place.
+    for variant in sorted(variants_for(subject.use_kernel is not None), key=lambda variant: variant.half):
+        if variant.file:
+            # The tracing exporter names data files after their tensors, so variants would overwrite each other's.
+            path = folder / Path(variant.file).stem / variant.file
+            path.parent.mkdir()
+            try:
+                _export(subject, model, variant, path, exporter)
+            except Exception as error:
+                if variant.half or variant.kernel != "math":
+                    yield variant, None, f"its export failed: {_cause(error)}"
+                    continue
+                other = next(name for name in _EXPORTERS if name != exporter)
+                advice = "" if isinstance(error, HwassetsError) else f'; you can try exporter = "{other}"'
+                raise HwassetsError(f"the {exporter} exporter failed: {_cause(error)}{advice}") from error
+            found = next(describe(path, alone=False))
+            if not found[0]["external_data"]:
+                path.rename(folder / variant.file)
+            yield variant, found, None
+
+
+def _cause(error: BaseException) -> str:
+    """The dynamo exporter wraps the cause in a page of advice."""
+    if isinstance(error, torch.onnx.OnnxExporterError) and error.__cause__:
+        return _cause(error.__cause__)
+    return " ".join(cause_of(error).split())[:400]
+
+
+class _Named(torch.nn.Module):
+    """Gives the tracer, which knows only positions, a model that is called by name."""
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__()
+        self.model, self._subject, self._binding = subject.model, subject, bind_inputs(subject)
+
+    def outputs(self, *tensors: torch.Tensor) -> dict[str, torch.Tensor]:
+        inputs = dict(zip(self._subject.example_inputs, tensors, strict=True))
+        return output_tensors(self._binding.call(self.model, inputs), self._subject.outputs)
+
+    def forward(self, *tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(self.outputs(*tensors).values())
+
+
+def _export(subject: Subject, model: _Named, variant: Variant, path: Path, exporter: str) -> None:
+    if subject.use_kernel:
+        subject.use_kernel(variant.kernel)
+    if variant.half:
+        subject.model.half()
+    example = subject.example_inputs
+    inputs = tuple(x.half() if variant.half and x.is_floating_point() else x for x in example.values())
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # the tracer's doubts are what validation settles
+        outputs = list(model.outputs(*inputs))
+        if shared := [name for name in outputs if name in example]:
+            raise HwassetsError(f"{shared[0]} names both an input and an output, which ONNX does not allow")
+        shared_options = {"f": str(path), "opset_version": OPSET, "input_names": list(example), "output_names": outputs}
+        _EXPORTERS[exporter](subject, model, inputs, variant, shared_options)
+    try:
+        list(run_child("hwassets.models.running.runtimes:load_on_cpu", (path,), None))  # loading can crash
+    except ChildFailed as error:
+        cause = str(error).rpartition(f"{path} failed:")[2]
+        raise HwassetsError(f"ONNX Runtime cannot load the file: {cause}") from error
+
+
+def _by_tracing(subject: Subject, model: _Named, inputs: Tensors, variant: Variant, options: dict[str, Any]) -> None:
+    # The exporter's own tracing cannot call a scripted module, and torch.jit's can.
+    is_scripted = any(isinstance(part, torch.jit.ScriptModule) for part in model.modules())
+    trace: Any = torch.jit.trace
+    with exportable_attention():
+        torch.onnx.export(
+            trace(model, inputs) if is_scripted else model,
+            inputs,
+            dynamo=False,
+            dynamic_axes={name: dict(axes) for name, axes in subject.dynamic_axes.items()},
+            custom_opsets={"com.microsoft": 1} if variant.kernel != "math" else None,
+            **options,
+        )
+
+
+def _by_dynamo(subject: Subject, model: _Named, inputs: Tensors, variant: Variant, options: dict[str, Any]) -> None:
+    if variant.kernel != "math":  # it would ignore the kernel's own ONNX rule, and write plain attention
+        raise HwassetsError("a fused kernel needs the tracing exporter")
+    axes = tuple(dict(subject.dynamic_axes.get(name, {})) for name in subject.example_inputs)
+    # Without external data, it still writes that beside a model of over 2 GB.
+    torch.onnx.export(
+        model,
+        inputs,
+        dynamo=True,
+        dynamic_shapes=(axes,) if any(axes) else None,
+        external_data=False,
+        verbose=False,
+        **options,
+    )
+
+
+_EXPORTERS = {"tracing": _by_tracing, "dynamo": _by_dynamo}

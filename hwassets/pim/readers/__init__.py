@@ -1,0 +1,1 @@
+"""The readers of PIM artifacts and of pimsim-nn's output."""

@@ -1,0 +1,1 @@
+"""Proves an artifact free of races and deadlocks, or names one."""

@@ -1,0 +1,58 @@
+"""Sets two devices, runs, branches or label values side by side."""
+
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.lab.folder.paths import LabPaths
+from hwassets.lab.folder.sql_files import shipped_sql
+
+
+def compare(database: DuckDBPyConnection, paths: LabPaths, a: str, b: str) -> None:
+    """Leaves the pairs in the temporary table `pairs`."""
+    sides = {
+        f"{name}_{key}": value
+        for name, text in (("a", a), ("b", b))
+        for key, value in _side(database, paths, text).items()
+    }
+    database.execute(f"CREATE TEMP TABLE pairs AS {shipped_sql('regressions/compare/pairs')}", sides)
+    if not database.execute("FROM pairs WHERE b_better_by IS NOT NULL LIMIT 1").fetchall():
+        raise HwassetsError(f"{a} and {b} have no subject and metric in common")
+
+
+def _side(database: DuckDBPyConnection, paths: LabPaths, text: str) -> dict[str, str | None]:
+    key, _, value = text.partition("=")
+    fitting = database.execute(
+        """
+        SELECT 'device', device FROM devices WHERE device = $text OR ($key = 'device' AND device = $value)
+        UNION SELECT if(run_id = source_id, 'source', 'run'), run_id FROM sources
+            WHERE run_id = $text OR ($key = 'run' AND run_id = $value)
+        UNION SELECT 'source', source_id FROM sources WHERE status <> 'superseded' AND (
+            source_id = if($key = 'source', $value, $text) OR path = $file OR ends_with('/' || path, '/' || $text)
+        )
+        UNION SELECT 'run', materialization_id FROM materializations WHERE materialization_id = $text
+        UNION SELECT 'key', $key FROM sources WHERE labels[$key] = $value
+            AND NOT ($key = 'branch' AND $value IN (FROM main_branches))
+        UNION SELECT 'main', branch FROM main_branches WHERE $key = 'branch' AND branch = $value
+        ORDER BY ALL
+        """,
+        {"text": text, "key": key, "value": value, "file": paths.name_of(Path(text).absolute())},
+    ).fetchall()
+    if not fitting:  # a file may name its own runs and labels, which takes longer to find
+        fitting = database.execute(
+            """(SELECT 'run', run_id FROM measurements WHERE run_id = $run LIMIT 1)
+            UNION (SELECT 'key', $key FROM measurements WHERE labels[$key] = $value LIMIT 1)""",
+            {"run": value if key == "run" else text, "key": key, "value": value},
+        ).fetchall()
+    branches = "SELECT branch FROM main_branches UNION SELECT branch FROM other_branches"
+    if not fitting and database.execute(f"FROM ({branches}) WHERE branch = ?", [text]).fetchall():
+        return _side(database, paths, f"branch={text}")
+    if not fitting:
+        raise UsageError(
+            f"{text!r} is no device, run, file, branch or KEY=VALUE of a label; `hwassets sql runs` lists them"
+        )
+    if len(fitting) > 1:
+        choices = ", ".join(f"{kind}={name}" for kind, name in fitting[:20] if kind != "key")
+        raise UsageError(f"{text!r} fits several; name one of {choices}")
+    return dict.fromkeys(("device", "run", "source", "key", "main")) | dict(fitting) | {"value": value}

@@ -1,0 +1,16 @@
+"""Declares regressions to the lab. It is a domain with no readers, and judges the results of all the others."""
+
+from hwassets.base.release import SHIPPED_SQL
+from hwassets.plugins import Domain, PublishHook
+from hwassets.regressions import settings
+from hwassets.regressions.state.tables import JUDGING_TABLES
+
+DOMAIN = Domain(
+    name="regressions",
+    sql=SHIPPED_SQL / "regressions",
+    settings=(
+        ("regressions", settings.RegressionSettings, settings.REGRESSIONS_HELP),
+        ("notify", settings.NotifySettings, settings.NOTIFY_HELP),
+    ),
+    publish_hook=PublishHook("hwassets.regressions.state.hook:Judging", JUDGING_TABLES),
+)

@@ -1,0 +1,144 @@
+"""Finds the moves in a machine's history, one period at a time, so that a new run never needs all of it.
+
+Each period is fitted together with the one before and the one after. The last such window also gives the moves of the
+last period. Reading on from any period therefore gives what reading from the start would.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from hwassets.regressions.search.fitting import Fit, Fitted, Machine
+from hwassets.regressions.search.groups import Floats
+from hwassets.regressions.search.moves import Move, curve
+from hwassets.regressions.search.points import (
+    FEWEST_POINTS,
+    ROW,
+    Rows,
+    best_of_peers,
+    numbered,
+    period_length,
+    points_of,
+)
+
+_CLEARLY_BETTER = 4
+
+
+@dataclass(frozen=True)
+class Found:
+    series: int
+    """The key of the series; for the best of a peer group, that of the group."""
+    kind: str
+    """step, drift, `unfinished drift` if it goes on in the next period, or `latest` for a value yet to last."""
+    rows: Rows
+    """The last point at the old level, the first that left it, and the first at the new level."""
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Period:
+    starts_at: int
+    found: list[Found]
+
+
+def periods_with_moves(
+    batches: Iterable[Rows], starts_at: int, has_context: bool, settled: dict[int, int]
+) -> Iterator[Period]:
+    """Yields the periods of the history that these rows hold from `starts_at` on.
+
+    With `has_context`, the first period is only read as the past of the second. `settled` has, for each series, the
+    time at which its last earlier move ended.
+    """
+    window: list[tuple[int, Rows]] = []
+    settled = dict(settled)
+    for rows, is_last in _periods(batches):
+        window = [*window[-2:], (starts_at, rows)]
+        starts_at = int(rows["at"][-1]) + 1
+        if len(window) > (2 if has_context else 1) or (is_last and len(window) == 1 and not has_context):
+            past = window[0][1] if len(window) == 3 else rows[:0]
+            found = _window_moves([own for _, own in window], len(past), None if is_last else window[-1][0], settled)
+            settled |= {one.series: int(one.rows["at"][-1]) for one in found}
+            yield Period(window[-min(2, len(window))][0], found)
+        if is_last and len(window) > 1:
+            yield Period(window[-1][0], [])
+
+
+def _periods(batches: Iterable[Rows]) -> Iterator[tuple[Rows, bool]]:
+    """Yields the rows of each period, and whether it is the last."""
+    waiting, tried = [np.empty(0, ROW)], 0
+    for batch in chain(batches, [None]):
+        waiting += [] if batch is None else [batch]
+        if batch is None or sum(map(len, waiting)) > 2 * tried:
+            rows = np.concatenate(waiting)
+            while len(rows) and (length := period_length(rows)):
+                yield rows[:length].copy(), False
+                rows = rows[length:]
+            waiting, tried = [rows], len(rows)
+    if tried:
+        yield waiting[0], True
+
+
+def _window_moves(periods: list[Rows], n_past: int, ends_at: int | None, settled: dict[int, int]) -> list[Found]:
+    """Returns the moves that start before `ends_at`. Of the past, only the later half can hold one that was missed."""
+    points, keys = _series_of(points_of(np.concatenate(periods)), settled)
+    if not len(points):
+        return []
+    machine = Machine(numbered(keys), numbered(points["moment"]))
+    fitted = machine.fit(points["value"])
+    earliest = (periods[0]["at"][0] + periods[0]["at"][-1]) // 2 if n_past else np.iinfo(np.int64).min
+    found = []
+    for fit in fitted.fits:
+        own = points[fit.points]
+        end = len(own) if ends_at is None else int(np.searchsorted(own["at"], ends_at))
+        for move in _visible(fit, own["value"]):
+            kind = "step" if move.first == move.last else "drift"
+            if move.first < end <= move.last:
+                move, kind = replace(move, last=end - 1, after=curve([move], end)[-1]), "unfinished drift"
+            if move.first < end and own["at"][move.last] >= earliest:
+                places = [move.first - 1, move.first, move.last]
+                found.append(Found(int(keys[fit.points[0]]), kind, own[places], move.before, move.after))
+    if ends_at is None:
+        found += [
+            Found(int(keys[last]), "latest", points[[last] * 3], level, fitted.values[last] - 2 * fitted.noise[last])
+            for last, level in _clearly_better(machine, fitted)
+        ]
+    return found
+
+
+def _series_of(points: Rows, settled: dict[int, int]) -> tuple[Rows, Rows]:
+    """Returns the points to fit, with a copy of each that is the best of its peers, and their series' keys."""
+    best = best_of_peers(points)
+    chosen = np.concatenate([np.arange(len(points)), best])
+    keys = np.concatenate([points["series"], points["peers"][best]])
+    series = numbered(keys)
+    distinct = np.empty(series.max() + 1, int)
+    distinct[series] = keys
+    since = np.array([settled.get(key, np.iinfo(np.int64).min) for key in distinct.tolist()])
+    is_used = (points["at"][chosen] >= since[series]) & np.isfinite(points["value"][chosen])
+    is_used &= np.bincount(series, is_used)[series] >= FEWEST_POINTS
+    return points.take(chosen[is_used]), keys[is_used]
+
+
+def _visible(fit: Fit, measured: Floats) -> Iterator[Move]:
+    """Leaves out a move that only appears once the shift is taken out, as when all the other series have changed."""
+    starts, ends = [0, *(move.last for move in fit.moves)], [*(move.first for move in fit.moves), len(measured)]
+    levels = [
+        np.sort(own := measured[start : max(end, start + 1)])[len(own) // 2]
+        for start, end in zip(starts, ends, strict=True)
+    ]
+    return (move for move, size in zip(fit.moves, np.diff(levels), strict=True) if move.size and size / move.size > 0.2)
+
+
+def _clearly_better(machine: Machine, fitted: Fitted) -> Iterator[tuple[int, float]]:
+    """Yields the latest point and the level of each series whose latest value is better than noise explains."""
+    levels = machine.series_medians(fitted.values)
+    for fit in fitted.fits:
+        levels[fit.points] = fit.moves[-1].after
+    for rows, points, matrix in machine.by_series.matrices(fitted.values):
+        last = points[np.arange(len(rows)), machine.by_series.sizes[rows] - 1]
+        dips = np.nan_to_num(np.minimum(matrix[:, :-2], matrix[:, 2:]) - matrix[:, 1:-1]).max(axis=1)
+        is_better = levels[last] - fitted.values[last] > np.maximum(_CLEARLY_BETTER * fitted.noise[last], 1.5 * dips)
+        yield from zip(last[is_better].tolist(), levels[last[is_better]].tolist(), strict=True)

@@ -1,0 +1,127 @@
+"""Describes one series that has several levels, as steps and drifts."""
+
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from hwassets.regressions.search.groups import Floats, Ints
+from hwassets.regressions.search.levels import LASTING, misfit
+
+_DRIFT_PENALTY = 4
+_SHORTEST_DRIFT = 4
+_TRIED_ENDS = 24
+_HOP_REACH = 30
+
+
+@dataclass(frozen=True)
+class Move:
+    first: int
+    """The first point that has left the old level."""
+    last: int
+    """The first point at the new level. For a step it is `first`."""
+    before: float
+    after: float
+
+    @property
+    def size(self) -> float:
+        return self.after - self.before
+
+
+def curve(moves: list[Move], length: int) -> Floats:
+    """Returns the level at each point."""
+    corners = [corner for move in moves for corner in ((move.first - 1, move.before), (move.last, move.after))]
+    return np.interp(np.arange(length), [place for place, _ in corners], [level for _, level in corners])
+
+
+def without_hops(moves: list[Move], values: Floats) -> list[Move]:
+    """Leaves out each step between two levels that the values visit on both sides of it, as a pool of machines does.
+
+    Until enough points follow such a step, those to come count as visits to the old level.
+    """
+    kept: list[Move] = []
+    for move in moves:
+        start, before = (kept[-1].last, kept[-1].after) if kept else (0, moves[0].before)
+        shares = (values - before) / (move.after - before or np.inf)
+        # A value visits a level if it is within a sixth of the step from it, or beyond it.
+        early = (shares[max(start, move.first - _HOP_REACH) : move.first] > 5 / 6).sum()
+        late = _HOP_REACH - (shares[move.first : move.first + _HOP_REACH] > 1 / 6).sum()
+        if move.first < move.last or min(early, late) < LASTING:
+            kept.append(replace(move, before=before))
+    return kept
+
+
+@dataclass(frozen=True)
+class Series:
+    values: Floats
+    noise: Floats
+    """The standard deviation of each value."""
+    cap: float
+    penalties: Floats
+    """What a cut before each value costs."""
+
+    def moves(self, cuts: Ints) -> list[Move]:
+        """Returns a step for each cut. Steps in one direction become a drift, if a slope fits them better."""
+        edges = [0, *cuts.tolist(), len(self.values)]
+        levels = [self._level(start, end) for start, end in pairwise(edges)]
+        for place in range(1, len(edges) - 1):
+            edges[place] = self._placed(edges[place - 1], edges[place + 1], levels[place - 1], levels[place])
+        steps = [Move(cut, cut, *pair) for cut, pair in zip(edges[1:-1], pairwise(levels), strict=True)]
+        moves: list[Move] = []
+        for _, alike in groupby(steps, lambda step: step.size > 0):
+            stairs = list(alike)
+            moves += self._with_drifts(stairs, moves[-1].last if moves else 0, edges[edges.index(stairs[-1].first) + 1])
+        return moves
+
+    def _level(self, start: int, end: int) -> float:
+        """Returns a mean of these values in which those far from their median count for little."""
+        values = self.values[start:end]
+        weights = self._weights(start, end, np.sort(values)[len(values) // 2])
+        return float(values @ weights)
+
+    def _placed(self, start: int, end: int, before: float, after: float) -> int:
+        """Returns the place that the step is as likely to lie before as after."""
+        costs = np.cumsum(self._misfits(start, end, before) - self._misfits(start, end, after))[:-1]
+        costs += self.penalties[start + 1 : end]
+        places = np.arange(start + 1, end)
+        costs[(places < LASTING) | (places > len(self.values) - LASTING)] = np.inf
+        likelihood = np.cumsum(np.exp(costs.min() - costs))
+        return start + 1 + int(np.searchsorted(likelihood, likelihood[-1] / 2))
+
+    def _misfits(self, start: int, end: int, levels: Floats | float) -> Floats:
+        return misfit((self.values[start:end] - levels) / self.noise[start:end], self.cap)
+
+    def _weights(self, start: int, end: int, levels: Floats | float) -> Floats:
+        weights = 1 / (self.noise[start:end] ** 2 + (self.values[start:end] - levels) ** 2 / 9)
+        return weights / weights.sum()
+
+    def _with_drifts(self, stairs: list[Move], start: int, end: int) -> list[Move]:
+        """Returns the steps between `start` and `end`, with a drift in place of those that it explains better."""
+        if not stairs or end - start < _SHORTEST_DRIFT + LASTING:
+            return stairs
+        stepped = curve(stairs, end)[start:]
+        slope = _best_slope(self.values[start:end], self._weights(start, end, stepped))
+        gain = (self._misfits(start, end, stepped) - self._misfits(start, end, curve([slope], end - start))).sum()
+        saved = np.sort(self.penalties[[step.first for step in stairs]])[1:].sum()
+        if gain + saved > _DRIFT_PENALTY and slope.size * stairs[0].size > 0:
+            return [Move(start + slope.first, start + slope.last, slope.before, slope.after)]
+        # A drift may lie beside a real step, which is then likely to be the largest.
+        place = max(range(len(stairs)), key=lambda place: abs(stairs[place].size))
+        step = stairs[place]
+        earlier = self._with_drifts(stairs[:place], start, step.first)
+        later = self._with_drifts(stairs[place + 1 :], step.first, end)
+        before, after = earlier[-1].after if earlier else step.before, later[0].before if later else step.after
+        return [*earlier, Move(step.first, step.last, before, after), *later]
+
+
+def _best_slope(values: Floats, weights: Floats) -> Move:
+    """Fits a level, a straight slope and another level by weighted least squares, with its ends on a grid."""
+    grid = np.unique(np.linspace(0, len(values) - 1, _TRIED_ENDS).round())
+    starts, ends = (grid[side] for side in np.nonzero(grid[:, None] + _SHORTEST_DRIFT <= grid))
+    ramps = np.clip((np.arange(len(values)) - starts[:, None]) / (ends - starts)[:, None], 0, 1)
+    means, level = ramps @ weights, values @ weights
+    covariances, variances = ramps @ (weights * (values - level)), ramps**2 @ weights - means**2
+    best = np.argmax(covariances**2 / np.maximum(variances, 1e-12))
+    size = covariances[best] / max(variances[best], 1e-12)
+    before = level - size * means[best]
+    return Move(int(starts[best]) + 1, int(ends[best]), float(before), float(before + size))

@@ -1,0 +1,90 @@
+"""Turns a machine's results into the points of its series, and cuts its history into periods."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from hwassets.regressions.search.groups import Groups, Ints
+from hwassets.regressions.search.levels import LASTING
+
+ROW = np.dtype(
+    [
+        ("series", "i8"),
+        ("peers", "i8"),
+        ("moment", "i8"),
+        ("at", "i8"),
+        ("attempt", "i4"),
+        ("rounding", "f4"),
+        ("value", "f8"),
+    ]
+)
+"""A result, as sql/regressions/moves/results.sql gives it. `at` is in microseconds, and a higher `value` is worse."""
+Rows = NDArray[Any]
+"""An array of ROW, in the order of time."""
+
+FEWEST_POINTS = 2 * LASTING
+_PERIOD_POINTS = 30
+_PERIOD_MICROSECONDS = 45 * 86_400 * 10**6
+_LARGE_PERIOD = 300_000
+
+
+def numbered(keys: Ints) -> Ints:
+    """Numbers the distinct keys from 0. Arrow hashes them, where np.unique would sort."""
+    return pa.array(np.ascontiguousarray(keys)).dictionary_encode().indices.to_numpy().astype(int)
+
+
+def points_of(rows: Rows) -> Rows:
+    """Returns a row for each series and moment, with the value that sql/regressions/points/points.sql gives it."""
+    labels, last = _last_of_pairs(rows["series"], rows["moment"])
+    if len(last) == len(rows):
+        return rows
+    points = rows[last]
+    medians = Groups(labels).medians(np.where(rows["attempt"] == points["attempt"][labels], rows["value"], np.nan))
+    points["value"] = np.where(np.isnan(points["value"]), np.nan, medians)
+    return points[np.argsort(last)]
+
+
+def best_of_peers(points: Rows) -> Ints:
+    """Returns the best point of each moment and peer group, for the groups that have several series.
+
+    A moment with under half of the group's usual series has none, since it may have left out the best.
+    """
+    peers = numbered(points["peers"])
+    labels, last = _last_of_pairs(peers, points["moment"])
+    values, sizes = np.nan_to_num(points["value"], nan=np.inf), np.bincount(labels)
+    least, most = np.full(len(last), np.inf), np.zeros(peers.max() + 1, int)
+    np.minimum.at(least, labels, values)
+    np.maximum.at(most, peers[last], sizes)
+    counts = (most[peers[last]] > 1) & (2 * sizes >= Groups(peers[last]).medians(sizes.astype(float))[peers[last]])
+    best = np.flatnonzero(counts[labels] & (values == least[labels]))
+    return np.sort(best[np.unique(labels[best], return_index=True)[1]])
+
+
+def period_length(rows: Rows) -> int:
+    """Returns how many of these rows make up the period that they start, or 0 if it does not end before they do.
+
+    A period is long enough once its series have 30 points each on average, and it spans 45 days or is very large.
+    """
+    last = _last_of_pairs(rows["series"][::-1], rows["moment"][::-1])[1]
+    firsts = np.sort(len(rows) - 1 - last)
+    ranks, times = Groups(numbered(rows["series"][firsts])).ranks(), rows["at"][firsts]
+    n_series = np.cumsum(ranks == FEWEST_POINTS - 1)
+    n_points = np.cumsum(ranks >= FEWEST_POINTS) + FEWEST_POINTS * n_series
+    if not n_series[-1]:
+        return 0
+    is_long = (times - times[np.argmax(n_series > 0)] >= _PERIOD_MICROSECONDS) | (n_points >= _LARGE_PERIOD)
+    ends = times[is_long & (ranks >= FEWEST_POINTS) & (n_points >= _PERIOD_POINTS * n_series)]
+    return int(np.searchsorted(rows["at"], ends[0], "right")) % len(rows) if len(ends) else 0
+
+
+def _last_of_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:
+    """Numbers the distinct pairs, and returns each row's number, and the last row with each number."""
+    first, second = numbered(first), numbered(second)
+    cells = second * (first.max() + 1) + first
+    # Most runs have most series, and then counting is faster than hashing.
+    labels = np.cumsum(np.bincount(cells) > 0)[cells] - 1 if cells.max() < 4 * len(cells) else numbered(cells)
+    last = np.zeros(labels.max() + 1, int)
+    np.maximum.at(last, labels, np.arange(len(labels)))
+    return labels, last

@@ -1,0 +1,126 @@
+"""The tables that the regression marts read besides the results: settings, acceptances, and what the search found."""
+
+import math
+from collections.abc import Iterator
+
+from hwassets.base.tables import CONFIG, DEVICE, ORIGIN, Column, Table, Type
+from hwassets.lab.storage.entries import Acceptance
+from hwassets.lab.storage.shared_tables import Rows
+from hwassets.lab.storage.state import State
+from hwassets.regressions.settings import RegressionSettings
+
+_SERIES = (
+    Column("domain", Type.TEXT, "The domain that the series belongs to."),
+    DEVICE,
+    CONFIG,
+    Column("subject", Type.TEXT, "What was measured."),
+    Column("metric", Type.TEXT, "The figure that was measured."),
+    ORIGIN,
+)
+_LEVELS = (
+    Column("level_before", Type.FLOAT, "The logarithm of the value before, negated where higher is better."),
+    Column("level_after", Type.FLOAT, "The same for the value afterwards."),
+)
+_PATTERNS = ("device", "config", "subject", "metric")
+
+MAIN_BRANCHES = Table(
+    "main_branches",
+    "One row per value of the label `branch` that counts as main, from hwassets.toml.",
+    (Column("branch", Type.TEXT, "The branch's name, as CI systems write it."),),
+)
+OTHER_BRANCHES = Table(
+    "other_branches",
+    "One row per source, device and branch that is not a main one. Such results are kept, but not judged or ranked.",
+    (
+        Column("source", Type.TEXT, "The source or materialization."),
+        DEVICE,
+        Column("branch", Type.TEXT, "The label `branch`."),
+    ),
+)
+RULES = Table(
+    "regression_rules",
+    "One row per [[regressions.rule]] of hwassets.toml. The first that matches a series applies.",
+    (
+        Column("position", Type.INT, "Its place in the file."),
+        *(Column(name, Type.TEXT, f"The {name}s that it matches, as a pattern for LIKE.") for name in _PATTERNS),
+        Column("threshold", Type.FLOAT, "The least change that counts.", "fraction"),
+        Column("is_ignored", Type.BOOL, "Whether the series is not judged at all."),
+    ),
+)
+ACCEPTED = Table(
+    "accepted_changes",
+    "One row per series of each acceptance that stands. The levels are NULL if the series may be missing or invalid.",
+    (
+        Column("change_id", Type.TEXT, "The id that was accepted, and that takes the acceptance back."),
+        *_SERIES,
+        *_LEVELS,
+        Column("until", Type.TIME, "The series' latest result then. A later change is not accepted.", "UTC"),
+        Column("reason", Type.TEXT, "Why it was accepted."),
+        Column("accepted_at", Type.TIME, "When it was accepted.", "UTC"),
+        Column("accepted_by", Type.TEXT, "The user who accepted it."),
+    ),
+)
+MOVES = Table(
+    "series_moves",
+    "One row per move of a series from one level to another, however small. `changes` is made from these.",
+    (
+        *_SERIES,
+        Column("scope", Type.TEXT, "The shape that the subject was measured on, or the subject itself."),
+        Column("unit", Type.TEXT, "The values' unit."),
+        Column("better", Type.TEXT, "lower or higher."),
+        Column(
+            "kind", Type.TEXT, "step, drift, unfinished drift, or latest for a better value that has not yet lasted."
+        ),
+        *_LEVELS,
+        Column("rounding", Type.FLOAT, "The most that rounding can have moved the values.", "fraction"),
+        Column("last_good_run", Type.TEXT, "The last run at the old level."),
+        Column("last_good_at", Type.TIME, "That run's time.", "UTC"),
+        Column("last_good_source", Type.TEXT, "That run's source or materialization."),
+        Column("last_good_labels", Type.TEXT_MAP, "That run's labels."),
+        Column("first_run", Type.TEXT, "The first run that has left the old level."),
+        Column("first_at", Type.TIME, "That run's time.", "UTC"),
+        Column("first_source", Type.TEXT, "That run's source or materialization."),
+        Column("first_commit", Type.TEXT, "That run's label `commit`."),
+        Column("reached_at", Type.TIME, "The time of the first run at the new level; for a step, first_at.", "UTC"),
+        Column("reached_labels", Type.TEXT_MAP, "That run's labels."),
+        Column("is_inherited", Type.BOOL, "Always false."),
+        Column("track_key", Type.INT, "Internal: a hash of the domain, device, origin and metric."),
+        Column("series_key", Type.INT, "Internal: a hash of the series."),
+        Column("period", Type.INT, "Internal: the start of the period that it was found in."),
+    ),
+)
+JUDGING_TABLES = (MAIN_BRANCHES, OTHER_BRANCHES, RULES, ACCEPTED, MOVES)
+
+
+def main_branch_names(settings: RegressionSettings) -> list[str]:
+    return [prefix + name for name in settings.main_branches for prefix in ("", "origin/", "refs/heads/")]
+
+
+def verdict_inputs(state: State, settings: RegressionSettings) -> dict[Table, Rows]:
+    """Returns the rows that change verdicts, but not the history that they are drawn from."""
+    rules = [
+        {"position": position, "threshold": rule.threshold, "is_ignored": rule.ignore}
+        | {name: _like(getattr(rule, name)) for name in _PATTERNS}
+        for position, rule in enumerate(settings.rule, 1)
+    ]
+    return {RULES: rules, ACCEPTED: (row for one in state.acceptances.values() for row in accepted_rows(one))}
+
+
+def accepted_rows(acceptance: Acceptance) -> Iterator[dict[str, object]]:
+    shared = ("change_id", "domain", "device", "until", "reason", "accepted_at", "accepted_by")
+    for series in acceptance.series:
+        row = {name: getattr(acceptance, name) for name in shared}
+        row |= {name: getattr(series, name) for name in ("config", "subject", "metric", "origin")}
+        if series.before is not None and series.after is not None:
+            sign = 1 if series.after > series.before else -1
+            row["level_before"], row["level_after"] = (sign * _log(value) for value in (series.before, series.after))
+        yield row
+
+
+def _log(value: float) -> float:
+    return math.log(max(value, 1e-300))
+
+
+def _like(pattern: str) -> str:
+    """Only * and ? are wild, since the names of benchmarks often hold brackets."""
+    return pattern.translate(str.maketrans({"\\": "\\\\", "%": "\\%", "_": "\\_", "*": "%", "?": "_"}))

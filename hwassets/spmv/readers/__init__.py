@@ -1,0 +1,1 @@
+"""The readers of matrix files, SpMV records and recorded power traces."""

@@ -1,0 +1,1 @@
+"""The readers of the reports that Kneron's toolchain writes."""

@@ -1,0 +1,14 @@
+-- The numbers of `watched` that the search for changes needs, for each of `tracks` from its time on.
+-- A value is a logarithm, turned so that higher is worse. A zero becomes the logarithm of 1e-300.
+SELECT
+    track_key AS track, (series_key >> 1)::BIGINT AS series, (peers_key >> 1)::BIGINT AS peers,
+    (moment_key >> 1)::BIGINT AS moment, epoch_us(measured_at) AS "at", coalesce(arrival, 0)::INT AS attempt,
+    coalesce(rounding, 0)::FLOAT AS rounding,
+    CASE WHEN value >= 0 THEN ln(greatest(value, 1e-300)) * CASE better WHEN 'lower' THEN 1 ELSE -1 END ELSE 'nan' END AS value
+FROM watched
+JOIN tracks USING (track_key)
+LEFT JOIN (SELECT source_id, row_number() OVER (ORDER BY ingested_at, path) AS arrival FROM sources) USING (source_id)
+WHERE epoch_us(measured_at) >= read_from
+    -- A long history may be mostly of shapes that were measured once.
+    AND peers_key IN (SELECT peers_key FROM publishing.series_points GROUP BY peers_key HAVING count(DISTINCT moment_key) >= $fewest_points)
+ORDER BY track, "at", attempt, coalesce(source_line, 0) * 2 + (watched.value IS NULL)::INT, series
