@@ -1,13 +1,17 @@
 import os
 import shutil
 
+import dagster as dg
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
 from hwassets.cli.start_up import collect_rarely
 from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.forks import popen_or_fork
 from hwassets_tests.support.samples import SAMPLES
+
+pytest_plugins = ["hwassets_tests.support.fake_hardware"]
 
 collect_rarely()
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
@@ -30,12 +34,38 @@ def pytest_runtest_setup(item):
         pytest.skip("../shared/samples is absent")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+        patch.setenv("HWASSETS_HOST_LOCK", str(tmp_path_factory.getbasetemp() / "host.lock"))
+        for name in ("HWASSETS_LAB", "DAGSTER_HOME"):
+            patch.delenv(name, raising=False)
+        yield
+
+
 @pytest.fixture(autouse=True)
-def _own_environment(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-    monkeypatch.setenv("HWASSETS_HOST_LOCK", str(tmp_path_factory.getbasetemp() / "host.lock"))
-    for name in ("HWASSETS_LAB", "DAGSTER_HOME"):
-        monkeypatch.delenv(name, raising=False)
+def _forked_children(request, monkeypatch):
+    if not request.node.get_closest_marker("fresh_children"):
+        monkeypatch.setattr("hwassets.host.processes.Popen", popen_or_fork)
+
+
+@pytest.fixture(autouse=True)
+def _dagster_in_memory(request, monkeypatch):
+    """Gives each lab Dagster's own instance for tests. On the disk, most of a small run's time goes to its events."""
+    instances = {}
+
+    def load_instance(home):
+        if home not in instances:
+            instances[home] = dg.DagsterInstance.ephemeral(settings={"python_logs": {"python_log_level": "INFO"}})
+            instances[home].dispose = lambda: None  # it must outlast each command
+        return instances[home]
+
+    if not request.node.get_closest_marker("dagster_on_disk"):
+        monkeypatch.setattr("hwassets.defs.internals.load_instance", load_instance)
+    yield
+    for instance in instances.values():
+        dg.DagsterInstance.dispose(instance)
 
 
 @pytest.fixture

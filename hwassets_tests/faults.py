@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import multiprocessing
 import os
 import random
 import shutil
@@ -20,18 +19,11 @@ from hwassets.cli.main import run
 from hwassets.lab.warehouse.publish import publish
 from hwassets_tests.gemm.ck_files import log
 from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.forks import FORKS
 
 ROWS = 40
 COUNTS = "SELECT count(*) FROM gemm_runs GROUP BY source_id"
 TABLES = ("gemm_runs", "sources", "series_verdicts", "materializations", "lineage")
-# Victims are forked with their imports done, so that a kill meets their work.
-FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(
-    [
-        *("hwassets_tests.conftest", "hwassets.defs.launcher", "hwassets.cli.console"),
-        *("dagster._core.storage.runs", "matplotlib.figure"),
-    ]
-)
 
 
 def command(root, *arguments):
@@ -41,6 +33,7 @@ def command(root, *arguments):
 
 
 def victim(root, kind, started):
+    """It is forked with its imports done, so that a kill meets its work."""
     started.set()
     if kind == "publish":
         publish(Bench(root).lab, afresh=True)
@@ -113,8 +106,8 @@ def damage(bench, counts):
     assert command(bench.root, "rebuild")[0] == 0
     assert contents(bench) == before
     counts["damaged Parquet files"] += 1
-    (commit := bench.lab.manifest.path(2)).chmod(0o644)
-    commit.write_bytes(commit.read_bytes()[:40])
+    (transaction := bench.lab.manifest.path(2)).chmod(0o644)
+    transaction.write_bytes(transaction.read_bytes()[:40])
     assert [command(bench.root, name)[0] for name in ("status", "repair", "rebuild")] == [1, 0, 0]
     assert contents(bench) == before
     counts["damaged manifest files"] += 1

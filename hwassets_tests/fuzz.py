@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError
-from hwassets.base.readers import Notes, choose_reader, read_batches
+from hwassets.base.readers import Notes, read_batches
 from hwassets.host.memory import limit_memory
 from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.folder.paths import LabPaths
@@ -22,6 +22,7 @@ from hwassets.lab.intake.run_files import RUN_FILE, RunFiles
 from hwassets.pim.formats.targets import built_in, load_target
 from hwassets.toolchain.configs import load_template
 from hwassets_tests.specimens import specimens, write
+from hwassets_tests.support.reading import reader_of
 
 SECONDS, MEMORY_MIB = 20, 2000
 IN_A_CHILD = (".onnx", ".mat")
@@ -65,7 +66,7 @@ def mutated(data, rng):
 
 def read(path):
     content, notes = Content(path), Notes()
-    reader = choose_reader(content, built_in_catalog())
+    reader = reader_of(content)
     list(read_batches(reader, content, notes))
     return reader.kind
 

@@ -3,7 +3,6 @@
 import importlib
 import json
 import os
-import re
 import subprocess
 import sys
 import tarfile
@@ -20,6 +19,41 @@ from hwassets_tests.support.bench import Bench
 from hwassets_tests.support.samples import SAMPLES
 
 RELEASED = SAMPLES.parent / "released"
+PROMISED = json.loads((LABS / "interface.json").read_text())
+"""The names that the user docs of the release show."""
+FIRST_DEMO_ROWS = {
+    "checkpoint_tensors": 684,
+    "checkpoints": 12,
+    "device_profiles": 2,
+    "devices": 12,
+    "gemm_runs": 10800,
+    "lineage": 96,
+    "materializations": 149,
+    "matrices": 1,
+    "matrix_blocks": 10000,
+    "mlpf_events": 12,
+    "onnx_benchmarks": 1,
+    "onnx_models": 11,
+    "onnx_operators": 306,
+    "onnx_validation": 79,
+    "pim_artifacts": 2,
+    "pim_cores": 32,
+    "pim_estimates": 2,
+    "pim_opcodes": 366,
+    "pim_periodic_reports": 2,
+    "pim_simulations": 8,
+    "power_samples": 3609,
+    "quantisation_layers": 114,
+    "quantisation_previews": 6,
+    "source_paths": 14,
+    "sources": 14,
+    "spmv_records": 8,
+    "toolchain_configs": 72,
+    "toolchain_fit": 30,
+    "toolchain_fit_nodes": 12590,
+    "training_history": 224,
+}
+"""The rows in the demo lab of the first release."""
 OLD_DUCKDB = Path(sys.prefix) / "duckdb-1.5"
 BOOKKEEPING = {"sources", "materializations", "lineage"}
 """Reading a source again is recorded in these."""
@@ -29,43 +63,45 @@ It also ranked by a printed TFLOPS figure that contradicts the time.
 """
 
 
-def listed(path):
-    """The names under each heading of a list in labs/."""
-    return {heading: names.split() for heading, names in re.findall(r"^(\w.*):\n((?:  .*\n)*)", path.read_text(), re.M)}
-
-
-def offered(bench, heading):
-    kind, _, name = heading.partition(" ")
-    if kind == "command":
-        command = hwassets
-        for word in name.split():
-            command = command.commands[word]
-        return [flag for option in command.params for flag in option.opts]
-    if kind == "module":
-        return dir(importlib.import_module(name))
-    if kind == "table":
-        return [f"{column}={kind.replace(' ', '')}" for column, kind, *_ in bench.rows(f"DESCRIBE {name}")]
-    if kind == "queries":
-        return list(named_queries(bench.lab.paths))
-    graph = build_definitions(bench.root).resolve_asset_graph()
-    if kind == "checks":
-        return [key.name for key in graph.asset_check_keys]
-    return [key.to_user_string() for key in graph.get_all_asset_keys()]
-
-
 def unpacked(archive, folder, capsys):
     with tarfile.open(archive) as packed:
         packed.extractall(folder, filter="data")
     return Bench(folder, capsys)
 
 
-@pytest.mark.parametrize("path", sorted(LABS.glob("interface-*.txt")), ids=lambda path: path.stem)
-def test_every_released_name_stands(bench, path):
+def flags_of(name):
+    command = hwassets
+    for word in name.split():
+        command = command.commands[word]
+    return [flag for option in command.params for flag in option.opts]
+
+
+def lost(promised, offered):
+    return sorted(set(promised).difference(offered))
+
+
+@pytest.mark.parametrize(
+    ("kind", "offered"), [("commands", flags_of), ("imports", lambda name: dir(importlib.import_module(name)))]
+)
+def test_every_released_flag_and_import_stands(kind, offered):
+    assert len(PROMISED[kind]) > 15
+    assert {name: gone for name, own in PROMISED[kind].items() if (gone := lost(own, offered(name)))} == {}
+
+
+def test_every_released_asset_check_job_query_and_column_stands(bench):
     publish(bench.lab)
-    promised = listed(path)
-    assert len(promised) > 90
-    lost = {heading: set(names).difference(offered(bench, heading)) for heading, names in promised.items()}
-    assert {heading: names for heading, names in lost.items() if names} == {}
+    definitions = build_definitions(bench.root)
+    graph = definitions.resolve_asset_graph()
+    offered = {
+        "assets": [key.to_user_string() for key in graph.get_all_asset_keys()],
+        "checks": [key.name for key in graph.asset_check_keys],
+        "jobs": [job.name for job in definitions.jobs],
+        "queries": named_queries(bench.lab.paths),
+    }
+    assert {kind: gone for kind, names in offered.items() if (gone := lost(PROMISED[kind], names))} == {}
+    columns = [(table, *column) for table, own in PROMISED["columns"].items() for column in own.items()]
+    assert len(columns) > 1000
+    assert lost(columns, bench.rows("SELECT table_name, column_name, data_type FROM duckdb_columns()")) == []
 
 
 @pytest.mark.parametrize("archive", sorted(LABS.glob("*.tar.xz")), ids=lambda path: path.name)
@@ -115,18 +151,17 @@ def test_duckdb_1_5_reads_every_table_and_mart(tmp_path, capsys):
 
 
 @pytest.mark.samples
-def test_the_projects_list_is_the_released_interface_and_the_released_demo_opens(tmp_path, capsys):
-    released = json.loads((RELEASED / "interface.json").read_text())
-    assert listed(LABS / "interface-0.1.0.txt") == {
-        **{f"command {name}": flags for name, flags in released["commands"].items()},
-        **{f"module {name}": names for name, names in released["imports"].items()},
-        **{kind: released[kind] for kind in ("assets", "checks", "queries")},
-        **{
-            f"table {name}": [f"{column}={kind.replace(' ', '')}" for column, kind in columns.items()]
-            for name, columns in released["columns"].items()
-        },
-    }
-    bench, rows = unpacked(RELEASED / "demo-lab.tar.xz", tmp_path, capsys), released["rows_in_demo_lab"]
+def test_the_projects_list_is_the_released_one():
+    released = json.loads((RELEASED / "59b7452/interface.json").read_text())
+    assert PROMISED | {"rows_in_demo_lab": released["rows_in_demo_lab"]} == released
+
+
+@pytest.mark.samples
+@pytest.mark.parametrize("release", ["", "59b7452"], ids=["1c88f30", "59b7452"])
+def test_a_released_demo_lab_opens_with_its_rows(tmp_path, capsys, release):
+    folder = RELEASED / release
+    rows = json.loads((folder / "interface.json").read_text())["rows_in_demo_lab"] if release else FIRST_DEMO_ROWS
+    bench = unpacked(folder / "demo-lab.tar.xz", tmp_path, capsys)
     publish(bench.lab)
     assert {name: bench.value(f"SELECT count(*) FROM {name}") for name in rows} == rows
     bench.ingest()

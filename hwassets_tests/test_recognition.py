@@ -9,12 +9,12 @@ import pytest
 
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
-from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.base.readers import Notes, read_batches
 from hwassets.lab.intake.run_files import parse_run_file
 from hwassets_tests.extremes import as_csv
 from hwassets_tests.results.tool_files import OUTPUT
 from hwassets_tests.specimens import specimens, write
+from hwassets_tests.support.reading import reader_of
 
 SIGNS = [
     *("gemm_fp16", "perf_result", "Shape 1: M=64", "HSA Agents", "a/ip_eval/b", "docker_version kneron/toolchain"),
@@ -37,7 +37,7 @@ LINES = sorted(
 
 
 def kind_of(path, content):
-    return choose_reader(Content(write(path, content)), built_in_catalog()).kind
+    return reader_of(Content(write(path, content))).kind
 
 
 def test_no_text_in_a_table_makes_it_another_format(tmp_path):
@@ -59,7 +59,7 @@ def test_no_text_in_a_table_makes_it_another_format(tmp_path):
 
 def read(path, content):
     content, notes = Content(write(path, content)), Notes()
-    batches = list(read_batches(choose_reader(content, built_in_catalog()), content, notes))
+    batches = list(read_batches(reader_of(content), content, notes))
     return [row for _, batch in batches for row in batch.to_pylist()], notes
 
 

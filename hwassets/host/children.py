@@ -17,6 +17,8 @@ from hwassets.base.errors import HwassetsError, is_host_fault
 from hwassets.host.output import last_output, output_file
 from hwassets.host.processes import running
 
+ARGUMENTS = ("-P", "-u", "-m", "hwassets.host.children")
+"""With -P, no file in the working folder stands in for a library. With -u, a kill loses none of the child's output."""
 _PR_SET_PDEATHSIG = 1
 _CRASHES = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
@@ -46,8 +48,7 @@ def run_child(
     The time limit applies to each item. An HwassetsError in the child is raised here as it is.
     """
     launch, (ours, theirs) = launch or Launch(), Pipe()
-    # -P: a file in the working folder must not stand in for a library. -u: a kill must not lose its output.
-    command = [*launch.prefix, launch.python or sys.executable, "-P", "-u", "-m", __name__]
+    command = [*launch.prefix, launch.python or sys.executable, *ARGUMENTS]
     environment = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", **os.environ, **launch.environment}  # as gpus.py counts
     with (
         ours,

@@ -2,10 +2,10 @@
 
 import os
 import signal
-import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, Popen
 from typing import IO
 
 Stream = IO[bytes] | int
@@ -16,18 +16,16 @@ def running(
     command: Sequence[str],
     stdout: Stream,
     stderr: Stream,
-    stdin: Stream = subprocess.DEVNULL,
+    stdin: Stream = DEVNULL,
     folder: Path | None = None,
     environment: Mapping[str, str] | None = None,
     may_hand_over: bool = False,
-) -> Iterator[subprocess.Popen[bytes]]:
+) -> Iterator[Popen[bytes]]:
     """Starts the command, with no shell. Leaving the block kills it, and whatever it has started.
 
     With `may_hand_over`, a command that exits 0 keeps its children, as `mail` leaves the sending to one.
     """
-    process = subprocess.Popen(
-        command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=environment, process_group=0
-    )
+    process = Popen(command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=environment, process_group=0)
     try:
         yield process
     finally:

@@ -1,8 +1,8 @@
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
-from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.base.readers import Notes, read_batches
 from hwassets_tests.specimens import specimens, write
+from hwassets_tests.support.reading import reader_of
 
 
 def test_every_text_format_takes_the_origin_that_its_file_declares(tmp_path):
@@ -11,7 +11,7 @@ def test_every_text_format_takes_the_origin_that_its_file_declares(tmp_path):
         if isinstance(text, str):
             content = Content(write(tmp_path / name, f"# origin: synthetic\n{text}"))
             try:
-                reader = choose_reader(content, built_in_catalog())
+                reader = reader_of(content)
                 batches = [rows for table, rows in read_batches(reader, content, Notes()) if "origin" in table.names]
             except Refusal:  # the format allows nothing before its start
                 continue

@@ -8,6 +8,7 @@ from hwassets.lab.querying.named_queries import named_queries
 from hwassets_tests.gemm.ck_files import kernel, log, record
 from hwassets_tests.models.onnx_files import dense
 from hwassets_tests.regressions.nights import night
+from hwassets_tests.support.bench import shared_lab
 from hwassets_tests.toolchain.report_files import KEYS
 
 NASTY = "<img src=x onerror=alert(1)>"
@@ -19,7 +20,7 @@ def ask(bench, name, *columns, **given):
     return [tuple(row[column] for column in columns) for row in rows]
 
 
-@pytest.fixture
+@shared_lab
 def filled(bench):
     for number in range(7):
         night(bench, number, {1: 2 if number == 6 else 1, 2: 1.5}, noise=0)
@@ -28,7 +29,6 @@ def filled(bench):
     bench.drop("report.json", json.dumps(KEYS))
     bench.drop("net.onnx", dense().SerializeToString())
     bench.ingest()
-    return bench
 
 
 def test_named_queries_answer_on_known_data(filled):

@@ -18,6 +18,8 @@ from hwassets.defs.instance.opening import open_instance
 from hwassets_tests.support.server import graphql, serving, wait_for
 from hwassets_tests.support.services import redis_server, running, services
 
+pytestmark = pytest.mark.dagster_on_disk
+
 PASSWORD = "s3cret p@ss/word"
 MEASURING = ["onnx_benchmarks", "onnx_comparisons", "onnx_profile", "onnx_validation", "spmv_records"]
 CONFIG = "synthetic_100_0.1-csr-scipy-float32-t1"

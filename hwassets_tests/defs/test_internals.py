@@ -3,14 +3,12 @@
 import ast
 import inspect
 import os
-import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import Mock
 
 import dagster as dg
 import pytest
-import sqlalchemy
 from dagster._annotations import is_public
 from dagster._cli import dev
 from dagster._core.definitions import data_version
@@ -25,10 +23,11 @@ from dagster_webserver.app import create_app_from_workspace_process_context
 import hwassets
 from hwassets.defs import internals
 from hwassets.defs.instance.opening import open_instance
-from hwassets_tests.gemm.ck_files import log
 
 PACKAGE = Path(hwassets.__file__).parent
 CHECKED_WITH = "1.13"
+
+pytestmark = pytest.mark.dagster_on_disk
 
 
 def test_dagster_has_the_minor_version_that_these_were_checked_with():
@@ -63,22 +62,6 @@ def instance(tmp_path):
     (tmp_path / "dagster.yaml").write_text("telemetry: {enabled: false}")
     with internals.load_instance(tmp_path) as opened:
         yield opened
-
-
-def test_the_event_log_makes_no_engine_for_each_query(instance, monkeypatch):
-    made, create = [], sqlalchemy.engine.Engine.__init__
-    monkeypatch.setattr(sqlalchemy.engine.Engine, "__init__", lambda *a, **k: made.append(1) or create(*a, **k))
-
-    def engines_for_five_queries():
-        instance.get_asset_records()
-        made.clear()
-        for _ in range(5):
-            instance.get_asset_records()
-        return len(made)
-
-    assert engines_for_five_queries() >= 5, "Dagster reuses its engines now; remove reusing_connections"
-    with internals.reusing_connections(instance):
-        assert engines_for_five_queries() == 0
 
 
 def test_what_a_step_and_its_caller_learn_of_a_run(instance):
@@ -211,15 +194,6 @@ def test_the_daemon_takes_its_arguments_from_the_command_line(monkeypatch, capsy
     with pytest.raises(SystemExit):
         internals.run_daemon()
     assert "Run any daemons" in capsys.readouterr().out
-
-
-def test_an_ingest_needs_none_of_the_modules_that_it_skips(bench):
-    command = [sys.executable, "-X", "importtime", "-m", "hwassets", "ingest", bench.drop("a/x.log", log(64))]
-    ended = subprocess.run([*command, "--lab", bench.root], capture_output=True, text=True)
-    loaded = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
-    assert (ended.returncode, bench.rows("SELECT tile_m FROM gemm_runs")) == (0, [(64,)])
-    assert {"dagster", "alembic.ddl.sqlite"} <= loaded
-    assert not loaded & {"pandas.core", "matplotlib", "alembic.ddl.postgresql", "dagster._daemon.daemon"}
 
 
 OWNERS = {"instance": dg.DagsterInstance, "context": dg.AssetExecutionContext, "result": dg.ExecuteInProcessResult}

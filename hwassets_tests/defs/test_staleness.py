@@ -7,10 +7,9 @@ from dagster._core.loader import LoadingContextForTest
 
 from hwassets.definitions import build_definitions
 from hwassets.defs.instance.opening import open_instance
-from hwassets_tests.defs.test_assets import click
 from hwassets_tests.gemm.ck_files import FP16, kernel, log, record
 from hwassets_tests.models.onnx_files import dense
-from hwassets_tests.support.dagster_runs import latest
+from hwassets_tests.support.dagster_runs import click, latest
 
 BUILT_ON_REQUEST = ("gemm_picker", "gemm_picker_scores", "gemm_shortlist")
 

@@ -62,6 +62,7 @@ def merged_job():
     return dg.Definitions.merge(merged(), dg.Definitions(jobs=[job])).resolve_job_def("both")
 
 
+@pytest.mark.dagster_on_disk
 def test_a_deployment_with_its_own_executor_and_report_can_merge_ours(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     bench, definitions = Bench(tmp_path / "lab"), merged()

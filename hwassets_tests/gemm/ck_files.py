@@ -5,8 +5,8 @@ import json
 import pyarrow as pa
 
 from hwassets.base.content import Content
-from hwassets.base.readers import Notes, choose_reader, read_batches
-from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.base.readers import Notes, read_batches
+from hwassets_tests.support.reading import reader_of
 
 STARS = "*" * 34
 
@@ -110,11 +110,7 @@ def read(folder, content):
     path = folder / "input"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     source, notes = Content(path), Notes()
-    batches = [
-        batch
-        for table, batch in read_batches(choose_reader(source, built_in_catalog()), source, notes)
-        if not table.aside
-    ]
+    batches = [batch for table, batch in read_batches(reader_of(source), source, notes) if not table.aside]
     return pa.concat_tables(batches).to_pylist() if batches else [], notes
 
 

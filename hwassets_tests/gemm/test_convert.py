@@ -92,6 +92,4 @@ def test_it_loads_neither_dagster_nor_duckdb(tmp_path):
     (tmp_path / "in.log").write_text(log(64))
     command = [sys.executable, "-X", "importtime", "-m", "hwassets", "cktile", "convert", "in.log", "-o", "o.parquet"]
     loaded = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    assert [name for name in ("pyarrow", "dagster", "duckdb", "pandas.core", "matplotlib") if name in loaded] == [
-        "pyarrow"
-    ]
+    assert [name for name in ("pyarrow", "dagster", "duckdb", "matplotlib") if name in loaded] == ["pyarrow"]

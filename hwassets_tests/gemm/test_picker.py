@@ -2,36 +2,25 @@ import csv
 import ctypes
 import json
 import math
-import shutil
 from pathlib import Path
 
 import lightgbm
 import pytest
 
-from hwassets.cli.main import run
 from hwassets_tests.gemm import ck_files
 from hwassets_tests.gemm.toy_sweeps import HEADER, SHAPES, row, table
-from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.bench import shared_lab
 
 CONFIG = "custom_gemm-fp16-rcr"
 UNITS = "[devices.gpu]\ncompute_units = 8\n"
 
 
-@pytest.fixture(scope="module")
-def _trained_lab(tmp_path_factory):
-    bench = Bench(tmp_path_factory.mktemp("picker") / "lab")
+@shared_lab
+def trained(bench):
     bench.configure(UNITS)
     bench.drop("gpu/sweep.csv", table())
     bench.drop("few/sweep.csv", table(SHAPES[:9]))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HWASSETS_HOST_LOCK", str(bench.root.parent / "host.lock"))
-        assert run(["--lab", str(bench.root), "materialize", "gemm_picker_scores"]) == 0
-    return bench.root
-
-
-@pytest.fixture
-def trained(_trained_lab, tmp_path, capsys):
-    return Bench(Path(shutil.copytree(_trained_lab, tmp_path / "läb [1] a=b's", symlinks=True)), capsys)
+    bench.cli("materialize", "gemm_picker_scores")
 
 
 def picks(bench, *arguments, status=0):

@@ -3,6 +3,8 @@ import json
 
 import pytest
 
+from hwassets_tests.support.bench import shared_lab
+
 # By the SHA-256 of their names, the first two shapes lie in one fold and the third in another.
 RESULTS = {
     (16, 64, 64): {"small": 10, "even": 8.5, "-big": 2},
@@ -12,7 +14,7 @@ RESULTS = {
 CONFIG = "custom_gemm"
 
 
-@pytest.fixture
+@shared_lab
 def swept(bench):
     rows = [
         f"{name},{m},{n},{k},{tflops},16,{name != '-big'}"
@@ -21,7 +23,6 @@ def swept(bench):
     ]
     bench.drop("gpu/sweep.csv", "\n".join(["kernel,m,n,k,tflops,tile_m,pad_m", *rows, ""]))
     bench.ingest()
-    return bench
 
 
 def listed(bench, *arguments):

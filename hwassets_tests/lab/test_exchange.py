@@ -16,13 +16,13 @@ from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import publish
 from hwassets.regressions.acceptance import accept, take_back
 from hwassets_tests.gemm.ck_files import log, rocminfo
-from hwassets_tests.lab.moving import ALL, assert_moves_whole, beside
+from hwassets_tests.lab.moving import ALL, assert_moves_whole
 from hwassets_tests.old_labs import LABS
 from hwassets_tests.regressions.histories import load, steady
-from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.bench import Bench, shared_lab
 
 
-@pytest.fixture
+@shared_lab
 def filled(bench):
     grown = bench.drop("gpu/a.log", log(64))
     os.utime(grown, (1e9, 1e9))
@@ -34,7 +34,6 @@ def filled(bench):
     bench.drop("gpu/notes.txt", "private")
     bench.ingest()
     bench.cli("relabel", "t.csv", "--device", "cpu", "--label", "who=ci")
-    return bench
 
 
 def test_a_lab_moves_whole_with_its_growth_and_corrections(filled):
@@ -74,14 +73,14 @@ def test_measured_results_move_with_their_lineage(tmp_path, capsys):
 )
 def test_filters_choose_whole_sources_and_say_where_those_hold_more(filled, tmp_path, flags, paths, is_wider):
     assert ("carried whole" in filled.cli("export", "-o", tmp_path / "x.tar", *flags).err) == is_wider
-    (other := beside(filled)).cli("import", tmp_path / "x.tar")
+    (other := filled.beside()).cli("import", tmp_path / "x.tar")
     assert sorted(Path(source.added.path).name for source in other.lab.state().live_sources()) == paths
     assert "no result matches" in filled.cli("export", "-o", tmp_path / "y.tar", "--run", "'--", status=1).err
 
 
 def test_an_import_leaves_the_labs_own_files_and_decisions_alone(filled, tmp_path):
     filled.cli("export", "-o", tmp_path / "x.tar")
-    other = beside(filled)
+    other = filled.beside()
     other.ingest(other.drop("gpu/a.log", log(512)), measured_at=datetime.fromisoformat("2026-01-01"))
     assert "hwassets import" in other.ingest(tmp_path / "x.tar")[0].message
     other.cli("import", tmp_path / "x.tar")
@@ -96,7 +95,7 @@ def test_an_import_leaves_the_labs_own_files_and_decisions_alone(filled, tmp_pat
 
 
 def test_a_plugins_source_waits_for_the_plugin_and_the_archive_does_not_bring_it(bench, tmp_path):
-    other, plugin = beside(bench), (Path(__file__).parents[2] / "docs/examples/thermal.py").read_text()
+    other, plugin = bench.beside(), (Path(__file__).parents[2] / "docs/examples/thermal.py").read_text()
     for lab in (bench, other):
         (lab.root / "thermal.py").write_text(plugin)
     bench.configure('plugins = ["thermal.py"]')
@@ -137,7 +136,7 @@ def rewritten(path, change):
 def test_a_damaged_archive_changes_nothing(filled, tmp_path, change, cause):
     filled.cli("export", "-o", tmp_path / "x.tar")
     rewritten(tmp_path / "x.tar", change)
-    other = beside(filled)
+    other = filled.beside()
     error = other.cli("import", tmp_path / "x.tar", status=1).err
     assert cause in error
     assert "x.tar" in error
@@ -151,7 +150,7 @@ def test_an_import_undoes_no_decision_of_this_lab(bench):
         publish(other.lab)
         return done
 
-    values, other, rows = steady(12, 1), beside(bench), "benchmark,value,unit\n{0},1,s\n"
+    values, other, rows = steady(12, 1), bench.beside(), "benchmark,value,unit\n{0},1,s\n"
     values[-1] *= 2
     load(bench, values)
     bench.ingest(*(bench.drop(f"typo/{name}.csv", rows.format(name)) for name in ("bad", "moved")))

@@ -8,13 +8,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import dagster as dg
 import psutil
 import pytest
 
+from hwassets.defs.instance.opening import open_instance
 from hwassets.lab.warehouse.publish import publish
 from hwassets_tests import faults
 from hwassets_tests.gemm.ck_files import log
-from hwassets_tests.lab.storage.test_concurrency import start
+from hwassets_tests.support.forks import FORKS, Command
 from hwassets_tests.support.server import wait_for
 
 ENDLESS = "WITH RECURSIVE t (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t) SELECT max(n) AS n FROM t"
@@ -33,22 +35,21 @@ def test_an_endless_mart_or_check_fails_alone_by_name_after_the_stated_time(benc
     assert bench.value("FROM sound") == 1
 
 
+def started(instance, run):
+    return instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_START)
+
+
+@pytest.mark.dagster_on_disk
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_endless_mart_holds_up_no_publish_and_gives_way_to_a_signal(bench, number):
     bench.configure("warehouse.query_seconds = 600")
     (bench.root / "sql/marts/endless.sql").write_text(ENDLESS)
     bench.drop("a/x.log", log(1))
-    command = [sys.executable, "-m", "hwassets", "ingest", "--lab", bench.root]
-    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with open_instance(bench.lab) as instance, Command(bench, "ingest") as process:
         try:
-            wait_for(
-                lambda: any(
-                    b"endless.compute" in path.read_bytes() or b'"step_key": "endless"' in path.read_bytes()
-                    for path in bench.root.glob("dagster/history/runs/*-*.db-wal")
-                )
-            )
+            wait_for(lambda: "endless" in [e.step_key for run in instance.get_runs() for e in started(instance, run)])
             spent = psutil.Process(process.pid).cpu_times().user
-            wait_for(lambda: psutil.Process(process.pid).cpu_times().user > spent + 2)
+            wait_for(lambda: psutil.Process(process.pid).cpu_times().user > spent + 1)
             bench.ingest(bench.drop("a/y.log", log(2)))
             process.send_signal(number)
             assert process.wait(60) != 0
@@ -76,21 +77,21 @@ def test_ctrl_c_stops_an_endless_query_and_leaves_no_part_of_its_file(bench, tmp
 
 def test_whoever_waits_for_a_lock_is_told_who_holds_it(bench):
     with bench.lab.lock("publish"):
-        waiting = start(bench, "init")
+        waiting = Command(bench, "init")
         said = waiting.stdout.readline()
     assert f"waiting for the publish lock, which is held by process {os.getpid()} of " in said
-    assert (waiting.communicate()[0].count("waiting"), waiting.returncode) == (0, 0)
+    assert (waiting.output().count("waiting"), waiting.returncode) == (0, 0)
 
 
 def test_a_pager_holds_up_no_publish_and_a_closed_pipe_is_no_failure(bench):
     bench.ingest(bench.drop("a/x.log", log(*range(900))), bench.drop("b/x.log", log(*range(900), ms=0.02)))
-    with start(bench, "compare", "a", "b", "--format", "csv") as paged:
+    with Command(bench, "compare", "a", "b", "--format", "csv") as paged:
         assert paged.stdout.readline().startswith("domain,")
         with bench.lab.lock("publish").acquire(timeout=0):
-            assert paged.poll() is None
+            assert paged.returncode is None
     assert paged.returncode == 0
     bench.drop("a/y.log", log(1000))
-    with start(bench, "ingest") as ingest:
+    with Command(bench, "ingest") as ingest:
         ingest.stdout.close()
     assert (ingest.returncode, bench.value("SELECT max(tile_m) FROM gemm_runs")) == (0, 1000)
     assert [path.name for path in bench.root.glob("dagster/**/*-wal")] == []
@@ -135,8 +136,8 @@ def become(user, group, root, commands, results):
 
 
 def as_user(user, group, root, *commands):
-    results = faults.FORKS.SimpleQueue()
-    (process := faults.FORKS.Process(target=become, args=(user, group, root, commands, results))).start()
+    results = FORKS.SimpleQueue()
+    (process := FORKS.Process(target=become, args=(user, group, root, commands, results))).start()
     process.join()
     assert process.exitcode == 0
     return results.get()

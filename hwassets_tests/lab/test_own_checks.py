@@ -5,13 +5,13 @@ from hwassets.definitions import build_definitions
 from hwassets.defs.instance.opening import open_instance
 from hwassets_tests.docs.pages import DOCS, blocks
 from hwassets_tests.gemm.ck_files import kernel, log
+from hwassets_tests.support.bench import shared_lab
 
 
-@pytest.fixture
+@shared_lab
 def lab(bench):
     bench.drop("gpu/x.log", log(64, 128))
     bench.ingest()
-    return bench
 
 
 def write(bench, name, text, kind="checks"):

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -10,6 +8,7 @@ from hwassets.mlpf.settings import MlpfSettings
 from hwassets.mlpf.training import train
 from hwassets_tests.mlpf.experiments import write_experiment
 from hwassets_tests.support.dagster_runs import click
+from hwassets_tests.support.forks import Command
 from hwassets_tests.support.samples import SAMPLES
 
 QUICK = '[mlpf]\nprofile = "quick"\ntoy_elements = 16\nvalidation_events = { cpu = 2 }\n'
@@ -30,9 +29,8 @@ def test_a_killed_training_resumes_and_a_changed_config_rebuilds_only_itself(ben
     settings = f"{QUICK}steps = 150\ncheckpoint_every = 50\n"
     bench.configure(settings)
     arguments = ["materialize", "mlpf_checkpoint", "--config", "linear"]
-    command = [sys.executable, "-m", "hwassets", "--lab", bench.root, *arguments, "--verbose"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
-        assert any("step 50 of 150: validation" in line for line in process.stderr)
+    with Command(bench, *arguments, "--verbose") as process:
+        assert any("step 50 of 150: validation" in line for line in process.stdout)
         process.kill()
     assert "resuming from step" in bench.cli(*arguments, "--verbose").err
     steps = "SELECT list(step ORDER BY step) FROM training_history WHERE split = 'valid' AND metric = 'Total'"

@@ -12,7 +12,6 @@ from hwassets.lab.warehouse.publish import publish
 from hwassets.models.assets.benchmarks import OnnxBenchmarks
 from hwassets.models.assets.imported_models import onnx_models
 from hwassets.spmv.assets.matrices import imported_matrices
-from hwassets_tests.lab.moving import beside
 from hwassets_tests.models.onnx_files import dense, layers
 from hwassets_tests.spmv.files import SMALL
 
@@ -88,7 +87,7 @@ def test_imported_results_and_labels_follow_a_file_that_gets_another_name(bench)
     for name in ("net", "net-2"):
         OnnxBenchmarks().run(bench.lab, Partition("cpu", name), force=False)
     bench.cli("export", "-o", archive := bench.root / "all.tar")
-    (other := beside(bench)).drop("C/net.onnx", dense((3, 300)).SerializeToString())
+    (other := bench.beside()).drop("C/net.onnx", dense((3, 300)).SerializeToString())
     other.ingest()
     assert "its net is called net-2 here" in other.cli("import", archive).err
     assert other.rows("SELECT config, batch, labels['version_of'] FROM onnx_benchmarks ORDER BY 1") == [

@@ -4,6 +4,7 @@ import pytest
 
 from hwassets.base.errors import HwassetsError
 from hwassets.lab.building.graph import assets_of
+from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.partitions import Partition
 from hwassets.lab.warehouse.publish import publish
 from hwassets_tests.plugins.thermal import READINGS, edit
@@ -19,8 +20,12 @@ def summary(bench):
     )
 
 
+def why_stale(bench):
+    return Staleness(lab := bench.lab, assets_of(lab.catalog)).why_stale(summary(bench), [GPU])
+
+
 def build(bench, partition=GPU):
-    summary(bench).run(bench.lab, partition, False)
+    summary(bench).materialize(bench.lab, partition, False)
     publish(bench.lab)
 
 
@@ -43,7 +48,7 @@ def test_an_edit_puts_a_computed_asset_out_of_date_unless_it_states_a_version(th
         edit(thermal, *first)
         build(thermal)
         edit(thermal, *first, second)
-        return bool(summary(thermal).stale(thermal.lab, [GPU]))
+        return bool(why_stale(thermal))
 
     stated = ("    deps = ", '    code_version = "1"\n    deps = ')
     assert is_stale_after([], ("avg(celsius)", "median(celsius)"))
@@ -88,4 +93,4 @@ def test_a_setting_may_be_a_number(thermal):
     def make("""
     edit(thermal, ("    def make(", method))
     build(thermal)
-    assert summary(thermal).stale(thermal.lab, [GPU]) == {}
+    assert why_stale(thermal) == {}

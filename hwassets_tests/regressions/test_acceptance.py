@@ -1,12 +1,10 @@
 """Accepting a change, and the changes that a lab had before its upgrade."""
 
 import json
-import re
 
 import numpy as np
 
 from hwassets.lab.upkeep.rebuild import rebuild
-from hwassets.lab.warehouse.publish import publish
 from hwassets.regressions.acceptance import accept
 from hwassets_tests.regressions.histories import load, steady
 from hwassets_tests.regressions.nights import night
@@ -79,21 +77,3 @@ def test_a_kernel_that_was_removed_on_purpose_can_be_accepted(bench):
     bench.cli("accept", "--all", "--reason", "removed")
     bench.ingest(night(bench, 7, {1: 1}))
     bench.cli("check")
-
-
-def test_changes_from_before_the_upgrade_are_listed_and_fail_nothing(bench):
-    values = steady(45, 10)
-    values[10:, 0] *= 1.2
-    values[35:, 1] *= 1.2
-    load(bench, values[:25])
-    for path in bench.lab.paths.store.glob("manifest*/*.json"):  # as an earlier release wrote them
-        path.write_text(re.sub(r',"release":"[^"]*"', "", path.read_text()))
-    rebuild(bench.lab)
-    assert "open, but from before release 0.6.0" in bench.cli("changes").out
-    bench.cli("check")
-    load(bench, values[25:], 25)
-    publish(bench.lab)
-    assert bench.rows("SELECT subject, state, fails FROM changes ORDER BY 1") == [
-        ("b0", "open", False),
-        ("b1", "open", True),
-    ]

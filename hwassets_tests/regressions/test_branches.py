@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from hwassets_tests.gemm.ck_files import kernel
 from hwassets_tests.regressions.histories import load, steady, table
 from hwassets_tests.regressions.nights import night
+from hwassets_tests.support.bench import shared_lab
 
 
 def test_a_branch_neither_clears_mains_failure_nor_becomes_its_best(bench):
@@ -49,13 +50,12 @@ def test_a_branchs_impossible_result_fails_main_only_once_it_is_merged(bench):
     assert "results_are_below_peak" in bench.cli("check", status=1).out
 
 
-@pytest.fixture
+@shared_lab
 def main(bench):
     """On main, b0 has just become 30% slower."""
     values = steady(15, 30)
     values[-1, 0] *= 1.3
     load(bench, values)
-    return bench
 
 
 def test_files_are_judged_against_main_and_fail_only_for_what_they_make_worse(main, tmp_path):

@@ -1,9 +1,8 @@
-import pytest
-
 from hwassets_tests.report.sweeps import sweep
+from hwassets_tests.support.bench import shared_lab
 
 
-@pytest.fixture
+@shared_lab
 def nights(bench):
     for night in range(12):
         driver = "<b>old" if night < 4 else "new"
@@ -12,4 +11,3 @@ def nights(bench):
         bench.drop(f"gpu/{night}/sweep.log", sweep(night))
     bench.drop("gpu/<i>junk", "junk")
     bench.ingest()
-    return bench

@@ -1,9 +1,16 @@
-"""A lab for a test."""
+"""A lab for a test, and labs that several tests share."""
 
+import atexit
 import json
+import shutil
+import tempfile
+import threading
+from functools import cache
 
 import duckdb
+import pytest
 
+from hwassets.base.sql_text import literal
 from hwassets.cli.main import run
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
@@ -20,10 +27,15 @@ class Bench:
         if not self.lab.paths.settings.exists():
             self.lab.create()
             self.configure("")
+            shutil.copytree(_empty_lab().cache, self.lab.paths.cache, dirs_exist_ok=True)
 
     @property
     def lab(self):
         return Lab(self.root, self.catalog)
+
+    def beside(self, name="other"):
+        """Another lab, in the same folder as this one."""
+        return Bench(self.root.with_name(name), self._capture)
 
     def configure(self, text):
         self.lab.paths.settings.write_text(f"sensor.quiet_seconds = 0\n{text}")
@@ -45,8 +57,14 @@ class Bench:
         return outcomes
 
     def rows(self, query):
-        with duckdb.connect((self.root / "warehouse.duckdb").resolve(), read_only=True) as database:
+        database = _client(threading.get_ident())
+        database.execute(
+            f"ATTACH {literal(str((self.root / 'warehouse.duckdb').resolve()))} (READ_ONLY); USE warehouse"
+        )
+        try:
             return database.execute(query).fetchall()
+        finally:
+            database.execute("USE memory; DETACH warehouse")
 
     def value(self, query):
         [[value]] = self.rows(query)
@@ -61,3 +79,36 @@ class Bench:
 
     def sql(self, query):
         return json.loads(self.cli("sql", query, "--format", "json").out)
+
+
+def shared_lab(fill):
+    """Makes a fixture of a function that fills a lab. That runs once, and each test gets a copy of its lab."""
+    filled = []
+
+    @pytest.fixture(name=fill.__name__)
+    def fixture(bench, tmp_path_factory):
+        if not filled:
+            fill(original := Bench(tmp_path_factory.mktemp(fill.__name__) / bench.root.name, bench._capture))
+            filled.append(original.root)
+        shutil.rmtree(bench.root)
+        shutil.copytree(filled[0], bench.root, symlinks=True)
+        finder = Finder(bench.lab)
+        finder.mark_seen(finder.unseen())  # the copies in the inbox would look new
+        return bench
+
+    return fixture
+
+
+@cache
+def _empty_lab():
+    """Its cache/ holds the compiled marts, and a master with every table defined. A first publish is mostly that."""
+    root = tempfile.mkdtemp(prefix="hwassets-empty-")
+    atexit.register(shutil.rmtree, root)
+    publish(lab := Lab(root).create())
+    return lab.paths
+
+
+@cache
+def _client(_thread):
+    """Attaching a warehouse to a database that is open already takes a third of the time of a new connection."""
+    return duckdb.connect(config={"threads": 1})

@@ -1,3 +1,5 @@
+"""Fixtures for the hardware that a test machine lacks."""
+
 import time
 from types import SimpleNamespace
 

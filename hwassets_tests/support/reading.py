@@ -5,11 +5,16 @@ from hwassets.base.readers import Notes, choose_reader, read_batches
 from hwassets.lab.catalog.loading import built_in_catalog
 
 
+def reader_of(content):
+    catalog = built_in_catalog()
+    return choose_reader(content, catalog.readers, catalog.explainers)
+
+
 def read(path, text=None):
     if text is not None:
         path.write_text(text)
     content, notes = Content(path), Notes()
-    batches = read_batches(choose_reader(content, built_in_catalog()), content, notes)
+    batches = read_batches(reader_of(content), content, notes)
     return [row for _, batch in batches for row in batch.to_pylist()], notes
 
 

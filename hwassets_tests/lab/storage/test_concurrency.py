@@ -1,18 +1,17 @@
 import itertools
 import os
 import signal
-import subprocess
-import sys
 
 import dagster as dg
+import pytest
 
 from hwassets.defs.instance.opening import open_instance
 from hwassets.lab.upkeep.garbage import collect_garbage
 from hwassets.lab.warehouse.publish import publish
-from hwassets_tests.faults import FORKS
 from hwassets_tests.gemm.ck_files import log
 from hwassets_tests.lab.stores import client
 from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.forks import FORKS, Command
 
 PER_SOURCE = "SELECT count(*) FROM gemm_runs GROUP BY source_id"
 
@@ -33,11 +32,7 @@ def ingest_until(root, step):
     Bench(root).ingest()
 
 
-def start(bench, *arguments):
-    command = [sys.executable, "-m", "hwassets", *map(str, arguments), "--lab", str(bench.root)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-
-
+@pytest.mark.dagster_on_disk
 def test_eight_ingests_at_once_beside_open_connections(bench):
     shared = bench.drop("all/shared.log", log(100, 101))
     own = [bench.drop(f"d{index}/x.log", log(index + 1, index + 11)) for index in range(8)]
@@ -45,8 +40,8 @@ def test_eight_ingests_at_once_beside_open_connections(bench):
     with client(bench, read_only=True) as reading:
         publish(bench.lab, afresh=True)  # DuckDB gives one file to readers or to a writer, not to both
         with client(bench) as writing:
-            processes = [start(bench, "ingest", path, shared) for path in own]
-            outputs = [process.communicate()[0] for process in processes]
+            processes = [Command(bench, "ingest", path, shared) for path in own]
+            outputs = [process.output() for process in processes]
             assert [process.returncode for process in processes] == [0] * 8, outputs
             assert not any("warning" in output for output in outputs), outputs
             assert (reading(), writing()) == (0, 0)

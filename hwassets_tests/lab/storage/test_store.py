@@ -14,17 +14,16 @@ from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish
 from hwassets_tests.gemm.ck_files import log, record, rocminfo
 from hwassets_tests.lab.stores import COUNT, client, damage, everything
-from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.bench import Bench, shared_lab
 
 
-@pytest.fixture
+@shared_lab
 def filled(bench):
     bench.drop("a/x.log", log(1, 2) + record(3)[:99])
     bench.drop("a/rocminfo.txt", rocminfo())
     bench.drop("b/y.log", log(4, dtype="fp8"))
     bench.drop("b/junk", "junk")
     bench.ingest()
-    return bench
 
 
 def test_the_warehouse_can_be_made_again_from_the_store(filled):

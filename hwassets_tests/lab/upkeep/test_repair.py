@@ -9,6 +9,7 @@ from hwassets.regressions.acceptance import accept, take_back
 from hwassets_tests.gemm.ck_files import log
 from hwassets_tests.lab.stores import everything
 from hwassets_tests.regressions.histories import load, steady
+from hwassets_tests.support.bench import shared_lab
 
 ROWS = "SELECT tile_m, device, run_id, origin, labels, measured_at FROM gemm_runs ORDER BY tile_m"
 LINEAGE = (
@@ -16,14 +17,13 @@ LINEAGE = (
 )
 
 
-@pytest.fixture
+@shared_lab
 def lab(bench):
     """Four commits. The second holds a log that grew, and a file with flags; the third is about both."""
     bench.ingest(bench.drop("a/grows.log", log(1)))
     bench.ingest(bench.drop("a/grows.log", log(1, 2)), bench.drop("a/y.log", log(3)), origin="synthetic", run="r")
     bench.ingest(bench.drop("a/z.log", log(4)), bench.drop("a/copy.log", log(3)), labels={"commit": "3fa9c1"})
     bench.ingest(bench.drop("b/w.log", log(5)))
-    return bench
 
 
 def cut(bench, number):

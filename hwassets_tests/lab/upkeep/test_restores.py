@@ -9,16 +9,15 @@ from hwassets.lab.storage.manifest import Manifest
 from hwassets.lab.upkeep.garbage import collect_garbage
 from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets_tests.gemm.ck_files import log
-from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.bench import Bench, shared_lab
 
 TILES = "SELECT tile_m FROM gemm_runs ORDER BY 1"
 
 
-@pytest.fixture
+@shared_lab
 def filled(bench):
     for tile in (1, 2):
         bench.ingest(bench.drop(f"a/{tile}.log", log(tile)))
-    return bench
 
 
 @pytest.mark.parametrize("lost", ["manifest*", "000000002.json"])
