@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
 from hwassets.cli.start_up import collect_rarely
-from hwassets_tests.support.bench import Bench
+from hwassets_tests.plugins.thermal import HEAT, edit
+from hwassets_tests.support.bench import Bench, shared_lab
 from hwassets_tests.support.forks import popen_or_fork
 from hwassets_tests.support.samples import SAMPLES
 
@@ -36,9 +37,13 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_environment(tmp_path_factory):
+    dg_config = tmp_path_factory.getbasetemp() / "dg.toml"
+    dg_config.write_text("[cli.telemetry]\nenabled = false\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
         patch.setenv("HWASSETS_HOST_LOCK", str(tmp_path_factory.getbasetemp() / "host.lock"))
+        patch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
+        patch.setenv("DG_CLI_CONFIG", str(dg_config))
         for name in ("HWASSETS_LAB", "DAGSTER_HOME"):
             patch.delenv(name, raising=False)
         yield
@@ -90,3 +95,12 @@ def page():
         expect.set_options(timeout=60_000)
         yield page
         browser.close()
+
+
+@shared_lab
+def thermal(bench):
+    """A lab with the example plugin and two readings."""
+    edit(bench)
+    bench.configure('plugins = ["thermal.py"]')
+    bench.drop("gpu/heat.csv", HEAT)
+    bench.ingest()

@@ -11,6 +11,7 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 from playwright.sync_api import expect
@@ -66,11 +67,11 @@ def graphql(server, query):
 
 
 @contextmanager
-def serving(*arguments, page=None, **options):
+def serving(program, *arguments, page=None, **options):
     """Yields the Server, with the browser's `page` at its link. Ends with Ctrl-C, which must leave no process."""
     port = free_port()
     process = subprocess.Popen(
-        [sys.executable, "-m", *map(str, arguments), "--port", str(port)],
+        [Path(sys.executable).with_name(program), *map(str, arguments), "--port", str(port)],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -110,7 +110,7 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.parametrize("program", ["dagster", "dagster_dg_cli.cli"], ids=["dagster dev", "dg dev"])
+@pytest.mark.parametrize("program", ["dagster", "dg"])
 def test_dagsters_own_dev_command_works_at_the_repository_root(bench, request, program):
     environment = os.environ | {"HWASSETS_LAB": str(bench.root)}
     bench.ingest()
