@@ -28,4 +28,4 @@ def test_a_later_plugin_takes_no_rows_from_a_built_in_table(bench):
     bench.ingest(bench.drop("gpu/x.log", log(64)))
     edit(bench, TAKES_ALL, READS_ONE)
     bench.configure('plugins = ["thermal.py"]')
-    assert [outcome.kind for outcome in reread(lab := bench.lab, lab.state().live_sources())] == ["cktile_log"]
+    assert [outcome.kind for outcome in reread(bench.lab, bench.lab.state().live_sources())] == ["cktile_log"]
