@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -24,6 +25,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """Two of the three workers start with the longest tests, so that all end together."""
+    gc.freeze()  # all libraries are loaded by now, and no collection need walk them again
     for name, place in (("test_demo.py", 0), ("test_cluster.py", len(items) // 3)):
         if longest := next((item for item in items if item.path.name == name), None):
             items.remove(longest)

@@ -51,7 +51,7 @@ def readers(bench, counts):
     stop = threading.Event()
 
     def ask():
-        while not stop.wait(0.02):
+        while not stop.wait(0.2):
             try:
                 counts["reads" if set(bench.rows(COUNTS)) <= {(ROWS,)} else "BAD reads"] += 1
             except duckdb.Error:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 MASK = "***"
 
@@ -70,8 +71,11 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
         yield from (found.span(1) for found in pattern.finditer(text))
 
 
+_is_name_of_a_secret = lru_cache(maxsize=1024)(_SECRET_NAME.fullmatch)  # a log repeats its names on every line
+
+
 def _is_secret(name: str, value: str) -> bool:
-    if _SECRET_NAME.fullmatch(name):
+    if _is_name_of_a_secret(name):
         return True
     if _TOKEN_NAME.fullmatch(name):
         return not value.isdecimal()  # a language model's token has a number

@@ -1,10 +1,9 @@
 import os
 import pty
-import subprocess
-import sys
 from contextlib import suppress
 
 from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.support.forks import Forked
 
 
 def test_a_terminal_gets_a_bar_and_stdout_a_line_for_each_asset(bench):
@@ -12,18 +11,23 @@ def test_a_terminal_gets_a_bar_and_stdout_a_line_for_each_asset(bench):
         bench.drop(f"{device}/x.log", log(tile))
     bench.ingest()
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "hwassets", "materialize", "gemm_training_set", "--lab", bench.root]
-    environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, text=True, env=environment) as process:
-        os.close(terminal)
+    ours, theirs = os.pipe()
+    arguments = ["materialize", "gemm_training_set", "--lab", bench.root]
+    process = Forked(
+        "hwassets", arguments, None, theirs, terminal, env=os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    )
+    os.close(theirs)
+    os.close(terminal)
+    with os.fdopen(ours) as stdout:
         shown = b""
         with suppress(OSError):  # reading fails once the command has closed its end
             while block := os.read(screen, 4096):
                 shown += block
         os.close(screen)
-        assert process.stdout.read().splitlines() == [
+        assert stdout.read().splitlines() == [
             "gemm_training_set (2 partitions): 2 rows; exports/gemm_training_set",
             "  the device has no hardware profile, so train.py will assume 256 CUs at 2,400 MHz",
             "2 partitions built, 2 up to date",
         ]
+    assert process.wait() == 0
     assert all(part in shown.decode() for part in ("0/2", "2/2", "[red]a / gemm_universal-fp16-rcr"))

@@ -15,6 +15,7 @@ from hwassets.defs.cluster.run_launcher import DeviceRunLauncher
 from hwassets.defs.cluster.workers import live_workers
 from hwassets.defs.instance.config import dagster_yaml
 from hwassets.defs.instance.opening import open_instance
+from hwassets_tests.support.forks import Forked
 from hwassets_tests.support.server import graphql, serving, wait_for
 from hwassets_tests.support.services import redis_server, running, services
 
@@ -51,11 +52,12 @@ def test_each_devices_runs_land_on_its_worker_and_a_killed_one_leaves_nothing(be
 
         def worker(device):
             log = stack.enter_context((tmp_path / f"{device}.log").open("a"))
-            process = stack.enter_context(
-                running(sys.executable, "-m", "hwassets", "worker", "--device", device, "--lab", bench.root, stdout=log)
-            )
-            wait_for(lambda: process.poll() is not None or f":{process.pid}" in bench.cli("status").out)
-            assert process.poll() is None, (tmp_path / f"{device}.log").read_text()
+            process = Forked("hwassets", ["worker", "--device", device, "--lab", bench.root], None, log, log)
+            stack.callback(process.wait, 60)
+            stack.callback(process.send_signal, signal.SIGTERM)
+            redis = bench.lab.settings().cluster.redis
+            wait_for(lambda: process.returncode is not None or f":{process.pid}" in str(live_workers(redis)))
+            assert f":{process.pid}" in bench.cli("status").out, (tmp_path / f"{device}.log").read_text()
             return process
 
         configure(0.05)

@@ -8,6 +8,7 @@ from hwassets.definitions import build_definitions, defs
 from hwassets.defs import internals
 from hwassets.defs.instance.opening import open_instance
 from hwassets.defs.instance.run_claims import OUR_RUN
+from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.partitions import Partition
 from hwassets.mlpf.assets.training import MlpfEvents
 from hwassets_tests.gemm.ck_files import log
@@ -56,7 +57,7 @@ def test_the_launchpad_chooses_a_data_set_only_among_those_of_the_settings(bench
     bench.configure(f'[mlpf.configs.standard]\ndataset = "{sets}"\n')
 
     def inputs(dataset):
-        asset = MlpfEvents().for_run({"dataset": str(dataset)}, print)
+        asset = MlpfEvents().configured({"dataset": str(dataset)}, Reporter())
         return asset.build_inputs(bench.lab, Partition(None, "linear"))
 
     assert inputs(sets / "clic").settings["dataset"] == str(sets / "clic")

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from hwassets_tests.support.forks import forking_script
+
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 _MARK = "=== next command ==="
 
@@ -32,15 +34,16 @@ def follow(steps, folder):
     """Every command must succeed, unless the page has it print its exit status."""
     steps = list(steps)
     script = "".join(f"set {'+e' if '$?' in command else '-e'}\n{command}\necho '{_MARK}'\n" for command, _ in steps)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    ran = subprocess.run(
-        ["bash", "-c", script],
-        cwd=folder,
-        env=os.environ | {"PATH": path},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
+    with forking_script() as scripts:
+        path = os.pathsep.join([scripts, str(Path(sys.executable).parent), os.environ["PATH"]])
+        ran = subprocess.run(
+            ["bash", "-c", script],
+            cwd=folder,
+            env=os.environ | {"PATH": path},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
     assert ran.returncode == 0, ran.stdout
     for (command, shown), printed in zip(steps, ran.stdout.split(f"{_MARK}\n")[:-1], strict=True):
         assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), f"$ {command}\n{printed}"

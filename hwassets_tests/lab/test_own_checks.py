@@ -44,7 +44,7 @@ def test_the_header_sets_the_severity_and_what_there_is_to_judge(lab):
 )
 def test_a_check_that_cannot_run_fails_and_names_its_file(lab, name, text, cause):
     write(lab, name, text)
-    printed = lab.cli("check", status=1).out
+    printed = " ".join(lab.cli("check", status=1).out.split())  # a long path is wrapped
     assert (f"{name}.sql" in printed, cause in printed) == (True, True), printed
     assert lab.value("SELECT count(*) FROM gemm_runs") == 2
 

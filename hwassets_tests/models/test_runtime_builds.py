@@ -13,8 +13,8 @@ from hwassets_tests.specimens import write
 # In a process of its own, with only the fake packages in sight: versions are looked up once.
 RECORD = """
 import json, sys
-from hwassets.lab.provenance import library_versions
-from hwassets.models.runtime_builds import RUNTIMES
+from hwassets.lab.storage.provenance import library_versions
+from hwassets.models.running.runtime_builds import RUNTIMES
 sys.path[:] = [entry for entry in sys.path if "-packages" not in entry] + sys.argv[1:]
 print(json.dumps(library_versions(*RUNTIMES)))
 """

@@ -53,7 +53,7 @@ def test_labels_reach_the_benchmarks_and_a_slower_version_is_a_regression(bench,
         row |= {"inputs": {"x": "float32[1, 300]"}, "threads": 1, "caveat": "made-up inputs", "origin": "measured"}
         row["inputs_file"], row["model_source_id"] = None, onnx_models(bench.lab)[name].source.source_id
         monkeypatch.setattr("hwassets.models.assets.measurements.Measurement.rows", lambda *_: [row | {"name": name}])
-        asset.run(bench.lab, Partition("cpu", name), force=True)
+        asset.materialize(bench.lab, Partition("cpu", name), force=True)
         publish(bench.lab)
 
     for name, version, model in (("new", "10", dense((2, 300))), ("old", "9", dense())):
@@ -85,7 +85,7 @@ def test_imported_results_and_labels_follow_a_file_that_gets_another_name(bench)
     bench.ingest(bench.drop("A/net.onnx", dense().SerializeToString()))
     bench.ingest(bench.drop("B/net.onnx", dense((2, 300)).SerializeToString()), labels={"version_of": "net"})
     for name in ("net", "net-2"):
-        OnnxBenchmarks().run(bench.lab, Partition("cpu", name), force=False)
+        OnnxBenchmarks().materialize(bench.lab, Partition("cpu", name), force=False)
     bench.cli("export", "-o", archive := bench.root / "all.tar")
     (other := bench.beside()).drop("C/net.onnx", dense((3, 300)).SerializeToString())
     other.ingest()

@@ -21,7 +21,7 @@ def test_a_plugin_gets_any_format_that_it_recognises(bench):
 
 
 def test_a_file_that_it_refuses_goes_on_and_keeps_that_cause_if_no_other_reads_it(bench):
-    assert kinds_with(bench, TAKES_ALL, REFUSES) == [("thermal_csv", "not mine"), ("cktile_log", None)]
+    assert kinds_with(bench, TAKES_ALL, REFUSES) == [("cktile_log", None), ("thermal_csv", "not mine")]
 
 
 def test_a_later_plugin_takes_no_rows_from_a_built_in_table(bench):

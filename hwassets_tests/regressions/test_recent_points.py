@@ -9,6 +9,7 @@ from hwassets.lab.intake.corrections import forget, relabel
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.marts import lab_marts
 from hwassets.lab.warehouse.publish import publish
+from hwassets.lab.warehouse.recycling import drop_master
 from hwassets.regressions.state import recent_points
 from hwassets_tests.regressions.nights import night, statuses
 
@@ -69,6 +70,7 @@ def test_any_order_of_nights_corrections_and_forgetting_gives_the_verdicts_of_th
 
 def test_a_night_a_label_a_forgotten_night_and_an_edited_mart_read_no_history(bench, history_reads):
     paths = [night(bench, number, {1: 1, 2: 1} | ({3: 1} if number < 4 else {})) for number in range(60)]
+    drop_master(bench.lab.paths)  # the first publish then starts from nothing
     bench.ingest()
     assert (history_reads, bench.value(POINTS)) == (["true"], 32 + 32 + 4)
     bench.ingest(latest := night(bench, 60, {1: 1, 2: 2}))

@@ -158,7 +158,7 @@ def test_an_ingest_leaves_a_record_alone_while_it_is_written(bench):
 def test_a_writer_that_is_killed_while_it_waits_for_the_lab_loses_nothing(bench):
     command = [sys.executable, "-c", WRITER, bench.root, "c1"]
     with bench.lab.lock("store"), subprocess.Popen(command, stderr=subprocess.PIPE) as writer:
-        assert b"waiting for the commit lock" in writer.stderr.readline()
+        assert b"waiting for the store lock" in writer.stderr.readline()
         writer.kill()
     bench.ingest()
     assert bench.rows(STORED) == [("fft/4096", None)]

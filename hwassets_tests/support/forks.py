@@ -1,11 +1,18 @@
 """Starts Python processes by a fork from a server that has done the slow imports, which takes seconds off each."""
 
+import json
 import multiprocessing
 import os
 import runpy
+import shlex
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
+import tempfile
+import threading
+from contextlib import contextmanager
 from multiprocessing.reduction import DupFd
 from pathlib import Path
 
@@ -73,6 +80,33 @@ def popen_or_fork(command, process_group, **options):
     return subprocess.Popen(command, process_group=process_group, **options)
 
 
+@contextmanager
+def forking_script():
+    """Yields a folder to put first on the PATH. Its `hwassets` runs the command line in a fork."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            message, streams, _, _ = socket.recv_fds(self.request, 2**20, 3)
+            arguments, folder, environment = json.loads(message)
+            status = Forked("hwassets", arguments, *streams, cwd=folder, env=environment).wait()
+            for stream in streams:
+                os.close(stream)
+            self.request.send(b"%d" % status)
+
+    class Server(socketserver.ThreadingUnixStreamServer):
+        socket_type = socket.SOCK_SEQPACKET
+
+    with tempfile.TemporaryDirectory() as folder, Server(f"{folder}/socket", Handler) as server:
+        client = [sys.executable, "-I", "-S", str(Path(__file__).with_name("fork_client.py")), server.server_address]
+        (script := Path(folder, "hwassets")).write_text(f'#!/bin/sh\nexec {shlex.join(client)} "$@"\n')
+        script.chmod(0o755)
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield folder
+        finally:
+            server.shutdown()
+
+
 class _Descriptor:
     """Arrives in the fork as the number of a descriptor for the same file."""
 
@@ -92,8 +126,7 @@ def _run(module, arguments, streams, folder, environment):
     for own, given in enumerate(streams):
         os.dup2(given, own)
         os.close(given)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(write_through=True)
+    sys.stdout, sys.stderr = (os.fdopen(own, "w", buffering=1, closefd=False) for own in (1, 2))
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)

@@ -7,6 +7,7 @@ import warnings
 _MODULES = (
     *("hwassets.cli.main", "hwassets.cli.console", "hwassets.defs.launcher", "hwassets_tests.support.bench"),
     *("dagster._core.storage.runs", "dagster._core.storage.sqlite_storage", "pandas", "pytest"),
+    *("hwassets.definitions", "hwassets.report.page", "matplotlib.figure", "matplotlib.backends.backend_agg"),
     *("torch", "torch.onnx", "onnx", "onnxruntime", "scipy.sparse"),
 )
 

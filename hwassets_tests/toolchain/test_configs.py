@@ -85,9 +85,11 @@ def test_the_configs_and_rules_are_those_of_knerons_generator(bench, tmp_path):
         tag: json.dumps(config, indent=4, sort_keys=True) for tag, config in batch.items()
     }
 
+    template = load_template(folder / "template.json")
+
     def made(**stated):
         try:
-            return generate(load_template(folder / "template.json"), choose(stated))
+            return generate(template, choose(stated))
         except ValueError:
             return None
 

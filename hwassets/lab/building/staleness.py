@@ -52,7 +52,8 @@ class Staleness:
                 {built.materialization_id: self.of_build(built) for built in inputs.builds}, inputs.builds
             )
             replaced = self._replaced_data.get(last.materialization_id) if last else None
-            if reason := replaced or own or upstream:
+            # The replaced file says more than "its sources changed".
+            if reason := (replaced or own) if own else (upstream or replaced):
                 found[inputs.partition] = Stale(reason, own, upstream, _first_of(self._replaced_data, inputs.builds))
         return found
 

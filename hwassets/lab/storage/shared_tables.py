@@ -93,7 +93,7 @@ MATERIALIZATIONS = Table(
         Column("materialized_at", Type.TIME, "When it was built.", "UTC"),
         OUT_OF_DATE,
         _ARRIVED_BY,
-        Column("caveat", Type.TEXT, "Why its figures need care."),
+        Column("build_caveat", Type.TEXT, "Why its figures need care."),
     ),
 )
 LINEAGE = Table(
@@ -183,7 +183,7 @@ def _materializations(state: State, arrivals: dict[str, datetime]) -> Rows:
                 "is_current": state.current.get((built.asset, built.partition)) is built,
                 "n_rows": built.rows,
                 "note": built.note,
-                "caveat": built.caveat or upgrades.caveat_in_note(built),
+                "build_caveat": built.caveat or upgrades.caveat_in_note(built),
                 "data_version": built.data_version,
                 "code_version": built.code_version,
                 "settings": built.settings,

@@ -134,7 +134,7 @@ class State:
         return next((other for other in longer if other.reading.status != "refused" and not other.forgotten), None)
 
     def replacement(self, source: Source) -> Source | None:
-        """Returns the source that has since overwritten this one's file, as a new net.onnx does the old.
+        """Returns the source that has since overwritten this one's file, as a model's new export does.
 
         A file of another kind does not count: it must have rows of one of the same tables.
         """

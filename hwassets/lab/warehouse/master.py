@@ -17,7 +17,7 @@ from hwassets.base.sql_text import among, identifier
 from hwassets.base.tables import Table
 from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.catalog.tables import all_tables, stored_tables
-from hwassets.lab.folder.sql_files import MEASUREMENTS
+from hwassets.lab.folder.sql_files import MEASUREMENTS, SqlFile
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.devices import devices_table, resolve_devices
 from hwassets.lab.storage.loads import all_loads
@@ -27,6 +27,7 @@ from hwassets.lab.warehouse.hooks import Patch
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, within
 from hwassets.lab.warehouse.loading import TableUpdate, apply_update, insert_rows, replace_rows, table_updates
 from hwassets.lab.warehouse.marts import Mart, compile_marts, summary_of
+from hwassets.lab.warehouse.measurements import composed
 from hwassets.lab.warehouse.schema import comments_sql, create_table_sql
 from hwassets.lab.warehouse.set_aside import SetAside, may_be_of_the_rows
 from hwassets.lab.warehouse.stored_marts import refresh_by_source
@@ -164,6 +165,8 @@ class _Patching:
         )
         self._new = {load.owner for load in loads} if patch.is_whole else set(patch.added)
 
+        in_use = {load.file.table for load in loads}.union(update.table.name for update in updates)
+        _narrow_measurements(database, files, marts, in_use)
         for hook in wanted.hooks:
             hook.before_rows(patch)
         shared = shared_rows(state, catalog)
@@ -180,6 +183,7 @@ class _Patching:
         if patch.is_whole or VIEWS in differing:
             _define_marts(database, marts, tables, keeps_built_in=not patch.is_whole)
         has_read_history = self._refresh_stored_marts(patch, marts, updates)
+        database.execute(f"DROP VIEW temp.{MEASUREMENTS}")
         return versions, Work(updated_rows, all_rows, has_read_history)
 
     def _refresh_stored_marts(self, patch: Patch, marts: list[Mart], updates: list[TableUpdate]) -> bool:
@@ -191,6 +195,18 @@ class _Patching:
         for hook in self._wanted.hooks:
             has_read_history |= hook.after_rows(patch, [one for one in files if one.refreshed_from in hook.relations()])
         return has_read_history
+
+
+def _narrow_measurements(
+    database: DuckDBPyConnection, files: list[SqlFile], marts: list[Mart], in_use: set[str]
+) -> None:
+    """Hides `measurements` behind a view without the built-in domains that have none of the tables `in_use`.
+
+    A hook reads it several times, and planning all domains' parts each time was a quarter of a small publish.
+    """
+    parts = [mart for mart in marts if mart.select and (in_use.intersection(mart.depends_on) or not mart.file.shipped)]
+    whole = next(file for file in files if file.name == MEASUREMENTS and file.kind != MEASUREMENTS)
+    database.execute(f"CREATE TEMP VIEW {MEASUREMENTS} AS\n{composed(whole, [part.select for part in parts]).text}")
 
 
 def _define_tables(database: DuckDBPyConnection, tables: list[Table]) -> None:

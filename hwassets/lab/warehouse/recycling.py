@@ -33,6 +33,8 @@ def drop_master(paths: LabPaths) -> None:
 def recycle_snapshot(paths: LabPaths) -> bool:
     """Makes the newest old snapshot that is free the master. Returns whether there was one."""
     current = snapshots.current_snapshot(paths)
+    if current is None:  # a copy of the lab followed the link, and that file is known by the stamp of its snapshot
+        return False
     old = (snapshot for snapshot in _untouched(paths) if snapshot.resolve() != current)
     return any(_take(snapshot, paths) for snapshot in old)
 

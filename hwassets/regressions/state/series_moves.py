@@ -24,6 +24,10 @@ from hwassets.regressions.state.reach import Reach, filled_sql, main_sql
 
 _BEGINNING = -62_135_596_800 * 10**6
 """When each track's first period starts: the year 1. All times here are in microseconds."""
+_SEARCHED_PEERS = (
+    f"SELECT peers_key FROM publishing.series_points GROUP BY ALL HAVING count(DISTINCT moment_key) >= {FEWEST_POINTS}"
+)
+"""A long history may be mostly of shapes that were measured once."""
 _BATCH_ROWS = 100_000
 _PERIODS = "CREATE OR REPLACE TABLE publishing.periods (track_key BIGINT, starts_at BIGINT);" + comments_sql(
     "TABLE",
@@ -123,14 +127,18 @@ def _spans_reached(database: DuckDBPyConnection, removed: list[Reach], added: li
 
 
 def _find(database: DuckDBPyConnection, search: _Search) -> _Findings:
+    if not database.execute(f"{_SEARCHED_PEERS} LIMIT 1").fetchall():  # spares a young lab the planning of the rest
+        return _Findings()
     settled: defaultdict[int, dict[int, int]] = defaultdict(dict)  # when each series' last kept move ended, by track
     ends = "SELECT track_key, series_key, epoch_us(max(reached_at)) FROM series_moves JOIN tracks USING (track_key)"
     for track, series, reached_at in database.execute(f"WITH {search.tracks_sql()} {ends} GROUP BY ALL").fetchall():
         settled[track][series] = reached_at
 
     watched = search.watched_sql(since=min(span.read_from for span in search.spans))
-    numbers = filled_sql("moves/results", fewest_points=FEWEST_POINTS)
-    batches = database.sql(f"WITH {search.tracks_sql()}, {watched} {numbers}").to_arrow_reader(_BATCH_ROWS)
+    numbers = filled_sql("moves/results")
+    batches = database.sql(
+        f"WITH {search.tracks_sql()}, {watched}, searched_peers AS ({_SEARCHED_PEERS}) {numbers}"
+    ).to_arrow_reader(_BATCH_ROWS)
     spans, findings = {span.track: span for span in search.spans}, _Findings()
     for track, pieces in groupby(_cut_by_track(batches), key=lambda piece: piece[0]):
         span, rows = spans[track], (rows for _, rows in pieces)

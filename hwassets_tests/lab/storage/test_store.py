@@ -12,6 +12,7 @@ from hwassets.lab.intake.corrections import forget
 from hwassets.lab.upkeep.garbage import collect_garbage
 from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish
+from hwassets.lab.warehouse.recycling import provide_master
 from hwassets_tests.gemm.ck_files import log, record, rocminfo
 from hwassets_tests.lab.stores import COUNT, client, damage, everything
 from hwassets_tests.support.bench import Bench, shared_lab
@@ -38,6 +39,7 @@ def test_the_warehouse_can_be_made_again_from_the_store(filled):
 
 
 def test_a_damaged_master_is_replaced(filled):
+    provide_master(filled.lab.paths)
     damage(filled.lab.paths.master)
     filled.ingest(filled.drop("a/z.log", log(5)))
     assert filled.value(COUNT) == 4

@@ -40,7 +40,7 @@ def test_gc_notices_a_lost_commit_that_added_no_file(filled):
     for path in filled.root.glob("store/manifest*/000000004.json"):
         path.unlink()
     (filled.root / "warehouse.duckdb").unlink()
-    assert "has 3 commits and had 4" in filled.cli("gc", status=1).err
+    assert "has 3 transactions and had 4" in filled.cli("gc", status=1).err
     assert len(filled.lab.store.files()) == 4
 
 

@@ -10,8 +10,8 @@ from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse import master
-from hwassets.regressions.state import hook as judging
 from hwassets.regressions.state import series_moves
+from hwassets.regressions.state.hook import Judging
 from hwassets.results.readers import plain_table
 from hwassets_tests.regressions.histories import steady, table
 
@@ -25,14 +25,14 @@ def drop(bench, *names):
 @pytest.fixture
 def poisoned(monkeypatch):
     """Stands for a fault in the marts that only some rows bring out: those whose name starts with `bad`."""
-    after_rows, tries = judging.Judging.after_rows, []
+    after_rows, tries = Judging.after_rows, []
 
-    def failing(self, new):
-        tries.append(new)
-        self._database.execute("SELECT max(subject::INT) FROM benchmark_results WHERE subject LIKE 'bad%'").fetchall()
-        after_rows(self, new)
+    def failing(self, patch, marts):
+        tries.append(patch.added)
+        patch.database.execute("SELECT max(subject::INT) FROM benchmark_results WHERE subject LIKE 'bad%'").fetchall()
+        return after_rows(self, patch, marts)
 
-    monkeypatch.setattr(judging.Judging, "after_rows", failing)
+    monkeypatch.setattr(Judging, "after_rows", failing)
     return tries
 
 

@@ -41,7 +41,7 @@ of_runs AS (
 )
 SELECT
     f.* REPLACE (coalesce(a.path, first_run) AS first_run, coalesce(b.path, last_good_run) AS last_good_run),
-    coalesce(n_series, 0) AS n_series, m.caveat
+    coalesce(n_series, 0) AS n_series, m.build_caveat AS caveat
 FROM (FROM lasting UNION ALL BY NAME FROM of_runs) AS f
 LEFT JOIN sources AS a ON a.source_id = first_run
 LEFT JOIN sources AS b ON b.source_id = last_good_run

@@ -8,7 +8,5 @@ SELECT
 FROM watched
 JOIN tracks USING (track_key)
 LEFT JOIN (SELECT source_id, row_number() OVER (ORDER BY ingested_at, path) AS arrival FROM sources) USING (source_id)
-WHERE epoch_us(measured_at) >= read_from
-    -- A long history may be mostly of shapes that were measured once.
-    AND peers_key IN (SELECT peers_key FROM publishing.series_points GROUP BY peers_key HAVING count(DISTINCT moment_key) >= $fewest_points)
+WHERE epoch_us(measured_at) >= read_from AND peers_key IN (FROM searched_peers)
 ORDER BY track, "at", attempt, coalesce(source_line, 0) * 2 + (watched.value IS NULL)::INT, series
