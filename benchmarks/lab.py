@@ -1,6 +1,5 @@
-"""The cost of small ingests beside release 0.1.0, that of a query, and the disk that a growing log takes."""
+"""The cost of small ingests beside an empty Dagster run, that of a query, and the disk that a growing log takes."""
 
-import subprocess
 import sys
 import tempfile
 import time
@@ -12,36 +11,40 @@ from nightly_sweeps import log, small_log
 
 from hwassets.base.files import size_of
 
-REPOSITORY, FIRST_RELEASE = Path(__file__).resolve().parents[1], "1c88f30"
 PAIRS, ROUNDS, APPENDS = 15, 3, 50
+EMPTY_RUN = """
+import dagster as dg, duckdb, sys
+with dg.DagsterInstance.from_config(sys.argv[1]) as instance:
+    dg.materialize([dg.asset(lambda: duckdb.sql("select 1").fetchall(), name="one")], instance=instance)
+"""
 
 
 def small_ingests(folder: Path) -> None:
-    subprocess.run(["git", "clone", "--quiet", REPOSITORY, folder / "release"], check=True)
-    subprocess.run(["git", "-C", folder / "release", "checkout", "--quiet", FIRST_RELEASE], check=True)
+    (folder / "dagster").mkdir()
+    (folder / "dagster/dagster.yaml").write_text("telemetry: {enabled: false}")
     (folder / "logs").mkdir()
     for number in range(1000):
         (folder / "logs" / f"{number}.log").write_text(small_log(number))
     time.sleep(2)  # or the ingest would wait for the files to be quiet
 
-    def ingest(code: Path, lab: str, *paths: Path) -> Cost:
-        flags = ("--device", "gpu") if paths else ()
-        return cost_of(sys.executable, "-m", "hwassets", "ingest", *paths, *flags, "--lab", folder / lab, cwd=code)
+    def ingest(lab: str, *paths: Path) -> Cost:
+        return cost_of(HWASSETS, "ingest", *paths, *(("--device", "gpu") if paths else ()), "--lab", folder / lab)
 
-    sides = ((folder / "release", "old"), (REPOSITORY, "new"))
-    # The first pair makes the labs and Python's compiled files, and is left out.
-    pairs = [[ingest(*side, folder / "logs" / f"{number}.log") for side in sides] for number in range(PAIRS + 1)][1:]
-    old, new = (typical(list(costs)) for costs in zip(*pairs, strict=True))
-    ratio = median(ours.cpu_s / theirs.cpu_s for theirs, ours in pairs)
-    print(f"1 log, release 0.1.0 {old}\n1 log                {new}  {ratio:.2f}x the CPU")
+    def pair(number: int) -> tuple[Cost, Cost]:
+        floor = cost_of(sys.executable, "-c", EMPTY_RUN, folder / "dagster")
+        return floor, ingest("new", folder / "logs" / f"{number}.log")
+
+    # The first pair makes the lab and Python's compiled files, and is left out.
+    pairs = [pair(number) for number in range(PAIRS + 1)][1:]
+    empty, one = (typical(list(costs)) for costs in zip(*pairs, strict=True))
+    ratio = median(ours.cpu_s / floor.cpu_s for floor, ours in pairs)
+    print(f"an empty Dagster run {empty}\n1 log                {one}  {ratio:.2f}x the CPU")
     rounds = []
     for turn in range(ROUNDS):
-        for code, lab in sides:
-            ingest(code, f"{lab}{turn}")  # Dagster's first start is no part of either
-        one = ingest(folder / "release", f"old{turn}", folder / "logs" / "0.log")
-        rounds.append((one, ingest(REPOSITORY, f"new{turn}", folder / "logs")))
-    ratio = median(many.wall_s / one.wall_s for one, many in rounds)
-    print(f"1,000 logs           {typical([many for _, many in rounds])}  {ratio:.2f}x the time of the release's one")
+        ingest(f"many{turn}")  # Dagster's first start is no part of it
+        rounds.append(ingest(f"many{turn}", folder / "logs"))
+    many = typical(rounds)
+    print(f"1,000 logs           {many}  {many.cpu_s / empty.cpu_s:.2f}x the CPU")
 
 
 def query(lab: Path) -> None:

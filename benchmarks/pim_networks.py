@@ -1,10 +1,9 @@
 """Real networks on arch-a: compiled, verified, matched with ONNX Runtime, and estimated.
 
 With the path of pimsim-nn's ChipTest as its argument, it also sets each estimate against the simulator. It ends by
-timing `hwassets pim estimate` on ResNet-18 against release 0.1.0, which had no steady period.
+timing `hwassets pim estimate` on ResNet-18, beside `pim verify`, which reads the same artifact.
 """
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import onnx
 import torch
 import transformers
-from measuring import cost_of, print_machine, typical
+from measuring import HWASSETS, cost_of, print_machine, typical
 
 from hwassets.base.errors import Unavailable
 from hwassets.pim.compiler import compile_model
@@ -23,7 +22,6 @@ from hwassets.pim.simulate.pimsim import Pimsim
 from hwassets.pim.simulate.simulation import simulate
 from hwassets.pim.verify.verifier import verify
 
-REPOSITORY, RELEASE = Path(__file__).resolve().parents[1], "1c88f30"
 LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
 CONFIGS = {
     "resnet18": transformers.ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512]),
@@ -59,15 +57,11 @@ def described(model: Path, out: Path, pimsim: list[str]) -> str:
     return f"{text}, bound {found['period_ns']:,.0f}; {simulated.get('reason', '')}"
 
 
-def estimate_times(artifact: Path, old: Path) -> None:
-    old.mkdir()
-    archive = subprocess.check_output(["git", "archive", RELEASE, "hwassets", "sql"], cwd=REPOSITORY)
-    subprocess.run(["tar", "x"], input=archive, cwd=old, check=True)
-    for form in ("text", "json"):
-        command = (sys.executable, "-m", "hwassets", "pim", "estimate", artifact, "--target=arch-a", "--format", form)
-        turns = [[cost_of(*command, cwd=folder) for folder in (old, REPOSITORY)] for _ in range(5)]
-        before, now = (typical(list(costs)).cpu_s for costs in zip(*turns, strict=True))
-        print(f"estimate as {form}: {before:.2f} CPU-s in release 0.1.0, and {now:.2f} now; {now / before:.2f} times")
+def estimate_times(artifact: Path) -> None:
+    commands = [("verify", artifact), ("estimate", artifact, "--target=arch-a")]
+    turns = [[cost_of(HWASSETS, "pim", *command) for command in commands] for _ in range(5)]
+    verify_s, estimate_s = (typical(list(costs)).cpu_s for costs in zip(*turns, strict=True))
+    print(f"verify {verify_s:.2f} CPU-s, estimate {estimate_s:.2f}: {estimate_s / verify_s:.2f} times")
 
 
 if __name__ == "__main__":
@@ -75,4 +69,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for path in (*(exported(name, Path(scratch)) for name in CONFIGS), *sorted(LIGHT.glob("*.onnx"))):
             print(f"{path.stem}: {described(path, Path(scratch, path.stem), sys.argv[1:])}", flush=True)
-        estimate_times(Path(scratch, "resnet18"), Path(scratch, "old"))
+        estimate_times(Path(scratch, "resnet18"))

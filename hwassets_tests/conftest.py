@@ -52,13 +52,15 @@ def _own_environment(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _forked_children(request, monkeypatch):
-    if not request.node.get_closest_marker("fresh_children"):
-        monkeypatch.setattr("hwassets.host.processes.Popen", popen_or_fork)
+def _forked_children(request):
+    with pytest.MonkeyPatch.context() as patch:  # not the fixture, which a test may undo
+        if not request.node.get_closest_marker("fresh_children"):
+            patch.setattr("hwassets.host.processes.Popen", popen_or_fork)
+        yield
 
 
 @pytest.fixture(autouse=True)
-def _dagster_in_memory(request, monkeypatch):
+def _dagster_in_memory(request):
     """Gives each lab Dagster's own instance for tests. On the disk, most of a small run's time goes to its events."""
     instances = {}
 
@@ -68,9 +70,10 @@ def _dagster_in_memory(request, monkeypatch):
             instances[home].dispose = lambda: None  # it must outlast each command
         return instances[home]
 
-    if not request.node.get_closest_marker("dagster_on_disk"):
-        monkeypatch.setattr("hwassets.defs.internals.load_instance", load_instance)
-    yield
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.node.get_closest_marker("dagster_on_disk"):
+            patch.setattr("hwassets.defs.internals.load_instance", load_instance)
+        yield
     for instance in instances.values():
         dg.DagsterInstance.dispose(instance)
 

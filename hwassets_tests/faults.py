@@ -46,12 +46,12 @@ def drop_log(bench, number):
 
 
 @contextlib.contextmanager
-def readers(bench, counts):
+def readers(bench, counts, pause_s):
     """Queries throughout, from another process than the victims."""
     stop = threading.Event()
 
     def ask():
-        while not stop.wait(0.2):
+        while not stop.wait(pause_s):
             try:
                 counts["reads" if set(bench.rows(COUNTS)) <= {(ROWS,)} else "BAD reads"] += 1
             except duckdb.Error:
@@ -65,10 +65,10 @@ def readers(bench, counts):
         thread.join()
 
 
-def kills(bench, count, counts):
+def kills(bench, count, counts, pause_s=0.02):
     rng, lasts, number, acknowledged = random.Random(0), {}, 0, 0
     bench.ingest()
-    with readers(bench, counts):
+    with readers(bench, counts, pause_s):
         while sum(n for key, n in counts.items() if key.startswith("killed")) < count:
             kind = ("ingest", "materialize gemm_training_set", "publish")[number % 3]
             drop_log(bench, number)

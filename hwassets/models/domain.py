@@ -11,7 +11,7 @@ from hwassets.models.assets.scaling import RuntimeScaling
 from hwassets.models.assets.validation import OnnxValidation
 from hwassets.models.plots.sweep_plots import scaling_plot
 from hwassets.models.readers.checkpoints import CHECKPOINT
-from hwassets.models.readers.model_folders import SNAPSHOT, snapshot_clutter
+from hwassets.models.readers.model_folders import MODEL_FOLDER, folder_clutter
 from hwassets.models.readers.onnx_files import ONNX, ONNX_WITH_DATA
 from hwassets.models.readers.summaries import SUMMARY, SUMMARY_TREE, validation_clutter
 from hwassets.models.synthetic import write_vgg8
@@ -24,8 +24,8 @@ _MODEL_CHARTS = {
 
 DOMAIN = Domain(
     name="models",
-    readers=(CHECKPOINT, ONNX, SNAPSHOT, ONNX_WITH_DATA, SUMMARY, SUMMARY_TREE),
-    clutter=(validation_clutter, snapshot_clutter),
+    readers=(CHECKPOINT, ONNX, MODEL_FOLDER, ONNX_WITH_DATA, SUMMARY, SUMMARY_TREE),
+    clutter=(validation_clutter, folder_clutter),
     assets=(
         *(Checkpoints, OnnxModels, ImportedValidation),
         *(OnnxBenchmarks, OnnxProfile, OnnxComparisons),

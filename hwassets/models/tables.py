@@ -16,12 +16,12 @@ from hwassets.base.tables import (
 )
 
 _FROM = (CONFIG, ORIGIN, SOURCE_ID, MATERIALIZATION_ID)
-_CHECKPOINT = Column("name", Type.TEXT, "The checkpoint's file, within its experiment; or its snapshot's name.")
-MODEL = Column("name", Type.TEXT, "The model, by its file or its snapshot. Unlike `config`, two may share it.")
-_SNAPSHOT = (
+_CHECKPOINT = Column("name", Type.TEXT, "The checkpoint's file, within its experiment; or its model folder's name.")
+MODEL = Column("name", Type.TEXT, "The model, by its file or its model folder. Unlike `config`, two may share it.")
+_OF_A_FOLDER = (
     Column("repository", Type.TEXT, "Its Hugging Face repository, if it came from the hub's cache."),
     Column("revision", Type.TEXT, "That repository's commit, if the cache or a download recorded it."),
-    Column("file", Type.TEXT, "Its path inside its snapshot; NULL for a file that came alone."),
+    Column("file", Type.TEXT, "Its path inside its model folder; NULL for a file that came alone."),
 )
 SETUP = (
     Column("runs_on", Type.TEXT, "cpu or cuda; NULL if an imported file does not say."),
@@ -51,8 +51,8 @@ CHECKPOINTS = Table(
         Column("exportable", Type.BOOL, "Whether it can be exported and validated as a config."),
         Column("note", Type.TEXT, "Why it cannot, and what n_values leaves out."),
         *_FROM,
-        *_SNAPSHOT,
-        Column("n_files", Type.INT, "Its shards, in a snapshot."),
+        *_OF_A_FOLDER,
+        Column("n_files", Type.INT, "Its shards, in a model folder."),
     ),
 )
 CHECKPOINT_TENSORS = Table(
@@ -100,7 +100,7 @@ ONNX_MODELS = Table(
         Column("parameters_note", Type.TEXT, "What n_parameters leaves out."),
         OUT_OF_DATE,
         Column("precision", Type.TEXT, "quantised, float16 or float32: the narrowest that any part of it uses."),
-        *_SNAPSHOT,
+        *_OF_A_FOLDER,
         Column("exporter", Type.TEXT, "PyTorch's exporter that wrote it here: tracing or dynamo."),
     ),
 )

@@ -33,7 +33,7 @@ def test_the_launchpad_reaches_the_inbox_and_watched_folders_and_the_command_lin
 
     def failure(*paths):
         config = {"ops": {"sources": {"config": {"paths": list(map(str, paths))}}}}
-        with open_instance(bench.lab) as instance, internals.reusing_connections(instance):
+        with open_instance(bench.lab) as instance:
             # These are the tags that the command line's runs have.
             result = job.execute_in_process(config, instance=instance, tags=OUR_RUN, raise_on_error=False)
         return internals.failure_causes(result.all_events).get("sources")

@@ -9,7 +9,7 @@ from torch import bfloat16, float8_e4m3fn, float16, int8, int32, uint8, uint32
 
 from hwassets.base.content import Content
 from hwassets.base.readers import Notes
-from hwassets.models.readers.model_folders import SNAPSHOT
+from hwassets.models.readers.model_folders import MODEL_FOLDER
 from hwassets_tests.specimens import write
 
 WEIGHTS_AND_BIAS = 128 * 32 + 32
@@ -33,7 +33,7 @@ def row_of(folder, layer, config):
         for end, spec in (layer | {"bias": (float16, 32)}).items()
     }
     write(folder, {"model.safetensors": save(tensors), "config.json": json.dumps({"model_type": "t"} | config)})
-    return next(SNAPSHOT.read(Content(folder), Notes()))[1].to_pylist()[0]
+    return next(MODEL_FOLDER.read(Content(folder), Notes()))[1].to_pylist()[0]
 
 
 KNOWN = {

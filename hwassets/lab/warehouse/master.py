@@ -166,9 +166,9 @@ class _Patching:
         self._new = {load.owner for load in loads} if patch.is_whole else set(patch.added)
 
         in_use = {load.file.table for load in loads}.union(update.table.name for update in updates)
-        _narrow_measurements(database, files, marts, in_use)
-        for hook in wanted.hooks:
-            hook.before_rows(patch)
+        with _narrowed_measurements(database, files, marts, in_use):
+            for hook in wanted.hooks:
+                hook.before_rows(patch)
         shared = shared_rows(state, catalog)
         shared[SOURCES] = map(self._aside.without_rows, shared[SOURCES])
         own = {devices_table(catalog): devices.values(), PLUGINS: _plugin_rows(lab, marts, faults)}
@@ -182,8 +182,8 @@ class _Patching:
         )
         if patch.is_whole or VIEWS in differing:
             _define_marts(database, marts, tables, keeps_built_in=not patch.is_whole)
-        has_read_history = self._refresh_stored_marts(patch, marts, updates)
-        database.execute(f"DROP VIEW temp.{MEASUREMENTS}")
+        with _narrowed_measurements(database, files, marts, in_use):
+            has_read_history = self._refresh_stored_marts(patch, marts, updates)
         return versions, Work(updated_rows, all_rows, has_read_history)
 
     def _refresh_stored_marts(self, patch: Patch, marts: list[Mart], updates: list[TableUpdate]) -> bool:
@@ -197,9 +197,10 @@ class _Patching:
         return has_read_history
 
 
-def _narrow_measurements(
+@contextmanager
+def _narrowed_measurements(
     database: DuckDBPyConnection, files: list[SqlFile], marts: list[Mart], in_use: set[str]
-) -> None:
+) -> Iterator[None]:
     """Hides `measurements` behind a view without the built-in domains that have none of the tables `in_use`.
 
     A hook reads it several times, and planning all domains' parts each time was a quarter of a small publish.
@@ -207,6 +208,8 @@ def _narrow_measurements(
     parts = [mart for mart in marts if mart.select and (in_use.intersection(mart.depends_on) or not mart.file.shipped)]
     whole = next(file for file in files if file.name == MEASUREMENTS and file.kind != MEASUREMENTS)
     database.execute(f"CREATE TEMP VIEW {MEASUREMENTS} AS\n{composed(whole, [part.select for part in parts]).text}")
+    yield  # an error rolls the view back
+    database.execute(f"DROP VIEW temp.{MEASUREMENTS}")
 
 
 def _define_tables(database: DuckDBPyConnection, tables: list[Table]) -> None:

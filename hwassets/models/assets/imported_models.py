@@ -25,7 +25,7 @@ class OnnxModel(ImportedFile):
     name: str
     """The name that it was given, and that its partitions have."""
     arrival: tuple[datetime, datetime]
-    """When it was ingested, and when it was written. A snapshot keeps these when it gains files."""
+    """When it was ingested, and when it was written. A model folder keeps these when it gains files."""
 
     @contextmanager
     def opened(self, lab: Lab) -> Iterator[Path]:

@@ -62,22 +62,22 @@ class CachePlace:
     repository: str
     revision: str
     file: PurePath
-    """The path inside the snapshot."""
+    """The path inside the model folder."""
 
 
 def cache_place(path: PurePath) -> CachePlace | None:
-    """Says where in the hub's cache a path is, if it is in a snapshot."""
+    """Says where in the hub's cache a path is, if it is in a model folder."""
     found = re.search(r"(?:^|/)models--([^/]+)/snapshots/([^/]+)/?(.*)", path.as_posix(), re.DOTALL)
     return CachePlace(found[1].replace("--", "/"), found[2], PurePath(found[3])) if found else None
 
 
-def is_cached_snapshot(path: PurePath) -> bool:
+def is_in_the_cache(path: PurePath) -> bool:
     return path.parent.name == "snapshots" and path.parent.parent.name.startswith("models--")
 
 
-def is_snapshot(folder: Path, path: PurePath) -> bool:
+def is_model_folder(folder: Path, path: PurePath) -> bool:
     """Whether the folder holds a Hugging Face model. `path` is where it came from, if it is a copy."""
-    if is_cached_snapshot(path) or (folder / _DOWNLOADS).is_dir():
+    if is_in_the_cache(path) or (folder / _DOWNLOADS).is_dir():
         return True
     return any(_is_model_config(folder / name) for name in _CONFIGS) or any(folder.glob("*-of-[0-9]*.safetensors"))
 
@@ -108,7 +108,7 @@ def is_index(file: PurePath) -> bool:
 
 def own_files(folder: Path) -> list[Path]:
     """Lists the files that came with the model. In a folder of the user's, others may be results, and are not its."""
-    if is_cached_snapshot(folder):  # a link whose blob is gone is listed, so that it is reported
+    if is_in_the_cache(folder):  # a link whose blob is gone is listed, so that it is reported
         return sorted(path for path in folder.rglob("*") if not path.is_dir())
     records = files_of(folder / _DOWNLOADS) if (folder / _DOWNLOADS).is_dir() else []
     listed = [folder / path.relative_to(folder / _DOWNLOADS).with_suffix("") for path in records if _is_record(path)]
@@ -127,7 +127,7 @@ def _is_record(path: Path) -> bool:
 
 
 def describing_files(folder: Path, weights: list[Path]) -> list[Path]:
-    """Lists what must be stored with the weights, for their copy to be read as this snapshot."""
+    """Lists what must be stored with the weights, for their copy to be read as this model folder."""
     records = [folder / _DOWNLOADS / f"{path.relative_to(folder)}.metadata" for path in weights]
     return [path for path in (*(folder / name for name in _CONFIGS), *records) if path.is_file()]
 
@@ -139,7 +139,7 @@ def downloaded_revision(folder: Path, file: PurePath) -> str | None:
 
 
 def cache_clutter(folder: Path) -> list[Path]:
-    """Lists what is no model's snapshot in a repository of the cache, in the cache, or in $HF_HOME."""
+    """Lists what is no model folder in a repository of the cache, in the cache, or in $HF_HOME."""
     if _is_repository(folder):
         return [folder / name for name in _REPOSITORY_PARTS]
     if _is_cache(folder):
@@ -162,7 +162,7 @@ def _exists(path: Path) -> bool:
 
 
 def pipeline_clutter(folder: Path) -> list[Path]:
-    """Lists the side files of a diffusers pipeline. Its parts that have weights are snapshots of their own."""
+    """Lists the side files of a diffusers pipeline. Its parts that have weights are model folders of their own."""
     if not _is_model_config(index := folder / "model_index.json"):
         return []
     side = (path for path in folder.iterdir() if (_SIDE_FOLDERS if path.is_dir() else _SIDE_FILES).match(path.name))

@@ -1,4 +1,4 @@
-"""Reads a Hugging Face snapshot as one source: each of its ONNX files, and each checkpoint with all of its shards."""
+"""Reads a Hugging Face model folder as one source: each ONNX file, and each checkpoint with all of its shards."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -25,9 +25,9 @@ _MAIN_CHECKPOINTS = (
 
 
 def _own_files(folder: Path) -> list[Path]:
-    """Lists a snapshot's files. Those that were dropped straight into the inbox stay sources of their own."""
-    is_snapshot = folder.name != "inbox" and hugging_face.is_snapshot(folder, folder)
-    return hugging_face.own_files(folder) if is_snapshot else []
+    """Lists a model folder's files. Those that were dropped straight into the inbox stay sources of their own."""
+    is_model_folder = folder.name != "inbox" and hugging_face.is_model_folder(folder, folder)
+    return hugging_face.own_files(folder) if is_model_folder else []
 
 
 def _bundles(folder: Path) -> list[Bundle]:
@@ -39,19 +39,19 @@ def _bundles(folder: Path) -> list[Bundle]:
     return [Bundle(folder, tuple(dict.fromkeys(members)), has_side_files=True)]
 
 
-def snapshot_clutter(folder: Path) -> list[Path]:
-    """Lists a snapshot's tokenizer, model card and other side files."""
+def folder_clutter(folder: Path) -> list[Path]:
+    """Lists a model folder's tokenizer, model card and other side files."""
     own = _own_files(folder)
-    is_whole = hugging_face.is_cached_snapshot(folder) or any(map(is_weights, own))
+    is_whole = hugging_face.is_in_the_cache(folder) or any(map(is_weights, own))
     return own if is_whole else [*hugging_face.cache_clutter(folder), *hugging_face.pipeline_clutter(folder)]
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     folder, path = content.path, PurePath(content.name)
     place = cache_place(path)
-    snapshot = place.repository if place else (path.name == "onnx" and path.parent.name) or path.name
+    model = place.repository if place else (path.name == "onnx" and path.parent.name) or path.name
     files = [PurePath(file.relative_to(folder)) for file in files_of(folder)]
-    names = _model_names(snapshot, [file for file in files if file.suffix == ".onnx"])
+    names = _model_names(model, [file for file in files if file.suffix == ".onnx"])
     checkpoints = checkpoint_files(folder, files, notes)
     main = next((file for file in map(PurePath, _MAIN_CHECKPOINTS) if file in checkpoints), None)
     for file, found in ({file: CheckpointFiles([file]) for file in names} | checkpoints).items():
@@ -63,9 +63,9 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
                 check_not_pointer(Content(folder / file))
                 yield from model_batches(described(folder / file), {"name": names[file], "config": names[file]}, shared)
             else:
-                name = snapshot if file == main else f"{snapshot}:{file}"
+                name = model if file == main else f"{model}:{file}"
                 config = hugging_face.model_config(folder / file.parent)
-                row, tensors = state_dict_rows(_joined(folder, parts), name, {"config": snapshot}, config)
+                row, tensors = state_dict_rows(_joined(folder, parts), name, {"config": model}, config)
                 row |= {"exportable": False, "n_files": len(parts), "note": joined_notes(found.note, row["note"])}
                 yield CHECKPOINTS, CHECKPOINTS.from_rows([row | shared])
                 yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
@@ -75,11 +75,11 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
             notes.problem(None, f"{file}: {error}")
 
 
-def _model_names(snapshot: str, files: list[PurePath]) -> dict[PurePath, str]:
+def _model_names(model: str, files: list[PurePath]) -> dict[PurePath, str]:
     """Files that would share a name are named by their whole paths."""
-    names = {file: part_name(snapshot, file) for file in files}
+    names = {file: part_name(model, file) for file in files}
     counts = Counter(names.values())
-    return {file: name if counts[name] == 1 else f"{snapshot}:{file.with_suffix('')}" for file, name in names.items()}
+    return {file: name if counts[name] == 1 else f"{model}:{file.with_suffix('')}" for file, name in names.items()}
 
 
 def _joined(folder: Path, shards: list[PurePath]) -> StateDict:
@@ -95,11 +95,11 @@ def _joined(folder: Path, shards: list[PurePath]) -> StateDict:
     return StateDict.joined(parts)
 
 
-SNAPSHOT = Reader(
+MODEL_FOLDER = Reader(
     "hugging_face_snapshot",
     2,
     (ONNX_MODELS, ONNX_OPERATORS, CHECKPOINTS, CHECKPOINT_TENSORS),
-    lambda content: hugging_face.is_snapshot(content.path, PurePath(content.name)),
+    lambda content: hugging_face.is_model_folder(content.path, PurePath(content.name)),
     _read,
     _bundles,
 )

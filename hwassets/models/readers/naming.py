@@ -24,12 +24,12 @@ def model_name(path: str) -> str:
     return f"{folders[-1]}.{file.stem}" if folders and _GENERIC.fullmatch(file.stem) else file.stem
 
 
-def part_name(snapshot: str, file: PurePath) -> str:
-    """Names a file of a snapshot. Its `model` file has the snapshot's own name, and any other is SNAPSHOT:PART."""
+def part_name(model: str, file: PurePath) -> str:
+    """Names a file of a model folder. Its `model` file has the model folder's own name, and any other is MODEL:PART."""
     part = file.stem
     if plain := re.fullmatch(r"model(?:[_.-](.+))?", part):
         part = "_".join(filter(None, [*(folder for folder in file.parts[:-1] if folder != "onnx"), plain[1]]))
-    return f"{snapshot}:{part}" if part else snapshot
+    return f"{model}:{part}" if part else model
 
 
 def without_variant(name: str) -> str:

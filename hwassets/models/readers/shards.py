@@ -1,4 +1,4 @@
-"""Sorts the weight files of a snapshot into checkpoints, as transformers and diffusers would load them.
+"""Sorts the weight files of a model folder into checkpoints, as transformers and diffusers would load them.
 
 A checkpoint is one file, or the shards that an index names. Shards with no index are told by their numbers.
 """

@@ -1,7 +1,7 @@
 """Finds the moves in a machine's history, one period at a time, so that a new run never needs all of it.
 
-Each period is fitted together with the one before and the one after. The last such window also gives the moves of the
-last period. Reading on from any period therefore gives what reading from the start would.
+Each period is fitted together with the one before and the one after, so that a move near its edge has points on both
+sides. No fit looks further, so a search that starts at any period finds what a search from the start would.
 """
 
 from collections.abc import Iterable, Iterator
@@ -24,6 +24,9 @@ from hwassets.regressions.search.points import (
 )
 
 _CLEARLY_BETTER = 4
+"""By how many standard deviations a latest value must beat its level to count as a fix before it has lasted."""
+_LEAST_VISIBLE_SHARE = 0.2
+"""How much of a fitted move the values as measured must show."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def periods_with_moves(
 ) -> Iterator[Period]:
     """Yields the periods of the history that these rows hold from `starts_at` on.
 
-    With `has_context`, the first period is only read as the past of the second. `settled` has, for each series, the
+    With `has_context`, the first period only serves as the past of the second. `settled` has, for each series, the
     time at which its last earlier move ended.
     """
     window: list[tuple[int, Rows]] = []
@@ -68,6 +71,7 @@ def periods_with_moves(
 
 def _periods(batches: Iterable[Rows]) -> Iterator[tuple[Rows, bool]]:
     """Yields the rows of each period, and whether it is the last."""
+    # Looking for a period's end reads all waiting rows, so that is tried again only once they have doubled.
     waiting, tried = [np.empty(0, ROW)], 0
     for batch in chain(batches, [None]):
         waiting += [] if batch is None else [batch]
@@ -82,7 +86,11 @@ def _periods(batches: Iterable[Rows]) -> Iterator[tuple[Rows, bool]]:
 
 
 def _window_moves(periods: list[Rows], n_past: int, ends_at: int | None, settled: dict[int, int]) -> list[Found]:
-    """Returns the moves that start before `ends_at`. Of the past, only the later half can hold one that was missed."""
+    """Fits up to three periods together, and returns the moves that start before `ends_at`.
+
+    The first `n_past` rows were searched before. A move late among them may have been missed for lack of later points,
+    so their second half is searched again.
+    """
     points, keys = _series_of(points_of(np.concatenate(periods)), settled)
     if not len(points):
         return []
@@ -109,7 +117,7 @@ def _window_moves(periods: list[Rows], n_past: int, ends_at: int | None, settled
 
 
 def _series_of(points: Rows, settled: dict[int, int]) -> tuple[Rows, Rows]:
-    """Returns the points to fit, with a copy of each that is the best of its peers, and their series' keys."""
+    """Returns the points to fit, and their series' keys. The best kernel of each shape makes one more series."""
     best = best_of_peers(points)
     chosen = np.concatenate([np.arange(len(points)), best])
     keys = np.concatenate([points["series"], points["peers"][best]])
@@ -123,13 +131,20 @@ def _series_of(points: Rows, settled: dict[int, int]) -> tuple[Rows, Rows]:
 
 
 def _visible(fit: Fit, measured: Floats) -> Iterator[Move]:
-    """Leaves out a move that only appears once the shift is taken out, as when all the other series have changed."""
+    """Leaves out a move that the values as measured do not show.
+
+    If all other series get slower, taking out their shift would make this one seem to have got faster.
+    """
     starts, ends = [0, *(move.last for move in fit.moves)], [*(move.first for move in fit.moves), len(measured)]
     levels = [
         np.sort(own := measured[start : max(end, start + 1)])[len(own) // 2]
         for start, end in zip(starts, ends, strict=True)
     ]
-    return (move for move, size in zip(fit.moves, np.diff(levels), strict=True) if move.size and size / move.size > 0.2)
+    return (
+        move
+        for move, size in zip(fit.moves, np.diff(levels), strict=True)
+        if move.size and size / move.size > _LEAST_VISIBLE_SHARE
+    )
 
 
 def _clearly_better(machine: Machine, fitted: Fitted) -> Iterator[tuple[int, float]]:
@@ -139,6 +154,7 @@ def _clearly_better(machine: Machine, fitted: Fitted) -> Iterator[tuple[int, flo
         levels[fit.points] = fit.moves[-1].after
     for rows, points, matrix in machine.by_series.matrices(fitted.values):
         last = points[np.arange(len(rows)), machine.by_series.sizes[rows] - 1]
+        # A series whose single values have dipped this far before proves nothing by doing so again.
         dips = np.nan_to_num(np.minimum(matrix[:, :-2], matrix[:, 2:]) - matrix[:, 1:-1]).max(axis=1)
         is_better = levels[last] - fitted.values[last] > np.maximum(_CLEARLY_BETTER * fitted.noise[last], 1.5 * dips)
         yield from zip(last[is_better].tolist(), levels[last[is_better]].tolist(), strict=True)

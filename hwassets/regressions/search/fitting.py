@@ -1,7 +1,8 @@
 """Fits levels to the series that one machine measures run after run, apart from the noise that they share.
 
-A run's *shift* is the median of its series' distances from their own levels. The part of it that lasts is a change of
-all series, and stays in them. The part that passes is the machine's noise, and is taken out.
+On a busy night every benchmark is a little slower. A run's *shift* measures that: the median of its series' distances
+from their own levels. A shift that lasts is a change of all series, such as a new compiler, and stays in them. A shift
+that passes is the machine's noise, and is taken out. A *penalty* is how much better a cut must fit to be made.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,9 +14,9 @@ from hwassets.regressions.search.groups import Floats, Groups, Ints
 from hwassets.regressions.search.levels import LEAST_NOISE, caps_of, cuts_of, noise_of
 from hwassets.regressions.search.moves import Move, Series, curve, without_hops
 
-_PENALTY = 7  # and the logarithm of the number of series, so that false changes stay as rare in a large sweep
+_PENALTY = 7  # the logarithm of the number of series is added, so that a large sweep has no more false changes
 _SHIFT_PENALTY, _LEAST_PENALTY = 12, 2
-_OWN_TAIL, _SHIFT_TAIL = 0.25, 0.1
+_OWN_TAIL, _SHIFT_TAIL = 0.25, 0.1  # the share of a series' jumps, and of the shift's, that may be outliers
 _SERIES_FOR_A_SHIFT = 8
 _MAD_TO_DEVIATION = 1.4826
 
@@ -47,6 +48,7 @@ class Machine:
 
     def fit(self, values: Floats) -> Fitted:
         """`values` are logarithms, so that a change is a ratio."""
+        # First find each series' own steps roughly, so that they do not count as a shift.
         ones, votes = np.ones(len(values)), np.zeros(len(self._by_run.sizes))
         residuals = self._centred(values)
         own = residuals - self._run_medians(residuals)
@@ -55,12 +57,13 @@ class Machine:
             votes[self._runs[_step_points(fit)]] += 1
         # A step is likelier at a run where other series step, and likeliest where all do.
         penalties = np.maximum(self._penalty - np.log1p(np.maximum(votes - 1, 0) ** 2), _LEAST_PENALTY)[self._runs]
+        # Then split the shift into what lasts and what passes, and fit again without what passes.
         shifts = self._run_medians(residuals)
         passing = self._centred(shifts)
         for fit in _lasting(self._shift_fits(shifts), shifts):
             passing[fit.points] = shifts[fit.points] - curve(fit.moves, len(fit.points))
             penalties[_step_points(fit)] = _LEAST_PENALTY
-        shares, unrest = self._responses(self._centred(residuals - shifts), passing)
+        shares, unrest = self._responses(residuals - shifts, passing)
         return self._fits(values - shares * passing, unrest, penalties)
 
     def series_medians(self, values: Floats) -> Floats:
@@ -73,7 +76,7 @@ class Machine:
         return np.where(self._by_run.sizes >= _SERIES_FOR_A_SHIFT, self._by_run.medians(values), 0)[self._runs]
 
     def _shift_fits(self, shifts: Floats) -> Iterator[Fit]:
-        """Fits the shifts of each series' own runs, since a machine may take turns between suites."""
+        """Fits the shifts of just the runs that each series is in, since a machine may run two suites in turn."""
         for rows, points, matrix in self.by_series.matrices(shifts):
             alike: dict[bytes, list[int]] = {}
             for row, own in enumerate(matrix):
@@ -87,12 +90,9 @@ class Machine:
     def _responses(self, own: Floats, passing: Floats) -> tuple[Floats, Floats]:
         """Returns how strongly each point's series follows the shift, and how much noisier than usual its run is."""
         # Jumps from run to run are compared, since a step that is yet to be found spoils only one of those.
-        jumps, shift_jumps = np.zeros(len(own) + 1), np.zeros(len(own) + 1)
-        for _, points, _ in self.by_series.matrices(own):
-            for found, values in ((jumps, own), (shift_jumps, passing)):
-                found[points[:, 1:]] = np.diff(values[points])
-        series, extra, jumps, shift_jumps = self._series, np.zeros(len(own)), jumps[:-1], shift_jumps[:-1]
-        for _ in range(3):  # a robust regression for each series, which leans towards following in full
+        jumps, shift_jumps = self.by_series.jumps(own), self.by_series.jumps(passing)
+        series, extra = self._series, np.zeros(len(own))
+        for _ in range(3):  # a robust regression for each series; with little evidence, it follows the shift in full
             noise, scores = self._scores(jumps - extra * shift_jumps)
             weighted = shift_jumps / (1 + scores**2 / 4)
             slopes = np.bincount(series, weighted * jumps) / (
@@ -128,7 +128,7 @@ def _moves(
 
 
 def _lasting(fits: Iterable[Fit], values: Floats) -> Iterator[Fit]:
-    """Leaves the hops of a pool of machines in the shift, so that they are taken out as noise."""
+    """CI jobs land on fast and slow runners in turn. Treat that as noise, not as a change."""
     return (Fit(fit.points, moves) for fit in fits if (moves := without_hops(fit.moves, values[fit.points])))
 
 

@@ -40,6 +40,13 @@ class Groups:
             found[points] = np.arange(points.shape[1])
         return found[:-1]
 
+    def jumps(self, values: Floats) -> Floats:
+        """Returns how far each value lies above the one before it in its group; 0 for a group's first."""
+        found = np.zeros(len(values) + 1)
+        for _, points, matrix in self.matrices(values):
+            found[points[:, 1:]] = np.diff(matrix)
+        return found[:-1]
+
     def medians(self, values: Floats) -> Floats:
         """Returns each group's median, leaving out NaN."""
         found = np.full(len(self.sizes), np.nan)

@@ -16,11 +16,13 @@ LASTING = 3
 """The fewest points that make a level."""
 LEAST_NOISE = 5e-4
 
-_DEGREES = 3
-_CAP = 0.75  # of the penalty, so that two values can never pay for leaving a level and coming back
-_WILD = 5
+_DEGREES = 3  # of the t distribution that noise is taken to have
+_CAP = (
+    0.75  # the most misfit of one value, as a share of the penalty: two outliers then never make a level of their own
+)
+_WILD = 5  # standard deviations from its neighbours that make a value an outlier
 _SHARES = np.linspace(0, 1, 25)
-_SCREEN = 0.55
+_SCREEN = 0.55  # a row is searched only if a quick estimate of its gain reaches this share of the penalty
 
 
 def misfit(residuals: Floats, cap: Floats | float) -> Floats:
@@ -31,7 +33,7 @@ def misfit(residuals: Floats, cap: Floats | float) -> Floats:
 def noise_of(matrix: Floats, tail: float, unrest: Floats) -> Floats:
     """Estimates each row's standard deviation from the differences of neighbours, which a step hardly moves.
 
-    Up to the share `tail` of the differences may be wild. A row that jumps more often is noisy, however calm it is
+    Up to the share `tail` of the differences may be outliers. A row that jumps more often is noisy, however calm it is
     in between. In a short row only the median counts, or a change and its fix would be taken for noise.
     `unrest` says how many times noisier than usual each value is.
     """
@@ -43,7 +45,7 @@ def noise_of(matrix: Floats, tail: float, unrest: Floats) -> Floats:
 
 
 def caps_of(matrix: Floats, noise: Floats, penalty: float) -> Floats:
-    """Returns the most misfit that one value of each row can have. Where wild values are common, one proves little."""
+    """Returns the most misfit that one value of each row can have. Where outliers are common, one proves little."""
     n_wild = (np.abs(matrix[:, 1:-1] - _smoothed(matrix)) > _WILD * noise[:, 1:-1]).sum(axis=1)
     rarity = np.log(np.isfinite(matrix).sum(axis=1) / np.maximum(n_wild - 1, 1e-9))
     return np.minimum(rarity + 1, _CAP * penalty)
@@ -56,6 +58,7 @@ def cuts_of(matrix: Floats, noise: Floats, caps: Floats, penalties: Floats) -> d
         return {}
     values, noise, caps, penalties = matrix[rows], noise[rows], caps[rows, None], penalties[rows]
     lengths, levels = np.isfinite(values).sum(axis=1), _likely_levels(values)
+    # Viterbi's algorithm: `costs` is that of the best fit so far that ends at each of the levels.
     costs, has_jumped, best = np.zeros(levels.shape), [], []
     for column in range(values.shape[1]):
         best.append(costs.argmin(axis=1))

@@ -35,9 +35,9 @@ def curve(moves: list[Move], length: int) -> Floats:
 
 
 def without_hops(moves: list[Move], values: Floats) -> list[Move]:
-    """Leaves out each step between two levels that the values visit on both sides of it, as a pool of machines does.
+    """Leaves out a step if the values were often at its new level before it, and are often at its old level after it.
 
-    Until enough points follow such a step, those to come count as visits to the old level.
+    That is how a pool of fast and slow machines looks. Points that are yet to come count as being at the old level.
     """
     kept: list[Move] = []
     for move in moves:
@@ -80,7 +80,7 @@ class Series:
         return float(values @ weights)
 
     def _placed(self, start: int, end: int, before: float, after: float) -> int:
-        """Returns the place that the step is as likely to lie before as after."""
+        """Returns the median of the step's likely places, which is steadier than the likeliest one."""
         costs = np.cumsum(self._misfits(start, end, before) - self._misfits(start, end, after))[:-1]
         costs += self.penalties[start + 1 : end]
         places = np.arange(start + 1, end)

@@ -8,7 +8,7 @@ from hwassets_tests import faults
 
 
 def test_kills_and_damage_lose_and_double_nothing(bench):
-    faults.kills(bench, 6, counts := Counter())
+    faults.kills(bench, 6, counts := Counter(), pause_s=0.25)
     faults.damage(bench, counts)
     assert counts["reads"] > 0
 

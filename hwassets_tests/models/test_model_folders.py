@@ -11,7 +11,7 @@ from hwassets.base.content import Content
 from hwassets.base.readers import Notes
 from hwassets.lab.intake.corrections import forget
 from hwassets.models.assets.imported_models import onnx_models, references, versions
-from hwassets.models.readers.model_folders import SNAPSHOT
+from hwassets.models.readers.model_folders import MODEL_FOLDER
 from hwassets.models.readers.naming import without_variant
 from hwassets.models.tables import CHECKPOINTS
 from hwassets_tests.models.hub_files import CONFIG, REVISION, cached
@@ -112,10 +112,10 @@ NEW_VARIANT = {"name": "unet.fp16-{}.safetensors", "index": "unet.safetensors.in
     ],
 )
 def test_the_checkpoint_that_would_be_loaded_has_the_snapshots_name(tmp_path, files, expected):
-    [bundle] = SNAPSHOT.bundles(folder := write(tmp_path / "m", {"config.json": CONFIG} | files))
+    [bundle] = MODEL_FOLDER.bundles(folder := write(tmp_path / "m", {"config.json": CONFIG} | files))
     assert {path.name for path in bundle.members} == {"config.json", *files}
     notes = Notes()
-    batches = [batch for table, batch in SNAPSHOT.read(Content(folder), notes) if table is CHECKPOINTS]
+    batches = [batch for table, batch in MODEL_FOLDER.read(Content(folder), notes) if table is CHECKPOINTS]
     rows = {row["name"]: row for batch in batches for row in batch.to_pylist()}
     assert (rows.keys(), notes.problems) == (expected.keys(), [])
     for name, (n_values, words) in expected.items():
