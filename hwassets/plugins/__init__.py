@@ -6,6 +6,7 @@ declares one. Nothing here knows a lab.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -145,7 +146,7 @@ class Domain:
     plots: Sequence[Plot] = ()
     jobs: Sequence[Job] = ()
 
-    @property
+    @cached_property
     def all_tables(self) -> tuple["Table", ...]:
         of_readers = [table for reader in self.readers for table in reader.tables]
         return tuple(dict.fromkeys([*self.tables, *of_readers, *(t for asset in self.assets for t in asset.tables)]))

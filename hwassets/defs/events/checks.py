@@ -10,6 +10,7 @@ import duckdb
 from hwassets.defs.events.metadata import table_value
 from hwassets.defs.internals import unplanned_check_result
 from hwassets.defs.names import SOURCES, Names
+from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import Check, Result
 from hwassets.lab.warehouse.marts import relations_read
 from hwassets.output import markdown
@@ -39,11 +40,7 @@ class AssetChecks:
         ]
 
     def results(
-        self,
-        database: duckdb.DuckDBPyConnection,
-        asset: str,
-        seconds: float,
-        planned: Collection[dg.AssetCheckKey] = (),
+        self, lab: Lab, database: duckdb.DuckDBPyConnection, asset: str, planned: Collection[dg.AssetCheckKey]
     ) -> Iterator[Any]:
         """Yields a result for each of the asset's checks that this step was to run, and a plain event for each other.
 
@@ -51,7 +48,7 @@ class AssetChecks:
         """
         key = self._names.key(asset)
         for check in self.by_asset.get(asset, ()):
-            result = check.evaluate(database, seconds)
+            result = check.evaluate(lab, database)
             if result.has_subject:
                 yield (dg.AssetCheckResult if dg.AssetCheckKey(key, check.name) in planned else unplanned_check_result)(
                     asset_key=key,

@@ -74,10 +74,13 @@ class StepEnd:
             with published(lab) as (database, _):
                 revision, sizes = published_revision(database), dict(database.execute(_SIZES).fetchall())
                 metadata = {mart.name: self._metadata(database, sizes, mart, mart in selected) for mart in due}
-                planned, seconds = self.context.selected_asset_check_keys, lab.settings().warehouse.query_seconds
-                results = [one for asset in checked for one in graph.checks.results(database, asset, seconds, planned)]
+                planned = self.context.selected_asset_check_keys
+                results = [one for asset in checked for one in graph.checks.results(lab, database, asset, planned)]
 
-            events, latest = Events(self.context.instance, lab, graph.names), dict[str, tuple[str | None, int]]()
+            events = Events(self.context.instance, lab, graph.names)
+            latest = events.latest_of(
+                {dep for mart in behind for dep in graph.deps[mart.name] if dep not in graph.deps}
+            )
             for mart in due:
                 key, about = graph.names.key(mart.name), {**(metadata[mart.name] or {}), _REVISION: revision}
                 if mart in selected:

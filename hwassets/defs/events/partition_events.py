@@ -130,6 +130,15 @@ class Events:
                     metadata = {PENDING: "Drawn."} | details_metadata(self.lab, asset, built)
                     yield dg.AssetObservation(key, partition=scheme.key(built.partition), metadata=metadata)
 
+    def latest_of(self, assets: Collection[str]) -> dict[str, tuple[str | None, int]]:
+        """Looks up the data version and storage id of the latest event of many assets at once."""
+        found: dict[str, tuple[str | None, int]] = dict.fromkeys(assets, (None, BEFORE_ANY_EVENT))
+        for record in self.instance.get_asset_records(list(map(self.names.key, assets))) if assets else ():
+            if last := record.asset_entry.last_materialization_record:
+                version = internals.data_version_of(last.asset_materialization)
+                found[record.asset_entry.asset_key.path[-1]] = version, last.storage_id
+        return found
+
     def unpartitioned_tags(
         self, data_version: str, code_version: str, deps: Collection[str], latest: dict[str, tuple[str | None, int]]
     ) -> dict[str, str]:

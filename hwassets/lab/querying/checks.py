@@ -56,14 +56,15 @@ class Check:
         """What to do about a failure; empty if the header does not say."""
         return self.file.fields.get("advice", "")
 
-    def evaluate(self, database: DuckDBPyConnection, seconds: float, device: str | None = None) -> Result:
-        """`device` leaves out other devices' rows. A check that is not built in is stopped after `seconds`."""
+    def evaluate(self, lab: Lab, database: DuckDBPyConnection, device: str | None = None) -> Result:
+        """`device` leaves out other devices' rows. A check that is not built in is stopped at the lab's time limit."""
         if self.file.shipped:
-            return self._evaluate(database, device)
+            is_idle = self.file.domain in _domains_without_rows(lab)  # which spares the planning of two queries
+            return Result(None, has_subject=False) if is_idle else self._evaluate(database, device)
         try:
             if self.error:
                 raise HwassetsError(self.error)
-            return within(seconds, database, partial(self._evaluate, database, device))
+            return within(lab.settings().warehouse.query_seconds, database, partial(self._evaluate, database, device))
         except (duckdb.Error, HwassetsError) as error:
             return Result(f"it cannot run: {self.file.path}: {str(error).splitlines()[0]}")
 
@@ -81,6 +82,12 @@ class Check:
         named = [_described(row, template) for row in listed[: _NAMED_ROWS if template else 1]]
         more = f" (and {count - len(named):,} more)" if count > len(named) else ""
         return Result("; ".join(named) + more, True, listed, count, named)
+
+
+def _domains_without_rows(lab: Lab) -> list[str]:
+    stored = lab.state().table_names
+    tables = {domain.name: {table.name for table in domain.all_tables} for domain in lab.catalog.domains}
+    return [domain for domain, own in tables.items() if own and stored.isdisjoint(own)]
 
 
 def _described(row: dict[str, Any], template: str | None) -> str:
@@ -117,7 +124,7 @@ def check_results(
 ) -> dict[Check, Result]:
     """Runs every check, or the built-in ones that `only` names."""
     checks = [check for check in all_checks(lab) if not only or (check.file.shipped and check.name in only)]
-    return {check: check.evaluate(database, lab.settings().warehouse.query_seconds, device) for check in checks}
+    return {check: check.evaluate(lab, database, device) for check in checks}
 
 
 def tally_of(results: dict[Check, Result]) -> str:

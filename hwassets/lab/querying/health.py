@@ -93,5 +93,5 @@ def _ask_warehouse(lab: Lab, marts: list[Mart]) -> list[str]:
             except (duckdb.Error, TooSlow) as error:
                 mart.error = str(error).splitlines()[0]
         checks = [check for check in all_checks(lab) if check.name not in listed]
-        findings = {check.name: check.evaluate(database, limits.query_seconds).finding for check in checks}
+        findings = {check.name: check.evaluate(lab, database).finding for check in checks}
     return [f"{name}: {finding}" for name, finding in findings.items() if finding]
