@@ -90,6 +90,10 @@ class Table:
                 raise ValueError(f"{self.name}.{name} is an integer, and was given {cut[0]}")  # Arrow would cut it
         return pa.Table.from_pylist(rows, schema=self.schema)
 
+    def batch(self, rows: Iterable[Mapping[str, object]]) -> tuple["Table", pa.Table]:
+        """Returns the rows as a reader yields them, and as a build returns them."""
+        return self, self.from_rows(rows)
+
 
 UNKNOWN_DEVICE = "unknown"
 

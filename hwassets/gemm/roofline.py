@@ -1,19 +1,14 @@
 """The roofline of one device and config."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from hwassets.output.plots import Rows, add_legend, add_note, make_logarithmic, name_points, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hwassets.output.plots import Axes, Rows, add_legend, add_note, make_logarithmic, name_points, new_axes
 
 _BANDS = ((0, 32, "M < 32"), (32, 256, "M < 256"), (256, 4096, "M < 4096"), (4096, np.inf, "M ≥ 4096"))
 _NAMED_SHAPES = 12
 
 
-def roofline(shapes: Rows, title: str) -> "Axes":
+def roofline(shapes: Rows, title: str) -> Axes:
     """Draws the rows of the query roofline_points. A roof is drawn only if the device's figure is known."""
     intensity, tflops, spread, m = (
         np.array([row[name] for row in shapes], float) for name in ("flops_per_byte", "tflops", "spread", "m")

@@ -15,6 +15,11 @@ class Partition(NamedTuple):
     def __str__(self) -> str:
         return " / ".join(part for part in self if part is not None)
 
+    @property
+    def path(self) -> str:
+        """Its place under a folder of exports/."""
+        return "/".join(slug(part) for part in self if part is not None)
+
 
 @dataclass(frozen=True)
 class PartitionScheme:

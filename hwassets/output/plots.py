@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 from hwassets.base.text import printable
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # so that annotations can name it before matplotlib is loaded
 
 Rows = Sequence[Mapping[str, Any]]
 MARKERS = "os^Dv<>P"
@@ -43,7 +44,7 @@ def plain(text: str) -> str:
     return printable(text).replace("$", r"\$").replace("_", " _", text.startswith("_"))
 
 
-def new_axes(title: str, x_label: str, y_label: str) -> "Axes":
+def new_axes(title: str, x_label: str, y_label: str) -> Axes:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7.5, 4.6), dpi=100, layout="constrained")
@@ -55,7 +56,7 @@ def new_axes(title: str, x_label: str, y_label: str) -> "Axes":
     return axes
 
 
-def make_logarithmic(axes: "Axes", *names: str) -> None:
+def make_logarithmic(axes: Axes, *names: str) -> None:
     """Gives the x or y axis a log scale with plain numbers. Call it after drawing, since the ticks suit the range."""
     from matplotlib import ticker
 
@@ -68,7 +69,7 @@ def make_logarithmic(axes: "Axes", *names: str) -> None:
         axis.set_minor_formatter(ticker.NullFormatter())
 
 
-def add_legend(axes: "Axes") -> None:
+def add_legend(axes: Axes) -> None:
     """Puts it in a box below the plot, where its markers cannot be taken for data."""
     handles, labels = axes.get_legend_handles_labels()
     if labels and (figure := axes.get_figure(root=True)):
@@ -77,13 +78,13 @@ def add_legend(axes: "Axes") -> None:
         figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_INCHES * -(-len(labels) // columns))
 
 
-def add_note(axes: "Axes", note: str) -> None:
+def add_note(axes: Axes, note: str) -> None:
     """Adds a remark under the title, such as what the error bars mean."""
     lines = filter(None, (axes.get_title("left"), plain(textwrap.fill(note, _LINE_CHARACTERS))))
     axes.set_title("\n".join(lines), loc="left", fontsize=7.5, color="0.35")
 
 
-def name_points(axes: "Axes", points: Iterable[tuple[float, float, str]], sides: Sequence[int] = (1, -1)) -> None:
+def name_points(axes: Axes, points: Iterable[tuple[float, float, str]], sides: Sequence[int] = (1, -1)) -> None:
     """Names each point beside which there is room, so give the most important first. Call it last.
 
     `sides` are those to try: 1 is the right, and -1 the left.
@@ -119,17 +120,17 @@ def name_points(axes: "Axes", points: Iterable[tuple[float, float, str]], sides:
                 label.remove()
 
 
-def save(axes: "Axes", path: Path) -> Path:
+def save(axes: Axes, path: Path) -> Path:
     """Writes the figure in the form that the path's ending names."""
     path.write_bytes(render(axes, path.suffix[1:]))
     return path
 
 
-def to_png(axes: "Axes") -> bytes:
+def to_png(axes: Axes) -> bytes:
     return render(axes, "png")
 
 
-def render(axes: "Axes", form: str, dpi: int = 100) -> bytes:
+def render(axes: Axes, form: str, dpi: int = 100) -> bytes:
     import matplotlib as mpl
 
     figure = axes.get_figure(root=True)

@@ -1,8 +1,8 @@
 """A catalog is all that a lab's domains declare, added together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 from hwassets.base.content import Content
@@ -26,20 +26,31 @@ class Feed:
 
 @dataclass(frozen=True, eq=False)  # a cache key: hashing every table and reader would be slow
 class Catalog:
-    """The readers, feeds and tables of one domain, or of several added together."""
+    """Domain says what each of these is."""
 
-    readers: tuple[Reader, ...] = ()
-    feeds: tuple[Feed, ...] = ()
-    tables: tuple[Table, ...] = ()
-    explainers: tuple[Callable[[Content], str | None], ...] = ()
-    """Each may say what a file is that no reader recognises."""
-    clutter: tuple[Callable[[Path], Iterable[Path]], ...] = ()
-    """Each lists what a tool leaves in a folder beside its results, such as plots. A search passes over it."""
-    sections: tuple[tuple[str, Any, str], ...] = ()
-    """The name, model and commented example of each section of hwassets.toml."""
-    domains: tuple[Domain, ...] = ()
+    domains: tuple[Domain, ...]
     plugins: tuple[Plugin, ...] = ()
     """Every plugin that was asked for, whether or not it loaded."""
+
+    @cached_property
+    def readers(self) -> tuple[Reader, ...]:
+        return tuple(reader for domain in self.domains for reader in domain.readers)
+
+    @cached_property
+    def feeds(self) -> tuple[Feed, ...]:
+        return tuple(feed for domain in self.domains for asset in domain.assets if (feed := asset.feed()))
+
+    @cached_property
+    def tables(self) -> tuple[Table, ...]:
+        return tuple(dict.fromkeys(table for domain in self.domains for table in domain.all_tables))
+
+    @property
+    def sections(self) -> list[tuple[str, Any, str]]:
+        return [section for domain in self.domains for section in domain.settings]
+
+    @property
+    def explainers(self) -> list[Callable[[Content], str | None]]:
+        return [explain for domain in self.domains for explain in domain.explainers]
 
     @property
     def built_in_readers(self) -> list[Reader]:
@@ -56,6 +67,3 @@ class Catalog:
     @property
     def hook_tables(self) -> list[Table]:
         return [table for hook in self.publish_hooks for table in hook.tables]
-
-    def __add__(self, other: "Catalog") -> "Catalog":
-        return Catalog(**{name: tuple(dict.fromkeys(own + vars(other)[name])) for name, own in vars(self).items()})

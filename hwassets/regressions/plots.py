@@ -4,19 +4,16 @@ import itertools
 import math
 from collections.abc import Mapping, Sequence
 from statistics import geometric_mean, median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from hwassets.output.plots import MARKERS, Rows, add_legend, add_note, make_logarithmic, new_axes, origins, plain
+from hwassets.output.plots import MARKERS, Axes, Rows, add_legend, add_note, make_logarithmic, new_axes, origins, plain
 from hwassets.output.printing import counted
 from hwassets.output.short_names import shortened
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import History, Run, Series
 from hwassets.regressions.sentences import mark, sentence, short_commit
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _LEVEL_RUNS, _WIDE_RANGE, _TICKS, _PAIRS, _NAME_CHARACTERS = 5, 8, 7, 20, 64
 _PREFIXES = ("n", "µ", "m", "", "k", "M", "G", "T")
@@ -25,7 +22,7 @@ _THOUSANDS = dict.fromkeys(("s", "J"), (-3, 0)) | dict.fromkeys(("B", "B/s", "bi
 _PARTS = ("device", "config", "subject", "metric", "origin")
 
 
-def history_plot(shown: Sequence[History], names: Mapping[str, str], finding: Finding | None = None) -> "Axes":
+def history_plot(shown: Sequence[History], names: Mapping[str, str], finding: Finding | None = None) -> Axes:
     """One series is drawn in its unit, and several against their own levels, unless one starts from 0."""
     varying = [part for part in _PARTS if len({getattr(one.series, part) for one in shown}) > 1]
     common = _label(shown[0].series, [part for part in _PARTS[:3] if part not in varying], names)
@@ -51,7 +48,7 @@ def history_plot(shown: Sequence[History], names: Mapping[str, str], finding: Fi
     return axes
 
 
-def comparison_plot(pairs: Rows, a: str, b: str, names: Mapping[str, str]) -> "Axes":
+def comparison_plot(pairs: Rows, a: str, b: str, names: Mapping[str, str]) -> Axes:
     """Takes the rows of compare/pairs.sql that have a finite ratio above 0. Different metrics get no common mean."""
     mean = f"{geometric_mean(row['b_better_by'] for row in pairs):.3g} times as good over "
     summary = mean * (len({row["metric"] for row in pairs}) == 1) + counted(len(pairs), "pair")
@@ -108,7 +105,7 @@ def _level(one: History, is_change: bool) -> float:
     return median((valid[-_LEVEL_RUNS:] if is_change else valid[:_LEVEL_RUNS]) or [math.nan])
 
 
-def _draw_series(axes: "Axes", one: History, places: Mapping[str, int], factor: float, marker: str, label: str) -> None:
+def _draw_series(axes: Axes, one: History, places: Mapping[str, int], factor: float, marker: str, label: str) -> None:
     x = np.array([places[point.run.moment] for point in one.points])
     value, low, high = factor * np.array([(p.value, p.low, p.high) for p in one.points], float).T
     errors = np.maximum([value - low, high - value], 0)
@@ -117,7 +114,7 @@ def _draw_series(axes: "Axes", one: History, places: Mapping[str, int], factor: 
     axes.plot(failed, [0.02] * len(failed), "x", color=line.get_color(), transform=axes.get_xaxis_transform())
 
 
-def _mark(axes: "Axes", marks: Sequence[tuple[int, str, str]], n_runs: int, style: str, height: float) -> None:
+def _mark(axes: Axes, marks: Sequence[tuple[int, str, str]], n_runs: int, style: str, height: float) -> None:
     """Takes each mark's place, text and colour, and leaves out a text that would touch an earlier one.
 
     A line stands between the last run before the change and the first with it.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection
 
@@ -11,7 +10,7 @@ from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.querying.named_queries import named_query
 from hwassets.lab.querying.queries import rows_of, users_query
 from hwassets.lab.querying.suggestions import suggestions
-from hwassets.output.plots import Rows, add_note, grouped, origins
+from hwassets.output.plots import Axes, Rows, add_note, grouped, origins
 from hwassets.plugins import Plot
 from hwassets.regressions.comparison import compare
 from hwassets.regressions.findings import findings
@@ -19,13 +18,10 @@ from hwassets.regressions.histories import Series, drawn_series, find_series, hi
 from hwassets.regressions.names import lab_short_names
 from hwassets.regressions.plots import comparison_plot, history_plot
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _MOST_SERIES, _RUNS_BEFORE, _MOST_RUNS, _SEARCHED = 8, 40, 10_000, 1_000
 
 
-def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -> "Axes":
+def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -> Axes:
     """`text` is a finding's id, a subject, or a part of a few subjects."""
     _require_known(given, ("device", "config", "metric"))
     found, names = findings(database), lab_short_names(database)
@@ -43,7 +39,7 @@ def history(database: DuckDBPyConnection, text: str, given: Mapping[str, str]) -
     return axes
 
 
-def comparison(database: DuckDBPyConnection, paths: LabPaths, a: str, b: str, given: Mapping[str, str]) -> "Axes":
+def comparison(database: DuckDBPyConnection, paths: LabPaths, a: str, b: str, given: Mapping[str, str]) -> Axes:
     _require_known(given, ("device", "config", "metric"))
     compare(database, paths, a, b)
     rows = rows_of(database.execute("SELECT *, coalesce(device_b, device_a) AS device FROM pairs"))
@@ -57,7 +53,7 @@ def comparison(database: DuckDBPyConnection, paths: LabPaths, a: str, b: str, gi
     return _with_caveats(axes, pairs)
 
 
-def declared(database: DuckDBPyConnection, paths: LabPaths, plot: Plot, given: Mapping[str, str]) -> "Axes":
+def declared(database: DuckDBPyConnection, paths: LabPaths, plot: Plot, given: Mapping[str, str]) -> Axes:
     with users_query(database, paths, plot.query, given) as (text, parameters):
         rows = list(rows_of(database.execute(text, parameters)))
     if not rows:
@@ -93,7 +89,7 @@ def _require_known(given: Mapping[str, str], known: Collection[str]) -> None:
         raise UsageError(f"this plot has no parameter {wrong[0]!r}; it has {', '.join(known)}")
 
 
-def _with_caveats(axes: "Axes", rows: Rows) -> "Axes":
+def _with_caveats(axes: Axes, rows: Rows) -> Axes:
     for column, heading in (("out_of_date", "Out of date"), ("caveat", "Caveat")):
         if remarks := sorted({row[column] for row in rows if row.get(column)}):
             add_note(axes, f"{heading}: {'; '.join(remarks[:3])}{' and more' * (len(remarks) > 3)}.")

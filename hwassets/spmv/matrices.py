@@ -65,7 +65,7 @@ def describe(matrix: Matrix, shared: Mapping[str, object]) -> list[Batch]:
         for block, count in enumerate(np.bincount(down * GRID + across).tolist())
         if count
     ]
-    return [(MATRICES, MATRICES.from_rows([{**row, **shared}])), (MATRIX_BLOCKS, MATRIX_BLOCKS.from_rows(blocks))]
+    return [MATRICES.batch([{**row, **shared}]), MATRIX_BLOCKS.batch(blocks)]
 
 
 @dataclass(frozen=True)

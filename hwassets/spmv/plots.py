@@ -2,12 +2,12 @@
 
 import itertools
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hwassets.output.plots import (
     MARKERS,
+    Axes,
     Rows,
     add_legend,
     add_note,
@@ -19,16 +19,13 @@ from hwassets.output.plots import (
 )
 from hwassets.spmv.matrices import GRID
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 VERSION = 2
 
 _FIGURES = {"energy": ("energy_per_spmv_mj", "mJ"), "time": ("time_per_spmv_ms", "ms")}
 _NAMED_POINTS = 24
 
 
-def sparsity(blocks: Rows, shape: tuple[int, int], title: str) -> "Axes":
+def sparsity(blocks: Rows, shape: tuple[int, int], title: str) -> Axes:
     counts = np.full([min(GRID, side) for side in shape], np.nan)
     for block in blocks:
         counts[block["block_row"], block["block_col"]] = block["stored"]
@@ -42,7 +39,7 @@ def sparsity(blocks: Rows, shape: tuple[int, int], title: str) -> "Axes":
     return axes
 
 
-def power_trace(samples: Rows, title: str) -> "Axes":
+def power_trace(samples: Rows, title: str) -> Axes:
     axes = new_axes(title, "time (s); work is shaded orange and idle blue", "power (W)")
     by_sensor = grouped(samples, "sensor")
     for sensor, rows in by_sensor.items():
@@ -68,7 +65,7 @@ def power_trace(samples: Rows, title: str) -> "Axes":
     return axes
 
 
-def against_entries(records: Rows, title: str) -> dict[str, "Axes"]:
+def against_entries(records: Rows, title: str) -> dict[str, Axes]:
     """Plots time and energy against matrix size, each if some record has it."""
     return {
         f"{name}_vs_entries": _against_entries(rows, title, name)
@@ -77,11 +74,11 @@ def against_entries(records: Rows, title: str) -> dict[str, "Axes"]:
     }
 
 
-def energy_plot(records: Rows, title: str) -> "Axes":
+def energy_plot(records: Rows, title: str) -> Axes:
     return _against_entries(records, title, "energy")
 
 
-def _against_entries(records: Rows, title: str, name: str) -> "Axes":
+def _against_entries(records: Rows, title: str, name: str) -> Axes:
     """Energies of different meter domains are different series."""
     column, unit = _FIGURES[name]
     axes = new_axes(title, "stored entries", f"{name} of one product ({unit})")

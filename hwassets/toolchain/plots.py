@@ -1,16 +1,11 @@
 """Signal to noise, layer by layer."""
 
-from typing import TYPE_CHECKING
-
-from hwassets.output.plots import Rows, add_legend, new_axes, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hwassets.output.plots import Axes, Rows, add_legend, new_axes, plain
 
 _NAMED_LAYERS = 40
 
 
-def snr_by_layer(layers: Rows, target_db: float, title: str) -> "Axes":
+def snr_by_layer(layers: Rows, target_db: float, title: str) -> Axes:
     shown = [row for row in layers if row["snr_db"] is not None]
     axes = new_axes(title, "" if len(shown) <= _NAMED_LAYERS else "layer", "SNR (dB), by ONNX Runtime's quantiser")
     axes.plot([row["snr_db"] for row in shown], "o-", markersize=4)

@@ -51,8 +51,7 @@ def image(png: bytes) -> dg.MetadataValue[Any]:
 
 
 def sources_metadata(lab: Lab, built: Materialized) -> dict[str, Any]:
-    state = lab.state()
-    sources = sorted((state.sources[key] for key in state.sources_of(built)), key=lambda source: source.ingested_at)
+    sources = lab.state().sources_read(built)
     columns = ("path", "status", "rows", "source_id")
     records = [
         dg.TableRecord(dict(zip(columns, (s.added.path, s.reading.status, s.rows, s.source_id), strict=True)))

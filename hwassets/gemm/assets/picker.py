@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hwassets.base.hashes import content_version, sha256_of
-from hwassets.base.keys import fingerprint, slug
+from hwassets.base.keys import fingerprint
 from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
 from hwassets.base.readers import Batch
@@ -62,15 +62,15 @@ class _FromSweep(ComputedAsset):
         return True
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        builds = [built for name in self.deps if (built := lab.state().current.get((name, partition)))]
-        return BuildInputs(self.name, partition, self.code_version, builds, settings=history_settings(lab))
+        builds = lab.state().current_builds(self.deps, partition)
+        return self.built_from(partition, builds=builds, settings=history_settings(lab))
 
     def sweep(self, lab: Lab, inputs: BuildInputs) -> Sweep:
         with self.warehouse(lab, inputs) as database:
             return read_sweep(database, *inputs.partition)
 
     def export_path(self, inputs: BuildInputs) -> str:
-        return "/".join((self.name, *(slug(name or "") for name in inputs.partition)))
+        return f"{self.name}/{inputs.partition.path}"
 
 
 class _Trained(_FromSweep):
@@ -167,4 +167,4 @@ def _weights_file(lab: Lab) -> Path | None:
 
 
 def _batch(table: Table, rows: Iterable[Mapping[str, object]], inputs: BuildInputs, **shared: object) -> Batch:
-    return table, table.from_rows({**inputs.partition._asdict(), **shared, **row} for row in rows)
+    return table.batch({**inputs.partition._asdict(), **shared, **row} for row in rows)

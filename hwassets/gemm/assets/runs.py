@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hwassets.base.keys import fingerprint, slug
+from hwassets.base.keys import fingerprint
 from hwassets.gemm import training_set
 from hwassets.gemm.roofline import roofline
 from hwassets.gemm.tables import GEMM_RUNS
@@ -64,16 +64,10 @@ class GemmTrainingSet(ComputedAsset):
         return self._runs.partitions(lab)
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        runs, device = lab.state().current.get((GemmRuns.name, partition)), device_of(lab, partition)
+        device = device_of(lab, partition)
         facts = training_set.hardware_columns(device) | ({"arch": device["arch"]} if device.get("arch") else {})
-        return BuildInputs(
-            self.name,
-            partition,
-            self.code_version,
-            builds=[runs] if runs else [],
-            settings={name: str(value) for name, value in facts.items()} | history_settings(lab),
-            libraries=library_versions("duckdb", "pyarrow"),
-        )
+        runs, libraries = lab.state().current_builds(self.deps, partition), library_versions("duckdb", "pyarrow")
+        return self.built_from(partition, builds=runs, settings=facts | history_settings(lab), libraries=libraries)
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         partition, path = inputs.partition, folder / "training_set.parquet"
@@ -82,10 +76,8 @@ class GemmTrainingSet(ComputedAsset):
             written = training_set.write_training_set(results, device_of(lab, partition), path)
         if not written.rows:
             return Built(0, note=written.note)
-        export = f"{self.name}/{slug(partition.device or '')}/{slug(partition.config or '')}.parquet"
-        return Built(
-            written.rows, artifacts={"training_set": path}, exports={export: "training_set"}, note=written.note
-        )
+        exports = {f"{self.name}/{partition.path}.parquet": "training_set"}
+        return Built(written.rows, artifacts={"training_set": path}, exports=exports, note=written.note)
 
     def details(self, lab: Lab, built: Materialized) -> Details:
         with pq.ParquetFile(lab.store.path(built.artifacts["training_set"])) as file:

@@ -107,7 +107,7 @@ def _recognise(content: Content) -> bool:
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
-    yield DEVICE_PROFILES, DEVICE_PROFILES.from_rows(gpu_profiles(content, notes))
+    yield DEVICE_PROFILES.batch(gpu_profiles(content, notes))
 
 
 ROCMINFO = Reader("rocminfo", 2, (DEVICE_PROFILES,), _recognise, _read)

@@ -1,9 +1,10 @@
 """Assets that are computed or measured from other assets and from settings."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -39,7 +40,11 @@ class ComputedAsset(Asset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         """Says what the partition's result depends on. It is built again when any of that changes."""
         used = [built for built in self._builds_of_deps(lab) if covers(*partition, built.partition)]
-        return BuildInputs(self.name, partition, self.code_version, used)
+        return self.built_from(partition, builds=used)
+
+    def built_from(self, partition: Partition, settings: Mapping[str, Any] | None = None, **more: Any) -> BuildInputs:
+        """Takes the other fields of BuildInputs by name, and turns each setting into text."""
+        return BuildInputs(self.name, partition, self.code_version, settings=builds.as_text(settings or {}), **more)
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         return (self.build_inputs(lab, partition) for partition in partitions)

@@ -104,7 +104,7 @@ class Staleness:
 def sources_of_partition(lab: Lab, asset: str, partition: Partition) -> list[Source]:
     state = lab.state()
     built = state.current.get((asset, partition))
-    return [state.sources[key] for key in sorted(state.sources_of(built))] if built else []
+    return state.sources_read(built) if built else []
 
 
 def lacks_current_rows(lab: Lab, source: Source) -> bool:

@@ -24,7 +24,7 @@ def built_in_catalog() -> Catalog:
     """A domain with a publish hook serves all the others, so its checks and settings are listed first."""
     domains = [load_domain(module) for module in built_in_modules("domain")]
     domains.sort(key=lambda domain: (domain.publish_hook is None, -domain.reader_priority))
-    return sum(map(_catalog_of, domains), Catalog())
+    return Catalog(tuple(domains))
 
 
 def load_catalog(paths: LabPaths) -> Catalog:
@@ -71,31 +71,15 @@ def _intake_folder(file: Path, paths: LabPaths, settings: Settings) -> Path | No
 
 @lru_cache(maxsize=8)
 def _with_plugins(plugins: tuple[Plugin, ...]) -> Catalog:
-    catalog, loaded = built_in_catalog(), dict[Domain, Domain]()
+    domains, outcomes = built_in_catalog().domains, list[Plugin]()
+    loaded: dict[Domain | None, Domain | None] = {None: None}
     for plugin in plugins:
-        if plugin.domain is None:
-            catalog += Catalog(plugins=(plugin,))
-        elif plugin.domain in loaded:  # it is installed, and named too
-            catalog += Catalog(plugins=(replace(plugin, domain=loaded[plugin.domain]),))
-        else:
-            try:
+        try:
+            if plugin.domain and plugin.domain not in loaded:  # one that is installed may be named too
                 domain = guarded(plugin.domain, plugin.name)
-                own = _catalog_of(domain)
-                check_plugin(domain, own, catalog)
-                catalog += own + Catalog(plugins=(replace(plugin, domain=domain),))
-                loaded[plugin.domain] = domain
-            except Exception as error:
-                catalog += Catalog(plugins=(replace(plugin, domain=None, error=cause_of(error)),))
-    return catalog
-
-
-def _catalog_of(domain: Domain) -> Catalog:
-    return Catalog(
-        readers=tuple(domain.readers),
-        feeds=tuple(feed for asset in domain.assets if (feed := asset.feed())),
-        tables=domain.all_tables,
-        explainers=tuple(domain.explainers),
-        clutter=tuple(domain.clutter),
-        sections=tuple(domain.settings),
-        domains=(domain,),
-    )
+                check_plugin(domain, Catalog(domains, tuple(outcomes)))
+                domains, loaded[plugin.domain] = (*domains, domain), domain
+            outcomes.append(replace(plugin, domain=loaded[plugin.domain]))
+        except Exception as error:
+            outcomes.append(replace(plugin, domain=None, error=cause_of(error)))
+    return Catalog(domains, tuple(outcomes))

@@ -27,21 +27,21 @@ _FILLED_BY_THE_LAB = {
 }
 
 
-def check_plugin(domain: Domain, own: Catalog, others: Catalog) -> None:
-    """Raises HwassetsError with the first rule that the domain breaks. `own` is its catalog alone."""
-    known = all_tables(others)
-    new_tables = [table for table in own.tables if table not in known]
+def check_plugin(domain: Domain, others: Catalog) -> None:
+    """Raises HwassetsError with the first rule that the domain breaks."""
+    known, together = all_tables(others), Catalog((*others.domains, domain), others.plugins)
+    new_tables = [table for table in domain.all_tables if table not in known]
     relations = [table.name for table in known] + [file.name for file in sql_files("marts", others)]
     assets = [name for other in others.domains for name in _asset_names(other)]
     _require_new("domain", [domain.name], [other.name for other in others.domains])
     _require_new("reader", [reader.kind for reader in domain.readers], [reader.kind for reader in others.readers])
     _require_new("table", [table.name for table in new_tables], relations)
     _check_sql(domain, others, [*relations, *assets, *LAB_ASSETS, *(table.name for table in new_tables)])
-    marts = [file.name for file in sql_files("marts", others + own)]
+    marts = [file.name for file in sql_files("marts", together)]
     _require_new("asset", _asset_names(domain), [*assets, *marts, *LAB_ASSETS])
     sections = [*Settings.model_fields, *(name for name, _, _ in others.sections)]
-    _require_new("section of settings", [name for name, _, _ in own.sections], sections)
-    for _, model, _ in own.sections:
+    _require_new("section of settings", [name for name, _, _ in domain.settings], sections)
+    for _, model, _ in domain.settings:
         model()  # every key needs a default
     if domain.device_profiles or domain.publish_hook:
         raise HwassetsError("only a built-in domain can have device_profiles or a publish_hook")
@@ -50,7 +50,7 @@ def check_plugin(domain: Domain, own: Catalog, others: Catalog) -> None:
     for reader in domain.readers:
         _require_type(f"the version of its reader {reader.kind}", reader.version, int)
         _require_columns(reader.tables, ["source_id"], f"the reader {reader.kind} writes it")
-    _check_assets(domain, others + own)
+    _check_assets(domain, together)
     _check_jobs(domain, others)
 
 

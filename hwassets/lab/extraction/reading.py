@@ -147,4 +147,4 @@ def _with_problems(batches: Iterator[Batch], notes: Notes) -> Iterator[Batch]:
             notes.warn("it dates results in the future; they get the file's time instead")
         yield table, batch
     if notes.problems:
-        yield SOURCE_PROBLEMS, SOURCE_PROBLEMS.from_rows(map(vars, notes.problems))
+        yield SOURCE_PROBLEMS.batch(map(vars, notes.problems))

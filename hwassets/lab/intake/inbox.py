@@ -247,7 +247,8 @@ class Finder:
         try:
             children = sorted(folder.iterdir(), key=lambda child: child.name)
             bundles = [bundle for bundle in self._bundles(folder) if not taken.issuperset(bundle.members)]
-            taken = taken.union(*(find(folder) for find in self._lab.catalog.clutter), *(b.members for b in bundles))
+            clutter = [find(folder) for domain in self._lab.catalog.domains for find in domain.clutter]
+            taken = taken.union(*clutter, *(b.members for b in bundles))
         except OSError:
             yield self._candidate(folder, (), named)  # refused, with the cause
             return

@@ -25,8 +25,9 @@ def above(state: State, item: Source | Materialized) -> list[Node]:
     if isinstance(item, Source):
         return [Node(other) for other in state.sources.values() if item.source_id in other.grew_into]
     inputs = [state.materializations[key] for key in item.inputs]
-    sources = sorted((state.sources[key] for key in state.sources_of(item)), key=lambda source: source.ingested_at)
-    return [Node(built, above(state, built)) for built in inputs] + [Node(source) for source in sources]
+    return [Node(built, above(state, built)) for built in inputs] + [
+        Node(source) for source in state.sources_read(item)
+    ]
 
 
 def files_behind(state: State, built: Materialized) -> set[str]:

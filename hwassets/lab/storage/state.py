@@ -4,6 +4,7 @@ A source is *live* if its rows belong in the warehouse: it was neither refused n
 replaced it. A build is live if it is its partition's current one, or a measurement, and was not forgotten.
 """
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -205,6 +206,14 @@ class State:
 
     def partitions(self, asset: str) -> dict[Partition, Materialized]:
         return {partition: built for (name, partition), built in self.current.items() if name == asset}
+
+    def current_builds(self, assets: Iterable[str], partition: Partition) -> list[Materialized]:
+        """Returns the partition's build in each of the assets that has one."""
+        return [self.current[asset, partition] for asset in assets if (asset, partition) in self.current]
+
+    def sources_read(self, built: Materialized) -> list[Source]:
+        """Returns the sources of `sources_of`, in the order of their ingest."""
+        return sorted((self.sources[key] for key in sorted(self.sources_of(built))), key=lambda one: one.ingested_at)
 
     def sources_of(self, built: Materialized) -> set[str]:
         """Returns the ids of all the sources that a build read itself."""

@@ -1,7 +1,7 @@
 """Offers MLPF's checkpoints to the models domain, which exports and validates them."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hwassets.base.origins import derived_origin
 from hwassets.lab.building.builds import BuildInputs
@@ -17,9 +17,7 @@ from hwassets.models.assets.families import Family, Model, required_build
 from hwassets.models.plots.config_plots import distribution_plot
 from hwassets.models.subject import Factory
 from hwassets.models.validation.validation import Validation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hwassets.output.plots import Axes
 
 
 class Mlpf(Family):
@@ -56,7 +54,7 @@ class Mlpf(Family):
             {key: stated.get(key) for key in ("train_loss", "valid_loss")},
         )
 
-    def plots(self, validation: Validation, rows: list[dict[str, Any]], title: str) -> dict[str, "Axes"]:
+    def plots(self, validation: Validation, rows: list[dict[str, Any]], title: str) -> dict[str, Axes]:
         jets = distribution_plot(validation, rows, jet_pts, title, "jet pt (anti-kt, R = 0.4)")
         return {"jet_pt_distribution": jets} if jets else {}
 

@@ -32,7 +32,7 @@ from hwassets.mlpf.readers.experiments import architecture_of
 from hwassets.mlpf.readers.histories import step_rows
 from hwassets.mlpf.settings import DataPlan, MlpfSettings, for_detector
 from hwassets.mlpf.tables import MLPF_EVENTS
-from hwassets.models.assets.families import BY_CONFIG, current_builds, required_build
+from hwassets.models.assets.families import BY_CONFIG, required_build
 from hwassets.models.plots.config_plots import loss_plot
 from hwassets.models.readers.checkpoints import checkpoint_rows
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS, TRAINING_HISTORY
@@ -78,14 +78,12 @@ class MlpfEvents(MlpfAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         plan = self._plan(lab, partition)
-        settings = {name: str(value) for name, value in asdict(plan).items()} if plan else {}
+        settings = asdict(plan) if plan else {}
         if plan and plan.dataset:
             # Hashing a whole data set would take hours. A touched file is read again, and the same events end there.
             files = dataset_files(lab.paths.root / expand(plan.dataset))
             settings["dataset files"] = fingerprint([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
-        return BuildInputs(
-            self.name, partition, self.code_version, settings=settings, libraries=library_versions("numpy")
-        )
+        return self.built_from(partition, settings=settings, libraries=library_versions("numpy"))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         plan = self._plan(lab, inputs.partition)
@@ -122,17 +120,15 @@ class MlpfCheckpoint(MlpfAsset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         config = config_of(lab, partition)
         if config is None:
-            return BuildInputs(self.name, partition, self.code_version)
+            return self.built_from(partition)
         if imported := config.imported:
             chosen = {"checkpoint": imported.row["name"], "origin": imported.origin}
-            return BuildInputs(
-                self.name, partition, self.code_version, sources=[imported.source.source_id], settings=chosen
-            )
+            return self.built_from(partition, sources=[imported.source.source_id], settings=chosen)
         plan = lab.settings().section(MlpfSettings).plan(partition.config or "", self.overrides)
         model = plan.architecture.to_hyperparameters()["model"]
-        settings = {name: str(value) for name, value in (asdict(plan.training) | model[model["type"]]).items()}
-        events = current_builds(lab, partition.config, self.deps)
-        return BuildInputs(self.name, partition, self.code_version, events, (), settings, library_versions("torch"))
+        settings = asdict(plan.training) | model[model["type"]]
+        events = lab.state().current_builds(self.deps, partition)
+        return self.built_from(partition, builds=events, settings=settings, libraries=library_versions("torch"))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         config = config_of(lab, inputs.partition)
@@ -154,14 +150,10 @@ class MlpfCheckpoint(MlpfAsset):
 
     def _train(self, lab: Lab, inputs: BuildInputs, work: Path, folder: Path) -> Built:
         name, events = inputs.partition.config or "", required_build(inputs.builds, MlpfEvents.name)
-        plan, about = (
-            lab.settings().section(MlpfSettings).plan(name, self.overrides),
-            rows_of(lab, events, MLPF_EVENTS)[0],
-        )
-        shape, origin = (
-            for_detector(plan.architecture, about["detector"]),
-            derived_origin("measured", about["origin"]),
-        )
+        plan = lab.settings().section(MlpfSettings).plan(name, self.overrides)
+        about = rows_of(lab, events, MLPF_EVENTS)[0]
+        shape = for_detector(plan.architecture, about["detector"])
+        origin = derived_origin("measured", about["origin"])
         arguments = (shape, plan.training, lab.store.verified(events.artifacts["events"]), work)
         launch = Launch(environment={"GOMP_SPINCOUNT": "2000"})  # on a busy host, spinning threads slow it tenfold
         for history in run_child("hwassets.mlpf.training:train", arguments, None, launch):
@@ -182,7 +174,7 @@ class MlpfCheckpoint(MlpfAsset):
         exports = {f"experiments/training_{slug(name)}/{key}": key for key in files}
         files["loss"] = save(loss_plot(losses, f"{name} ({origin})"), folder / "loss.png")
         tables = zip(self.tables, (checkpoints, tensors, losses), strict=True)
-        return Built(len(checkpoints), [(table, table.from_rows(rows)) for table, rows in tables], files, exports)
+        return Built(len(checkpoints), [table.batch(rows) for table, rows in tables], files, exports)
 
 
 def _require_known_dataset(lab: Lab, dataset: str) -> None:

@@ -93,15 +93,15 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
             notes.problem(None, f"{name}: {error}")
         else:
             exportable = obstacle is None and row["architecture"] == "MLPF v3"
-            yield CHECKPOINTS, CHECKPOINTS.from_rows([row | {"exportable": exportable, "note": obstacle}])
-            yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
+            yield CHECKPOINTS.batch([row | {"exportable": exportable, "note": obstacle}])
+            yield CHECKPOINT_TENSORS.batch(tensors)
     history = []
     for path in sorted(folder.glob("history/*.json")):
         try:
             history += histories.file_rows(Content(path), **shared)
         except Refusal as error:
             notes.problem(None, f"history/{path.name}: {error}")
-    yield TRAINING_HISTORY, TRAINING_HISTORY.from_rows(history)
+    yield TRAINING_HISTORY.batch(history)
 
 
 EXPERIMENT = Reader(

@@ -50,7 +50,7 @@ def _recognise(content: Content) -> bool:
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     folders = [part for part in PurePath(content.name).parts[:-1] if part not in ("history", "logs", "/")]
-    yield TRAINING_HISTORY, TRAINING_HISTORY.from_rows(file_rows(content, config=folders[-1] if folders else "history"))
+    yield TRAINING_HISTORY.batch(file_rows(content, config=folders[-1] if folders else "history"))
 
 
 HISTORY = Reader("mlpf_history", 2, (TRAINING_HISTORY,), _recognise, _read)

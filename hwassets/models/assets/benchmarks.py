@@ -61,14 +61,8 @@ class OnnxBenchmarks(ModelMeasurement):
             if len(shown := [row for row in rows if row.get(column) is not None]) > 1:
                 axes = by_size(shown, column, label, f"{work.partition} ({rows[0]['origin']})")
                 plots[name] = save(axes, work.folder / f"{name}.png")
-        table = ONNX_BENCHMARKS.from_rows(row | shared for row in rows)
-        return Built(
-            len(rows),
-            [(ONNX_BENCHMARKS, table)],
-            plots,
-            note=note_on(rows, *_unused_names(work, rows)),
-            caveat=caveat_on(rows),
-        )
+        tables = [ONNX_BENCHMARKS.batch(row | shared for row in rows)]
+        return Built(len(rows), tables, plots, note=note_on(rows, *_unused_names(work, rows)), caveat=caveat_on(rows))
 
 
 def _unknown_inputs(lab: Lab) -> Iterator[str]:

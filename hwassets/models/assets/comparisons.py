@@ -45,7 +45,7 @@ class OnnxComparisons(ModelMeasurement):
         ]
         shared = {"reference": reference.name, "reference_source_id": reference.source.source_id}
         tables = [
-            (ONNX_COMPARISONS, ONNX_COMPARISONS.from_rows({"passed": False} | row | shared for row in rows)),
-            (ONNX_COMPARISON_OUTPUTS, ONNX_COMPARISON_OUTPUTS.from_rows(outputs)),
+            ONNX_COMPARISONS.batch({"passed": False} | row | shared for row in rows),
+            ONNX_COMPARISON_OUTPUTS.batch(outputs),
         ]
         return Built(len(rows), tables, note=note, caveat=caveat_on(rows))

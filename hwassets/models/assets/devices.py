@@ -1,14 +1,21 @@
 """The devices that models are measured on, and how each runs on this host."""
 
+from collections.abc import Iterable
+
 from hwassets.base.errors import Unavailable
 from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import Partition
 from hwassets.models.running.runtimes import Setup, setup_on
 from hwassets.models.settings import ModelsSettings, listed
 
 
 def measured_devices(lab: Lab) -> list[str]:
     return lab.settings().section(ModelsSettings).devices
+
+
+def on_each_device(lab: Lab, configs: Iterable[str]) -> list[Partition]:
+    return [Partition(device, config) for config in configs for device in measured_devices(lab)]
 
 
 def setup_of(lab: Lab, device: str | None) -> tuple[Setup, str]:

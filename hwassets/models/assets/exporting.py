@@ -16,6 +16,7 @@ from hwassets.models.settings import ModelsSettings
 from hwassets.models.tables import ONNX_MODELS, ONNX_OPERATORS
 from hwassets.plugins.catalog import Catalog
 
+_EXPORT = "hwassets.models.validation.export:export"
 _EXPORT_VERSION = 3
 
 
@@ -41,25 +42,18 @@ class OnnxExport(ComputedAsset):
         settings, builds = {"exporter": str(models.factories.get(config, models).exporter or models.exporter)}, []
         if family := families.family_of(lab, partition):
             settings |= family.model_settings(lab, config)
-            builds = families.current_builds(lab, config, family.weight_assets)
-        return BuildInputs(
-            self.name, partition, self.code_version, builds, (), settings, library_versions("onnx", "torch")
-        )
+            builds = lab.state().current_builds(family.weight_assets, partition)
+        return self.built_from(partition, builds=builds, settings=settings, libraries=library_versions("onnx", "torch"))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         name = inputs.partition.config or ""
         model = families.required_family(lab, inputs.partition).model(lab, inputs)
-        factory = model.factory
         limit = 5 * lab.settings().section(ModelsSettings).time_limit_s
         exporter = inputs.settings["exporter"]
         files, notes = {}, []
         tables: list[Batch] = []
-        for variant, described, fault in run_child(
-            "hwassets.models.validation.export:export",
-            (factory, folder, exporter),
-            limit,
-            Launch(folder=factory.folder),
-        ):
+        arguments, launch = (model.factory, folder, exporter), Launch(folder=model.factory.folder)
+        for variant, described, fault in run_child(_EXPORT, arguments, limit, launch):
             if fault:
                 notes.append(f"{variant.name}: {fault}")
                 continue

@@ -5,10 +5,10 @@ The user's factories are one family. A domain that trains models adds another: `
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.release import built_in_modules
@@ -18,9 +18,7 @@ from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage.entries import Materialized
 from hwassets.models.subject import Factory
 from hwassets.models.validation.validation import Validation
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hwassets.output.plots import Axes
 
 BY_CONFIG = PartitionScheme("models", ("config",))
 BY_DEVICE = PartitionScheme("models", ("device",))
@@ -60,7 +58,7 @@ class Family(ABC):
     def model(self, lab: Lab, inputs: BuildInputs) -> Model:
         """Returns the model for an export or a validation that has these inputs."""
 
-    def plots(self, validation: Validation, rows: list[dict[str, Any]], title: str) -> dict[str, "Axes"]:
+    def plots(self, validation: Validation, rows: list[dict[str, Any]], title: str) -> dict[str, Axes]:
         """Returns its own plots of a validation, by name."""
         return {}
 
@@ -86,11 +84,6 @@ def required_family(lab: Lab, partition: Partition) -> Family:
     if family := family_of(lab, partition):
         return family
     raise Unavailable("hwassets.toml and the imported experiments have no such config")
-
-
-def current_builds(lab: Lab, config: str | None, assets: Iterable[str]) -> list[Materialized]:
-    """Returns the current builds of this config, for those of the assets that have one."""
-    return [built for asset in assets if (built := lab.state().current.get((asset, Partition(None, config))))]
 
 
 def required_build(builds: Sequence[Materialized], asset: str) -> Materialized:

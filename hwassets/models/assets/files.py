@@ -27,10 +27,8 @@ class Checkpoints(ImportedAsset):
     inputs = "checkpoint_files"
 
     def details(self, lab: Lab, built: Materialized) -> Details:
-        state = lab.state()
-        history = [
-            row for key in state.sources_of(built) for row in rows_of(lab, state.sources[key].reading, TRAINING_HISTORY)
-        ]
+        sources = lab.state().sources_read(built)
+        history = [row for source in sources for row in rows_of(lab, source.reading, TRAINING_HISTORY)]
         return {"loss": Png(to_png(loss_plot(history, f"{built.partition} (imported)")))} if history else {}
 
 

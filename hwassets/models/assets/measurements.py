@@ -69,8 +69,7 @@ class ModelMeasurement(BulkComputedAsset):
         return {}
 
     def partitions(self, lab: Lab) -> list[Partition]:
-        names = self.subjects(onnx_models(lab))
-        return [Partition(device, name) for name in names for device in devices.measured_devices(lab)]
+        return devices.on_each_device(lab, self.subjects(onnx_models(lab)))
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         subjects, stated = self.subjects(onnx_models(lab)), lab.settings().section(ModelsSettings)
@@ -85,9 +84,7 @@ class ModelMeasurement(BulkComputedAsset):
                 settings["inputs"] = ", ".join(f"{path.name} {content_version(path)}" for path in sweep.files)
                 settings |= {"reference": models[1].name} if models[1:] else {}
             sources = list(dict.fromkeys(one.source.source_id for one in models))
-            yield BuildInputs(
-                self.name, partition, self.code_version, (), sources, settings, library_versions(*RUNTIMES)
-            )
+            yield self.built_from(partition, sources=sources, settings=settings, libraries=library_versions(*RUNTIMES))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         devices.setup_of(lab, inputs.partition.device)  # an absent device is told before any file is hashed

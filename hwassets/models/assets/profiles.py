@@ -31,10 +31,4 @@ class OnnxProfile(ModelMeasurement):
             largest = max(profiled, key=lambda point: point["run_ms"])
             title = f"{work.partition}, {shapes_text(largest)} ({largest['origin']})"
             plots["time_by_operator"] = save(by_operator(largest, title), work.folder / "operators.png")
-        return Built(
-            len(rows),
-            [(ONNX_PROFILE, ONNX_PROFILE.from_rows(rows))],
-            plots,
-            note=note_on(points),
-            caveat=caveat_on(points),
-        )
+        return Built(len(rows), [ONNX_PROFILE.batch(rows)], plots, note=note_on(points), caveat=caveat_on(points))

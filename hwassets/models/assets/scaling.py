@@ -26,27 +26,18 @@ class RuntimeScaling(DeviceSummary):
     )
 
     def partitions(self, lab: Lab) -> list[Partition]:
-        return list(
-            dict.fromkeys(
-                [Partition(device, None) for device in devices.measured_devices(lab)] + self.default_partitions(lab)
-            )
-        )
+        measured = [Partition(device, None) for device in devices.measured_devices(lab)]
+        return list(dict.fromkeys(measured + self.default_partitions(lab)))
 
     def is_idle(self, lab: Lab) -> bool:
         return not self.default_partitions(lab) and not families.default_configs(lab)
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         device, (events, parity) = inputs.partition.device or "", self.rows(lab, inputs, "onnx_latest", "onnx_parity")
-        libraries = {
-            name: v
-            for built in inputs.builds
-            if not built.is_imported
-            for name, v in built.libraries.items()
-            if v[0].isdigit()
-        }
-        footer = "; ".join(
-            [*sorted({row["hardware"] for row in events} - {None}), *(f"{name} {v}" for name, v in libraries.items())]
-        )
+        measured = [built for built in inputs.builds if not built.is_imported]
+        libraries = {name: version for built in measured for name, version in built.libraries.items()}
+        installed = [f"{name} {version}" for name, version in libraries.items() if version[0].isdigit()]
+        footer = "; ".join([*sorted({row["hardware"] for row in events} - {None}), *installed])
         files = {}
         for name, axes in device_plots.device_plots(events, parity, f"{device} ({origins(events)})", footer):
             files[name] = save(axes, folder / f"{name}.png")

@@ -50,16 +50,10 @@ class OnnxValidation(ComputedAsset):
         self.deps = (OnnxExport.name, *of_families)
 
     def partitions(self, lab: Lab) -> list[Partition]:
-        return [
-            Partition(device, name) for name in families.all_configs(lab) for device in devices.measured_devices(lab)
-        ]
+        return devices.on_each_device(lab, families.all_configs(lab))
 
     def default_partitions(self, lab: Lab) -> list[Partition]:
-        return [
-            Partition(device, name)
-            for name in families.default_configs(lab)
-            for device in devices.measured_devices(lab)
-        ]
+        return devices.on_each_device(lab, families.default_configs(lab))
 
     def about_host(self, lab: Lab) -> list[str]:
         return devices.missing_devices(lab) if families.default_configs(lab) or onnx_models(lab) else []
@@ -67,14 +61,14 @@ class OnnxValidation(ComputedAsset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         config, assets = partition.config or "", [OnnxExport.name]
         settings = devices.device_settings(lab, partition.device)
-        settings |= {name: str(value) for name, value in vars(_criteria(lab, partition)).items()}
+        settings |= vars(_criteria(lab, partition))
         if family := families.family_of(lab, partition):
             assets += [*family.weight_assets, *family.event_assets]
             settings |= family.model_settings(lab, config)
             settings |= family.event_settings(lab, partition, settings["runs_on"], self.overrides.get("events"))
-        inputs = families.current_builds(lab, config, assets)
-        return BuildInputs(
-            self.name, partition, self.code_version, inputs, (), settings, library_versions("torch", *RUNTIMES)
+        inputs = lab.state().current_builds(assets, Partition(None, config))
+        return self.built_from(
+            partition, builds=inputs, settings=settings, libraries=library_versions("torch", *RUNTIMES)
         )
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
@@ -99,9 +93,9 @@ class OnnxValidation(ComputedAsset):
         system["onnxruntime_version"] = installed_version(inputs.libraries)
         artifacts["summary.json"] = folder / "summary.json"
         artifacts["summary.json"].write_text(json.dumps(to_summary(rows, system), indent=1))
-        where = f"onnx_validation/{slug(partition.device or '')}/{slug(partition.config or '')}"
+        where = f"onnx_validation/{partition.path}"
         exports = {f"{where}/{path.name}": name for name, path in artifacts.items()}
-        return Built(len(rows), [(ONNX_VALIDATION, ONNX_VALIDATION.from_rows(rows))], artifacts, exports)
+        return Built(len(rows), [ONNX_VALIDATION.batch(rows)], artifacts, exports)
 
 
 def _require_same_model(lab: Lab, family: families.Family, inputs: BuildInputs, exported: Materialized) -> None:

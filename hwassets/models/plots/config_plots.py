@@ -1,24 +1,21 @@
 """The plots of one training run, and of one validation, under upstream's names."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hwassets.models.running.variants import BASELINE
 from hwassets.models.validation.validation import Validation
-from hwassets.output.plots import Rows, add_legend, grouped, new_axes, plain
+from hwassets.output.plots import Axes, Rows, add_legend, grouped, new_axes, plain
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Plots = Iterator[tuple[str, "Axes"]]
+Plots = Iterator[tuple[str, Axes]]
 Observable = Callable[[Mapping[str, Any], Mapping[str, Any]], Sequence[float]]
 
 _ERROR_BINS = np.logspace(-9, 1, 41)
 
 
-def loss_plot(history: Rows, title: str) -> "Axes":
+def loss_plot(history: Rows, title: str) -> Axes:
     totals = [row for row in history if row["metric"] in ("Total", "loss") and row["value"] is not None]
     clock = "step" if any(row.get("step") is not None for row in totals) else "epoch"
     axes = new_axes(title, clock, "loss")
@@ -69,7 +66,7 @@ def output_plots(validation: Validation, rows: Rows, title: str) -> Plots:
         yield f"comp_abs_{name}", axes
 
 
-def distribution_plot(validation: Validation, rows: Rows, observe: Observable, title: str, label: str) -> "Axes | None":
+def distribution_plot(validation: Validation, rows: Rows, observe: Observable, title: str, label: str) -> Axes | None:
     """A quantity derived from the outputs, by variant and as a ratio to the baseline, on the events that all ran."""
     ran = {
         v: {row["event"] for row in found}
@@ -96,7 +93,7 @@ def distribution_plot(validation: Validation, rows: Rows, observe: Observable, t
     return axes
 
 
-def _ranking(title: str, label: str, values: Mapping[str, Sequence[float]]) -> "Axes":
+def _ranking(title: str, label: str, values: Mapping[str, Sequence[float]]) -> Axes:
     means = dict(sorted(((plain(v), float(np.mean(found))) for v, found in values.items()), key=lambda item: -item[1]))
     axes = new_axes(title, label, "")
     axes.barh(list(means), list(means.values()), height=0.6)

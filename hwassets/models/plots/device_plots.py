@@ -2,15 +2,12 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hwassets.models.plots.config_plots import Plots
-from hwassets.output.plots import MARKERS, Rows, add_legend, add_note, grouped, new_axes, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hwassets.output.plots import MARKERS, Axes, Rows, add_legend, add_note, grouped, new_axes, plain
 
 VERSION = 2
 
@@ -57,7 +54,7 @@ def _scalings(events: Rows, parity: Rows, title: str) -> Plots:
                 yield f"{name}_log", _scaling(events, parity, title, column, log=True)
 
 
-def _scaling(events: Rows, parity: Rows, title: str, column: str, log: bool) -> "Axes":
+def _scaling(events: Rows, parity: Rows, title: str, column: str, log: bool) -> Axes:
     axes = new_axes(title, "event size", _LABELS[column])
     shown = [row for row in events if row[column] or row["status"] == "oom"]
     markers = dict(zip(grouped(shown, "config"), itertools.cycle(MARKERS)))

@@ -3,21 +3,18 @@
 import itertools
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from hwassets.base.errors import UsageError
-from hwassets.output.plots import MARKERS, Rows, add_legend, add_note, grouped, name_points, new_axes, plain
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from hwassets.output.plots import MARKERS, Axes, Rows, add_legend, add_note, grouped, name_points, new_axes, plain
 
 _OPERATORS = 12
 _SCALING_COLUMNS = ("size", "ms", "low_ms", "high_ms")
 
 
-def by_size(rows: Rows, column: str, label: str, title: str) -> "Axes":
+def by_size(rows: Rows, column: str, label: str, title: str) -> Axes:
     """Plots a figure against the axis that has the most sizes, with a line for each choice of the others."""
     points = [row["axes"] | {"threads": str(row["threads"])} for row in rows]
     counts = {name: len({point[name] for point in points}) for name in points[0]}
@@ -35,7 +32,7 @@ def by_size(rows: Rows, column: str, label: str, title: str) -> "Axes":
     return axes
 
 
-def scaling_plot(points: Rows, title: str) -> "Axes":
+def scaling_plot(points: Rows, title: str) -> Axes:
     """Draws the rows of the query model_scaling."""
     if len(by_axis := grouped(points, "axis")) > 1:
         kinds = (f"{axis} ({', '.join(grouped(rows, 'model'))})" for axis, rows in by_axis.items())
@@ -66,7 +63,7 @@ def scaling_plot(points: Rows, title: str) -> "Axes":
     return axes
 
 
-def by_operator(point: Mapping[str, Any], title: str) -> "Axes":
+def by_operator(point: Mapping[str, Any], title: str) -> Axes:
     times = Counter[str]()
     for node in point["nodes"]:
         times[f"{node['op_type']} ({node['provider'].removesuffix('ExecutionProvider')})"] += node["time_ms"]

@@ -100,8 +100,8 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         row["note"],
     ]
     row |= {"exportable": False, "note": joined_notes(*remarks)}
-    yield CHECKPOINTS, CHECKPOINTS.from_rows([row])
-    yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
+    yield CHECKPOINTS.batch([row])
+    yield CHECKPOINT_TENSORS.batch(tensors)
 
 
 CHECKPOINT = Reader(

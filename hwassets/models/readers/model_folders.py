@@ -67,8 +67,8 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
                 config = hugging_face.model_config(folder / file.parent)
                 row, tensors = state_dict_rows(_joined(folder, parts), name, {"config": model}, config)
                 row |= {"exportable": False, "n_files": len(parts), "note": joined_notes(found.note, row["note"])}
-                yield CHECKPOINTS, CHECKPOINTS.from_rows([row | shared])
-                yield CHECKPOINT_TENSORS, CHECKPOINT_TENSORS.from_rows(tensors)
+                yield CHECKPOINTS.batch([row | shared])
+                yield CHECKPOINT_TENSORS.batch(tensors)
         except Refusal as error:
             if is_host_fault(error):
                 raise

@@ -39,11 +39,8 @@ def model_batches(found: Described, shared: Mapping[str, object], own: Mapping[s
     """`shared` has columns of both tables, and `own` those of the model's alone."""
     row, operators = found
     return [
-        (ONNX_MODELS, ONNX_MODELS.from_rows([{**row, **shared, **own}])),
-        (
-            ONNX_OPERATORS,
-            ONNX_OPERATORS.from_rows({"origin": row.get("origin"), **operator, **shared} for operator in operators),
-        ),
+        ONNX_MODELS.batch([{**row, **shared, **own}]),
+        ONNX_OPERATORS.batch({"origin": row.get("origin"), **operator, **shared} for operator in operators),
     ]
 
 

@@ -98,7 +98,7 @@ def _rows(content: Content, notes: Notes, label: str = "") -> Iterator[Row]:
 
 
 def _read_file(content: Content, notes: Notes) -> Iterator[Batch]:
-    yield ONNX_VALIDATION, ONNX_VALIDATION.from_rows(_rows(content, notes))
+    yield ONNX_VALIDATION.batch(_rows(content, notes))
 
 
 def _summaries(folder: Path) -> list[Path]:
@@ -109,10 +109,7 @@ def _read_tree(content: Content, notes: Notes) -> Iterator[Batch]:
     for path in _summaries(content.path):
         name = path.relative_to(content.path).as_posix()
         try:
-            yield (
-                ONNX_VALIDATION,
-                ONNX_VALIDATION.from_rows(_rows(Content(path, f"{_TREE}/{name}"), notes, f"{name}: ")),
-            )
+            yield ONNX_VALIDATION.batch(_rows(Content(path, f"{_TREE}/{name}"), notes, f"{name}: "))
         except Refusal as error:
             notes.problem(None, f"{name}: {error}")
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hwassets.base.errors import HwassetsError, Refusal, Unavailable
-from hwassets.base.keys import fingerprint, slug
+from hwassets.base.keys import fingerprint
 from hwassets.base.origins import derived_origin
 from hwassets.base.paths import expand
 from hwassets.base.readers import Notes
@@ -30,11 +30,9 @@ PIM = PartitionScheme("pim")
 
 def architectures(lab: Lab) -> list[str]:
     stated = lab.settings().section(PimSettings)
-    return (
-        list(dict.fromkeys([*targets.BUILT_IN, *stated.targets]))
-        if stated.architectures is None
-        else stated.architectures
-    )
+    if stated.architectures is not None:
+        return stated.architectures
+    return list(dict.fromkeys([*targets.BUILT_IN, *stated.targets]))
 
 
 def target_of(lab: Lab, name: str | None) -> targets.Target:
@@ -68,14 +66,11 @@ class PimCompiled(ComputedAsset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         stated, model = lab.settings().section(PimSettings), onnx_models(lab).get(partition.config or "")
         settings = target_settings(lab, partition.device) | {"stages": str(stated.stages)}
-        used = (
-            {"the compiler": tool_version(located(stated.compiler, lab.paths.root))}
-            if stated.compiler
-            else library_versions("onnx", "onnxruntime")
-        )
-        return BuildInputs(
-            self.name, partition, self.code_version, (), [model.source.source_id] if model else [], settings, used
-        )
+        used = library_versions("onnx", "onnxruntime")
+        if stated.compiler:
+            used = {"the compiler": tool_version(located(stated.compiler, lab.paths.root))}
+        sources = [model.source.source_id] if model else []
+        return self.built_from(partition, sources=sources, settings=settings, libraries=used)
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         stated, model = lab.settings().section(PimSettings), onnx_models(lab).get(inputs.partition.config or "")
@@ -84,38 +79,17 @@ class PimCompiled(ComputedAsset):
         target, out, notes = target_of(lab, inputs.partition.device), folder / "output", Notes()
         with model.opened(lab) as path:
             if stated.compiler:
-                compile_outside(
-                    located(stated.compiler, lab.paths.root),
-                    path,
-                    target,
-                    stated.stages,
-                    out,
-                    stated.time_limit_s,
-                )
+                command = located(stated.compiler, lab.paths.root)
+                compile_outside(command, path, target, stated.stages, out, stated.time_limit_s)
             else:
-                list(
-                    run_child(
-                        "hwassets.pim.compiler:compile_model",
-                        (path, target, stated.stages, out),
-                        stated.time_limit_s,
-                    )
-                )
+                arguments = (path, target, stated.stages, out)
+                list(run_child("hwassets.pim.compiler:compile_model", arguments, stated.time_limit_s))
         origin = derived_origin("imported" if stated.compiler else "proxy", model.origin)
+        shared = {"compiler": " ".join(stated.compiler) or compiler.NAME, "origin": origin}
         try:
-            own = {
-                "model_source_id": model.source.source_id,
-                "stages": stated.stages if stated.compiler else load_artifact(out).config["stages"],
-            }
-            tables = artifact_batches(
-                out, {"compiler": " ".join(stated.compiler) or compiler.NAME, "origin": origin}, own, notes
-            )
+            stages = stated.stages if stated.compiler else load_artifact(out).config["stages"]
+            tables = artifact_batches(out, shared, {"model_source_id": model.source.source_id, "stages": stages}, notes)
         except Refusal as error:
             raise HwassetsError(f"the compiler's output is refused: {error}") from error
-        export = f"pim/{slug(target.name)}/{slug(inputs.partition.config or '')}"
-        return Built(
-            1,
-            tables,
-            {"output": out},
-            {export: "output"},
-            "; ".join([*map(str, notes.problems), *notes.warnings]) or None,
-        )
+        note = "; ".join([*map(str, notes.problems), *notes.warnings]) or None
+        return Built(1, tables, {"output": out}, {f"pim/{inputs.partition.path}": "output"}, note)

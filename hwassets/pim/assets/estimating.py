@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import HwassetsError, Unavailable
-from hwassets.base.keys import slug
 from hwassets.base.origins import derived_origin
 from hwassets.host.children import run_child
 from hwassets.host.tools import located, tool_version
@@ -48,18 +47,13 @@ def _imported(lab: Lab) -> dict[Partition, ImportedFile]:
     return {Partition(device, name): artifact for device in known for name, artifact in named_on(device).items()}
 
 
-def _current(lab: Lab, asset: str, partition: Partition) -> list[Materialized]:
-    built = lab.state().current.get((asset, partition))
-    return [built] if built else []
-
-
 def _of_compiled(
     asset: ComputedAsset, lab: Lab, partition: Partition, settings: dict[str, str], libraries: dict[str, str]
 ) -> BuildInputs:
     """A row names its artifact's build, so it is out of date even if a later build wrote the same files."""
-    builds = _current(lab, PimCompiled.name, partition)
+    builds = lab.state().current_builds([PimCompiled.name], partition)
     settings = settings | ({"artifact_id": builds[0].materialization_id} if builds else {})
-    return BuildInputs(asset.name, partition, asset.code_version, builds, (), settings, libraries)
+    return asset.built_from(partition, builds=builds, settings=settings, libraries=libraries)
 
 
 def _output(inputs: BuildInputs) -> Materialized:
@@ -93,14 +87,8 @@ class PimEstimates(ComputedAsset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         imported, settings = _imported(lab).get(partition), target_settings(lab, partition.device)
         if imported:
-            return BuildInputs(
-                self.name,
-                partition,
-                self.code_version,
-                (),
-                [imported.source.source_id],
-                settings | {"verdict": imported.row["verdict"]},
-            )
+            settings["verdict"] = imported.row["verdict"]
+            return self.built_from(partition, sources=[imported.source.source_id], settings=settings)
         return _of_compiled(self, lab, partition, settings, {})
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
@@ -110,13 +98,8 @@ class PimEstimates(ComputedAsset):
         files = {"timeline": save(timeline_plot(found.timeline, title), folder / "timeline.png")}
         files["report"] = folder / "pipeline_periodic.json"
         files["report"].write_text(json.dumps(found.periodic_report(artifact)))
-        where = "pim_estimates/" + "/".join(slug(part or "") for part in inputs.partition)
-        return Built(
-            1,
-            [(PIM_ESTIMATES, PIM_ESTIMATES.from_rows([row]))],
-            files,
-            {f"{where}/{file.name}": name for name, file in files.items()},
-        )
+        exports = {f"pim_estimates/{inputs.partition.path}/{file.name}": name for name, file in files.items()}
+        return Built(1, [PIM_ESTIMATES.batch([row])], files, exports)
 
 
 class PimsimRuns(ComputedAsset):
@@ -134,7 +117,7 @@ class PimsimRuns(ComputedAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         same, command = PimEstimates().build_inputs(lab, partition), _pimsim(lab).command
-        builds = [*same.builds, *_current(lab, PimEstimates.name, partition)]
+        builds = [*same.builds, *lab.state().current_builds(self.deps, partition)]
         used = {"pimsim-nn": tool_version(command)} if command else {}
         return replace(same, asset=self.name, code_version=self.code_version, builds=builds, libraries=used)
 
@@ -147,7 +130,7 @@ class PimsimRuns(ComputedAsset):
         [estimate], (artifact, shared) = rows_of(lab, estimated[0], PIM_ESTIMATES), _timed_artifact(lab, inputs)
         row = simulator.compare(artifact, target_of(lab, inputs.partition.device), estimate)
         row |= {name: shared[name] for name in ("compiler", "artifact_id", "origin")} | {"caveat": estimate["caveat"]}
-        return Built(1, [(PIMSIM_RUNS, PIMSIM_RUNS.from_rows([row]))], note=row.get("reason"))
+        return Built(1, [PIMSIM_RUNS.batch([row])], note=row.get("reason"))
 
 
 def _pimsim(lab: Lab) -> pimsim.Pimsim:
@@ -182,13 +165,11 @@ class PimSimulations(ComputedAsset):
             rows = [
                 row | shared for row in run_child("hwassets.pim.simulate.simulation:simulate", arguments, 2 * seconds)
             ]
-        return Built(len(rows), [(PIM_SIMULATIONS, PIM_SIMULATIONS.from_rows(rows))])
+        return Built(len(rows), [PIM_SIMULATIONS.batch(rows)])
 
 
 def _simulator(lab: Lab) -> Simulator | None:
     stated = lab.settings().section(PimSettings)
-    return (
-        Simulator(located(stated.simulator, lab.paths.root), stated.stall_arguments, stated.time_limit_s)
-        if stated.simulator
-        else None
-    )
+    if not stated.simulator:
+        return None
+    return Simulator(located(stated.simulator, lab.paths.root), stated.stall_arguments, stated.time_limit_s)

@@ -1,19 +1,14 @@
 """The cores over one pass."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from hwassets.output.plots import new_axes
+from hwassets.output.plots import Axes, new_axes
 from hwassets.pim.estimate.timeline import Timeline
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _SLICES = 600
 
 
-def timeline_plot(line: Timeline, title: str) -> "Axes":
+def timeline_plot(line: Timeline, title: str) -> Axes:
     edges = np.linspace(0, max(*line.finish_ns, 1), _SLICES + 1)
     busy = []
     for finish, blocked in zip(line.finish_ns, line.blocked, strict=True):

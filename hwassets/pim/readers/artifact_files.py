@@ -82,8 +82,7 @@ def artifact_batches(path: Path, shared: Mapping[str, Any], own: Mapping[str, An
         ]
     rows: list[list[Any]] = [[row | dict(own)], cores, opcodes, list(map(asdict, found.findings)), reports]
     return [
-        (table, table.from_rows({**one, **shared} for one in some))
-        for table, some in zip(tables.ARTIFACT_TABLES, rows, strict=True)
+        table.batch({**one, **shared} for one in some) for table, some in zip(tables.ARTIFACT_TABLES, rows, strict=True)
     ]
 
 
@@ -104,10 +103,7 @@ def _read(content: Content, notes: Notes) -> list[Batch]:
 
 
 def _read_report(content: Content, notes: Notes) -> Iterator[Batch]:
-    yield (
-        tables.PIM_PERIODIC,
-        tables.PIM_PERIODIC.from_rows([_report_row(content, None, notes) | {"config": artifact_name(content.name)}]),
-    )
+    yield tables.PIM_PERIODIC.batch([_report_row(content, None, notes) | {"config": artifact_name(content.name)}])
 
 
 def _files(folder: Path) -> list[Path]:

@@ -117,7 +117,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         else:
             name = artifact_name(row.get("inst_file") or "", otherwise="") or _log_name(content.name)
             rows.append(row | {"config": name, "origin": "estimated", "source_line": run.line})
-    yield PIM_REPORTS, PIM_REPORTS.from_rows(rows)
+    yield PIM_REPORTS.batch(rows)
 
 
 SIMULATOR_REPORT = Reader(

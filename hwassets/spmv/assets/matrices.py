@@ -33,9 +33,8 @@ def imported_matrices(lab: Lab) -> dict[str, ImportedFile]:
 def _picture(lab: Lab, owner: SourceRead | Materialized) -> Details:
     [row] = rows_of(lab, owner, MATRICES)
     title = f"{row['name']}: {row['stored']:,} entries"
-    return {
-        "sparsity": Png(to_png(sparsity(rows_of(lab, owner, MATRIX_BLOCKS), (row["n_rows"], row["n_cols"]), title)))
-    }
+    axes = sparsity(rows_of(lab, owner, MATRIX_BLOCKS), (row["n_rows"], row["n_cols"]), title)
+    return {"sparsity": Png(to_png(axes))}
 
 
 class Matrices(ImportedAsset):
@@ -45,10 +44,7 @@ class Matrices(ImportedAsset):
     inputs = "matrix_files"
 
     def details(self, lab: Lab, built: Materialized) -> Details:
-        state = lab.state()
-        return _picture(
-            lab, max(map(state.sources.__getitem__, state.sources_of(built)), key=lambda s: s.ingested_at).reading
-        )
+        return _picture(lab, lab.state().sources_read(built)[-1].reading)
 
 
 class SyntheticMatrices(ComputedAsset):
@@ -62,7 +58,7 @@ class SyntheticMatrices(ComputedAsset):
         return [Partition(None, name) for name in synthetic_matrices(lab)]
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
-        return BuildInputs(self.name, partition, self.code_version, libraries=library_versions("numpy"))
+        return self.built_from(partition, libraries=library_versions("numpy"))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         stated = synthetic_matrices(lab).get(inputs.partition.config or "")

@@ -69,22 +69,18 @@ class SpmvRecords(BulkComputedAsset):
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         stated, choices, imported = lab.settings().section(SpmvSettings), sweep(lab), imported_matrices(lab)
-        shared = {name: str(value) for name, value in asdict(_protocol(stated)).items()}
+        shared = asdict(_protocol(stated))
         shared |= {name: json.dumps(getattr(stated, name)) for name in ("launch_prefix", "python", "power_command")}
         facts = {device: _host_facts(lab, device) for device in stated.devices}
         for partition in partitions:
             if choice := choices.get(partition):
-                made = lab.state().current.get((SyntheticMatrices.name, Partition(None, choice["matrix"])))
+                made = lab.state().current_builds([SyntheticMatrices.name], Partition(None, choice["matrix"]))
                 sources = [imported[choice["matrix"]].source.source_id] if choice["matrix"] in imported else []
-                settings, libraries = (
-                    shared | facts[partition.device or ""],
-                    library_versions("numpy", choice["backend"]),
-                )
-                yield BuildInputs(
-                    self.name, partition, self.code_version, [made] if made else [], sources, settings, libraries
-                )
+                settings = shared | facts[partition.device or ""]
+                libraries = library_versions("numpy", choice["backend"])
+                yield self.built_from(partition, builds=made, sources=sources, settings=settings, libraries=libraries)
             else:
-                yield BuildInputs(self.name, partition, self.code_version)
+                yield self.built_from(partition)
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         stated, choice = lab.settings().section(SpmvSettings), sweep(lab).get(inputs.partition)
@@ -103,10 +99,7 @@ class SpmvRecords(BulkComputedAsset):
             {"matrix": name, "matrix_origin": imported.origin if imported else "synthetic"},
             self.reporter.working,
         )
-        tables = [
-            (SPMV_RECORDS, SPMV_RECORDS.from_rows([row | {"config": inputs.partition.config}])),
-            (POWER_SAMPLES, POWER_SAMPLES.from_rows(samples)),
-        ]
+        tables = [SPMV_RECORDS.batch([row | {"config": inputs.partition.config}]), POWER_SAMPLES.batch(samples)]
         plots = {"power": save(power_trace(samples, str(inputs.partition)), folder / "power.png")} if samples else {}
         return Built(1, tables, plots, note=row.get("energy_reason") and f"no energy: {row['energy_reason']}")
 

@@ -28,11 +28,8 @@ class ImportedSpmv(ImportedAsset):
     inputs = "spmv_files"
 
     def details(self, lab: Lab, built: Materialized) -> Details:
-        state = lab.state()
-        readings = [state.sources[key].reading for key in sorted(state.sources_of(built))]
-        traces = [
-            pair for reading in readings for pair in grouped(rows_of(lab, reading, POWER_SAMPLES), "config").items()
-        ]
+        samples = (rows_of(lab, source.reading, POWER_SAMPLES) for source in lab.state().sources_read(built))
+        traces = [trace for rows in samples for trace in grouped(rows, "config").items()]
         return {
             name: Png(to_png(plots.power_trace(rows, f"{built.partition} / {name}")))
             for name, rows in traces[:_SHOWN_TRACES]

@@ -159,7 +159,7 @@ def _energy(given: dict[str, float], fields: dict[str, Any], row: Row, cpu: str)
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     document = JsonText(content, several=True)
-    yield SPMV_RECORDS, SPMV_RECORDS.from_rows(document.records(("CPU", "ITERATIONS", "TIME_S"), notes, _row))
+    yield SPMV_RECORDS.batch(document.records(("CPU", "ITERATIONS", "TIME_S"), notes, _row))
     document.check_whole(notes)
 
 

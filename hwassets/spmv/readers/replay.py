@@ -78,9 +78,9 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
             continue
         row |= {"device": device, "hardware": device, "backend": "torch" if "torch" in stated else None, "repeats": 1}
         row = completed(row | {"time_s": loop.seconds, "meter": "nvml"} | energy_columns(traces, [loop], loop))
-        yield SPMV_RECORDS, SPMV_RECORDS.from_rows([row])
+        yield SPMV_RECORDS.batch([row])
         samples = sample_rows(traces, [loop], device=device, config=row["config"], meter="nvml")
-        yield POWER_SAMPLES, POWER_SAMPLES.from_rows(samples)
+        yield POWER_SAMPLES.batch(samples)
 
 
 def _bundles(folder: Path) -> list[Bundle]:

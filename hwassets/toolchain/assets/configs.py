@@ -52,10 +52,8 @@ class ToolchainConfigs(BulkComputedAsset):
             template = str(error)
         choices = _choices(lab)
         for partition in partitions:
-            settings = (
-                {name: str(value) for name, value in asdict(choices[partition]).items()} if partition in choices else {}
-            )
-            yield BuildInputs(self.name, partition, self.code_version, settings=settings | {"template": template})
+            settings = asdict(choices[partition]) if partition in choices else {}
+            yield self.built_from(partition, settings=settings | {"template": template})
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         chosen = _choices(lab).get(inputs.partition)
@@ -71,5 +69,5 @@ class ToolchainConfigs(BulkComputedAsset):
             for index, (name, values) in enumerate(contents.items())
         }
         row = asdict(chosen) | {"tag": chosen.tag, "key": chosen.key, "caveat": configs.caveat(chosen)}
-        rows = CONFIGS.from_rows([row | {"analysis_arguments": json.dumps(arguments, sort_keys=True)}])
-        return Built(1, [(CONFIGS, rows)], files, {name: name for name in files})
+        row["analysis_arguments"] = json.dumps(arguments, sort_keys=True)
+        return Built(1, [CONFIGS.batch([row])], files, {name: name for name in files})

@@ -1,5 +1,6 @@
 """How each ONNX model suits Kneron's platforms: its operators, and its bit widths."""
 
+import itertools
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -59,11 +60,8 @@ class ToolchainFit(BulkComputedAsset):
     code_version = str(fit.VERSION)
 
     def partitions(self, lab: Lab) -> list[Partition]:
-        return [
-            Partition(f"kdp{platform}", name)
-            for name in {**onnx_models(lab), **_exports(lab)}
-            for platform in PLATFORMS
-        ]
+        names = {**onnx_models(lab), **_exports(lab)}
+        return [Partition(f"kdp{platform}", name) for name in names for platform in PLATFORMS]
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
         imported, exported = onnx_models(lab), _exports(lab)
@@ -77,8 +75,8 @@ class ToolchainFit(BulkComputedAsset):
                 axes = own_axes(rows_of(lab, inputs[0], ONNX_MODELS)[0], stated)
             # Kneron's conditions are upper limits, so a sweep's largest size decides.
             settings = {"axes": json.dumps({axis: max(axes[axis]) for axis in sorted(axes)})} if axes else {}
-            yield BuildInputs(
-                self.name, partition, self.code_version, inputs, sources, settings, library_versions("onnx")
+            yield self.built_from(
+                partition, builds=inputs, sources=sources, settings=settings, libraries=library_versions("onnx")
             )
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
@@ -95,18 +93,13 @@ class ToolchainFit(BulkComputedAsset):
         row, nodes = fit.fit(graph, platform)
         shared = {"platform": platform, "model": name, "origin": derived_origin("estimated", origin)}
         row |= shared | {"model_source_id": next(iter(inputs.sources), None)}
-        return Built(
-            1, [(FIT, FIT.from_rows([row])), (FIT_NODES, FIT_NODES.from_rows(node | shared for node in nodes))]
-        )
+        return Built(1, [FIT.batch([row]), FIT_NODES.batch(node | shared for node in nodes)])
 
 
 def _previews(lab: Lab) -> dict[Partition, tuple[str, preview.Setting]]:
-    settings = preview.distinct_settings(
-        chosen for _, chosen in lab.settings().section(ToolchainSettings).named_configs()
-    )
-    return {
-        Partition(None, f"{name}-{setting.name}"): (name, setting) for name in onnx_models(lab) for setting in settings
-    }
+    configs = lab.settings().section(ToolchainSettings).named_configs()
+    pairs = itertools.product(onnx_models(lab), preview.distinct_settings(chosen for _, chosen in configs))
+    return {Partition(None, f"{name}-{setting.name}"): (name, setting) for name, setting in pairs}
 
 
 def _calibration(lab: Lab, model: OnnxModel) -> Path | None:
@@ -138,18 +131,12 @@ class QuantisationPreviews(ComputedAsset):
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         if partition not in (previews := _previews(lab)):
-            return BuildInputs(self.name, partition, self.code_version)
+            return self.built_from(partition)
         stated, model = lab.settings().section(ToolchainSettings), onnx_models(lab)[previews[partition][0]]
         samples = content_version(path) if (path := _calibration(lab, model)) else "none"
-        settings = {"calibration": samples, "samples": str(stated.samples), "target_snr_db": str(stated.target_snr_db)}
-        return BuildInputs(
-            self.name,
-            partition,
-            self.code_version,
-            (),
-            [model.source.source_id],
-            settings,
-            library_versions("onnxruntime"),
+        settings = {"calibration": samples, "samples": stated.samples, "target_snr_db": stated.target_snr_db}
+        return self.built_from(
+            partition, sources=[model.source.source_id], settings=settings, libraries=library_versions("onnxruntime")
         )
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
@@ -166,18 +153,11 @@ class QuantisationPreviews(ComputedAsset):
             row, layers, samples_origin = next(
                 run_child("hwassets.toolchain.preview:preview", arguments, _PREVIEW_SECONDS)
             )
-        shared = {
-            "model": name,
-            "setting": setting.name,
-            "origin": derived_origin("proxy", samples_origin, model.origin),
-        }
+        origin = derived_origin("proxy", samples_origin, model.origin)
+        shared = {"model": name, "setting": setting.name, "origin": origin}
         legal = platforms_for(dp_bw=f"int{setting.data_bits}", wt_bw=f"int{setting.weight_bits}")
-        row |= (
-            asdict(setting) | shared | {"target_snr_db": stated.target_snr_db, "platforms": ", ".join(map(str, legal))}
-        )
-        tables = [
-            (PREVIEWS, PREVIEWS.from_rows([row | {"model_source_id": model.source.source_id}])),
-            (PREVIEW_LAYERS, PREVIEW_LAYERS.from_rows(layer | shared for layer in layers)),
-        ]
-        plot = snr_by_layer(layers, stated.target_snr_db, f"{inputs.partition} ({shared['origin']})")
+        row |= asdict(setting) | shared | {"model_source_id": model.source.source_id}
+        row |= {"target_snr_db": stated.target_snr_db, "platforms": ", ".join(map(str, legal))}
+        tables = [PREVIEWS.batch([row]), PREVIEW_LAYERS.batch(layer | shared for layer in layers)]
+        plot = snr_by_layer(layers, stated.target_snr_db, f"{inputs.partition} ({origin})")
         return Built(1, tables, {"snr_by_layer": save(plot, folder / "snr.png")}, note=row["caveat"])

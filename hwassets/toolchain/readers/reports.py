@@ -98,8 +98,8 @@ def _batches(report: Report, name: str, notes: Notes) -> Iterator[Batch]:
         row = _report_row(own, nodes, notes)
         if row["status"] == "failed":
             notes.warn("it has no results, so its run counts as failed")
-        yield REPORTS, REPORTS.from_rows([row | shared | {"toolchain_version": version}])
-        yield REPORT_NODES, REPORT_NODES.from_rows(node | shared for node in nodes)
+        yield REPORTS.batch([row | shared | {"toolchain_version": version}])
+        yield REPORT_NODES.batch(node | shared for node in nodes)
 
 
 def _read_folder(content: Content, notes: Notes) -> Iterator[Batch]:

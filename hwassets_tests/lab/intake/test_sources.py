@@ -21,6 +21,7 @@ from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.upkeep.garbage import collect_garbage
 from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish
+from hwassets.plugins import Domain
 from hwassets.plugins.catalog import Catalog
 from hwassets_tests.gemm.ck_files import header, log, record, rocminfo
 
@@ -223,7 +224,7 @@ def test_a_folder_can_be_one_source(bench):
         yield parts, parts.from_rows({"text": path.read_text()} for path in sorted(content.path.glob("*.piece")))
 
     reader = Reader("kit", 1, (parts,), lambda content: True, read, bundles)
-    bench.catalog = Catalog(readers=(reader,), tables=(parts,)) + built_in_catalog()
+    bench.catalog = Catalog((Domain("kits", readers=[reader]), *built_in_catalog().domains))
     for name, text in (("kit/1.piece", "x"), ("kit/2.piece", "y"), ("twin/1.piece", "x"), ("twin/2.piece", "y")):
         bench.drop(f"a/{name}", text)
     bench.drop("a/kit/x.log", log(64))

@@ -179,7 +179,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
     log.finish()
     if waiting:
         yield log.batch(waiting)
-    yield EMPTY_SHAPES, EMPTY_SHAPES.from_rows(log.empty_shapes())
+    yield EMPTY_SHAPES.batch(log.empty_shapes())
     builder.summarise(notes)
 
 
