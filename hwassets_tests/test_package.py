@@ -23,7 +23,7 @@ def test_the_wheel_works_outside_the_checkout(request, tmp_path):
     [wheel] = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
     (tmp_path / "x.log").write_text("Shape 1: M=8 N=8 K=8\n")
-    code = "from hwassets.lab.folder.paths import SHIPPED; print(SHIPPED); import hwassets.__main__"
+    code = "from hwassets.base.release import SHIPPED; print(SHIPPED); import hwassets.__main__"
     result = subprocess.run(
         [sys.executable, "-c", code, "ingest", "../x.log"], cwd=tmp_path / "site", capture_output=True, text=True
     )

@@ -2,11 +2,15 @@
 
 import shlex
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
 from hwassets.base.errors import UsageError
+
+Decorator = Callable[[Any], Any]
 
 PATH = click.Path(path_type=Path, readable=False)
 SECONDS = click.FloatRange(0, 1e6)
@@ -22,15 +26,16 @@ def lab_root(folder: Path | None) -> Path | None:
     return folder or before
 
 
-def power_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options that say how a command's work is metered."""
-    for option in (
-        click.option("--baseline-delay", type=SECONDS, default=3, help="Seconds of rest before it."),
-        click.option("--baseline-time", type=SECONDS, default=3, help="Seconds of each idle window."),
-        click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line."),
-    ):
-        command = option(command)
-    return command
+def together(*options: Decorator) -> Decorator:
+    """Makes one decorator of several options. The help lists them in this order."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+power_options = together(
+    click.option("--power-command", metavar="'CMD ARG'", default="", help="Prints watts, a number a line."),
+    click.option("--baseline-time", type=SECONDS, default=3, help="Seconds of each idle window."),
+    click.option("--baseline-delay", type=SECONDS, default=3, help="Seconds of rest before it."),
+)
 
 
 def power_arguments(text: str) -> list[str]:

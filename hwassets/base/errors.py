@@ -1,6 +1,8 @@
 """Errors whose message is written for the user. Anything else that escapes is a bug."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 OUT_OF_MEMORY = "Out of Memory Error"
 """How DuckDB's message starts when it can neither hold nor spill its work."""
@@ -35,6 +37,15 @@ class Unavailable(HwassetsError):
 
 class BadRecord(ValueError):
     """One record of a file is damaged. The reader notes it and goes on."""
+
+
+@contextmanager
+def naming(what: object, caught: type[HwassetsError] = Refusal) -> Iterator[None]:
+    """Puts the name of the file, or of whatever is at fault, before the cause of an error in the block."""
+    try:
+        yield
+    except caught as error:
+        raise HwassetsError(f"{what}{' is refused' if caught is Refusal else ''}: {error}") from error
 
 
 def is_host_fault(error: BaseException | None) -> bool:

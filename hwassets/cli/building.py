@@ -1,6 +1,7 @@
 """The commands that bring results in: ingest and materialize."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -15,26 +16,15 @@ from hwassets.output.printing import counted, print_err, print_out
 @options.assertions
 @click.option("--capture-hw", is_flag=True, help="Also read this host's hardware profile, for --device.")
 @options.lab
-def ingest(
-    paths: tuple[Path, ...],
-    device: str | None,
-    run: str | None,
-    measured_at: str | None,
-    origin: str | None,
-    branch: str | None,
-    label: tuple[str, ...],
-    capture_hw: bool,
-    lab: Path | None,
-) -> None:
+def ingest(paths: tuple[Path, ...], capture_hw: bool, lab: Path | None, **said: Any) -> None:
     """Read files into the lab now.
 
     Folders are searched. With no PATH, reads what is new in the inbox and the watched folders.
     """
-    label = options.with_branch(label, branch)
-    asserted = options.checked_assertions(device, run, measured_at, origin, label)
+    asserted = options.checked_assertions(**said)
     if capture_hw and not asserted.device:
         raise UsageError("--capture-hw needs --device, the name of this host's GPU")
-    if not paths and not capture_hw and (device or run or measured_at or origin or label):
+    if not paths and not capture_hw and any(said.values()):
         raise UsageError("name the files that these options are about")
     missing = [path for path in paths if not path.exists() and not path.is_symlink()]
     if missing and len(missing) == len(paths):
@@ -49,11 +39,8 @@ def ingest(
         console.failure(f"{path} does not exist")
     config = IngestConfig(
         paths=[path.absolute().as_uri() for path in paths if path not in missing] if paths or capture_hw else None,
-        device=device,
-        run=run,
-        measured_at=measured_at,
-        origin=origin,
-        labels=list(label),
+        **{name: said[name] for name in ("device", "run", "measured_at", "origin")},
+        labels=[f"{key}={value}" for key, value in asserted.labels.items()],
         plots=False,
         capture=[asserted.device] if capture_hw and asserted.device else [],
     )

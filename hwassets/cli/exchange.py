@@ -46,7 +46,7 @@ def export(
         raise UsageError(str(error)) from error
     labels: dict[str, list[str]] = {}
     for one in label:
-        [(key, value)] = options.checked_assertions(None, None, None, None, [one]).labels.items()
+        [(key, value)] = options.checked_assertions([one]).labels.items()
         labels.setdefault(key, []).append(value)
     filters = exporting.Filters(device, run, labels, *times)
     console, opened = Console(), options.open_lab(lab)
@@ -72,15 +72,14 @@ def import_(archive: Path, lab: Path | None) -> None:
     require_file(archive)
 
     from hwassets.cli.console import Console
-    from hwassets.defs.launcher import Launcher
+    from hwassets.defs.launcher import catch_up
     from hwassets.host.lock import host_lock
     from hwassets.lab.exchange.importing import import_archive
 
     console, opened = Console(), options.open_lab(lab, create=True)
     with host_lock(False, console.warning):
         done = import_archive(opened, archive)
-    with Launcher(opened, console) as launcher:
-        launcher.catch_up()
+    catch_up(opened, console)
     for warning in done.warnings:
         console.warning(warning)
     for failure in done.failures:

@@ -1,12 +1,11 @@
 """The commands that judge a lab: check, changes, accept, compare and report."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from hwassets.base.command_line import PATH
+from hwassets.base.command_line import PATH, Decorator
 from hwassets.base.errors import UsageError
 from hwassets.cli import options
 from hwassets.output.printing import counted, print_err, print_out, print_warning, table_lines
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-def _format(*forms: str, explained: str) -> Callable[[options.F], options.F]:
+def _format(*forms: str, explained: str) -> Decorator:
     return click.option("--format", "form", type=click.Choice(["table", *forms]), default="table", help=explained)
 
 
@@ -60,7 +59,7 @@ def check(
     with published(opened) as (database, _):
         _require_device(database, device)
         if files:
-            asserted = options.checked_assertions(device, None, None, origin, ())
+            asserted = options.checked_assertions(device=device, origin=origin)
             points = trial.points_of_files(opened, files, asserted, print_warning)
             verdict = trial.try_out(opened, database, points, None)
         elif branch is not None and branch not in mains:
@@ -111,7 +110,7 @@ def accept(
     """
     from hwassets.base.text import printable
     from hwassets.cli.console import Console
-    from hwassets.defs.launcher import Launcher
+    from hwassets.defs.launcher import catch_up
     from hwassets.regressions import acceptance
     from hwassets.regressions.sentences import sentence
 
@@ -126,8 +125,7 @@ def accept(
     else:
         raise UsageError("say why with --reason TEXT")
     print_out("\n".join(said) or "No change fails, so there is nothing to accept.")
-    with Launcher(opened, Console()) as launcher:
-        launcher.catch_up()
+    catch_up(opened, Console())
 
 
 @click.command()

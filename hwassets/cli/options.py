@@ -1,12 +1,12 @@
 """Options that several commands share, and the lab that they name."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
 
-from hwassets.base.command_line import lab_option
+from hwassets.base.command_line import lab_option, together
 from hwassets.base.command_line import lab_root as lab_root
 from hwassets.base.errors import UsageError
 from hwassets.output.printing import print_warning
@@ -15,30 +15,21 @@ if TYPE_CHECKING:
     from hwassets.lab.lab import Lab
     from hwassets.lab.storage.entries import Assertions
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 lab = lab_option
 
-
-def assertions(command: F) -> F:
-    """Adds the options with which a user describes a source."""
-    for option in (
-        click.option("--label", multiple=True, metavar="K=V", help="Such as commit=3fa9c1; repeat it. K= removes one."),
-        click.option("--branch", metavar="B", help="Short for --label branch=B. Only main branches make history."),
-        click.option("--origin", metavar="KIND", help="imported, estimated, proxy or synthetic."),
-        click.option("--measured-at", metavar="T", help="An ISO 8601 time; UTC if it names no zone."),
-        click.option("--run", metavar="NAME", help="Groups the files as one sweep."),
-        click.option("--device", metavar="D", help="The device that was measured."),
-    ):
-        command = option(command)
-    return command
-
-
-def partitions(command: F) -> F:
-    command = click.option("--config", metavar="C", help="Only this config's partitions.")(command)
-    return click.option("--device", metavar="D", help="Only this device's partitions.")(command)
-
-
+assertions = together(
+    click.option("--device", metavar="D", help="The device that was measured."),
+    click.option("--run", metavar="NAME", help="Groups the files as one sweep."),
+    click.option("--measured-at", metavar="T", help="An ISO 8601 time; UTC if it names no zone."),
+    click.option("--origin", metavar="KIND", help="imported, estimated, proxy or synthetic."),
+    click.option("--branch", metavar="B", help="Short for --label branch=B. Only main branches make history."),
+    click.option("--label", multiple=True, metavar="K=V", help="Such as commit=3fa9c1; repeat it. K= removes one."),
+)
+"""The options with which a user describes a source. `checked_assertions` takes their values."""
+partitions = together(
+    click.option("--device", metavar="D", help="Only this device's partitions."),
+    click.option("--config", metavar="C", help="Only this config's partitions."),
+)
 parameters = click.option("--param", "-p", multiple=True, metavar="K=V", help="A value for the query's $K; repeat it.")
 
 
@@ -61,16 +52,11 @@ def open_lab(folder: Path | None, create: bool = False) -> "Lab":
     return opened
 
 
-def with_branch(labels: tuple[str, ...], branch: str | None) -> tuple[str, ...]:
-    return labels if branch is None else (*labels, f"branch={branch.strip()}")
-
-
-def checked_assertions(*said: Any) -> "Assertions":
-    """Validates the values of the options in `assertions`."""
+def checked_assertions(label: Sequence[str] = (), branch: str | None = None, **said: str | None) -> "Assertions":
     from hwassets.lab.intake.assertions import parse_assertions
     from hwassets.lab.storage.entries import now
 
-    asserted = parse_assertions(*said)
+    asserted = parse_assertions(label if branch is None else (*label, f"branch={branch.strip()}"), **said)
     if asserted.measured_at and (asserted.measured_at - now()).days > 0:
         print_warning(f"{asserted.measured_at:%Y-%m-%d} is in the future; until then, these results hide newer ones")
     return asserted

@@ -1,7 +1,7 @@
 """The commands that correct and maintain a lab."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,24 +17,14 @@ if TYPE_CHECKING:
 @click.argument("target", metavar="X")
 @options.assertions
 @options.lab
-def relabel(
-    target: str,
-    device: str | None,
-    run: str | None,
-    measured_at: str | None,
-    origin: str | None,
-    branch: str | None,
-    label: tuple[str, ...],
-    lab: Path | None,
-) -> None:
+def relabel(target: str, lab: Path | None, **said: Any) -> None:
     """Correct what was said about a source.
 
     X is a source's path or id, or a run's name. The correction survives a rescan, growth and a rebuild.
     """
     from hwassets.lab.intake import corrections
 
-    label = options.with_branch(label, branch)
-    correction, opened = options.checked_assertions(device, run, measured_at, origin, label), options.open_lab(lab)
+    correction, opened = options.checked_assertions(**said), options.open_lab(lab)
     _conclude(opened, "relabelled", corrections.relabel(opened, target, correction))
 
 
@@ -57,7 +47,7 @@ def forget(target: str, lab: Path | None) -> None:
 def rebuild(lab: Path | None) -> None:
     """Check the store against its hashes, and make the warehouse from it again."""
     from hwassets.cli.console import Console
-    from hwassets.defs.launcher import Launcher
+    from hwassets.defs.launcher import catch_up
     from hwassets.lab.upkeep import rebuild
 
     console, opened = Console(), options.open_lab(lab)
@@ -72,8 +62,7 @@ def rebuild(lab: Path | None) -> None:
             f"the stored files of the measurement {built.asset} [{built.partition}] are damaged; restore store/ from "
             f"a backup, or drop it with `hwassets forget {built.materialization_id}`"
         )
-    with Launcher(opened, console) as launcher:
-        launcher.catch_up()
+    catch_up(opened, console)
     print_out(f"rebuilt {opened.paths.warehouse} from {counted(len(opened.state().live_sources()), 'source')}")
     console.finish()
 
@@ -86,7 +75,7 @@ def repair(lab: Path | None) -> None:
     The damaged files are kept. It lists what it recovered, and exits 1 if there is anything that it could not.
     """
     from hwassets.cli.console import Console
-    from hwassets.defs.launcher import Launcher
+    from hwassets.defs.launcher import catch_up
     from hwassets.lab.upkeep import repair
 
     console, opened = Console(), options.open_lab(lab)
@@ -98,8 +87,7 @@ def repair(lab: Path | None) -> None:
     for line in done.lost:
         console.failure(f"could not recover {line}")
     if done.recovered or done.kept or done.lost:
-        with Launcher(opened, console) as launcher:
-            launcher.catch_up()
+        catch_up(opened, console)
     else:
         print_out("The manifest is whole. `hwassets rebuild` checks the other stored files.")
     console.finish()
@@ -123,10 +111,9 @@ def gc(trust_manifest: bool, lab: Path | None) -> None:
 def _conclude(lab: "Lab", verb: str, corrected: "Corrected") -> None:
     from hwassets.cli.console import Console
     from hwassets.cli.inspection import describe
-    from hwassets.defs.launcher import Launcher
+    from hwassets.defs.launcher import catch_up
 
-    with Launcher(lab, Console()) as launcher:
-        launcher.catch_up()
+    catch_up(lab, Console())
     for target in corrected.targets:
         print_out(f"{verb} {describe(target)}")
     for source in corrected.kept:

@@ -98,10 +98,6 @@ class Launcher:
             or self._instance.get_latest_materialization_event(dg.AssetKey(SOURCES)) is None
         )
 
-    def catch_up(self) -> None:
-        """Publishes, and tells Dagster of what was stored outside a run."""
-        self.ingest(IngestConfig(paths=[], capture=[], plots=False))
-
     def materialize(self, request: Request) -> int:
         """Builds what is missing or out of date, upstream first. Returns how many partitions were up to date."""
         selected = self._select(request.selection)
@@ -216,3 +212,9 @@ class Launcher:
         for asset, message in dict.fromkeys(failures):
             is_error = asset in self._asked_for or asset in ("", SHIPPED_MARTS)
             (self._reporter.failure if is_error else self._reporter.warning)(message)
+
+
+def catch_up(lab: Lab, reporter: Reporter) -> None:
+    """Publishes, and tells Dagster of what was stored outside a run."""
+    with Launcher(lab, reporter) as launcher:
+        launcher.ingest(IngestConfig(paths=[], capture=[], plots=False))

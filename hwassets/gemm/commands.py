@@ -2,13 +2,13 @@
 
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
 
-from hwassets.base.command_line import PATH, LeanGroup, lab_option, lab_root
-from hwassets.base.errors import HwassetsError, Refusal, UsageError
+from hwassets.base.command_line import PATH, LeanGroup, lab_option, lab_root, together
+from hwassets.base.errors import UsageError, naming
 from hwassets.base.paths import require_file
 from hwassets.output.printing import counted, print_err, print_out, print_warning, until_closed
 
@@ -39,10 +39,8 @@ def convert(source: Path, output: Path, arch: str | None, op_type: str | None, c
         from hwassets.gemm.hardware.capture import local_profile
 
         profile = local_profile(arch)
-    try:
+    with naming(source):
         summary = converter.convert(source, output, arch, op_type, profile)
-    except Refusal as error:
-        raise HwassetsError(f"{source} is refused: {error}") from error
     problems = summary.notes.problems
     more = [counted(len(problems) - _LISTED_PROBLEMS, "more problem")] if len(problems) > _LISTED_PROBLEMS else []
     for warning in (*problems[:_LISTED_PROBLEMS], *more, *summary.notes.warnings):
@@ -58,15 +56,12 @@ def convert(source: Path, output: Path, arch: str | None, op_type: str | None, c
     print_out(f"Saved to {output}")
 
 
-def _on_one_partition(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        lab_option,
-        click.option("--format", "format_", type=click.Choice(["table", "csv", "json"]), default="table"),
-        click.option("--config", metavar="C", help="Needed if there are several."),
-        click.option("--device", metavar="D", help="Needed if there are several."),
-    ):
-        command = option(command)
-    return command
+_on_one_partition = together(
+    click.option("--device", metavar="D", help="Needed if there are several."),
+    click.option("--config", metavar="C", help="Needed if there are several."),
+    click.option("--format", "format_", type=click.Choice(["table", "csv", "json"]), default="table"),
+    lab_option,
+)
 
 
 @cktile.command()

@@ -3,7 +3,7 @@
 import json
 import math
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
-from hwassets.base.errors import HwassetsError, Refusal, UsageError, excerpt
+from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options, together
+from hwassets.base.errors import HwassetsError, UsageError, excerpt, naming
 from hwassets.base.paths import require_file
 from hwassets.output.json_values import json_value
 from hwassets.output.printing import print_err, print_out, print_table, print_warning
@@ -32,18 +32,15 @@ def model() -> None:
     """Time and compare ONNX files, with no lab."""
 
 
-def _run_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--format", "form", type=click.Choice(["table", "json"]), default="table"),
-        click.option("--time-limit", type=SECONDS, default=120, help="Seconds after which a run is stopped."),
-        click.option("--seconds", type=SECONDS, default=2, help="How long to time a model."),
-        click.option("--device", metavar="D", default="cpu", help="cpu, cuda or cuda:N."),
-        click.option("--threads", metavar="N", default="1", help="For ONNX Runtime."),
-        click.option("--axis", multiple=True, metavar="NAME=N", help="The size of a dynamic axis; repeat it."),
-        click.option("--inputs", multiple=True, type=PATH, metavar="X.npz", help="Real inputs, by their names."),
-    ):
-        command = option(command)
-    return command
+_run_options = together(
+    click.option("--inputs", multiple=True, type=PATH, metavar="X.npz", help="Real inputs, by their names."),
+    click.option("--axis", multiple=True, metavar="NAME=N", help="The size of a dynamic axis; repeat it."),
+    click.option("--threads", metavar="N", default="1", help="For ONNX Runtime."),
+    click.option("--device", metavar="D", default="cpu", help="cpu, cuda or cuda:N."),
+    click.option("--seconds", type=SECONDS, default=2, help="How long to time a model."),
+    click.option("--time-limit", type=SECONDS, default=120, help="Seconds after which a run is stopped."),
+    click.option("--format", "form", type=click.Choice(["table", "json"]), default="table"),
+)
 
 
 @model.command(context_settings={"show_default": True})
@@ -157,14 +154,12 @@ def _measuring(file: Path) -> Iterator[None]:
     from hwassets.models.graphs.inputs import MissingAxis
 
     try:
-        with host_lock(True, print_err):
+        with naming(file), host_lock(True, print_err):
             yield
     except MissingAxis as error:
         axis, name = error.args
         option = shlex.quote(f"{axis}=N")
         raise UsageError(f"the axis {axis!r} of {name} is dynamic; give --axis {option}, or --inputs") from error
-    except Refusal as error:
-        raise HwassetsError(f"{file} is refused: {error}") from error
 
 
 def _warn(rows: list[Row], sweep: "Sweep", *columns: str) -> None:

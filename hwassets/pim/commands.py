@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from hwassets.base.command_line import PATH, LeanGroup
-from hwassets.base.errors import HwassetsError, Refusal, UsageError
+from hwassets.base.errors import HwassetsError, Refusal, UsageError, naming
 from hwassets.output.printing import print_out, print_warning
 
 if TYPE_CHECKING:
@@ -65,11 +65,9 @@ def estimate(artifact: Path, target: str, form: str) -> None:
     from hwassets.pim.formats.artifacts import load_artifact
 
     chosen = _target(target)
-    try:
+    with naming(artifact, HwassetsError):
         loaded = load_artifact(artifact, for_timing=True)
         found = estimates.estimate(loaded, chosen)
-    except HwassetsError as error:
-        raise HwassetsError(f"{artifact}: {error}") from error
     if found.figures["caveat"]:
         print_warning(found.figures["caveat"])
     if form == "json":
@@ -97,10 +95,8 @@ def compile_model(model: Path, output: Path, target: str, stages: int) -> None:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise UsageError(f"{output} is not an empty folder")
     chosen = _target(target)
-    try:
+    with naming(model, HwassetsError):
         [caveat] = run_child("hwassets.pim.compiler:compile_model", (model, chosen, stages, output), None)
-    except HwassetsError as error:
-        raise HwassetsError(f"{model}: {error}") from error
     if caveat:
         print_warning(caveat)
     print_out(f"Wrote {output}; pimsim-nn takes {output / EXPORT} and {output / TARGET / 'target.json'}")
@@ -116,11 +112,8 @@ def simulate(artifact: Path, model: Path, form: str) -> None:
     from hwassets.host.children import run_child
     from hwassets.pim.formats.artifacts import opened
 
-    try:
-        with opened(Content(artifact)) as folder:
-            rows = list(run_child("hwassets.pim.simulate.simulation:simulate", (model, folder, None), None))
-    except HwassetsError as error:
-        raise HwassetsError(f"{artifact} against {model}: {error}") from error
+    with naming(f"{artifact} against {model}", HwassetsError), opened(Content(artifact)) as folder:
+        rows = list(run_child("hwassets.pim.simulate.simulation:simulate", (model, folder, None), None))
     passed = all(row.get("passed") for row in rows)
     print_out(json.dumps({"passed": passed, "schedules": rows}) if form == "json" else "\n".join(map(_outcome, rows)))
     if not passed:

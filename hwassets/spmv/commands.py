@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options
-from hwassets.base.errors import HwassetsError, Refusal, UsageError
+from hwassets.base.errors import UsageError, naming
 from hwassets.base.paths import require_file
 from hwassets.output.printing import print_err, print_out, print_progress, print_warning
 
@@ -78,21 +78,14 @@ def measure(
     work = Work(matrix, form, backend, dtype, cores or (None if (backend, place) == ("torch", "cpu") else 1), place)
     if debug:
         print_err("\n".join(describe_meters(metering.command)))
-    try:
-        with host_lock(True, print_err):
-            row, _ = measurement.measure(
-                work, Protocol(**protocol), metering, Launch(), about, print_progress if debug else lambda _: None
-            )
-    except Refusal as error:
-        raise HwassetsError(f"{file} is refused: {error}") from error
+    progress = print_progress if debug else lambda _: None
+    with naming(file), host_lock(True, print_err):
+        row, _ = measurement.measure(work, Protocol(**protocol), metering, Launch(), about, progress)
     for remark in filter(None, (metering.wanted and row.get("energy_reason"), row["caveat"])):
         print_warning(str(remark))
     baseline = (protocol["baseline_time_s"], protocol["baseline_delay_s"]) if metering.wanted else None
-    print_out(
-        json.dumps(
-            records.to_record(row, machine.cpu_name(), baseline, **keys, **({"DEVICE": device} if device else {}))
-        )
-    )
+    keys |= {"DEVICE": device} if device else {}
+    print_out(json.dumps(records.to_record(row, machine.cpu_name(), baseline, **keys)))
 
 
 def _matrix(file: Path | None, size: int | None, density: float | None) -> tuple[Any, dict[str, Any], dict[str, Any]]:

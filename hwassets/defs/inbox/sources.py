@@ -14,7 +14,6 @@ from pydantic import Field
 from hwassets.base.errors import HwassetsError
 from hwassets.base.hashes import sha256
 from hwassets.base.keys import ID_LENGTH
-from hwassets.base.paths import expand
 from hwassets.defs import internals, names
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.mart_events import StepEnd
@@ -79,7 +78,7 @@ def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
 
 
 def _ingest(deployment: Deployment, lab: Lab, reporter: Reporter, config: IngestConfig) -> list[Outcome]:
-    asserted = parse_assertions(config.device, config.run, config.measured_at, config.origin, config.labels)
+    asserted = parse_assertions(config.labels, config.device, config.run, config.measured_at, config.origin)
     finder = Finder(lab)
     candidates = _candidates(deployment, lab, reporter, config, finder) + _captured(lab, reporter, config)
     with host_lock(False, reporter.warning):
@@ -115,7 +114,7 @@ def _candidates(
         for candidate in busy:
             reporter.warning(f"{candidate.name} is still being written; it is left for later")
         return quiet
-    paths = [finder.locate(lab.paths.root / expand(_path(text))) for text in config.paths]
+    paths = [finder.locate(lab.paths.named(_path(text))) for text in config.paths]
     _require_allowed(deployment, lab, paths)
     quiet, busy = finder.settle(finder.find(paths), quiet_seconds + _PATIENCE_SECONDS)
     # A folder that is in reach may hold links that are not.

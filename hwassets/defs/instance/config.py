@@ -5,8 +5,8 @@ from importlib.util import find_spec
 import yaml
 
 from hwassets.base.errors import UsageError
+from hwassets.base.release import SHIPPED
 from hwassets.lab.building.graph import assets_of
-from hwassets.lab.folder.paths import SHIPPED
 from hwassets.lab.lab import Lab
 
 

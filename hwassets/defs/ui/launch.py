@@ -11,10 +11,11 @@ from typing import NoReturn
 
 import msgspec
 
+from hwassets.base.release import SHIPPED
 from hwassets.defs.instance.opening import dagster_home
 from hwassets.defs.names import ADDRESS_VARIABLE, SIGNALS_VARIABLE
 from hwassets.defs.ui.address import Address
-from hwassets.lab.folder.paths import LAB_VARIABLE, SHIPPED
+from hwassets.lab.folder.paths import LAB_VARIABLE
 from hwassets.lab.lab import Lab
 
 

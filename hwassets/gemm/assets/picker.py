@@ -8,7 +8,6 @@ from pathlib import Path
 from hwassets.base.hashes import content_version, sha256_of
 from hwassets.base.keys import fingerprint
 from hwassets.base.origins import derived_origin
-from hwassets.base.paths import expand
 from hwassets.base.readers import Batch
 from hwassets.base.tables import Table
 from hwassets.gemm.assets.questions import read_sweep
@@ -163,7 +162,7 @@ def _settings(lab: Lab) -> GemmSettings:
 
 def _weights_file(lab: Lab) -> Path | None:
     name = _settings(lab).shortlist_weights
-    return lab.paths.root / expand(name) if name else None
+    return lab.paths.named(name) if name else None
 
 
 def _batch(table: Table, rows: Iterable[Mapping[str, object]], inputs: BuildInputs, **shared: object) -> Batch:

@@ -8,7 +8,6 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from hwassets.base.errors import UsageError
-from hwassets.base.paths import expand
 from hwassets.base.release import built_in_modules
 from hwassets.lab.catalog.rules import check_plugin
 from hwassets.lab.folder.paths import LabPaths
@@ -39,7 +38,7 @@ def load_catalog(paths: LabPaths) -> Catalog:
 
 def _load(name: str, paths: LabPaths, settings: Settings) -> Plugin:
     is_file = name.endswith(".py")
-    file = paths.root / expand(name) if is_file else _module_file(name.partition(":")[0])
+    file = paths.named(name) if is_file else _module_file(name.partition(":")[0])
     if file and (folder := _intake_folder(file, paths, settings)):
         return Plugin(name, error=f"it lies in {folder}, and a file that arrives by ingest is never run; move it out")
     return load_plugin(name, file, is_file)
@@ -60,7 +59,7 @@ def _module_file(name: str) -> Path | None:
 def _intake_folder(file: Path, paths: LabPaths, settings: Settings) -> Path | None:
     """The folder through which the lab would take this file in, if there is one."""
     watched = [
-        paths.root / expand(folder.path)
+        paths.named(folder.path)
         for folder in settings.watch
         if any(fnmatch.fnmatch(file.name, pattern) for pattern in folder.include)
     ]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from hwassets.base.archives import extracted, is_archive
 from hwassets.base.content import Content
-from hwassets.base.errors import HwassetsError, Refusal
+from hwassets.base.errors import Refusal, naming
 from hwassets.base.hashes import sha256_of
 from hwassets.base.readers import Batch
 from hwassets.lab.exchange.index import CarriedBuild, CarriedSource, Index, read_index
@@ -41,7 +41,7 @@ class Imported:
 def import_archive(lab: Lab, path: Path) -> Imported:
     """Does not publish. A damaged archive changes nothing; what this lab cannot read is left out, and listed."""
     content, done = Content(path), Imported()
-    try:
+    with naming(path):
         if not is_archive(content):
             raise Refusal("it is not a tar archive; `hwassets ingest` reads single files")
         with lab.store.staging() as staging, extracted(content, _MAX_MEMBERS, staging.folder) as folder:
@@ -62,8 +62,6 @@ def import_archive(lab: Lab, path: Path) -> Imported:
                 _add_acceptances(transaction, index, done)
                 named = follow_names(transaction, lab.catalog, index, [one for one in builds if one], done.warnings)
                 _add_builds(transaction, index, named, done)
-    except Refusal as error:
-        raise HwassetsError(f"{path} is refused: {error}") from error
     return done
 
 

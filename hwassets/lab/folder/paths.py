@@ -7,9 +7,6 @@ from pathlib import Path
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.paths import expand
-from hwassets.base.release import SHIPPED
-
-__all__ = ["LAB_VARIABLE", "SHIPPED", "UI_TOKEN_FILE", "LabPaths"]
 
 LAB_VARIABLE = "HWASSETS_LAB"
 UI_TOKEN_FILE = ".ui-token"  # hidden, so that `hwassets ingest lab/*` stores no copy of it
@@ -71,6 +68,10 @@ class LabPaths:
     def refuse_own_data(self, output: Path | None) -> None:
         if output and self.is_own_data(output):
             raise UsageError(f"{output} is part of the lab's own data; write the result elsewhere")
+
+    def named(self, path: str | Path) -> Path:
+        """Returns what a path in the lab's settings stands for: a relative one starts at the lab's folder."""
+        return self.root / expand(path)
 
     def name_of(self, path: Path) -> str:
         """How a file is recorded: relative if it is inside the lab, so that the lab can move, and always valid text."""

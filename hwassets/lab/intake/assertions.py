@@ -11,7 +11,11 @@ ASSERTABLE_ORIGINS = tuple(origin for origin in ORIGINS if origin != "measured")
 
 
 def parse_assertions(
-    device: str | None, run: str | None, measured_at: str | None, origin: str | None, labels: Sequence[str]
+    labels: Sequence[str] = (),
+    device: str | None = None,
+    run: str | None = None,
+    measured_at: str | None = None,
+    origin: str | None = None,
 ) -> Assertions:
     if origin is not None and origin not in ASSERTABLE_ORIGINS:
         raise UsageError(f"--origin is {excerpt(origin)}; it can be {', '.join(ASSERTABLE_ORIGINS)}")

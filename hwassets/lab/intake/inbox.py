@@ -88,7 +88,7 @@ class Finder:
         self._lab, settings = lab, lab.settings()
         self._quiet_seconds = settings.sensor.quiet_seconds
         self._inbox = lab.paths.inbox.resolve()
-        self._watched = [((lab.paths.root / expand(folder.path)).resolve(), folder) for folder in settings.watch]
+        self._watched = [((lab.paths.named(folder.path)).resolve(), folder) for folder in settings.watch]
         endings = (f"*/{pattern.strip('/')}" for pattern in settings.sensor.ignore)
         self._ignored = re.compile(
             "|".join(fnmatch.translate(end + rest) for end in endings for rest in ("", "/*")) or "(?!)"

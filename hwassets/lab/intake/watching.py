@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hwassets.base.paths import expand
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 
@@ -25,7 +24,7 @@ class Watch:
         paths, finder = lab.paths, Finder(lab)
         self._is_ignored, self._roots = finder.is_ignored, [*finder.roots(), paths.sql]
         self._own = {str(paths.root / name) for name in paths.own_names}
-        plugins = [paths.root / expand(plugin.name) for plugin in lab.catalog.plugins]
+        plugins = [paths.named(plugin.name) for plugin in lab.catalog.plugins]
         self._files = [paths.settings, paths.warehouse, lab.manifest.folder, finder.seen_file, *plugins]
         self._folders: list[str] = []
         self._next_full_look = 0.0

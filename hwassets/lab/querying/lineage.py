@@ -25,9 +25,7 @@ def above(state: State, item: Source | Materialized) -> list[Node]:
     if isinstance(item, Source):
         return [Node(other) for other in state.sources.values() if item.source_id in other.grew_into]
     inputs = [state.materializations[key] for key in item.inputs]
-    return [Node(built, above(state, built)) for built in inputs] + [
-        Node(source) for source in state.sources_read(item)
-    ]
+    return [*(Node(built, above(state, built)) for built in inputs), *map(Node, state.sources_read(item))]
 
 
 def files_behind(state: State, built: Materialized) -> set[str]:

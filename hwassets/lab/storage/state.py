@@ -11,14 +11,7 @@ from msgspec.structs import replace
 
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage import entries, upgrades
-from hwassets.lab.storage.entries import (
-    Materialized,
-    SourceAdded,
-    SourceRead,
-    SourceSeen,
-    Stored,
-    StoredTransaction,
-)
+from hwassets.lab.storage.entries import Materialized, SourceAdded, SourceRead, SourceSeen, Stored, StoredTransaction
 from hwassets.lab.storage.sources import Source
 
 

@@ -12,7 +12,6 @@ from hwassets.base.content import Content
 from hwassets.base.errors import Unavailable
 from hwassets.base.keys import fingerprint, slug
 from hwassets.base.origins import derived_origin
-from hwassets.base.paths import expand
 from hwassets.host.children import Launch, run_child
 from hwassets.lab.building.assets import BuildOptions
 from hwassets.lab.building.builds import BuildInputs, Built
@@ -81,7 +80,7 @@ class MlpfEvents(MlpfAsset):
         settings = asdict(plan) if plan else {}
         if plan and plan.dataset:
             # Hashing a whole data set would take hours. A touched file is read again, and the same events end there.
-            files = dataset_files(lab.paths.root / expand(plan.dataset))
+            files = dataset_files(lab.paths.named(plan.dataset))
             settings["dataset files"] = fingerprint([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
         return self.built_from(partition, settings=settings, libraries=library_versions("numpy"))
 
@@ -179,8 +178,8 @@ class MlpfCheckpoint(MlpfAsset):
 
 def _require_known_dataset(lab: Lab, dataset: str) -> None:
     """The launchpad may choose among the data sets of hwassets.toml, or a part of one, but not read just anywhere."""
-    settings, path = lab.settings().section(MlpfSettings), lab.paths.root / expand(dataset)
-    named = [lab.paths.root / expand(one.dataset) for one in (settings, *settings.configs.values()) if one.dataset]
+    settings, path = lab.settings().section(MlpfSettings), lab.paths.named(dataset)
+    named = [lab.paths.named(one.dataset) for one in (settings, *settings.configs.values()) if one.dataset]
     advice = "to use it, name it or a folder above it as a `dataset` in hwassets.toml"
     require_in_reach(lab, [path], advice, named)
     require_in_reach(lab, dataset_files(path), advice, named)  # they may be links

@@ -3,7 +3,6 @@
 import json
 
 from hwassets.base.hashes import content_version
-from hwassets.base.paths import expand
 from hwassets.lab.building.builds import BuildInputs
 from hwassets.lab.lab import Lab
 from hwassets.models.assets.families import Family, Model
@@ -19,7 +18,7 @@ class Factories(Family):
         """Returns the factory's arguments, and the content of its files."""
         stated = _factories(lab)[config]
         files = {stated.factory: Factory(stated.factory, folder=lab.paths.root).file}
-        files |= {name: lab.paths.root / expand(name) for name in stated.depends_on}
+        files |= {name: lab.paths.named(name) for name in stated.depends_on}
         hashes = {name: content_version(path) for name, path in files.items()}
         return hashes | {"arguments": json.dumps(stated.arguments, sort_keys=True, default=str)}
 

@@ -9,7 +9,6 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from hwassets.base.content import Content
-from hwassets.base.paths import expand
 from hwassets.lab.building.imported_files import ImportedFile, by_name
 from hwassets.lab.building.stored_rows import source_rows
 from hwassets.lab.lab import Lab
@@ -62,7 +61,7 @@ class OnnxModel(ImportedFile):
     def files_in(self, lab: Lab, setting: Mapping[str, str | list[str]]) -> list[Path]:
         """Returns its files from a setting that has files by model."""
         stated = next((setting[name] for name in reversed(self.setting_names) if name in setting), list[str]())
-        return [lab.paths.root / expand(path) for path in listed(stated)]
+        return [lab.paths.named(path) for path in listed(stated)]
 
 
 def own_axes(row: Mapping[str, Any], stated: dict[str, list[int]]) -> dict[str, list[int]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hwassets.base.errors import HwassetsError, Refusal
+from hwassets.base.errors import HwassetsError, naming
 from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
 from hwassets.models.graphs.inputs import Feed
@@ -67,10 +67,8 @@ class _Side:
         from hwassets.models.graphs.description import precision_of
         from hwassets.models.graphs.parts import all_graphs, checked_external_files, inputs_of, parse
 
-        try:
+        with naming(path.name):
             checked_external_files(model := parse(path), path.parent)
-        except Refusal as error:
-            raise HwassetsError(f"{path.name} is refused: {error}") from error
         self.path, self.precision = path, precision_of(model)
         self.outputs = [value.name for value in model.graph.output]
         self.layers = {

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from hwassets.base.errors import HwassetsError, Refusal, Unavailable
+from hwassets.base.errors import HwassetsError, Unavailable, naming
 from hwassets.base.keys import fingerprint
 from hwassets.base.origins import derived_origin
-from hwassets.base.paths import expand
 from hwassets.base.readers import Notes
 from hwassets.host.children import run_child
 from hwassets.host.tools import located, tool_version
@@ -37,7 +36,7 @@ def architectures(lab: Lab) -> list[str]:
 
 def target_of(lab: Lab, name: str | None) -> targets.Target:
     if path := lab.settings().section(PimSettings).targets.get(name or ""):
-        return targets.load_target(name or "", lab.paths.root / expand(path))
+        return targets.load_target(name or "", lab.paths.named(path))
     if name not in targets.BUILT_IN:
         raise Unavailable(f"{name} is neither built in nor among the targets of [pim] in hwassets.toml")
     return targets.built_in(name)
@@ -86,10 +85,8 @@ class PimCompiled(ComputedAsset):
                 list(run_child("hwassets.pim.compiler:compile_model", arguments, stated.time_limit_s))
         origin = derived_origin("imported" if stated.compiler else "proxy", model.origin)
         shared = {"compiler": " ".join(stated.compiler) or compiler.NAME, "origin": origin}
-        try:
+        with naming("the compiler's output"):
             stages = stated.stages if stated.compiler else load_artifact(out).config["stages"]
             tables = artifact_batches(out, shared, {"model_source_id": model.source.source_id, "stages": stages}, notes)
-        except Refusal as error:
-            raise HwassetsError(f"the compiler's output is refused: {error}") from error
         note = "; ".join([*map(str, notes.problems), *notes.warnings]) or None
         return Built(1, tables, {"output": out}, {f"pim/{inputs.partition.path}": "output"}, note)

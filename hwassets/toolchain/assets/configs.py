@@ -7,7 +7,6 @@ from pathlib import Path
 
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.keys import fingerprint
-from hwassets.base.paths import expand
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.lab import Lab
@@ -27,7 +26,7 @@ def _choices(lab: Lab) -> dict[Partition, Choices]:
 
 def _template(lab: Lab) -> dict[str, object]:
     path = lab.settings().section(ToolchainSettings).template
-    return configs.load_template(lab.paths.root / expand(path) if path else None)
+    return configs.load_template(lab.paths.named(path) if path else None)
 
 
 class ToolchainConfigs(BulkComputedAsset):
