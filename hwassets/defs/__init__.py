@@ -1,1 +1,1 @@
-"""The adapter that shows a lab to Dagster. Only it and definitions.py import Dagster."""
+"""The adapter that shows a lab to Dagster: assets, jobs, sensors and resources. definitions.py lists them."""

@@ -4,7 +4,7 @@ from hwassets.base.release import SHIPPED_SQL
 from hwassets.gemm import commands, settings
 from hwassets.gemm.assets.picker import GemmPicker, GemmPickerScores, GemmShortlist
 from hwassets.gemm.assets.runs import GemmRuns, GemmTrainingSet
-from hwassets.gemm.hardware.gpu_profiles import GpuProfiles
+from hwassets.gemm.hardware.lab_profiles import GpuProfiles
 from hwassets.gemm.readers.cktile.json_results import finished_partials
 from hwassets.gemm.readers.formats import EXPLAINERS, READERS
 from hwassets.gemm.roofline import roofline

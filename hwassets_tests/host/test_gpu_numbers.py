@@ -11,6 +11,8 @@ from hwassets.host.cuda_driver import numbered_uuids
 from hwassets.host.gpus import hardware_name
 from hwassets.host.meters.metering import Power
 
+pytestmark = pytest.mark.fresh_children  # only a new process heeds LD_LIBRARY_PATH
+
 SLOW, FAST, INSTANCE = (f"{digit * 8}-{digit * 4}-{digit * 4}-{digit * 4}-{digit * 12}" for digit in "123")
 
 # A driver that lists the GPUs in $FAKE_GPUS_<its order>, a digit each: 1 is SLOW, 2 is FAST and 3 is INSTANCE.

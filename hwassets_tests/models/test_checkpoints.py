@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
+from hwassets.models.readers.checkpoint_formats import format_of, read_state_dict
 from hwassets.models.readers.checkpoints import checkpoint_rows
-from hwassets.models.readers.state_dicts import format_of, read_state_dict
 from hwassets_tests.models.checkpoint_files import FORMS, network, saved
 
 

@@ -12,11 +12,13 @@ import pytest
 
 from hwassets.base.sql_text import literal
 from hwassets.cli.main import run
+from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import publish
+from hwassets.plugins.catalog import Catalog
 
 
 class Bench:
@@ -79,6 +81,13 @@ class Bench:
 
     def sql(self, query):
         return json.loads(self.cli("sql", query, "--format", "json").out)
+
+
+def catalog_with(**parts):
+    """The built-in catalog, with other `readers` or `tables`."""
+    catalog = Catalog(built_in_catalog().domains)
+    vars(catalog).update(parts)
+    return catalog
 
 
 def shared_lab(fill):

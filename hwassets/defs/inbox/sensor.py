@@ -12,9 +12,9 @@ from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
 from hwassets.defs import internals
 from hwassets.defs.assets.deployment import Deployment
+from hwassets.defs.events.idle_updates import show_standing
 from hwassets.defs.events.mart_events import marts_behind
 from hwassets.defs.events.partition_events import Events
-from hwassets.defs.events.standing import show_standing
 from hwassets.defs.instance.run_claims import fail_dead_runs
 from hwassets.defs.names import INGEST_JOB, SIGNALS_VARIABLE, SOURCES
 from hwassets.lab.building.assets import Asset

@@ -1,1 +1,1 @@
-"""One reader for each tool's GEMM results. formats.py lists them in the order in which they are tried."""
+"""One reader for each tool's GEMM results. formats.py lists them, and console_logs.py those of printed logs."""

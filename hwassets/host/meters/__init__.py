@@ -1,4 +1,4 @@
-"""Power meters. Each module finds one kind on this host; `detection` chooses among them."""
+"""Power meters: a module for each kind, `detection` to choose among them, and `energy` to turn readings to joules."""
 
 import os
 import threading

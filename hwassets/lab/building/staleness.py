@@ -1,4 +1,7 @@
-"""The one answer to "is this result stale?". The plan of a build, `status`, the report and the UI all ask here."""
+"""The one answer to "is this result stale?". The plan of a build, `status`, the report and the UI all ask here.
+
+It also uses storage/outdated.py, which tells from the manifest alone what rests on data that was replaced.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -22,7 +22,7 @@ from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse import master, recycling
 from hwassets.lab.warehouse.definitions import Wanted
-from hwassets.lab.warehouse.exports import sync_exports
+from hwassets.lab.warehouse.exports_folder import sync_exports
 from hwassets.lab.warehouse.freeing import free_outgrown
 from hwassets.lab.warehouse.limits import limit_memory
 from hwassets.lab.warehouse.schema import DUCKDB_CONFIG

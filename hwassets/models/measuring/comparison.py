@@ -11,9 +11,9 @@ from hwassets.base.errors import HwassetsError, naming
 from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
 from hwassets.models.graphs.inputs import Feed
-from hwassets.models.measuring.agreement import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
 from hwassets.models.measuring.workloads import Workload
 from hwassets.models.running.runtimes import OnnxRunner, Setup, repeated_ms
+from hwassets.models.verdicts import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
 
 VERSION = 1
 

@@ -9,10 +9,10 @@ from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import to_text
+from hwassets.models.readers.checkpoint_formats import StateDict, format_of, read_state_dict
 from hwassets.models.readers.hugging_face import SHARD
 from hwassets.models.readers.naming import model_name, unwrapped
 from hwassets.models.readers.quantised_weights import quantised
-from hwassets.models.readers.state_dicts import StateDict, format_of, read_state_dict
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS
 
 _ARCHITECTURES = {

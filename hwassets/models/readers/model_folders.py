@@ -9,12 +9,12 @@ from hwassets.base.errors import Refusal, is_host_fault
 from hwassets.base.files import files_of
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
 from hwassets.models.readers import hugging_face
+from hwassets.models.readers.checkpoint_formats import StateDict
 from hwassets.models.readers.checkpoints import joined_notes, state_dict_of, state_dict_rows
 from hwassets.models.readers.hugging_face import cache_place, is_index, is_weights
 from hwassets.models.readers.naming import part_name
 from hwassets.models.readers.onnx_files import data_files, described, model_batches
 from hwassets.models.readers.shards import CheckpointFiles, checkpoint_files
-from hwassets.models.readers.state_dicts import StateDict
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS, ONNX_MODELS, ONNX_OPERATORS
 
 # In the order in which from_pretrained looks for them.

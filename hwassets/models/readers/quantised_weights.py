@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hwassets.models.readers.state_dicts import Tensor, bits_of
+from hwassets.models.readers.checkpoint_formats import Tensor, bits_of
 
 Layer = dict[str, Tensor]
 """A layer's tensors, by the ends of their names."""

@@ -1,1 +1,1 @@
-"""Exports a PyTorch model to ONNX, and judges each variant's outputs against PyTorch's."""
+"""Exports a PyTorch model to ONNX, and measures each variant's error against PyTorch."""

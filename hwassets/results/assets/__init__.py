@@ -1,1 +1,1 @@
-"""The parts of the results domain that use the lab."""
+"""The asset of benchmark results, and the storing of what `record` and `measure` give."""

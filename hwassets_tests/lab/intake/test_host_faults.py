@@ -10,10 +10,10 @@ import pytest
 from hwassets.base.errors import Refusal
 from hwassets.gemm.readers.cktile.logs import LOG
 from hwassets.host.children import ChildFailed, run_child
-from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.storage.outdated import is_resting
 from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.support.bench import catalog_with
 
 
 def end_by(number):
@@ -48,9 +48,7 @@ def with_faults(bench, *faults, version=LOG.version):
             left.pop(0)()
         return LOG.read(content, notes)
 
-    bench.catalog = dataclasses.replace(
-        built_in_catalog(), readers=(dataclasses.replace(LOG, read=read, version=version),)
-    )
+    bench.catalog = catalog_with(readers=(dataclasses.replace(LOG, read=read, version=version),))
     return left
 
 

@@ -24,6 +24,7 @@ from hwassets.lab.warehouse.publish import publish
 from hwassets.plugins import Domain
 from hwassets.plugins.catalog import Catalog
 from hwassets_tests.gemm.ck_files import header, log, record, rocminfo
+from hwassets_tests.support.bench import catalog_with
 
 TILES = "SELECT device, tile_m FROM gemm_runs ORDER BY ALL"
 AITER = "gfx,cu_num,M,N,K,us,kernelName\ngfx942,80,8,8,8,1.5,a8w8_rowwise_1\n"
@@ -203,7 +204,7 @@ def test_a_new_reader_version_reads_stored_copies_again(bench):
             yield table, batch.slice(0, 1)
 
     old = dataclasses.replace(LOG, version=LOG.version - 1, read=picky)
-    bench.catalog = dataclasses.replace(built_in_catalog(), readers=(old,))
+    bench.catalog = catalog_with(readers=(old,))
     paths = [bench.drop("a/x.log", log(1, 2)), bench.drop("a/y.log", log(3, 4, 5)), bench.drop("a/z.txt", rocminfo())]
     assert [outcome.status for outcome in bench.ingest()] == ["ok", "refused", "refused"]
     for path in paths:

@@ -1,7 +1,5 @@
 """What a lab lets go of: shorter versions, large refused files, files that left, folders and ignored names."""
 
-import dataclasses
-
 import pytest
 
 from hwassets.base.errors import UsageError
@@ -14,6 +12,7 @@ from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish
 from hwassets_tests.gemm.ck_files import log
 from hwassets_tests.lab.stores import damage, everything
+from hwassets_tests.support.bench import catalog_with
 
 PATHS = "SELECT list(path ORDER BY path) FROM source_paths"
 
@@ -36,7 +35,7 @@ def test_a_large_refused_file_is_not_kept_and_a_new_reader_gets_it_from_its_path
     bench.drop("a/large.log", log(1) + ("x" * 99 + "\n") * 90_000)
     bench.drop("a/small", "junk")
     readers = built_in_catalog().readers
-    bench.catalog = dataclasses.replace(built_in_catalog(), readers=tuple(r for r in readers if r.kind != "cktile_log"))
+    bench.catalog = catalog_with(readers=tuple(r for r in readers if r.kind != "cktile_log"))
     assert [outcome.status for outcome in bench.ingest()] == ["refused"] * 2
     assert (size_of(bench.root / "store/sources"), bench.ingest()) == (len("junk"), [])
     bench.catalog = None

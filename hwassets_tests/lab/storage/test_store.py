@@ -15,7 +15,7 @@ from hwassets.lab.warehouse.publish import publish
 from hwassets.lab.warehouse.recycling import provide_master
 from hwassets_tests.gemm.ck_files import log, record, rocminfo
 from hwassets_tests.lab.stores import COUNT, client, damage, everything
-from hwassets_tests.support.bench import Bench, shared_lab
+from hwassets_tests.support.bench import Bench, catalog_with, shared_lab
 
 
 @shared_lab
@@ -79,9 +79,7 @@ def test_a_newer_store_is_refused_and_a_gap_in_the_manifest_is_named(filled):
 
 def test_a_new_column_reads_as_null_in_old_data(filled):
     wider = dataclasses.replace(GEMM_RUNS, columns=(*GEMM_RUNS.columns, Column("novel", Type.FLOAT, "New.")))
-    filled.catalog = dataclasses.replace(
-        built_in_catalog(), tables=tuple(wider if t is GEMM_RUNS else t for t in built_in_catalog().tables)
-    )
+    filled.catalog = catalog_with(tables=tuple(wider if t is GEMM_RUNS else t for t in built_in_catalog().tables))
     publish(filled.lab)
     assert filled.rows("SELECT count(*), count(novel) FROM gemm_latest") == [(3, 0)]
 
@@ -123,7 +121,7 @@ def test_a_snapshot_that_a_user_wrote_to_is_kept_and_never_answers_for_the_store
 def test_every_table_and_column_has_a_comment_and_old_clients_can_read_the_file(filled):
     for listing in ("duckdb_columns()", "duckdb_tables()", "duckdb_views()"):
         assert filled.rows(f"FROM {listing} WHERE NOT internal AND coalesce(comment, '') = ''") == []
-    assert filled.value("SELECT tags['storage_version'] FROM duckdb_databases() WHERE NOT internal") == "v1.0.0+"
+    assert filled.value("SELECT tags['storage_version'] FROM duckdb_databases() WHERE path IS NOT NULL") == "v1.0.0+"
 
 
 def test_a_lost_last_commit_stops_gc_from_freeing_its_files(bench):

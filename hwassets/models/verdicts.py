@@ -1,4 +1,7 @@
-"""How closely one tensor's values follow a reference's, added up over any number of calls."""
+"""Whether an ONNX file agrees with another: how closely its tensors follow that one's, and how close is enough.
+
+The verdict on an export against PyTorch is in sql/models/marts/onnx_parity.sql.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
