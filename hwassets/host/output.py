@@ -9,7 +9,11 @@ from contextvars import ContextVar
 from tempfile import TemporaryFile
 from typing import IO, TextIO
 
+from hwassets.base.masking import masked
+
 _KEPT_BYTES = 100_000
+_MASKED_BEFORE = 4096
+"""A secret is known by the name before it, which may lie outside the part that is kept."""
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
@@ -37,9 +41,10 @@ def output_file() -> Iterator[IO[bytes]]:
 
 
 def last_output(file: IO[bytes], n_bytes: int = 500) -> str:
-    """Returns the end of what a process wrote to this file."""
-    file.seek(max(0, file.seek(0, os.SEEK_END) - n_bytes))
-    return file.read().decode(errors="replace").strip()
+    """Returns the end of what a process wrote to this file. All of a lab's users may see it, so secrets are masked."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - n_bytes - _MASKED_BEFORE))
+    lines = file.read().decode(errors="replace").splitlines()
+    return "\n".join(map(masked, lines))[-n_bytes:].strip()
 
 
 class _Tee(io.TextIOBase):

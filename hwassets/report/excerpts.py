@@ -5,9 +5,10 @@ A report is sent around, and the other lines of a log may hold anything, such as
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from hwassets.base.delimited import DELIMITERS, split_row
-from hwassets.output.masking import masked
+from hwassets.base.masking import masked
 
 _MOST_LINES = 40
 """Of one record."""
@@ -16,6 +17,8 @@ _NUMBER_CELL = re.compile(r'(?:^|[,;\t|])[ "]*(?:-?\d[\d.e+-]*|nan|inf)[ "]*(?:$
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _JSON_MEMBER = re.compile(r'\s*"[^"]*"\s*:')
 _PART_OF_JSON = re.compile(r'"\s*:|[\[\]{}],?$|^\s*-?\d[\d.e+-]*,?$')
+
+_masked = lru_cache(maxsize=4096)(masked)  # the records of a log have most of their lines in common
 
 Line = tuple[int, str]
 
@@ -84,10 +87,12 @@ def excerpts_of(lines: Iterable[Line], cited: Collection[int]) -> dict[int, list
             records[number] = _Record(line, headers)
             unfinished.append(records[number])
         unfinished = [record for record in unfinished if record.is_open]
-    return {
-        start: [(number, masked(text[: 2 * _LINE_CHARACTERS])[:_LINE_CHARACTERS]) for number, text in record.lines]
-        for start, record in records.items()
-    }
+    return {start: [(number, _quoted(text)) for number, text in record.lines] for start, record in records.items()}
+
+
+def _quoted(text: str) -> str:
+    """Masks more than it keeps, so that a secret which the cut runs through is still known for one."""
+    return _masked(text[: 2 * _LINE_CHARACTERS])[:_LINE_CHARACTERS]
 
 
 def _may_be_header(text: str) -> bool:

@@ -8,7 +8,7 @@ import click
 
 from hwassets.base.command_line import PATH, lab_root, power_arguments, power_options
 from hwassets.base.errors import UsageError, excerpt
-from hwassets.output.masking import masked_arguments
+from hwassets.base.masking import masked_arguments
 from hwassets.output.printing import print_err, print_out, print_warning
 
 

@@ -29,6 +29,10 @@ def load():
     print("loading with --api-key=hunter2hunter2")
     os.write(2, b"a native library complains\\n")
     raise RuntimeError("no weights")
+
+def die():
+    print("loading with --api-key=hunter2hunter2")
+    os._exit(3)
 """
 
 
@@ -78,9 +82,8 @@ def test_the_resources_are_typed_take_the_prefix_and_cannot_write(swept):
         with resources.hw_warehouse.get_connection() as connection:
             with pytest.raises(duckdb.Error, match="read-only"):
                 connection.execute("DELETE FROM gemm_runs")
-            return connection.execute("SELECT count(*) FROM gemm_runs").fetchone()[
-                0
-            ], resources.hw_lab.open().paths.root
+            [(n_runs,)] = connection.execute("SELECT count(*) FROM gemm_runs").fetchall()
+        return n_runs, resources.hw_lab.open().paths.root
 
     resources = build_definitions(swept.root, prefix="hw").resources
     assert isinstance(resources["hw_lab"], LabResource)
@@ -111,6 +114,14 @@ def test_what_an_export_printed_is_on_its_runs_page_with_secrets_masked(bench):
     logged = pages(bench)
     assert ("loading with --api-key=" in logged, "a native library complains" in logged) == (True, True)
     assert "hunter2" not in logged
+
+
+def test_the_last_words_of_a_process_that_died_are_masked_in_its_failure_too(bench):
+    (bench.root / "chatty.py").write_text(CHATTY_FACTORY)
+    bench.configure('[models.factories.chatty]\nfactory = "chatty.py:die"')
+    failure = bench.cli("materialize", "onnx_export", status=1).err
+    assert "exited with status 3: loading with --api-key=***" in failure
+    assert "hunter2" not in pages(bench)
 
 
 def test_what_a_plugins_measurement_printed_is_on_its_runs_page_and_in_the_terminal(bench):

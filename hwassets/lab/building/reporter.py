@@ -37,7 +37,7 @@ class Reporter:
         """Says what only a log needs."""
 
     def printed(self, output: str) -> None:
-        """Passes on what a build's code or processes printed."""
+        """Passes on what a build's code or processes printed, with secrets masked."""
 
     def crashed(self, traceback: str) -> None:
         """Gives the traceback of a build. Its cause is reported as a failure."""

@@ -8,10 +8,10 @@ from typing import Any
 
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, excerpt
+from hwassets.base.masking import masked
 from hwassets.base.parameters import parameters_of
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_float, to_name, to_text
-from hwassets.output.masking import masked
 from hwassets.results.readers.documents import MOST_REPEATS, Document, as_list, as_object, has_keys
 from hwassets.results.rows import Result, Run, results_reader
 

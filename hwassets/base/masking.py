@@ -1,4 +1,4 @@
-"""Masks passwords and tokens in a command or a line of a log, before that becomes a name or is quoted in a report."""
+"""Masks passwords and tokens in a command or a line of a log, before that becomes a name or is shown to others."""
 
 import itertools
 import re

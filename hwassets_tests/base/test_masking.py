@@ -1,8 +1,10 @@
+import io
 import shlex
 
 import pytest
 
-from hwassets.output.masking import masked, masked_arguments
+from hwassets.base.masking import masked, masked_arguments
+from hwassets.host.output import last_output
 
 
 @pytest.mark.parametrize(
@@ -55,3 +57,8 @@ def test_a_secret_is_masked_in_a_command_and_in_a_line(command):
 def test_what_tells_benchmarks_apart_stays(command):
     assert masked_arguments(command.split()) == command.split()
     assert masked(command) == command
+
+
+def test_a_secret_is_masked_though_its_name_lies_before_the_quoted_end_of_the_output():
+    output = io.BytesIO(b"--password=" + b"hunter2" * 20 + b"\nit failed")
+    assert last_output(output, 50) == "--password=***\nit failed"
