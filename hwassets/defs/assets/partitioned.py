@@ -1,6 +1,7 @@
 """Turns one of the lab's assets into Dagster's: one run can build any number of partitions, and publishes once."""
 
 from collections.abc import Generator, Iterator
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -20,7 +21,7 @@ from hwassets.lab.building.staleness import Staleness
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.provenance import worker_name
-from hwassets.lab.warehouse.publish import publish
+from hwassets.lab.warehouse.publish import publish, published
 
 
 def asset_definitions(deployment: Deployment, asset: Asset) -> list[dg.AssetsDefinition | dg.AssetSpec]:
@@ -79,17 +80,19 @@ def _build(
     partitions = _selected_partitions(deployment, context, lab, asset)
     stale = Staleness(lab, deployment.assets).why_stale(asset, partitions)
     failures = materialize(lab, asset, partitions, stale, force)
-    if not worker_name():
+    is_main_host = not worker_name()
+    if is_main_host:
         publish(lab)
     key = deployment.names.key(asset.name)
     if not failures and internals.has_dependents_in_run(context, key):
         yield dg.MaterializeResult(asset_key=key)  # lets them start; each partition's own event follows and outranks it
     events = deployment.events(context.instance, lab)
-    for partition in partitions:
-        if partition not in failures:
+    # While the warehouse is open, each partition's preview connects at once. Opening it anew takes 60 ms.
+    with published(lab) if is_main_host else nullcontext():
+        for partition in (partition for partition in partitions if partition not in failures):
             built = lab.state().current[asset.name, partition]
             still_stale = stale[partition].upstream if partition in stale else None
-            yield from events.emit_materializations(asset, built, detailed=not worker_name(), out_of_date=still_stale)
+            yield from events.emit_materializations(asset, built, detailed=is_main_host, out_of_date=still_stale)
     return failures
 
 

@@ -16,7 +16,7 @@ from hwassets.report.sections import report_queries, report_sections
 
 def report_asset(deployment: Deployment) -> dg.AssetsDefinition:
     catalog, marts = deployment.catalog, deployment.marts
-    read = [name for names in relations_read(report_queries(catalog).values()) for name in names]
+    read = relations_read(*(query.text for query in report_queries(catalog).values()))
     deps = {writer for name in read for writer in marts.writers.get(name, ())}
     deps.update(asset for section in report_sections(catalog) for asset, _ in section.plots)
     description = "One HTML file that works offline, at reports/report.html. It is written only when you ask for it."

@@ -27,9 +27,8 @@ class AssetChecks:
         self._names = names
         self.by_asset: dict[str, list[Check]] = {}
         for check in checks:
-            wanted = [check.file.fields.get("asset", "")]
-            if wanted[0] not in holders:
-                [wanted] = relations_read([check.file])
+            stated = check.file.fields.get("asset", "")
+            wanted = [stated] if stated in holders else relations_read(check.file.text)
             if check.is_named:
                 self.by_asset.setdefault(next((holders[n] for n in wanted if n in holders), SOURCES), []).append(check)
 

@@ -6,7 +6,7 @@ file must not stop a publish.
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -193,10 +193,11 @@ def tables_behind(marts: list[Mart]) -> dict[str, set[str]]:
     return tables
 
 
-def relations_read(files: Iterable[SqlFile]) -> list[list[str]]:
-    """Returns the names of the tables and marts that each file reads; none, if it is no SELECT."""
+@cache
+def relations_read(*queries: str) -> tuple[str, ...]:
+    """Returns the names of the tables and marts that the queries read, in order. One that is no SELECT reads none."""
     with duckdb.connect(config={**DUCKDB_CONFIG}) as scratch:
-        return [list(dict.fromkeys(_table_names(_syntax_tree(scratch, file.text)))) for file in files]
+        return tuple(name for query in queries for name in _table_names(_syntax_tree(scratch, query)))
 
 
 def _compile_part(scratch: duckdb.DuckDBPyConnection, part: Mart, known: set[str]) -> str:
