@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 
 from hwassets.base.errors import UsageError
-from hwassets.defs.assembly import all_asset_definitions, deployment_of
+from hwassets.defs.asset_definitions import all_asset_definitions, deployment_of
 from hwassets.defs.inbox.sensor import inbox_sensor
 from hwassets.defs.jobs import named_jobs
 from hwassets.defs.names import WAREHOUSE_RESOURCE, Names

@@ -35,7 +35,7 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     from hwassets.lab.building.plan import Request
     from hwassets.lab.folder.settings import settings_template
     from hwassets.lab.lab import Lab
-    from hwassets.regressions.gate import REGRESSION_CHECKS
+    from hwassets.regressions.check_outcome import REGRESSION_CHECKS
     from hwassets.report.page import write_report
 
     root = options.lab_root(folder or lab) or Path("demo-lab")

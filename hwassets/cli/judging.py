@@ -41,8 +41,8 @@ def check(
     from hwassets.lab.intake.ingest import note_departures
     from hwassets.lab.warehouse.publish import published
     from hwassets.regressions import trial
+    from hwassets.regressions.check_outcome import judge
     from hwassets.regressions.formats import verdict_text
-    from hwassets.regressions.gate import judge
     from hwassets.regressions.settings import RegressionSettings
     from hwassets.regressions.state.tables import main_branch_names
 

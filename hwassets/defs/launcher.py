@@ -9,7 +9,7 @@ import dagster as dg
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.defs import internals
-from hwassets.defs.assembly import all_asset_definitions, deployment_of, ingest_definitions
+from hwassets.defs.asset_definitions import all_asset_definitions, deployment_of, ingest_definitions
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.checks import AS_TEXT
 from hwassets.defs.events.dynamic_partitions import DynamicPartitions

@@ -11,8 +11,8 @@ from hwassets.lab.querying.checks import Check, Result
 from hwassets.output import markdown
 from hwassets.output.json_values import json_value
 from hwassets.output.printing import counted, table_lines, wrapped
+from hwassets.regressions.check_outcome import REGRESSION_CHECKS, Verdict
 from hwassets.regressions.findings import ChangedSeries, Finding
-from hwassets.regressions.gate import REGRESSION_CHECKS, Verdict
 from hwassets.regressions.sentences import COLUMNS, row, sentence, standing
 
 _LISTED_SERIES, _LISTED_FINDINGS = 12, 15

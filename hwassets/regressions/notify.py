@@ -13,9 +13,9 @@ from hwassets.host.tools import located, run_tool
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import Check, Result
 from hwassets.lab.warehouse.publish import published
+from hwassets.regressions.check_outcome import REGRESSION_CHECKS, judge
 from hwassets.regressions.findings import ChangedSeries, Finding
 from hwassets.regressions.formats import verdict_text
-from hwassets.regressions.gate import REGRESSION_CHECKS, judge
 from hwassets.regressions.settings import NotifySettings
 
 _Span = tuple[float, float] | None

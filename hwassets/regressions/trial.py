@@ -23,8 +23,8 @@ from hwassets.lab.warehouse.loading import insert_rows
 from hwassets.lab.warehouse.publish import published
 from hwassets.output.printing import counted
 from hwassets.regressions.acceptance import acceptances_of
+from hwassets.regressions.check_outcome import Verdict, judge
 from hwassets.regressions.findings import findings
-from hwassets.regressions.gate import Verdict, judge
 from hwassets.regressions.state.reach import watched_sql
 from hwassets.regressions.state.recent_points import points_sql
 from hwassets.regressions.state.tables import ACCEPTED, accepted_rows

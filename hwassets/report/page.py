@@ -23,8 +23,8 @@ from hwassets.lab.storage.outdated import outdated_builds
 from hwassets.lab.warehouse.publish import published
 from hwassets.output.short_names import LONG_NAME
 from hwassets.plugins import ReportSection
+from hwassets.regressions.check_outcome import REGRESSION_CHECKS, judge
 from hwassets.regressions.findings import findings
-from hwassets.regressions.gate import REGRESSION_CHECKS, judge
 from hwassets.regressions.histories import drawn_series
 from hwassets.regressions.names import lab_short_names
 from hwassets.regressions.sentences import sentence
