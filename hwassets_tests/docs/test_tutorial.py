@@ -49,8 +49,15 @@ def test_the_ui_shows_what_the_page_says(tmp_path, page):
         wait_for(lambda: bench.rows("FROM onnx_models"))
         wait_for_runs(url)
         page.goto(f"{url}/locations/hwassets/jobs/model_to_every_target/playground")
-        page.get_by_placeholder("Partition").click()
-        page.get_by_role("menuitem", name="tiny").click()
+        tiny = page.get_by_role("menuitem", name="tiny")
+
+        def open_partitions():  # a click that comes while the launchpad is still loading can be lost
+            if not tiny.is_visible():
+                page.get_by_placeholder("Partition").click()
+            return tiny.is_visible()
+
+        wait_for(open_partitions)
+        tiny.click()
         expect(page.get_by_text("partition: tiny").first).to_be_visible()
         page.get_by_role("button", name="Launch Run").click()
         timed = "SELECT DISTINCT target FROM model_targets WHERE latency_ms > 0 ORDER BY 1"

@@ -25,6 +25,13 @@ def wait_for(condition, seconds=120):
     return result
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+    except psutil.NoSuchProcess:
+        return True
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -94,7 +101,7 @@ def serving(program, *arguments, page=None, **options):
         family = server.family() if process.poll() is None else []
         process.send_signal(signal.SIGINT)
         _, left = psutil.wait_procs(family, timeout=60)
-        left = [member for member in left if member.status() != psutil.STATUS_ZOMBIE]
+        left = [member for member in left if not has_ended(member)]
         for member in left:
             member.kill()
         print("".join(server.printed))

@@ -11,7 +11,7 @@ from hwassets.lab.storage.provenance import host_name
 from hwassets_tests.gemm.ck_files import log
 from hwassets_tests.support.bench import Bench
 from hwassets_tests.support.forks import Command
-from hwassets_tests.support.server import graphql, materialize_all, serving, wait_for, wait_for_runs
+from hwassets_tests.support.server import graphql, has_ended, materialize_all, serving, wait_for, wait_for_runs
 
 pytestmark = pytest.mark.dagster_on_disk
 
@@ -69,11 +69,26 @@ def test_drop_a_log_see_it_in_dagster_materialize_and_query(served, page):
     expect(page.get_by_text("RUN_SUCCESS").first).to_be_visible()
     assert any("RunSuccessEvent" in frame for frame in frames)
 
-    told = [text for process in url.family() for text in (*process.cmdline(), *process.environ().values())]
+    told = [text for process in url.family() for text in told_to(process)]
     assert url.token not in "".join(told)
     assert "".join(url.printed).count(url.token) == 1
     files = [path for path in bench.root.rglob("*") if path.is_file() and not path.name.endswith(("-wal", "-shm"))]
     assert [path.name for path in files if url.token.encode() in path.read_bytes()] == [".ui-token"]
+
+
+def told_to(process):
+    """Its arguments and its environment. The process of a run that has succeeded may be just ending."""
+    try:
+        return [*process.cmdline(), *process.environ().values()]
+    except psutil.NoSuchProcess:
+        return []
+
+
+def connections_of(process):
+    try:
+        return process.net_connections("all")
+    except psutil.NoSuchProcess:
+        return []
 
 
 def test_up_opens_one_port_and_keeps_a_second_up_out_until_it_is_killed(served, capsys, monkeypatch):
@@ -81,7 +96,7 @@ def test_up_opens_one_port_and_keeps_a_second_up_out_until_it_is_killed(served, 
     bench, server = Bench(served[0].root, capsys), served[1]
     monkeypatch.setattr("hwassets.defs.ui.launch.become_dagster", lambda *_: None)
     family, port = server.family(), server.url.rpartition(":")[2]
-    connections = [one for process in family for one in process.net_connections("all")]
+    connections = [one for process in family for one in connections_of(process)]
     assert [one.laddr for one in connections if one.status == psutil.CONN_LISTEN] == [("127.0.0.1", int(port))]
     sockets = {Path(one.laddr) for one in connections if one.laddr and isinstance(one.laddr, str)}
     assert {stat.S_IMODE(path.parent.stat().st_mode) for path in sockets} == {0o700}
@@ -90,7 +105,7 @@ def test_up_opens_one_port_and_keeps_a_second_up_out_until_it_is_killed(served, 
     assert f"process {server.process.pid} of {psutil.Process().username()} on {host_name()}, at {server}." in refusal
     assert server.token not in refusal
 
-    services = [process for process in family if {"web", "daemon"} & set(process.cmdline())]
+    services = [process for process in family if {"web", "daemon"} & set(told_to(process))]
     server.process.kill()
     server.process.wait()
     try:
@@ -101,13 +116,6 @@ def test_up_opens_one_port_and_keeps_a_second_up_out_until_it_is_killed(served, 
         for process in family:  # the code servers would wait for a heartbeat first
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("program", ["dagster", "dg"])

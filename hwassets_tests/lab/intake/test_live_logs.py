@@ -68,7 +68,7 @@ def test_a_file_dated_in_the_future_does_not_hide_later_results(bench):
     assert bench.value("SELECT latency_ms FROM gemm_latest") == 2
 
 
-def test_a_future_time_that_is_already_in_the_manifest_counts_as_its_commits():
+def test_a_future_time_that_is_already_in_the_manifest_counts_as_its_transactions():
     state, committed = State(), datetime.fromisoformat("2026-03-19")
     added = entries.SourceAdded(source_id="x", sha256="x", bytes=1, path="x", modified_at=committed.replace(year=2040))
     state.apply(added, committed)

@@ -59,7 +59,7 @@ def test_a_log_that_grew_replaces_its_shorter_versions(bench, pack):
     assert bench.rows("FROM source_problems") == []
 
 
-def test_a_shorter_version_that_commits_last_adds_nothing(bench):
+def test_a_shorter_version_that_is_stored_last_adds_nothing(bench):
     bench.ingest(bench.drop("a/x.log", log(64, 96)))
     bench.ingest(bench.drop("a/x.log", log(64)))
     assert bench.rows(TILES) == [("a", 64), ("a", 96)]
@@ -240,7 +240,7 @@ def test_a_folder_can_be_one_source(bench):
     assert bench.value("SELECT string_agg(text, '' ORDER BY text) FROM parts") == "xyz"
 
 
-def test_a_failure_before_the_commit_leaves_nothing(bench):
+def test_a_failure_before_the_transaction_leaves_nothing(bench):
     def interrupted(candidates):
         yield candidates[0]
         raise KeyboardInterrupt

@@ -60,7 +60,7 @@ def contents(bench):
         ("length sources tables", "a", "abcd"),
     ],
 )
-def test_a_copy_opens_with_its_whole_commits_and_repair_adds_the_rest(stores, tmp_path, capsys, late, opened, repaired):
+def test_a_copy_has_whole_transactions_and_repair_adds_the_rest(stores, tmp_path, capsys, late, opened, repaired):
     copy = copied(stores, tmp_path / "copy", late.split(), capsys)
     unreplaced = {
         data for data in contents(copy) if data in (rows("a").encode(), rows("b", "c").encode(), rows("d").encode())
@@ -75,7 +75,7 @@ def test_a_copy_opens_with_its_whole_commits_and_repair_adds_the_rest(stores, tm
     assert copy.value(ROWS) == f"{repaired}e"
 
 
-def test_files_of_later_commits_outlast_work_in_the_copy_until_it_is_repaired(stores, tmp_path, capsys):
+def test_files_of_later_transactions_outlast_work_in_the_copy_until_it_is_repaired(stores, tmp_path, capsys):
     copy = copied(stores, tmp_path / "copy", ["sources"], capsys)
     assert "hwassets repair" in copy.cli("sql", ROWS).err
     copy.ingest(copy.drop("e.csv", rows("e")))

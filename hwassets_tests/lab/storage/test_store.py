@@ -124,7 +124,7 @@ def test_every_table_and_column_has_a_comment_and_old_clients_can_read_the_file(
     assert filled.value("SELECT tags['storage_version'] FROM duckdb_databases() WHERE path IS NOT NULL") == "v1.0.0+"
 
 
-def test_a_lost_last_commit_stops_gc_from_freeing_its_files(bench):
+def test_a_lost_last_transaction_stops_gc_from_freeing_its_files(bench):
     for tile in (1, 2):
         bench.ingest(bench.drop(f"a/{tile}.log", log(tile)))
     for path in bench.root.glob("store/manifest*/000000002.json"):

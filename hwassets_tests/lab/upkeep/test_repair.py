@@ -32,7 +32,7 @@ def cut(bench, number):
     return data
 
 
-def test_a_damaged_a_missing_and_a_garbled_commit_come_back_whole_from_their_copies(lab):
+def test_a_damaged_a_missing_and_a_garbled_transaction_come_back_whole_from_their_copies(lab):
     before, damaged = everything(lab), cut(lab, 2)
     lab.lab.manifest.path(4).unlink()
     assert "hwassets repair" in lab.cli("status", status=1).err
@@ -48,7 +48,7 @@ def test_a_damaged_a_missing_and_a_garbled_commit_come_back_whole_from_their_cop
 
 
 @pytest.mark.parametrize("number", [2, 3, 4])
-def test_a_commit_with_no_copy_is_made_again_from_the_stored_files_and_the_warehouse(lab, number):
+def test_a_transaction_with_no_copy_is_made_again_from_the_stored_files_and_the_warehouse(lab, number):
     before = lab.rows(ROWS)
     shutil.rmtree(lab.lab.manifest.copies)
     cut(lab, number)
@@ -67,7 +67,7 @@ def test_the_lost_start_of_a_log_costs_its_rows_only_their_time(lab):
     assert lab.rows(ROWS) == [before[0][:-1] + before[1][-1:], *before[1:]]
 
 
-def test_what_only_the_lost_commit_knew_is_listed(lab):
+def test_what_only_the_lost_transaction_knew_is_listed(lab):
     lab.cli("materialize", "gemm_training_set", "--device", "b")
     lab.cli("relabel", "w.log", "--label", "rocm=7")
     shutil.rmtree(lab.lab.manifest.copies)

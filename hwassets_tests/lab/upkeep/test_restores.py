@@ -34,7 +34,7 @@ def test_an_unfinished_restore_is_not_changed_until_it_is_finished(filled, tmp_p
     assert restored.rows(TILES) == [(1,), (2,), (3,)]
 
 
-def test_gc_notices_a_lost_commit_that_added_no_file(filled):
+def test_gc_notices_a_lost_transaction_that_added_no_file(filled):
     forget(filled.lab, "1.log")
     filled.ingest(filled.root / "inbox/a/1.log")
     for path in filled.root.glob("store/manifest*/000000004.json"):
@@ -44,7 +44,7 @@ def test_gc_notices_a_lost_commit_that_added_no_file(filled):
     assert len(filled.lab.store.files()) == 4
 
 
-def test_a_copy_that_followed_links_notices_its_lost_commit(filled, tmp_path, capsys):
+def test_a_copy_that_followed_links_notices_its_lost_transaction(filled, tmp_path, capsys):
     copy = Bench(shutil.copytree(filled.root, tmp_path / "copy"), capsys)
     for path in copy.root.glob("store/manifest*/000000002.json"):
         path.unlink()
@@ -52,7 +52,7 @@ def test_a_copy_that_followed_links_notices_its_lost_commit(filled, tmp_path, ca
         assert "000000002.json is missing" in copy.cli(*command, status=1).err
 
 
-def test_gc_frees_the_files_of_a_commit_that_failed(filled, monkeypatch):
+def test_gc_frees_the_files_of_a_transaction_that_failed(filled, monkeypatch):
     before = filled.lab.store.files()
     with monkeypatch.context() as patch:
         patch.setattr(Manifest, "append", lambda *_: 1 / 0)
