@@ -64,8 +64,7 @@ class MlpfAsset(ComputedAsset):
         return [Partition(None, name) for name in mlpf_configs(lab)]
 
     def default_partitions(self, lab: Lab) -> list[Partition]:
-        wanted = default_configs(lab)
-        return [partition for partition in self.partitions(lab) if partition.config in wanted]
+        return [Partition(None, name) for name in default_configs(lab)]
 
 
 class MlpfEvents(MlpfAsset):

@@ -12,10 +12,10 @@ from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.models.assets.imported_models import onnx_models, versions
-from hwassets.models.assets.measurements import Measurement, ModelMeasurement, Row, caveat_on, note_on
+from hwassets.models.assets.measurements import Measurement, ModelMeasurement, caveat_on, note_on
 from hwassets.models.measuring import benchmark
 from hwassets.models.measuring.tables import ONNX_BENCHMARKS
-from hwassets.models.measuring.workloads import axis_remarks
+from hwassets.models.measuring.workloads import Row, axis_remarks
 from hwassets.models.plots.sweep_plots import by_size
 from hwassets.models.running.runtime_builds import clash
 from hwassets.models.settings import ModelsSettings, listed

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from hwassets.base.errors import Unavailable
 from hwassets.base.hashes import content_version
@@ -20,12 +19,10 @@ from hwassets.models.assets import devices
 from hwassets.models.assets.files import FILES_GROUP, OnnxModels
 from hwassets.models.assets.imported_models import OnnxModel, onnx_models, versions
 from hwassets.models.measuring.benchmark import each_point
-from hwassets.models.measuring.workloads import Sweep, Workload, shapes_text
+from hwassets.models.measuring.workloads import Row, Sweep, Workload, shapes_text
 from hwassets.models.running.runtime_builds import RUNTIMES
 from hwassets.models.running.runtimes import Setup
 from hwassets.models.settings import ModelsSettings, listed
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

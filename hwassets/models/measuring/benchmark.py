@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,12 +15,11 @@ from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
 from hwassets.host.meters.energy import Loop, Trace, energy_columns
 from hwassets.host.meters.metering import Power, idle
-from hwassets.models.measuring.workloads import Sweep, Workload, workloads_of
+from hwassets.models.measuring.workloads import Row, Sweep, Workload, workloads_of
 from hwassets.models.running.runtimes import OnnxRunner, Setup, repeated_ms, usage_of
 
 VERSION = 3
 
-Row = dict[str, Any]
 
 _FEWEST_CALLS = 10
 
@@ -73,8 +71,7 @@ def measure(
 ) -> Iterator[tuple[Row, Loop]]:
     limit_memory(setup.memory_limit_mib)
     runner = OnnxRunner(path, setup)
-    calls = [runner.bind(feed) for feed in workload.feeds()]
-    runner.warm_up(calls)
+    calls = runner.warmed_up(workload.feeds())
     before = idle(power)
     start = time.monotonic()
     times = repeated_ms(calls, seconds, _FEWEST_CALLS)

@@ -5,19 +5,17 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from hwassets.base.errors import HwassetsError, naming
 from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
 from hwassets.models.graphs.inputs import Feed
-from hwassets.models.measuring.workloads import Workload
+from hwassets.models.measuring.workloads import Row, Workload
 from hwassets.models.running.runtimes import OnnxRunner, Setup, repeated_ms
 from hwassets.models.verdicts import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
 
 VERSION = 1
 
-Row = dict[str, Any]
 
 _ROUNDS = 10
 _T_95 = 2.262  # Student's t for nine degrees of freedom
@@ -90,9 +88,7 @@ class _Side:
         ]
 
     def median_ms(self, setup: Setup, seconds: float) -> float:
-        runner = OnnxRunner(self.path, setup)
-        calls = [runner.bind(feed) for feed in self.feeds]
-        runner.warm_up(calls)
+        calls = OnnxRunner(self.path, setup).warmed_up(self.feeds)
         return statistics.median(repeated_ms(calls, seconds, 3))
 
     def showing(self, tensors: Sequence[str], setup: Setup) -> OnnxRunner:

@@ -11,12 +11,11 @@ from typing import Any
 from hwassets.base.errors import HwassetsError
 from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
-from hwassets.models.measuring.workloads import Workload
+from hwassets.models.measuring.workloads import Row, Workload
 from hwassets.models.running.runtimes import WARM_UPS, OnnxRunner, Setup, repeated_ms
 
 VERSION = 1
 
-Row = dict[str, Any]
 
 _KERNEL = "_kernel_time"
 _MOST_CALLS = 20  # the profiler keeps every event in memory, and drops those past its millionth
@@ -39,8 +38,7 @@ def run_profiled(path: Path, workload: Workload, setup: Setup, seconds: float) -
     limit_memory(setup.memory_limit_mib)
     with tempfile.TemporaryDirectory() as folder:
         runner = OnnxRunner(path, setup, enable_profiling=True, profile_file_prefix=f"{folder}/profile")
-        calls = [runner.bind(feed) for feed in workload.feeds()]
-        runner.warm_up(calls)
+        calls = runner.warmed_up(workload.feeds())
         repeated_ms(calls, seconds, 3, _MOST_CALLS)
         # The profiler writes names as they are, with any control character in them.
         yield node_times(json.loads(Path(runner.session.end_profiling()).read_bytes(), strict=False), WARM_UPS)

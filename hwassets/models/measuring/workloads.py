@@ -11,6 +11,8 @@ from hwassets.host.children import run_child
 from hwassets.models.graphs import inputs as values
 from hwassets.models.graphs.inputs import Feed, Input
 
+Row = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Sweep:
@@ -48,7 +50,7 @@ class Workload:
         firsts = {shape[0] for shape in self.shapes.values() if len(shape) > 1}
         return firsts.pop() if len(firsts) == 1 else 1
 
-    def columns(self, *caveats: str | None) -> dict[str, Any]:
+    def columns(self, *caveats: str | None) -> Row:
         made_up = None if self.file else values.made_up_caveat(self.inputs)
         return {
             "inputs": {one.name: f"{one.dtype}{list(self.shapes[one.name])}" for one in self.inputs},

@@ -142,8 +142,11 @@ class OnnxRunner:
         feed = {name: inputs[name].astype("float16") if half else inputs[name] for name, half in wanted.items()}
         return lambda: self.session.run(None, feed)
 
-    def warm_up(self, calls: Sequence[Call]) -> None:
+    def warmed_up(self, feeds: Sequence[Arrays]) -> list[Call]:
+        """Returns a call for each feed, once the session is warm."""
+        calls = [self.bind(feed) for feed in feeds]
         repeated_ms(calls, 0, WARM_UPS)
+        return calls
 
     def gpu_memory_mib(self) -> float | None:
         return own_gpu_memory_mib() if self._setup.runs_on == "cuda" else None

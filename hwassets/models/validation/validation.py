@@ -33,12 +33,7 @@ class Validation:
         self, factory: Factory, files: Mapping[str, Path], setup: Setup, criteria: Criteria, folder: Path
     ) -> None:
         self._factory, self._files, self._setup, self._criteria, self._folder = factory, files, setup, criteria, folder
-        [found] = run_child(
-            "hwassets.models.validation.variant_runs:save_inputs",
-            (factory, folder),
-            setup.time_limit_s,
-            Launch(folder=factory.folder),
-        )
+        [found] = self._in_child("save_inputs", (factory, folder))
         self.sizes, self.output_names, self._padded_axis, switches_kernel = found
         self._variants = variants_for(switches_kernel)
 
@@ -84,6 +79,10 @@ class Validation:
         with np.errstate(invalid="ignore"):
             return {name: np.abs(own[name].astype(np.float64) - wanted[name]).ravel() for name in own}
 
+    def _in_child(self, function: str, arguments: tuple[Any, ...]) -> Iterator[Any]:
+        target = f"hwassets.models.validation.variant_runs:{function}"
+        return run_child(target, arguments, self._setup.time_limit_s, Launch(folder=self._factory.folder))
+
     def _events(self, variant: Variant) -> Iterator[Row]:
         if reason := unavailable_on(variant.name, self._setup.runs_on):
             raise Unavailable(reason)
@@ -97,8 +96,7 @@ class Validation:
         while waiting:
             arguments = (model, variant, self._setup, self._criteria.repeats, list(waiting), self._folder)
             try:
-                target = "hwassets.models.validation.variant_runs:run_variant"
-                for row in run_child(target, arguments, self._setup.time_limit_s, Launch(folder=self._factory.folder)):
+                for row in self._in_child("run_variant", arguments):
                     yield self._judge(variant, waiting.pop(0), row)
             except ChildFailed as error:
                 # The kernel's answer to a lack of memory is SIGKILL. Anything else would only happen again.
