@@ -9,7 +9,7 @@ import numpy as np
 from hwassets.base.errors import Unavailable
 from hwassets.pim.formats import isa
 from hwassets.pim.formats.artifacts import Artifact
-from hwassets.pim.formats.targets import STATIC_POWERS, Table, Target
+from hwassets.pim.formats.targets import MATRIX_STAGES, STATIC_POWERS, Table, Target
 
 _OVERHEAD_CYCLES = 2.5  # pimsim-nn's pipeline adds 2 or 3 to all but scalar instructions
 _OUTPUT_WIDE = (isa.VVMUL, isa.VVDMUL, isa.VVSLL, isa.VVSRA, isa.VAVG, isa.VTANH, isa.VSIGM, isa.VRSU, isa.VRSL)
@@ -81,9 +81,7 @@ def _matrix_unit(m: dict[str, Any], input_bits: Any) -> tuple[Any, Any]:
     """One product's time, and its energy for each crossbar."""
     rows, cols = m["xbar_size"]
     steps, conversions = (input_bits // m["dac_resolution"]) * (rows // m["dac_count"]), cols // m["adc_count"]
-    dac, hold, adc, adder, buffer = (
-        m[f"{s}_latency_cycle"] for s in ("dac", "sample_hold", "adc", "shift_adder", "output_buffer")
-    )
+    dac, hold, adc, adder, buffer = (m[f"{stage}_latency_cycle"] for stage in MATRIX_STAGES)
     front = dac + math.ceil(m["xbar_latency"] / m["period"]) + hold
     back = adc + adder + buffer + (conversions - 1) * max(adc, adder + buffer)
     cycles = front + back + (steps - 1) * max(front, back) if m["pipeline_mode"] else steps * (front + back)

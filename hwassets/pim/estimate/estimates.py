@@ -56,12 +56,10 @@ def estimate(artifact: Artifact, target: Target) -> Estimate:
     ):
         if len(ops) and ops[0] != isa.SETBW:
             caveats.append("8-bit elements are assumed before a core's first setbw")
-    figures: dict[str, Any] = {
+    figures = {
         "latency_ns": latency,
         "energy_pj": energy,
         "power_mw": energy / latency if latency else None,
-    }
-    figures |= {
         "steady_period_ns": max(steady.ns, period.lower_ns),  # the slowest cycle may show only in longer runs
         "steady_passes": steady.passes,
         "period_ns": period.lower_ns,

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from hwassets.base.errors import Refusal, UsageError
 from hwassets.base.json_records import load_json
 from hwassets.base.keys import fingerprint
 
-_STAGES = ("dac", "sample_hold", "adc", "shift_adder", "output_buffer")
+MATRIX_STAGES = ("dac", "sample_hold", "adc", "shift_adder", "output_buffer")
 _MEMORY = {"data_width": 16, "period": 1, "read_latency_cycle": 8, "write_latency_cycle": 10, "memory_size": 2**20}
 _MEMORY |= {"read_dynamic_energy": 0, "write_dynamic_energy": 0, "static_power": 1}
 _MATRIX = {
@@ -22,8 +22,6 @@ _MATRIX = {
     "cell_precision": 2,
     "period": 1 / 1.28,
     "pipeline_mode": True,
-}
-_MATRIX |= {
     "xbar_latency": 30,
     "xbar_read_power": 0,
     "dac_resolution": 1,
@@ -33,7 +31,7 @@ _MATRIX |= {
 }
 _MATRIX |= {
     f"{stage}_{key}": value
-    for stage in _STAGES
+    for stage in MATRIX_STAGES
     for key, value in (("latency_cycle", 1), ("static_power", 0), ("dynamic_power", 0))
 }
 _CORE = {"period": 1, "rob_size": 1, "vector_width": 16, "vector_latency_cycle": 8, "global_memory_switch_id": -10}
@@ -145,7 +143,7 @@ def load_target(name: str, path: Path) -> Target:
         chip = _over(_CHIP, stated.get("chip_config") if isinstance(stated, dict) else None, "chip_config", unknown)
         path = path.parent / (chip["network_config"]["net_config_file_path"] or "(net_config_file_path is not set)")
         network = load_json(Content(path))
-        latency, energy = (dict(_table(network, key)) for key in ("latency", "energy"))
+        latency, energy = (_table(network, key) for key in ("latency", "energy"))
         if not latency:
             raise Refusal("it has no table of latencies between the cores")
     except (Refusal, OSError, ValueError) as error:
@@ -183,10 +181,10 @@ def _over(defaults: Mapping[str, Any], stated: object, where: str, unknown: list
     return merged
 
 
-def _table(network: object, key: str) -> Iterator[tuple[str, dict[str, float]]]:
+def _table(network: object, key: str) -> Table:
     table = network.get(key, {}) if isinstance(network, dict) else None
     if not isinstance(table, dict) or not all(
         isinstance(row, dict) and all(map(_is_amount, row.values())) for row in table.values()
     ):
         raise Refusal(f"its {key} is not a table of amounts by source and destination")
-    yield from table.items()
+    return table

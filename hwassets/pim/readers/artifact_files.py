@@ -61,8 +61,6 @@ def artifact_batches(path: Path, shared: Mapping[str, Any], own: Mapping[str, An
         "form": artifact.form,
         "n_cores": len(artifact.programs),
         "n_instructions": sum(map(len, artifact.programs)),
-    }
-    row |= {
         "n_crossbars": None if artifact.form == "pimcomp" else sum(map(sum, artifact.groups)),
         "element_bits": artifact.element_bits,
         "host_operators": ", ".join(artifact.host_operators) or None,

@@ -77,25 +77,21 @@ def simulate(model: Path, output: Path, outside: Simulator | None) -> Iterator[d
     stalled = Schedule("stalled", 11, (load.core, load.pc) if load else None)
     for schedule in (Schedule("greedy"), Schedule("random-1", 1), Schedule("random-7", 7), stalled):
         row = {"schedule": schedule.name, "simulator": name, "n_inputs": len(inputs)}
+        if schedule is stalled and not load:
+            row = {"reason": "no publication has two readers, so none was stalled"} | row
         try:
             row |= compare(run(inputs, schedule), wanted)
         except HwassetsError as error:
             row |= {"passed": False, "reason": str(error)}
-        yield (
-            {"reason": "no publication has two readers, so none was stalled"}
-            if schedule is stalled and not load
-            else {}
-        ) | row
+        yield row
 
 
 def compare(found: list[Any], wanted: list[Any]) -> dict[str, Any]:
     if [output.size for output in found] != [output.size for output in wanted]:
         return {"passed": False, "reason": "its outputs have other sizes than ONNX Runtime's"}
     reference = np.stack(wanted)
-    errors, allowed = (
-        np.abs(np.stack([output.ravel() for output in found]) - reference),
-        ABSOLUTE + RELATIVE * np.abs(reference),
-    )
+    errors = np.abs(np.stack([output.ravel() for output in found]) - reference)
+    allowed = ABSOLUTE + RELATIVE * np.abs(reference)
     wrong, row = (~(errors <= allowed)).any(1), {"max_error": finite_or_none(errors.max())}
     if wrong.any():
         return row | {

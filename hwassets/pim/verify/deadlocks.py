@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from hwassets.pim.formats.isa import COUNTERS, RECV, SEND, SYNC, WAIT
+from hwassets.pim.formats.isa import COUNTERS, NAMES, RECV, SEND, SYNC, WAIT
 from hwassets.pim.formats.streams import Signal
 from hwassets.pim.verify.findings import Finding
 from hwassets.pim.verify.progress import Progress, Wiring
@@ -23,9 +23,7 @@ def deadlocks(wiring: Wiring, progress: Progress) -> Iterator[Finding]:
             givers = [signal.peer] if left.get(signal.peer, Counter())[SEND + RECV - signal.op, core] else []
             lack = not givers and f"core {signal.peer} has no {'recv' if signal.op == SEND else 'send'} left for it"
         if lack:
-            kind = (
-                "unmatched_wait" if signal.op == WAIT else "unmatched_send" if signal.op == SEND else "unmatched_recv"
-            )
+            kind = f"unmatched_{NAMES[signal.op]}"
             yield Finding("deadlock", kind, f"{_blocked(core, signal)}, and {lack}", core, signal.pc, iteration=0)
         else:
             needs[core] = givers[0]

@@ -35,12 +35,6 @@ def grouped(findings: Iterable[Finding]) -> list[Finding]:
         groups = [replace(group[0], count=sum(finding.count for finding in group)) for group in pairs.values()]
         shown += groups[:_MAX_GROUPS]
         if rest := groups[_MAX_GROUPS:]:
-            shown.append(
-                Finding(
-                    rest[0].verdict,
-                    kind,
-                    f"the same for {len(rest):,} more pairs of cores",
-                    count=sum(g.count for g in rest),
-                )
-            )
+            message = f"the same for {len(rest):,} more pairs of cores"
+            shown.append(Finding(rest[0].verdict, kind, message, count=sum(group.count for group in rest)))
     return shown

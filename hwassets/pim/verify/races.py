@@ -59,6 +59,8 @@ def _broken(
 def _finding(verdict: str, order: Order) -> Finding:
     first, then, later = order
     kind = "read_before_ready" if not then.stores else "conflicting_stores" if first.stores else "overwrite_before_read"
+    if verdict != "race":
+        kind = "undecided_order"
     start, end = max(first.start, then.start), min(first.end, then.end)
     does, did = ("store" if access.stores else "load" for access in (then, first))
     message = (
@@ -66,18 +68,7 @@ def _finding(verdict: str, order: Order) -> Finding:
         f"{does} [{start}, {end}) in iteration {later} "
         f"before core {first.core} at pc {first.pc} {did}s them in iteration 0"
     )
-    return Finding(
-        verdict,
-        kind if verdict == "race" else "undecided_order",
-        message,
-        then.core,
-        then.pc,
-        first.core,
-        first.pc,
-        start,
-        end - start,
-        later,
-    )
+    return Finding(verdict, kind, message, then.core, then.pc, first.core, first.pc, start, end - start, later)
 
 
 def unknown_addresses(streams: Sequence[Stream]) -> Iterator[Finding]:

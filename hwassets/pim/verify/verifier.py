@@ -31,11 +31,8 @@ class Verification:
         """Whether it is free of races, or None if that could not be decided."""
         if self.verdict == "race":
             return False
-        return (
-            None
-            if any(f.verdict in ("deadlock", "unproven") or f.kind == "leaked_tokens" for f in self.findings)
-            else True
-        )
+        is_undecided = any(f.verdict in ("deadlock", "unproven") or f.kind == "leaked_tokens" for f in self.findings)
+        return None if is_undecided else True
 
 
 def verify(artifact: Artifact) -> Verification:
