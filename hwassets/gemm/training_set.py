@@ -1,6 +1,7 @@
 """Writes one device and config's results in the form that Composable Kernel's `train.py` needs."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,8 +41,8 @@ def with_hardware(batch: pa.Table, hardware: Mapping[str, object]) -> pa.Table:
 
 def write_training_set(results: Iterable[pa.RecordBatch], profile: Mapping[str, object], path: Path) -> TrainingSet:
     """Writes the rows that are fit for training as Parquet, or no file if there are none."""
-    hardware, sink, left_out = hardware_columns(profile), ParquetSink(path), 0
-    try:
+    hardware, left_out = hardware_columns(profile), 0
+    with closing(ParquetSink(path)) as sink:
         for batch in results:
             table = pa.Table.from_batches([batch])
             for name in _FEATURES:
@@ -50,8 +51,6 @@ def write_training_set(results: Iterable[pa.RecordBatch], profile: Mapping[str, 
             left_out += batch.num_rows - table.num_rows
             if table.num_rows:
                 sink.write(with_hardware(table, hardware))
-    finally:
-        sink.close()
     notes = []
     if left_out:
         notes.append(

@@ -11,7 +11,7 @@ from hwassets.base.origins import derived_origin
 from hwassets.base.readers import Batch
 from hwassets.base.tables import Table
 from hwassets.gemm.assets.questions import read_sweep
-from hwassets.gemm.assets.runs import CKTILE, GemmRuns, device_of
+from hwassets.gemm.assets.runs import FromRuns, GemmRuns, device_of
 from hwassets.gemm.picker import plots, tables, trained
 from hwassets.gemm.picker.scores import held_out_scores
 from hwassets.gemm.picker.shortlist import shortlist
@@ -21,7 +21,6 @@ from hwassets.gemm.picker.user_tables import read_weights
 from hwassets.gemm.settings import GemmSettings
 from hwassets.lab.building.assets import Details, Png
 from hwassets.lab.building.builds import BuildInputs, Built
-from hwassets.lab.building.computed_assets import ComputedAsset
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
@@ -29,24 +28,12 @@ from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.storage.provenance import library_versions
 from hwassets.lab.warehouse.hooks import history_settings
 from hwassets.output.row_formats import save_records
-from hwassets.plugins.catalog import Catalog
 
 
-class _FromSweep(ComputedAsset):
-    """Is built on request from one device and config's latest results, and from then on kept up to date."""
+class _FromSweep(FromRuns):
+    """Is built on request, and from then on kept up to date."""
 
-    scheme = CKTILE
-    deps: tuple[str, ...] = (GemmRuns.name,)
-    prunes = True  # a config whose results have moved to another could never be brought up to date
-
-    def __init__(self, catalog: Catalog) -> None:
-        super().__init__(catalog)
-        self._runs = GemmRuns(catalog)
-        sql = map(shipped_sql, ("gemm/assets/gemm_sweep", "gemm/marts/gemm_latest"))
-        self.code_version = fingerprint(trained.VERSION, *sql)
-
-    def partitions(self, lab: Lab) -> list[Partition]:
-        return self._runs.partitions(lab)
+    code_version = fingerprint(trained.VERSION, *map(shipped_sql, ("gemm/assets/gemm_sweep", "gemm/marts/gemm_latest")))
 
     def default_partitions(self, lab: Lab) -> list[Partition]:
         built = {partition for name in {self.name, *self.deps[1:]} for partition in lab.state().partitions(name)}

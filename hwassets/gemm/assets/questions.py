@@ -19,7 +19,7 @@ from hwassets.gemm.picker.shapes import Shape
 from hwassets.gemm.picker.sweep import Sweep, gather
 from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.sql_files import shipped_sql
-from hwassets.lab.querying.queries import connect_to, rows_of
+from hwassets.lab.querying.queries import connect_to, rows_of, tuples_of
 from hwassets.lab.warehouse.limits import limit_memory_as_set
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def shortlist(where: Where, count: int, weights: Path | None, warn: Warn) -> sho
 
 def read_sweep(database: "DuckDBPyConnection", device: str | None, config: str | None) -> Sweep:
     result = database.execute(shipped_sql("gemm/assets/gemm_sweep"), {"device": device, "config": config})
-    return gather(row for rows in iter(lambda: result.fetchmany(2048), []) for row in rows)
+    return gather(tuples_of(result))
 
 
 def _results(

@@ -45,23 +45,33 @@ class GemmRuns(ImportedAsset):
         return {"roofline": Png(to_png(roofline(shapes, f"{built.partition} ({origins(shapes)})")))}
 
 
-class GemmTrainingSet(ComputedAsset):
+class FromRuns(ComputedAsset):
+    """An asset that is made from one device and config's latest results."""
+
+    scheme = CKTILE
+    deps: tuple[str, ...] = (GemmRuns.name,)
+    # A config whose results have moved to another could never be brought up to date, and train.py would join its file.
+    prunes = True
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        self._runs = GemmRuns(catalog)
+
+    def partitions(self, lab: Lab) -> list[Partition]:
+        return self._runs.partitions(lab)
+
+
+class GemmTrainingSet(FromRuns):
     name = "gemm_training_set"
     description = (
         "One Parquet file per device and config, with each kernel and shape's latest valid result. "
         "Point Composable Kernel's train.py at exports/gemm_training_set/DEVICE."
     )
-    scheme = CKTILE
-    deps = (GemmRuns.name,)
-    prunes = True  # train.py would join the file of a config whose results have moved to another
 
     def __init__(self, catalog: Catalog) -> None:
         super().__init__(catalog)
-        self._runs, self._sql = GemmRuns(catalog), shipped_sql("gemm/assets/gemm_training_set")
+        self._sql = shipped_sql("gemm/assets/gemm_training_set")
         self.code_version = fingerprint(training_set.VERSION, self._sql, shipped_sql("gemm/marts/gemm_latest"))
-
-    def partitions(self, lab: Lab) -> list[Partition]:
-        return self._runs.partitions(lab)
 
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         device = device_of(lab, partition)
