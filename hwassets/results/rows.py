@@ -67,7 +67,7 @@ class _Rows:
         is_negative = not failure and (value or 0) < 0
         if result.is_watched:
             self._failed += failure is not None
-            self._negative += not failure and (value or 0) < 0 and better is not None
+            self._negative += is_negative and better is not None
             if better is None:
                 self._unknown[result.unit] = None
         return (

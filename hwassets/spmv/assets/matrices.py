@@ -52,7 +52,6 @@ class SyntheticMatrices(ComputedAsset):
     description = "One row of `matrices` per synthetic matrix in hwassets.toml. It is made anew wherever it is needed."
     scheme = PartitionScheme("synthetic_matrix", ("config",), "spmv")
     tables = (MATRICES, MATRIX_BLOCKS)
-    code_version = "1"
 
     def partitions(self, lab: Lab) -> list[Partition]:
         return [Partition(None, name) for name in synthetic_matrices(lab)]

@@ -31,7 +31,6 @@ def _template(lab: Lab) -> dict[str, object]:
 
 class ToolchainConfigs(BulkComputedAsset):
     name = "toolchain_configs"
-    description = CONFIGS.description
     scheme = PartitionScheme("toolchain", flat=True)
     tables = (CONFIGS,)
     code_version = str(configs.VERSION)
