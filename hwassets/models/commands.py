@@ -89,9 +89,9 @@ def compare(a: Path, b: Path, form: str, min_snr_db: float | None, tolerance: fl
 
     It exits 1 if an output is beyond the tolerance. A speedup above 1 means that B is faster.
     """
+    from hwassets.models.agreement import Tolerance
     from hwassets.models.measuring import comparison
     from hwassets.models.measuring.workloads import workloads_of
-    from hwassets.models.verdicts import Tolerance
 
     setup, hardware, sweep = _checked([a, b], given | {"limits": (min_snr_db, tolerance)})
     pair = comparison.Pair(a, b, None if min_snr_db is tolerance is None else Tolerance(min_snr_db, tolerance))

@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 from onnx.numpy_helper import from_array, to_array
 
+from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Tolerance, agreements
 from hwassets.models.graphs.inputs import Feed
-from hwassets.models.verdicts import DEFAULT_MIN_SNR_DB, Tolerance, agreements
 
 _UNCHANGED = Tolerance(DEFAULT_MIN_SNR_DB["float32"])
 _HUGE = -1e4  # older transformers use this, and newer ones the lowest float or -inf

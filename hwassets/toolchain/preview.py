@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import Unavailable
-from hwassets.models.verdicts import Agreement, agreements
+from hwassets.models.agreement import Agreement, agreements
 from hwassets.toolchain.calibration import load_samples
 from hwassets.toolchain.choices import Choices
 

@@ -6,7 +6,7 @@ import pytest
 
 from hwassets.gemm.convert import convert
 from hwassets.gemm.readers import blas_options
-from hwassets.gemm.readers.console_logs import CONSOLE_LOGS
+from hwassets.gemm.readers.log_formats import LOG_READERS
 from hwassets.gemm.rows.records import Options
 from hwassets_tests.gemm import tool_output as out
 from hwassets_tests.gemm.ck_files import kernel, record
@@ -294,7 +294,7 @@ def test_libraries_and_peaks_meet_only_like_work(bench):
 
 
 def test_results_that_a_new_reader_moves_to_another_config_leave_nothing_behind(bench):
-    reader = CONSOLE_LOGS[0]
+    reader = LOG_READERS[0]
     with pytest.MonkeyPatch.context() as earlier_release:
         earlier_release.setitem(vars(reader), "version", reader.version - 1)
         earlier_release.setattr(blas_options, "options_of", lambda *_: Options())

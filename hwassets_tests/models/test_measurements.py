@@ -8,10 +8,10 @@ import onnx
 import pytest
 from onnx.helper import make_node
 
+from hwassets.models.agreement import Agreement, Tolerance
 from hwassets.models.measuring.profiling import node_times, run_profiled
 from hwassets.models.measuring.workloads import Sweep, counted_workloads
 from hwassets.models.running.runtimes import Setup
-from hwassets.models.verdicts import Agreement, Tolerance
 from hwassets_tests.models.hub_files import cached
 from hwassets_tests.models.onnx_files import endless, layers, model
 

@@ -1,1 +1,1 @@
-"""One reader for each tool's GEMM results. formats.py lists them, and console_logs.py those of printed logs."""
+"""One reader for each tool's GEMM results. formats.py lists them, and log_formats.py those of printed logs."""

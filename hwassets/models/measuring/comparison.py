@@ -9,10 +9,10 @@ from pathlib import Path
 from hwassets.base.errors import HwassetsError, naming
 from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
+from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
 from hwassets.models.graphs.inputs import Feed
 from hwassets.models.measuring.workloads import Row, Workload
 from hwassets.models.running.runtimes import OnnxRunner, Setup, repeated_ms
-from hwassets.models.verdicts import DEFAULT_MIN_SNR_DB, Agreement, Tolerance, agreements
 
 VERSION = 1
 

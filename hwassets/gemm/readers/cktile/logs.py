@@ -11,7 +11,7 @@ from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.gemm.readers.cktile.log_framing import Framer, Frames
 from hwassets.gemm.readers.cktile.log_lines import Assembler
 from hwassets.gemm.readers.cktile.log_remarks import BEST_PREFIX, REMARK, Remarks
-from hwassets.gemm.readers.console_logs import tools_in
+from hwassets.gemm.readers.log_formats import tools_in
 from hwassets.gemm.rows.batches import BATCH_ROWS, Ids, RowBuilder, Rows, distinct_pairs
 from hwassets.gemm.rows.records import Context, Record
 from hwassets.gemm.tables import EMPTY_SHAPES, GEMM_RUNS

@@ -42,7 +42,7 @@ def _reader(kind: str, tool: _Tool, recognise: Callable[[Content], bool], own: _
     return products.tool_reader(kind, 2, f"the output of {tool.name}", recognise, records)
 
 
-CONSOLE_LOGS = (
+LOG_READERS = (
     _reader("hipblaslt_bench", _HIPBLASLT, partial(blas_bench.recognise, library="hipblaslt")),
     _reader("rocblas_bench", _ROCBLAS, partial(blas_bench.recognise, library="rocblas")),
     _reader("ck_profiler", _CK, ck_profiler.recognise),
