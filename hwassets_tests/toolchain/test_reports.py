@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from hwassets_tests.support.reading import read
 from hwassets_tests.support.samples import SAMPLES
 from hwassets_tests.toolchain.report_files import KEYS
 
@@ -51,6 +52,14 @@ def test_every_form_is_read_and_a_folders_two_files_are_one_run(bench, tmp_path)
     ]
     nodes = "SELECT node, backend, runtime_ms FROM toolchain_report_nodes WHERE config = 'yolo' ORDER BY 1"
     assert bench.rows(nodes) == [("a&b", "f", 1.5), ("c", "f", None)]
+
+
+def test_a_row_that_is_closed_twice_or_never_opened_counts_once(tmp_path):
+    clean, _ = read(tmp_path / "report.html", HTML)
+    assert len(clean) == 3
+    assert read(tmp_path / "report.html", HTML.replace("</tr>", "</tr></tr>"))[0] == clean
+    unopened, _ = read(tmp_path / "report.html", HTML.replace("<tr>", ""))
+    assert [row.get("node") for row in unopened] == [None, "a&b", "c"]
 
 
 def test_reports_pasted_with_no_break_spaces_read_like_clean_ones(bench):

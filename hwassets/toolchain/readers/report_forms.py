@@ -38,6 +38,7 @@ class _Tables(HTMLParser):
         self.report, self.open_tables, self._notes = Report(), 0, notes
         self._cells: list[str] = []
         self._header: list[str] = []
+        self._line = 1
         self._inside, self._platform = False, ""
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
@@ -59,6 +60,7 @@ class _Tables(HTMLParser):
         cells = [cell.strip() for cell in self._cells] if tag in ("tr", "h2") else []
         if not cells:
             return
+        self._cells = []  # or a second </tr> would repeat the row
         if tag == "h2":
             self._platform = cells[0]
         elif not self._header:

@@ -139,11 +139,11 @@ def _recognise(content: Content) -> bool:
 
 REPORT_FILE = Reader(
     "kneron_report",
-    4,
+    5,
     (REPORTS, REPORT_NODES),
     _recognise,
     lambda content, notes: _batches(read_form(content, notes), content.name, notes),
 )
 REPORT_FOLDER = Reader(
-    "kneron_folder", 2, (REPORTS, REPORT_NODES), lambda content: bool(_bundles(content.path)), _read_folder, _bundles
+    "kneron_folder", 3, (REPORTS, REPORT_NODES), lambda content: bool(_bundles(content.path)), _read_folder, _bundles
 )
