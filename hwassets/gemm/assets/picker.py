@@ -28,12 +28,16 @@ from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.storage.provenance import library_versions
 from hwassets.lab.warehouse.hooks import history_settings
 from hwassets.output.row_formats import save_records
+from hwassets.plugins.catalog import Catalog
 
 
 class _FromSweep(FromRuns):
     """Is built on request, and from then on kept up to date."""
 
-    code_version = fingerprint(trained.VERSION, *map(shipped_sql, ("gemm/assets/gemm_sweep", "gemm/marts/gemm_latest")))
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog)
+        sql = map(shipped_sql, ("gemm/assets/gemm_sweep", "gemm/marts/gemm_latest"))
+        self.code_version = fingerprint(trained.VERSION, *sql)
 
     def default_partitions(self, lab: Lab) -> list[Partition]:
         built = {partition for name in {self.name, *self.deps[1:]} for partition in lab.state().partitions(name)}
