@@ -43,7 +43,8 @@ class Transaction:
         self.at = entries.now()
         self.entries: list[entries.Entry] = []
         self.acceptances: list[entries.Acceptance] = []
-        """They take effect when the transaction ends."""
+        """They take effect when the transaction ends, as `git` does."""
+        self.git: entries.GitFacts | None = None
         self.wanted_partitions: list[tuple[str, Partition]] = []
         """Partitions of imported assets to materialize even if no source has rows in them."""
         self._store, self._staging = store, staging
@@ -56,7 +57,9 @@ class Transaction:
         self.state.apply(entry, self.at)
 
     def as_stored(self) -> entries.StoredTransaction:
-        return entries.StoredTransaction(uuid.uuid4().hex, self.at, self.entries, self.acceptances, __version__)
+        return entries.StoredTransaction(
+            uuid.uuid4().hex, self.at, self.entries, self.acceptances, __version__, self.git
+        )
 
 
 class Lab:
@@ -178,7 +181,9 @@ class Lab:
                     state, self.catalog, self.store, self.settings(), transaction.wanted_partitions, self.dagster_run_id
                 ):
                     transaction.add(entry)
-                if transaction.entries or transaction.acceptances:
+                for hook in self.catalog.publish_hooks:
+                    hook.complete(self, transaction)
+                if transaction.entries or transaction.acceptances or transaction.git:
                     if lack:
                         raise IncompleteManifest(f"nothing was changed: {lack}")
                     stored = transaction.as_stored()

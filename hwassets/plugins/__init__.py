@@ -114,6 +114,8 @@ class PublishHook:
     """A subclass of Hook, from hwassets.lab.warehouse.hooks, as `module:Class`. It is loaded only to publish."""
     tables: Sequence["Table"]
     """The tables that it fills. They have no rows in the store."""
+    complete: Callable[[Any, Any], None] = lambda lab, transaction: None
+    """Is given the Lab and each Transaction that is about to be stored, to add what it will need."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,8 @@ from hwassets.regressions.check_outcome import Verdict, judge
 from hwassets.regressions.findings import findings
 from hwassets.regressions.state.reach import watched_sql
 from hwassets.regressions.state.recent_points import points_sql
-from hwassets.regressions.state.tables import ACCEPTED, accepted_rows
+from hwassets.regressions.state.tables import ACCEPTED
+from hwassets.regressions.state.terms import accepted_rows
 
 _CHECKS = ("no_run_regressed", "runs_are_complete")
 

@@ -17,6 +17,7 @@ from hwassets.base.release import __version__
 from hwassets.base.sql_text import among, identifier, literal
 from hwassets.lab.exchange.index import EXPORT_FORMAT, CarriedBuild, CarriedSource, Index
 from hwassets.lab.lab import Lab
+from hwassets.lab.storage.commits import commit_names
 from hwassets.lab.storage.entries import Materialized, stored_files
 from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
@@ -80,6 +81,7 @@ def export(lab: Lab, filters: Filters, output: Path) -> Exported:
             for one in state.acceptances.values()
             if filters == Filters(devices=filters.devices) and one.device in (filters.devices or [one.device])
         ],
+        git=state.graph.about(commit_names(sources, builds)),
     )
     _write(lab, index, output)
     wider = [source.added.path for source in whole if matches.get(source.source_id) is False]

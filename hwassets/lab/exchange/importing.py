@@ -60,6 +60,7 @@ def import_archive(lab: Lab, path: Path) -> Imported:
             with lab.transaction(staging) as transaction:
                 _add_sources(transaction, index, {reading.source_id: reading for reading in readings if reading}, done)
                 _add_acceptances(transaction, index, done)
+                transaction.git = transaction.state.graph.news_in(index.git)
                 named = follow_names(transaction, lab.catalog, index, [one for one in builds if one], done.warnings)
                 _add_builds(transaction, index, named, done)
     return done

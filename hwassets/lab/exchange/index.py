@@ -12,6 +12,7 @@ from hwassets.base.readers import EXPORT_INDEX
 from hwassets.lab.storage.entries import (
     Acceptance,
     Assertions,
+    GitFacts,
     Materialized,
     SourceAdded,
     SourceRead,
@@ -56,6 +57,7 @@ class Index(_Version, frozen=True):
     builds: list[CarriedBuild]
     """Each comes after its inputs."""
     acceptances: list[Acceptance] = []
+    git: GitFacts = GitFacts()
 
 
 def read_index(folder: Path) -> Index:

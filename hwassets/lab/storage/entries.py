@@ -56,6 +56,8 @@ class TableFile(_Record, frozen=True):
     """Some of its rows state labels of their own."""
     has_times: bool = False
     """Some of its rows state when they were measured."""
+    commits: list[str] = []
+    """The values of the label `commit` that its rows state."""
 
     @property
     def rows(self) -> int:
@@ -208,6 +210,8 @@ class Materialized(_Entry, frozen=True):
     """It came from another lab, and does not take the place of its partition's current build."""
     takes_labels: bool = False
     """Whether its rows get the labels of its sources. Stored builds that lack this keep their rows as they were."""
+    labels: dict[str, str] = {}
+    """The environment that a measurement was made in. The labels of its sources win over these."""
 
     @property
     def export_path(self) -> str:
@@ -242,6 +246,25 @@ class Acceptance(_Record, frozen=True):
     accepted_by: str
 
 
+class Commit(_Record, frozen=True):
+    """A commit of the measured code."""
+
+    hash: str
+    parents: list[str]
+    time: Time
+    subject: str
+
+
+class GitFacts(_Record, frozen=True):
+    """What was read from the lab's repositories."""
+
+    commits: list[Commit] = []
+    names: dict[str, str] = {}
+    """The full hash behind each value of the label `commit`."""
+    tips: list[str] = []
+    """Where the main branches have stood, the latest last."""
+
+
 class StoredTransaction(_Record, frozen=True):
     """One file of the manifest."""
 
@@ -252,6 +275,7 @@ class StoredTransaction(_Record, frozen=True):
     """They are stored beside the entries, because a release stops at an unknown entry but skips an unknown field."""
     release: str | None = None
     """The release that wrote it, if that is known."""
+    git: GitFacts | None = None
 
 
 def stored_files(entry: Entry) -> list[Stored]:

@@ -168,7 +168,7 @@ def _labels_of(state: State, built: Materialized) -> dict[str, str]:
 
 
 def _built_loads(state: State, built: Materialized, outdated: dict[str, str]) -> list[Load]:
-    labels = _labels_of(state, built) if built.takes_labels else {}
+    labels = built.labels | (_labels_of(state, built) if built.takes_labels else {})
     return [
         Load(
             file,

@@ -55,6 +55,12 @@ class Source:
         return list(dict.fromkeys(run for file in self.reading.tables for run in file.runs))[:2]
 
     @property
+    def commits(self) -> set[str]:
+        """The values of the label `commit` that it or its rows have."""
+        own = {commit for file in self.reading.tables for commit in file.commits}
+        return own.union(filter(None, [self.corrected.labels.get("commit"), self.added.asserted.labels.get("commit")]))
+
+    @property
     def run(self) -> str | None:
         """The run that all of its rows belong to, if that has a name."""
         return None if len(self.named_runs) > 1 else self.assertions.run or min(self.named_runs, default=None)

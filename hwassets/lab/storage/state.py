@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage import entries, upgrades
+from hwassets.lab.storage.commits import CommitGraph
 from hwassets.lab.storage.entries import Materialized, SourceAdded, SourceRead, SourceSeen, Stored, StoredTransaction
 from hwassets.lab.storage.sources import Source
 
@@ -33,6 +34,8 @@ class State:
         self.acceptances: dict[str, entries.Acceptance] = {}
         self.taken_back: set[str] = set()
         """The ids of the acceptances that were ever taken back."""
+
+        self.graph = CommitGraph()
 
         self.named_files: set[str] = set()
         """Every stored file that any entry has named, whether or not it is still needed."""
@@ -63,7 +66,7 @@ class State:
         self.end_transaction(transaction)
 
     def end_transaction(self, transaction: StoredTransaction) -> None:
-        """Counts a transaction whose entries have been applied, and applies its acceptances."""
+        """Counts a transaction whose entries have been applied, and applies what is stored beside them."""
         self.transaction_ids.append(transaction.transaction_id)
         self._transaction_times.append(transaction.at)
         self.builders.append(_only_builder(transaction))
@@ -73,6 +76,8 @@ class State:
                 self.acceptances[acceptance.change_id] = acceptance
             else:
                 self.taken_back.add(acceptance.change_id)
+        if transaction.git:
+            self.graph.add(transaction.git)
         self._keeps_forgotten_names = self._keeps_forgotten_names or upgrades.keeps_forgotten_names(transaction)
         forgotten = {entry.target for entry in transaction.entries if isinstance(entry, entries.Forgotten)}
         if forgotten and not self._keeps_forgotten_names:
@@ -256,4 +261,4 @@ def _only_builder(transaction: StoredTransaction) -> str | None:
         entry.asset if isinstance(entry, Materialized) and not entry.is_imported else None
         for entry in transaction.entries
     }
-    return assets.pop() if len(assets) == 1 and not transaction.acceptances else None
+    return assets.pop() if len(assets) == 1 and not (transaction.acceptances or transaction.git) else None

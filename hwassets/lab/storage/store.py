@@ -62,6 +62,7 @@ class Staging:
         tables: dict[str, Table] = {}
         runs: defaultdict[str, list[str]] = defaultdict(list)
         stated: defaultdict[str, set[str]] = defaultdict(set)
+        commits: defaultdict[str, set[str]] = defaultdict(set)
         try:
             for table, batch in batches:
                 if batch.num_rows:
@@ -77,6 +78,9 @@ class Staging:
                         named = runs[table.name] + batch["run_id"].drop_null().unique()[:2].to_pylist()
                         runs[table.name] = list(dict.fromkeys(named))[:2]
                     stated[table.name].update(name for name in ("labels", "measured_at") if _states(batch, name))
+                    if _states(batch, "labels"):
+                        labelled = pc.map_lookup(batch["labels"], pa.scalar("commit"), "last")
+                        commits[table.name].update(labelled.drop_null().unique().to_pylist())
         finally:
             for sink in sinks.values():
                 sink.close()
@@ -91,6 +95,7 @@ class Staging:
                 runs=runs[name],
                 has_labels="labels" in stated[name],
                 has_times="measured_at" in stated[name],
+                commits=sorted(commits[name]),
             )
             for name, sink in sinks.items()
         ]

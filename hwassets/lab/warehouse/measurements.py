@@ -12,7 +12,7 @@ _FIGURE = ("metric", "value", "unit", "better", "is_watched")
 _OWNERS = ("source_id", "materialization_id")
 _TYPES = {
     **dict.fromkeys(("device", "config", "subject", "metric", "unit", "better", "origin", "run_id"), "VARCHAR"),
-    **dict.fromkeys((*_OWNERS, "failure", "scope", "out_of_date", "caveat"), "VARCHAR"),
+    **dict.fromkeys((*_OWNERS, "failure", "scope", "out_of_date", "caveat", "quantity", "version"), "VARCHAR"),
     **dict.fromkeys(("value", "rounding"), "DOUBLE"),
     "source_line": "BIGINT",
     "is_watched": "BOOLEAN",

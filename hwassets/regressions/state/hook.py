@@ -12,7 +12,8 @@ from hwassets.regressions.state.marts import refresh_mart
 from hwassets.regressions.state.reach import Reach, reach_of
 from hwassets.regressions.state.recent_points import POINTS, RecentPoints, all_points_sql, points_version
 from hwassets.regressions.state.series_moves import SeriesMoves
-from hwassets.regressions.state.tables import MAIN_BRANCHES, OTHER_BRANCHES, main_branch_names, verdict_inputs
+from hwassets.regressions.state.tables import MAIN_BRANCHES, OTHER_BRANCHES, main_branch_names
+from hwassets.regressions.state.terms import verdict_inputs
 
 
 class Judging(Hook):

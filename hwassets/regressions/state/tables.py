@@ -1,12 +1,6 @@
 """The tables that the regression marts read besides the results: settings, acceptances, and what the search found."""
 
-import math
-from collections.abc import Iterator
-
 from hwassets.base.tables import CONFIG, DEVICE, ORIGIN, Column, Table, Type
-from hwassets.lab.storage.entries import Acceptance
-from hwassets.lab.storage.shared_tables import Rows
-from hwassets.lab.storage.state import State
 from hwassets.regressions.settings import RegressionSettings
 
 _SERIES = (
@@ -21,7 +15,7 @@ _LEVELS = (
     Column("level_before", Type.FLOAT, "The logarithm of the value before, negated where higher is better."),
     Column("level_after", Type.FLOAT, "The same for the value afterwards."),
 )
-_PATTERNS = ("device", "config", "subject", "metric")
+PATTERNS = ("device", "config", "subject", "metric")
 
 MAIN_BRANCHES = Table(
     "main_branches",
@@ -42,7 +36,7 @@ RULES = Table(
     "One row per [[regressions.rule]] of hwassets.toml. The first that matches a series applies.",
     (
         Column("position", Type.INT, "Its place in the file."),
-        *(Column(name, Type.TEXT, f"The {name}s that it matches, as a pattern for LIKE.") for name in _PATTERNS),
+        *(Column(name, Type.TEXT, f"The {name}s that it matches, as a pattern for LIKE.") for name in PATTERNS),
         Column("threshold", Type.FLOAT, "The least change that counts.", "fraction"),
         Column("is_ignored", Type.BOOL, "Whether the series is not judged at all."),
     ),
@@ -94,33 +88,3 @@ JUDGING_TABLES = (MAIN_BRANCHES, OTHER_BRANCHES, RULES, ACCEPTED, MOVES)
 
 def main_branch_names(settings: RegressionSettings) -> list[str]:
     return [prefix + name for name in settings.main_branches for prefix in ("", "origin/", "refs/heads/")]
-
-
-def verdict_inputs(state: State, settings: RegressionSettings) -> dict[Table, Rows]:
-    """Returns the rows that change verdicts, but not the history that they are drawn from."""
-    rules = [
-        {"position": position, "threshold": rule.threshold, "is_ignored": rule.ignore}
-        | {name: _like(getattr(rule, name)) for name in _PATTERNS}
-        for position, rule in enumerate(settings.rule, 1)
-    ]
-    return {RULES: rules, ACCEPTED: (row for one in state.acceptances.values() for row in accepted_rows(one))}
-
-
-def accepted_rows(acceptance: Acceptance) -> Iterator[dict[str, object]]:
-    shared = ("change_id", "domain", "device", "until", "reason", "accepted_at", "accepted_by")
-    for series in acceptance.series:
-        row = {name: getattr(acceptance, name) for name in shared}
-        row |= {name: getattr(series, name) for name in ("config", "subject", "metric", "origin")}
-        if series.before is not None and series.after is not None:
-            sign = 1 if series.after > series.before else -1
-            row["level_before"], row["level_after"] = (sign * _log(value) for value in (series.before, series.after))
-        yield row
-
-
-def _log(value: float) -> float:
-    return math.log(max(value, 1e-300))
-
-
-def _like(pattern: str) -> str:
-    """Only * and ? are wild, since the names of benchmarks often hold brackets."""
-    return pattern.translate(str.maketrans({"\\": "\\\\", "%": "\\%", "_": "\\_", "*": "%", "?": "_"}))
