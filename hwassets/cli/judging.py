@@ -1,5 +1,6 @@
 """The commands that judge a lab: check, changes, accept, compare and report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,12 +21,18 @@ def _format(*forms: str, explained: str) -> Decorator:
 
 @click.command()
 @click.argument("files", nargs=-1, type=PATH, metavar="[FILE]...")
-@click.option("--against", metavar="main", help="Judge the files against the main branch's history, and store nothing.")
+@click.option(
+    "--against",
+    metavar="main|COMMIT",
+    help="Judge the files against their merge base with main, or against that commit, and store nothing.",
+)
 @click.option("--branch", metavar="B", help="Judge this branch's stored results against the main branch's history.")
 @click.option(
     "--device", metavar="D", help="The files' device. Without files, leave out the failures of other devices."
 )
 @click.option("--origin", metavar="KIND", help="The files' origin, if the history was ingested with one.")
+@click.option("--label", multiple=True, metavar="K=V", help="A label of the files, such as commit=3fa9c1; repeat it.")
+@click.option("--strict", is_flag=True, help="Exit 1 on a warning too, or if nothing was judged.")
 @_format("markdown", "json", "junit", explained="markdown is for a pull request.")
 @options.lab
 def check(
@@ -34,6 +41,8 @@ def check(
     branch: str | None,
     device: str | None,
     origin: str | None,
+    label: tuple[str, ...],
+    strict: bool,
     form: str,
     lab: Path | None,
 ) -> None:
@@ -43,32 +52,32 @@ def check(
     from hwassets.regressions import trial
     from hwassets.regressions.check_outcome import judge
     from hwassets.regressions.formats import verdict_text
+    from hwassets.regressions.repositories import refresh_commits
     from hwassets.regressions.settings import RegressionSettings
     from hwassets.regressions.state.tables import main_branch_names
 
     opened = options.open_lab(lab)
     mains = main_branch_names(opened.settings().section(RegressionSettings))
-    if against not in (None, "main", *mains):
-        raise UsageError(
-            f"--against takes a main branch, such as {mains[0]}; `hwassets compare` sets any two side by side"
-        )
-    if (files and branch) or (not files and (origin or (against and not branch))):
-        raise UsageError("name either files to judge, or a stored --branch; --origin is about files")
+    base = None if against in ("main", *mains) else against
+    if (files and branch) or (not files and (origin or label or (against and not branch))):
+        raise UsageError("name either files to judge, or a stored --branch; --origin and --label are about files")
     if not files and opened.paths.is_writable():
         note_departures(opened)
+        refresh_commits(opened)
     with published(opened) as (database, _):
         _require_device(database, device)
         if files:
-            asserted = options.checked_assertions(device=device, origin=origin)
+            asserted = options.checked_assertions(label, device=device, origin=origin)
             points = trial.points_of_files(opened, files, asserted, print_warning)
-            verdict = trial.try_out(opened, database, points, None)
+            verdict = trial.try_out(opened, database, points, base, None)
         elif branch is not None and branch not in mains:
-            verdict = trial.try_out(opened, database, trial.points_of_branch(database, branch), device)
+            verdict = trial.try_out(opened, database, trial.points_of_branch(database, branch), base, device)
         else:
             verdict = judge(opened, database, device)
+    verdict = replace(verdict, is_strict=strict)
     print_out(verdict_text(verdict, form))
-    if not verdict.passes:
-        raise SystemExit(1)
+    if verdict.exit_status:
+        raise SystemExit(verdict.exit_status)
 
 
 @click.command()

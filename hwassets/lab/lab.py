@@ -71,6 +71,8 @@ class Lab:
         """By default, the built-in domains and the plugins of this lab."""
         self.dagster_run_id: str | None = None
         """The Dagster run that the work belongs to."""
+        self.is_scratch = False
+        """Whether it only serves to read some files, and is then thrown away."""
         self.on_wait: Callable[[str], None] = print_err
         """Is told who holds a lock that this lab waits for."""
         self.paths.share_with_group()

@@ -25,7 +25,7 @@ def accept(lab: Lab, ids: Sequence[str] | None, reason: str, device: str | None 
             raise UsageError(
                 f"{key} is {' and '.join(states)}; only an open change can be accepted"
                 if states
-                else f"no change has the id {key!r}. A new run can change it; `hwassets check` lists them"
+                else f"no change has the id {key!r}; `hwassets check` lists them"
             )
         acceptances = list(acceptances_of(database, chosen, reason))
     with lab.transaction() as transaction:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from duckdb import DuckDBPyConnection
 
@@ -12,6 +13,11 @@ from hwassets.regressions.findings import Finding, findings
 
 REGRESSION_CHECKS = ("no_run_regressed", "no_change_is_open")
 """The checks whose failures the findings describe."""
+NOT_JUDGED = "not judged"
+_NEW_HOSTS = (
+    "The latest run's device is new, and others have measured the same series. If each CI job has a new host name, give all their "
+    "results one --device."
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +27,7 @@ class SeriesCounts:
     """Series with too little history."""
     worse_in_passing_runs: int
     absent: int = 0
-    """Series that an incomplete run left out."""
+    """Series that the latest runs left out."""
 
 
 @dataclass(frozen=True)
@@ -33,34 +39,49 @@ class Verdict:
     is_trial: bool = False
     """Whether it is of files or a branch, whose findings cannot be accepted."""
 
+    is_strict: bool = False
+    """Whether warnings fail it too, and so does judging nothing."""
+
     @property
-    def passes(self) -> bool:
-        return not any(check.is_error and result.finding for check, result in self.results.items())
+    def outcome(self) -> str:
+        """passed, failed, or not judged."""
+        if any((check.is_error or self.is_strict) and result.finding for check, result in self.results.items()):
+            return "failed"
+        return "passed" if self.series.judged else NOT_JUDGED
+
+    @property
+    def exit_status(self) -> int:
+        return int(self.outcome == "failed" or (self.is_strict and self.outcome == NOT_JUDGED))
 
     @property
     def summary(self) -> str:
         series = self.series
-        absent = f"{series.absent:,} left out by an incomplete run, " if series.absent else ""
+        absent = f"{series.absent:,} left out, " if series.absent else ""
         counts = f"{series.judged:,} series judged, {absent}{series.unjudged:,} with too little history"
+        if self.outcome == NOT_JUDGED:
+            return f"{NOT_JUDGED}: {counts}; no other check found an error"
         return f"{tally_of(self.results)}; {counts}"
 
 
 def judge(lab: Lab, database: DuckDBPyConnection, device: str | None = None, only: Collection[str] = ()) -> Verdict:
     """`only` names the checks of a trial; see trial.py."""
-    series, remarks = count_series(database, device), []
+
+    def ask(name: str) -> list[Any]:
+        return database.execute(shipped_sql(f"regressions/assets/{name}"), {"device": device}).fetchall()
+
+    series, remarks = SeriesCounts(*ask("series_counts")[0]), []
     if not series.judged:
         cause = "A series needs 5 earlier results on a main branch, with the same device, config and origin"
         remarks.append(f"Nothing was judged for regressions. {cause}.")
     elif series.worse_in_passing_runs:
         listed = "" if only else "; `hwassets sql worst_regressions` lists them"
         remarks.append(f"{series.worse_in_passing_runs:,} series got worse in runs that pass as a whole{listed}.")
+    if series.judged and not only:
+        remarks += [f"The latest run on {device} {what}." for device, what in ask("latest_unjudged")]
+    if series.unjudged and ask("one_run_hosts") == [(True,)]:
+        remarks.append(_NEW_HOSTS)
     for (position,) in () if only else database.execute(shipped_sql("regressions/assets/idle_rules")).fetchall():
         remarks.append(f"Rule {position} of [[regressions.rule]] matches no series.")
     return Verdict(
         check_results(lab, database, device, only), findings(database, device, True), series, remarks, bool(only)
     )
-
-
-def count_series(database: DuckDBPyConnection, device: str | None = None) -> SeriesCounts:
-    [counts] = database.execute(shipped_sql("regressions/assets/series_counts"), {"device": device}).fetchall()
-    return SeriesCounts(*(count or 0 for count in counts))

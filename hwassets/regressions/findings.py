@@ -56,6 +56,12 @@ class Finding:
     """The largest change first."""
     caveat: str | None = None
     """The caveat of its first run's build, if it was measured here."""
+    n_commits: int | None = None
+    """How many commits follow the last good one, up to the first bad one, if a repository says so."""
+    first_subject: str | None = None
+    fixed_run: str | None = None
+    fixed_commit: str | None = None
+    fixed_subject: str | None = None
 
     def largest(self, count: int) -> list[ChangedSeries]:
         """Returns the largest changes, with each kernel once before any comes twice."""
@@ -70,6 +76,6 @@ class Finding:
 def findings(database: DuckDBPyConnection, device: str | None = None, only_failing: bool = False) -> list[Finding]:
     """Returns those that fail first, and then the latest first."""
     given = {"device": device, "only_failing": only_failing}
-    return msgspec.convert(
-        list(rows_of(database.execute(shipped_sql("regressions/assets/findings"), given))), list[Finding]
-    )
+    suspects, found = (shipped_sql(f"regressions/assets/{name}") for name in ("suspects", "findings"))
+    rows = rows_of(database.execute(f"WITH suspects AS ({suspects}) FROM ({found})", given))
+    return msgspec.convert(list(rows), list[Finding])

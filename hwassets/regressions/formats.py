@@ -11,7 +11,7 @@ from hwassets.lab.querying.checks import Check, Result
 from hwassets.output import markdown
 from hwassets.output.json_values import json_value
 from hwassets.output.printing import counted, table_lines, wrapped
-from hwassets.regressions.check_outcome import REGRESSION_CHECKS, Verdict
+from hwassets.regressions.check_outcome import NOT_JUDGED, REGRESSION_CHECKS, Verdict
 from hwassets.regressions.findings import ChangedSeries, Finding
 from hwassets.regressions.sentences import COLUMNS, row, sentence, standing
 
@@ -86,14 +86,13 @@ def _plain_series(listed: Sequence[ChangedSeries]) -> Iterator[str]:
 
 
 def _markdown_verdict(verdict: Verdict) -> Iterator[str]:
-    outcome = "failed" if not verdict.passes else "passed" if verdict.series.judged else "judged no series"
-    start = [f"### hwassets check {outcome}\n"] + [
+    start = [f"### hwassets check {verdict.outcome}\n"] + [
         f"**{severity.capitalize()}: {markdown.text(check.name)}.** {markdown.text(result.finding)}\n"
         for severity, check, result in _failed(verdict)
         if check.name not in REGRESSION_CHECKS
     ]
     advice = [_ADVICE] if verdict.findings and not verdict.is_trial else []
-    ending = ["\n\n".join([*advice, *verdict.remarks, f"{verdict.summary}."])]
+    ending = ["\n\n".join([*advice, *map(markdown.text, verdict.remarks), f"{verdict.summary}."])]
     yield from _markdown_with(verdict.findings, not verdict.is_trial, start, ending)
 
 
@@ -128,7 +127,8 @@ def _json_verdict(verdict: Verdict) -> Iterator[str]:
     ]
     found = [_finding_value(one) for one in verdict.findings]
     yield _json(
-        {"passed": verdict.passes, "series": asdict(verdict.series), "remarks": verdict.remarks}
+        {"outcome": verdict.outcome, "passed": None if verdict.outcome == NOT_JUDGED else verdict.outcome == "passed"}
+        | {"series": asdict(verdict.series), "remarks": verdict.remarks}
         | {"checks": checks, "findings": found}
     )
 
@@ -155,7 +155,7 @@ def _junit_verdict(verdict: Verdict) -> Iterator[str]:
             SubElement(suite, "testcase", classname="hwassets", name=printable(check.name)),
             _status(check, result),
         )
-        if status == "error":
+        if status == "error" or (status == "warning" and verdict.is_strict):
             own = [one for one in verdict.findings if check.name == REGRESSION_CHECKS[one.kind != "run"]]
             message = f"{counted(len(own), 'finding')}: {sentence(own[0])}" if own else result.finding or ""
             details = "\n".join(_plain_findings(own, not verdict.is_trial)) or message

@@ -56,6 +56,7 @@ def _notify(lab: Lab, database: DuckDBPyConnection) -> None:
     for finding in verdict.findings:
         for one in finding.series:
             failing.series.setdefault(_key(finding, one), []).append(_span(one))
+        failing.series.setdefault(finding.change_id, []).append(_span(finding.series[0]))
     new = [finding for finding in verdict.findings if _is_new(finding, told)]
     described = {REGRESSION_CHECKS[finding.kind != "run"] for finding in new}
     results = {
@@ -76,7 +77,9 @@ def _row_keys(check: Check, result: Result) -> set[str]:
 
 
 def _is_new(finding: Finding, told: _Failing) -> bool:
-    """A finding's id may change as runs come in, so it is known by most of its series, and by their values."""
+    """It is known by its id, or by most of its series if it has split from another. Either way its values must agree."""
+    if any(_overlap(_span(finding.series[0]), earlier) for earlier in told.series.get(finding.change_id, ())):
+        return False
     known = sum(
         any(_overlap(_span(one), earlier) for earlier in told.series.get(_key(finding, one), ()))
         for one in finding.series

@@ -9,13 +9,13 @@ from hwassets.regressions.findings import ChangedSeries, Finding
 
 _TIME_UNITS = ("s", "ms", "us", "ns")
 _MOST, _MANY = 0.8, 8
+_NAMED_LABELS = 3
 COLUMNS = ("config", "subject", "before", "after", "change")
 
 
 def sentence(finding: Finding) -> str:
     changed = [f"{key} {change}" for key, change in (finding.changed_labels or {}).items()]
-    same = [f"{' and '.join(finding.same_labels)} unchanged"] if finding.same_labels else []
-    said = ", ".join([f"{_what(finding)} on {finding.device}", _when(finding), *changed, *same])
+    said = ", ".join([f"{_what(finding)} on {finding.device}", _when(finding), *changed, *_same(finding), *_fix(finding)])
     remarks = [one for one in (finding.origin, finding.caveat) if one not in (None, "measured", "imported")]
     return said + "".join(f" ({remark})" for remark in remarks)
 
@@ -85,14 +85,32 @@ def _who(series: list[ChangedSeries]) -> str:
 
 
 def _when(finding: Finding) -> str:
-    first, good = finding.first_commit, finding.last_good_commit
+    first, good, about = finding.first_commit, finding.last_good_commit, "about " * (finding.kind == "drift")
+    if first and good and first != good and finding.n_commits != 0:
+        commits = f"{'starting ' * bool(about)}{about}{short_commit(good)}..{short_commit(first)}"
+        if not finding.n_commits:
+            return commits
+        ending = ":" if finding.n_commits == 1 else ", ending in"
+        return f'{commits} ({counted(finding.n_commits, "commit")}{ending} "{finding.first_subject}")'
     if finding.kind == "run":
-        return f"in {finding.first_run}" + (
-            f" at {short_commit(first)}" if first and first != finding.first_run else ""
-        )
-    if first and good and first != good:
-        return f"{'starting about ' * (finding.kind == 'drift')}{short_commit(good)}..{short_commit(first)}"
-    return f"since {'about ' * (finding.kind == 'drift')}{finding.first_run} of {finding.first_at:%Y-%m-%d}"
+        at = f" at {short_commit(first)}" if first and first != finding.first_run else ""
+        return f"in {finding.first_run}{at}"
+    return f"since {about}{finding.first_run} of {finding.first_at:%Y-%m-%d}"
+
+
+def _same(finding: Finding) -> list[str]:
+    """A long list of labels is cut down to the one that matters most."""
+    keys = list(finding.same_labels or ())
+    if len(keys) > _NAMED_LABELS:
+        keys = ["commit"] * ("commit" in keys) + [counted(len(keys) - ("commit" in keys), "other label")]
+    return [f"{' and '.join(keys)} unchanged"] if keys else []
+
+
+def _fix(finding: Finding) -> list[str]:
+    if finding.fixed_commit and finding.fixed_commit != finding.first_commit:
+        subject = f' ("{finding.fixed_subject}")' if finding.fixed_subject else ""
+        return [f"fixed by {short_commit(finding.fixed_commit)}{subject}"]
+    return [f"fixed in {finding.fixed_run}"] if finding.fixed_run else []
 
 
 def short_commit(commit: str) -> str:

@@ -11,6 +11,7 @@ REGRESSIONS_HELP = """
 #
 # [regressions]
 # main_branches = ["main", "master"]
+# repositories = ["../mylib"]     # clones of the measured code, which give history its order. They are only read
 
 # A rule sets the least change that counts for some series, or ignores them. The first that matches applies.
 #
@@ -49,6 +50,7 @@ class Rule(Section):
 
 class RegressionSettings(Section):
     main_branches: list[Name] = Field(default=["main", "master"], min_length=1)
+    repositories: list[Name] = Field(default_factory=list)
     rule: list[Rule] = Field(default_factory=list)
 
 

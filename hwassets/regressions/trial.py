@@ -1,4 +1,4 @@
-"""Judges files or a branch as if they were main's next run, and stores nothing.
+"""Judges files or a branch as if they were the next run after main's latest, or after a base commit. Stores nothing.
 
 The marts' own SQL runs again into temporary tables. Those hide the real ones, so the checks and findings need no other.
 """
@@ -6,13 +6,14 @@ The marts' own SQL runs again into temporary tables. Those hide the real ones, s
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import UsageError
-from hwassets.base.sql_text import literal
+from hwassets.base.sql_text import among, literal
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.intake.inbox import Finder
@@ -23,14 +24,25 @@ from hwassets.lab.warehouse.loading import insert_rows
 from hwassets.lab.warehouse.publish import published
 from hwassets.output.printing import counted
 from hwassets.regressions.acceptance import acceptances_of
+from hwassets.regressions.bases import Base, merge_base, named_base
 from hwassets.regressions.check_outcome import Verdict, judge
 from hwassets.regressions.findings import findings
-from hwassets.regressions.state.reach import watched_sql
-from hwassets.regressions.state.recent_points import points_sql
+from hwassets.regressions.sentences import short_commit
+from hwassets.regressions.state.reach import filled_sql, main_sql, watched_sql
+from hwassets.regressions.state.recent_points import NEEDED, points_sql
 from hwassets.regressions.state.tables import ACCEPTED
 from hwassets.regressions.state.terms import accepted_rows
 
 _CHECKS = ("no_run_regressed", "runs_are_complete")
+_NO_REPOSITORY = (
+    "The base is main's latest run. For the merge base, name a clone in regressions.repositories, or give --against COMMIT."
+)
+_LATEST_COMMITS = """SELECT DISTINCT max_by(labels['commit'], "at") FROM candidates GROUP BY device"""
+_LACKS_POINTS = f"""SELECT 1 FROM publishing.series_points
+    JOIN (SELECT device, max(place) AS cut FROM base_runs GROUP BY device) USING (device)
+    GROUP BY series_key HAVING count(*) >= {NEEDED} AND count_if("at" <= cut) < {NEEDED} LIMIT 1"""
+"""Finds a series whose recent points do not reach far enough back from the base."""
+_DROP_THE_UNSURE = """DELETE FROM temp.series_points WHERE series_key IN (FROM next_steps) RETURNING series_key"""
 
 
 def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn: Callable[[str], None]) -> pa.Table:
@@ -39,6 +51,7 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
         raise UsageError(f"{missing[0]} does not exist")
     with tempfile.TemporaryDirectory(prefix="hwassets-") as folder:
         scratch = Lab(folder, lab.catalog).create()
+        scratch.is_scratch = True
         if lab.paths.settings.exists():
             shutil.copyfile(lab.paths.settings, scratch.paths.settings)
         for outcome in ingest(scratch, Finder(lab).find(paths), asserted):
@@ -50,7 +63,7 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
                 warn(f"{outcome.path}: {remark}")
         name = f"{paths[0]} and {counted(len(paths) - 1, 'more file')}" if paths[1:] else str(paths[0])
         with published(scratch) as (database, _):
-            query = f"SELECT * REPLACE (? AS run_id) FROM ({points_sql(watched_sql())})"
+            query = f"SELECT * REPLACE (? AS run_id) FROM ({_with_labels(watched_sql())})"
             points: pa.Table = database.sql(
                 query, params=[f"{scratch.paths.name_of(Path(name))} (not stored)"]
             ).to_arrow_table()
@@ -70,22 +83,81 @@ def points_of_branch(database: DuckDBPyConnection, branch: str) -> pa.Table:
         raise UsageError(f"the lab has no results of the branch {branch!r}; {known}")
     watched = f"FROM ({watched_sql()}) WHERE list_contains($sources, source) AND other_branch = {literal(branch)}"
     query = f"""SELECT p.* REPLACE (concat(coalesce(s.path, p.run_id), ' (', $branch, ')') AS run_id)
-        FROM ({points_sql(watched)}) AS p LEFT JOIN sources AS s ON s.source_id = p.run_id"""
+        FROM ({_with_labels(watched)}) AS p LEFT JOIN sources AS s ON s.source_id = p.run_id"""
     return database.sql(query, params={"sources": dict(sources)[branch], "branch": branch}).to_arrow_table()
 
 
-def try_out(lab: Lab, database: DuckDBPyConnection, candidates: pa.Table, device: str | None) -> Verdict:
-    """What already fails on main counts as accepted, so a branch fails only for what it makes worse."""
-    on_main = acceptances_of(database, findings(database, only_failing=True), "it is so on main")
-    excused = ACCEPTED.from_rows(row for one in on_main for row in accepted_rows(one))
+def _with_labels(watched: str) -> str:
+    labels = f"SELECT source, moment_key, any_value(labels) AS labels FROM ({watched}) GROUP BY ALL"
+    return f"FROM ({points_sql(watched)}) JOIN ({labels}) USING (source, moment_key)"
+
+
+def try_out(
+    lab: Lab, database: DuckDBPyConnection, candidates: pa.Table, against: str | None, device: str | None
+) -> Verdict:
+    """`against` is a commit; None stands for main. What fails at the base already does not fail the candidates."""
     database.register("candidates", candidates)
+    commits = [commit for (commit,) in database.execute(_LATEST_COMMITS).fetchall() if commit]
+    base = named_base(lab, database, against) if against else merge_base(lab, commits)
+    if base:
+        remarks = _go_back_to(database, base)
+    else:
+        own = "device IN (SELECT device FROM candidates)"
+        database.execute(f"CREATE TEMP TABLE series_points AS FROM publishing.series_points WHERE {own}")
+        remarks = [_NO_REPOSITORY] if commits else []
+
+    at_base = acceptances_of(database, findings(database, only_failing=True), "it is so at the base")
+    excused = ACCEPTED.from_rows(row for acceptance in at_base for row in accepted_rows(acceptance))
     database.execute(f"CREATE TEMP TABLE {ACCEPTED.name} AS FROM {ACCEPTED.name}")
     insert_rows(database, f"temp.{ACCEPTED.name}", excused)
     database.execute(
-        f"""CREATE TEMP TABLE series_points AS {shipped_sql("regressions/assets/trial_points")};
-        CREATE TEMP TABLE series_verdicts AS {shipped_sql("regressions/marts/series_verdicts")};
-        CREATE TEMP TABLE regression_runs AS
-            FROM ({shipped_sql("regressions/marts/regression_runs")}) WHERE run_id IN (SELECT run_id FROM candidates);
-        CREATE TEMP TABLE changes AS FROM changes LIMIT 0"""
+        f"""INSERT INTO temp.series_points BY NAME {filled_sql("assets/trial_points")};
+        CREATE TEMP TABLE run_places AS FROM run_places UNION ALL BY NAME
+            SELECT source, device, 0 AS moment_key, max_by(labels, "at") AS labels FROM candidates GROUP BY ALL"""
     )
-    return judge(lab, database, device, _CHECKS)
+    _judge_points(database)
+    database.execute("DELETE FROM temp.regression_runs WHERE run_id NOT IN (SELECT run_id FROM candidates)")
+    verdict = judge(lab, database, device, _CHECKS)
+    return replace(verdict, remarks=remarks + verdict.remarks)
+
+
+def _go_back_to(database: DuckDBPyConnection, base: Base) -> list[str]:
+    """Hides all of history after the base. Returns remarks on what is left of it."""
+    database.execute(
+        """CREATE TEMP TABLE base_runs AS
+        SELECT device, moment_key, commit, coalesce(placed_at, last_at) AS place FROM run_places
+        WHERE role IN ('in order', 'fills a gap') AND device IN (SELECT device FROM candidates) AND commit IN ?""",
+        [base.own_names + base.earlier_names],
+    )
+    points = "FROM publishing.series_points"
+    if database.execute(_LACKS_POINTS).fetchall():
+        devices = {device for (device,) in database.execute("SELECT DISTINCT device FROM candidates").fetchall()}
+        points = points_sql(filled_sql("assets/base_results", results=main_sql(among("device", devices)), needed=NEEDED))
+    database.execute(
+        f"""CREATE TEMP TABLE series_points AS {filled_sql("assets/base_points", points=points)};
+        CREATE TEMP TABLE cuts AS SELECT series_key, max("at") AS cut FROM temp.series_points GROUP BY ALL;
+        CREATE TEMP TABLE next_steps AS SELECT series_key FROM series_moves JOIN cuts USING (series_key)
+            WHERE kind IN ('step', 'latest') AND last_good_at = cut;
+        CREATE TEMP TABLE series_moves AS SELECT m.* FROM series_moves AS m JOIN cuts USING (series_key) WHERE first_at <= cut"""
+    )
+    name, remarks = short_commit(base.commit), []
+    [(nearest,)] = database.execute("SELECT max_by(commit, place) FROM base_runs").fetchall()
+    if nearest in base.own_names:
+        remarks.append(f"The base is {name}.")
+    elif nearest:
+        remarks.append(f"The base is {name}. It has no results, so those of {short_commit(nearest)} stand for it.")
+        if unsure := database.execute(_DROP_THE_UNSURE).fetchall():
+            remarks.append(
+                f"{len(set(unsure)):,} series changed somewhere around the base, and cannot be "
+                f"judged until {name} is measured."
+            )
+    else:
+        remarks.append(f"The base is {name}, and this device has no results of it or of an earlier commit.")
+    _judge_points(database)
+    return remarks
+
+
+def _judge_points(database: DuckDBPyConnection) -> None:
+    for mart in ("series_verdicts", "left_out_series", "regression_runs"):
+        database.execute(f"CREATE OR REPLACE TEMP TABLE {mart} AS {filled_sql(f'marts/{mart}')}")
+    database.execute("CREATE OR REPLACE TEMP TABLE changes AS FROM changes LIMIT 0")

@@ -8,7 +8,7 @@ from hwassets.lab.storage.entries import Commit, GitFacts, Materialized
 from hwassets.lab.storage.sources import Source
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Position:
     """A commit's place among main's first parents."""
 

@@ -16,7 +16,7 @@ class Wanted:
     def __init__(self, lab: Lab) -> None:
         self.state, self.settings, self.marts = lab.state(), lab.settings(), mart_files(lab)
         catalog, settings = lab.catalog, self.settings
-        self.hooks = [hook(self.state, settings) for hook in hooks_of(catalog)]
+        self.hooks = [hook(self.state, settings, lab.paths) for hook in hooks_of(catalog)]
         self._history_settings = history_settings(lab)
         self._setup = (
             self._definitions(all_tables(catalog), self.marts),

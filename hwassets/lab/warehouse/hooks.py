@@ -8,6 +8,7 @@ from functools import cache
 
 from duckdb import DuckDBPyConnection
 
+from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.settings import Settings
 from hwassets.lab.folder.sql_files import SqlFile
 from hwassets.lab.lab import Lab
@@ -33,8 +34,8 @@ class Patch:
 class Hook(ABC):
     """One object serves one publish, which may apply the same patch to two databases."""
 
-    def __init__(self, state: State, settings: Settings) -> None:
-        self.state, self.settings = state, settings
+    def __init__(self, state: State, settings: Settings, paths: LabPaths) -> None:
+        self.state, self.settings, self.paths = state, settings, paths
 
     @staticmethod
     @abstractmethod

@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from hwassets.regressions.search.fitting import Fit, Fitted, Machine
-from hwassets.regressions.search.groups import Floats
+from hwassets.regressions.search.groups import Floats, Ints
 from hwassets.regressions.search.moves import Move, curve
 from hwassets.regressions.search.points import (
     FEWEST_POINTS,
@@ -109,10 +109,9 @@ def _window_moves(periods: list[Rows], n_past: int, ends_at: int | None, settled
                 places = [move.first - 1, move.first, move.last]
                 found.append(Found(int(keys[fit.points[0]]), kind, own[places], move.before, move.after))
     if ends_at is None:
-        found += [
-            Found(int(keys[last]), "latest", points[[last] * 3], level, fitted.values[last] - 2 * fitted.noise[last])
-            for last, level in _clearly_better(machine, fitted)
-        ]
+        for ends, level in _clearly_better(machine, fitted):
+            after = fitted.values[ends[-1]] - 2 * fitted.noise[ends[-1]]
+            found.append(Found(int(keys[ends[-1]]), "latest", points[ends], level, after))
     return found
 
 
@@ -147,8 +146,8 @@ def _visible(fit: Fit, measured: Floats) -> Iterator[Move]:
     )
 
 
-def _clearly_better(machine: Machine, fitted: Fitted) -> Iterator[tuple[int, float]]:
-    """Yields the latest point and the level of each series whose latest value is better than noise explains."""
+def _clearly_better(machine: Machine, fitted: Fitted) -> Iterator[tuple[Ints, float]]:
+    """Yields the points of a Found, and the level, for each series whose latest value is better than noise explains."""
     levels = machine.series_medians(fitted.values)
     for fit in fitted.fits:
         levels[fit.points] = fit.moves[-1].after
@@ -157,4 +156,7 @@ def _clearly_better(machine: Machine, fitted: Fitted) -> Iterator[tuple[int, flo
         # A series whose single values have dipped this far before proves nothing by doing so again.
         dips = np.nan_to_num(np.minimum(matrix[:, :-2], matrix[:, 2:]) - matrix[:, 1:-1]).max(axis=1)
         is_better = levels[last] - fitted.values[last] > np.maximum(_CLEARLY_BETTER * fitted.noise[last], 1.5 * dips)
-        yield from zip(last[is_better].tolist(), levels[last[is_better]].tolist(), strict=True)
+        for row in np.flatnonzero(is_better):
+            own, level = points[row, : machine.by_series.sizes[rows[row]]], levels[last[row]]
+            has_been_better = fitted.values[own[-2]] < (level + fitted.values[own[-1]]) / 2
+            yield own[[-3, -2, -1] if has_been_better else [-2, -1, -1]], float(level)

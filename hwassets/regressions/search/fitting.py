@@ -123,7 +123,8 @@ def _moves(
     caps, found = caps_of(matrix, noise, penalty), {}
     for row, cuts in cuts_of(matrix, noise, caps, np.where(np.isnan(matrix), np.inf, penalties)).items():
         own = np.isfinite(matrix[row])
-        found[row] = Series(matrix[row, own], noise[row, own], caps[row], penalties[row, own]).moves(cuts)
+        if moves := Series(matrix[row, own], noise[row, own], caps[row], penalties[row, own]).moves(cuts):
+            found[row] = moves
     return found, noise
 
 

@@ -66,12 +66,24 @@ class Series:
         levels = [self._level(start, end) for start, end in pairwise(edges)]
         for place in range(1, len(edges) - 1):
             edges[place] = self._placed(edges[place - 1], edges[place + 1], levels[place - 1], levels[place])
+        for place in range(1, len(levels) - 1):
+            is_peak = (levels[place] - levels[place - 1]) * (levels[place] - levels[place + 1]) > 0
+            if is_peak and edges[place + 1] - edges[place] < LASTING:
+                return self.moves(self._without_glitch(edges, levels, place))
         steps = [Move(cut, cut, *pair) for cut, pair in zip(edges[1:-1], pairwise(levels), strict=True)]
         moves: list[Move] = []
         for _, alike in groupby(steps, lambda step: step.size > 0):
             stairs = list(alike)
             moves += self._with_drifts(stairs, moves[-1].last if moves else 0, edges[edges.index(stairs[-1].first) + 1])
         return moves
+
+    def _without_glitch(self, edges: list[int], levels: list[float], place: int) -> Ints:
+        """Returns the cuts without those around a level that did not last. One stays if the levels beside it differ."""
+        start, cut, end = edges[place - 1], edges[place + 1], edges[place + 2]
+        apart = self._misfits(start, cut, levels[place - 1]).sum() + self._misfits(cut, end, levels[place + 1]).sum()
+        gain = self._misfits(start, end, self._level(start, end)).sum() - apart
+        kept = [cut] if gain > self.penalties[cut] else []
+        return np.array(edges[1:place] + kept + edges[place + 2 : -1], int)
 
     def _level(self, start: int, end: int) -> float:
         """Returns a mean of these values in which those far from their median count for little."""

@@ -1,28 +1,39 @@
 """The publish hook of regressions: it keeps all that their marts rest on in step with the results."""
 
+from collections.abc import Collection
+
+from duckdb import DuckDBPyConnection
+
 from hwassets.base.keys import fingerprint
 from hwassets.base.sql_text import among
+from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.settings import Settings
 from hwassets.lab.folder.sql_files import SqlFile
 from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.hooks import Hook, Patch
 from hwassets.lab.warehouse.loading import insert_rows, replace_rows
 from hwassets.regressions.settings import RegressionSettings
+from hwassets.regressions.state import run_places
+from hwassets.regressions.state.finding_ids import keep_ids
 from hwassets.regressions.state.marts import refresh_mart
-from hwassets.regressions.state.reach import Reach, reach_of
+from hwassets.regressions.state.reach import Reach, owned_sql, reach_of, watched_sql
 from hwassets.regressions.state.recent_points import POINTS, RecentPoints, all_points_sql, points_version
 from hwassets.regressions.state.series_moves import SeriesMoves
 from hwassets.regressions.state.tables import MAIN_BRANCHES, OTHER_BRANCHES, main_branch_names
 from hwassets.regressions.state.terms import verdict_inputs
 
+_MOVES = "SELECT peers_key, hash(series_key, kind, first_at, reached_at, level_after) FROM series_moves"
+
 
 class Judging(Hook):
     _points: RecentPoints
     _removed: list[Reach]
-    """What the main branches lose in the patch."""
+    """What history loses in the patch."""
+    _reordered: set[str]
+    """The devices that have lost or gained a run with labels, which may give others another place."""
 
-    def __init__(self, state: State, settings: Settings) -> None:
-        super().__init__(state, settings)
+    def __init__(self, state: State, settings: Settings, paths: LabPaths) -> None:
+        super().__init__(state, settings, paths)
         self._own_settings = settings.section(RegressionSettings)
         self._moves = SeriesMoves()
 
@@ -49,13 +60,14 @@ class Judging(Hook):
 
     def before_rows(self, patch: Patch) -> None:
         database = patch.database
-        self._points, self._removed = RecentPoints(database), []
+        self._points, self._removed, self._reordered = RecentPoints(database), [], set()
         if patch.is_whole:
             replace_rows(database, MAIN_BRANCHES, ({"branch": name} for name in main_branch_names(self._own_settings)))
             replace_rows(database, OTHER_BRANCHES, ())
+            run_places.clear(database)
         elif patch.removed:
-            self._removed = _on_main(reach_of(database, self.state, patch.removed))
-            self._points.before_rows(patch.removed, {reach.run_id for reach in self._removed})
+            self._take_out(database, patch.removed)
+            self._reordered = run_places.remove_runs(database, patch.removed)
             database.execute(f"DELETE FROM {OTHER_BRANCHES.name} WHERE {among('source', patch.removed)}")
         if patch.is_whole or patch.has_new_terms:
             for table, rows in verdict_inputs(self.state, self._own_settings).items():
@@ -63,30 +75,69 @@ class Judging(Hook):
 
     def after_rows(self, patch: Patch, marts: list[SqlFile]) -> bool:
         database, points = patch.database, self._points
-        reached = reach_of(database, self.state, None if patch.is_whole else patch.added)
-        others = {(reach.source, reach.device, reach.other_branch) for reach in reached if not reach.is_on_main}
-        rows = (dict(zip(OTHER_BRANCHES.names, other, strict=True)) for other in sorted(others))
-        insert_rows(database, OTHER_BRANCHES.name, OTHER_BRANCHES.from_rows(rows))
-
-        added, devices = _on_main(reached), None
-        if patch.is_whole:
-            points.make_anew()
-            self._moves.search_anew(database)
-        else:
-            points.after_rows(patch.added, {reach.run_id for reach in added})
-            self._moves.search_again(database, self._removed, added)
-            if patch.has_new_terms:
-                points.touch_all()
-            else:
-                devices = {reach.device for reach in self._removed + added}
+        devices = self._make_anew(database) if patch.is_whole else self._follow(database, patch.added)
+        if patch.has_new_terms:
+            points.touch_all()
         for mart in marts:
-            refresh_mart(database, mart, points, devices)
+            refresh_mart(database, mart, points, None if patch.has_new_terms else devices)
         points.close()
+        keep_ids(database, self.state, self.paths)
         return points.has_read_history
 
     def discard_work(self) -> None:
         self._moves = SeriesMoves()
 
+    def _make_anew(self, database: DuckDBPyConnection) -> set[str] | None:
+        _note_branches(database, reach_of(database, f"FROM ({watched_sql()}) WHERE other_branch IS NOT NULL"))
+        run_places.update_commits(database, self.state.graph)
+        run_places.add_runs(database, watched_sql())
+        run_places.set_places(database, run_places.new_places(database, self.state.graph, None))
+        self._points.make_anew()
+        self._moves.search_anew(database)
+        return None
 
-def _on_main(reached: list[Reach]) -> list[Reach]:
-    return [reach for reach in reached if reach.is_on_main]
+    def _follow(self, database: DuckDBPyConnection, added: Collection[str]) -> set[str]:
+        """Returns the devices whose history has changed."""
+        reached = self._reach(database, added)
+        _note_branches(database, reached)
+        if labelled := {reach.device for reach in reached if reach.has_labels}:
+            run_places.add_runs(database, owned_sql(self.state, added))
+        if moved := self._reorder(database, labelled, added):
+            added = moved.union(added)
+            reached = self._reach(database, added)
+
+        in_history = [reach for reach in reached if reach.is_in_history]
+        self._points.after_rows(added, {reach.run_id for reach in in_history})
+        database.execute(f"CREATE TEMP TABLE earlier_moves AS {_MOVES}")
+        self._moves.search_again(database, self._removed, in_history)
+        differing = f"({_MOVES} EXCEPT FROM earlier_moves) UNION ALL (FROM earlier_moves EXCEPT {_MOVES})"
+        self._points.touch(f"SELECT peers_key FROM ({differing})")
+        database.execute("DROP TABLE earlier_moves")
+        return {reach.device for reach in self._removed + in_history}
+
+    def _reorder(self, database: DuckDBPyConnection, labelled: set[str], added: Collection[str]) -> set[str]:
+        """Gives every run its place. Returns the sources and builds whose results have moved."""
+        graph = self.state.graph
+        has_new_commits = run_places.update_commits(database, graph)
+        if not (has_new_commits or labelled or self._reordered):
+            return set()
+        places = run_places.new_places(database, graph, None if has_new_commits else labelled | self._reordered)
+        moved = run_places.sources_moved(database, places)
+        self._take_out(database, moved.difference(added))
+        run_places.set_places(database, places)
+        return moved
+
+    def _take_out(self, database: DuckDBPyConnection, owners: Collection[str]) -> None:
+        """Notes that the results of these sources and builds are about to leave their places."""
+        lost = [reach for reach in self._reach(database, owners) if reach.is_in_history]
+        self._points.before_rows(owners, {reach.run_id for reach in lost})
+        self._removed += lost
+
+    def _reach(self, database: DuckDBPyConnection, owners: Collection[str]) -> list[Reach]:
+        return reach_of(database, owned_sql(self.state, owners)) if owners else []
+
+
+def _note_branches(database: DuckDBPyConnection, reached: list[Reach]) -> None:
+    others = {(reach.source, reach.device, reach.other_branch) for reach in reached if reach.other_branch is not None}
+    rows = (dict(zip(OTHER_BRANCHES.names, other, strict=True)) for other in sorted(others))
+    insert_rows(database, OTHER_BRANCHES.name, OTHER_BRANCHES.from_rows(rows))

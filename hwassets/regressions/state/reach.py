@@ -17,28 +17,29 @@ class Reach(NamedTuple):
     domain: str
     device: str
     other_branch: str | None
+    is_in_history: bool
     run_id: str
     track_key: int
     since: int
-    """The time of its first result, in microseconds."""
-
-    @property
-    def is_on_main(self) -> bool:
-        return self.other_branch is None
+    """The place of its first result, in microseconds."""
+    has_labels: bool
 
 
-def reach_of(database: DuckDBPyConnection, state: State, owners: Collection[str] | None) -> list[Reach]:
-    """`owners` are sources and builds; None stands for all that have results of another branch."""
-    if owners is None:
-        conditions = ["other_branch IS NOT NULL"]
-    else:  # apart, each filter reaches the scan
-        sources, builds = state.sources.keys() & owners, set(owners).difference(state.sources)
-        # An owner that the state does not know is from transactions that were given up, and may be either.
-        own = {"source_id": sources | builds.difference(state.materializations), "materialization_id": builds}
-        conditions = [among(column, keys) for column, keys in own.items() if keys]
-    columns = "source, domain, device, other_branch, run_id, track_key, min(epoch_us(measured_at))"
-    found = " UNION ".join(f"(SELECT {columns} FROM ({watched_sql()}) WHERE {one} GROUP BY ALL)" for one in conditions)
-    return [Reach(*row) for row in database.execute(found).fetchall()] if found else []
+def reach_of(database: DuckDBPyConnection, watched: str) -> list[Reach]:
+    """Takes a query for some watched results."""
+    columns = "source, domain, device, other_branch, is_in_history, run_id, track_key, min(epoch_us(measured_at))"
+    found = database.execute(f"SELECT {columns}, bool_or(cardinality(labels) > 0) FROM ({watched}) GROUP BY ALL")
+    return [Reach(*row) for row in found.fetchall()]
+
+
+def owned_sql(state: State, owners: Collection[str]) -> str:
+    """Returns the query for the watched results of these sources and builds, of which there is at least one."""
+    sources, builds = state.sources.keys() & owners, set(owners).difference(state.sources)
+    # An owner that the state does not know is from transactions that were given up, and may be either.
+    own = {"source_id": sources | builds.difference(state.materializations), "materialization_id": builds}
+    # Apart, each filter reaches the scan.
+    parts = [f"(FROM ({watched_sql()}) WHERE {among(column, keys)})" for column, keys in own.items() if keys]
+    return " UNION ALL ".join(parts)
 
 
 def watched_sql() -> str:
@@ -47,11 +48,15 @@ def watched_sql() -> str:
 
 
 def main_sql(condition: str = "true") -> str:
-    """Returns the query for the watched results of the main branches that meet the condition."""
-    return f"FROM ({watched_sql()}) WHERE other_branch IS NULL AND ({condition})"
+    """Returns the query for the watched results in main's history that meet the condition."""
+    return f"FROM ({watched_sql()}) WHERE is_in_history AND ({condition})"
+
+
+def filled_sql(name: str, **values: object) -> str:
+    """Returns the text of sql/regressions/<name>.sql, with these values in place of its $names."""
+    return _template(name).substitute(values)
 
 
 @cache
-def filled_sql(name: str, **numbers: int) -> str:
-    """Returns the text of sql/regressions/<name>.sql, with these numbers in place of its $names."""
-    return string.Template(shipped_sql(f"regressions/{name}")).substitute(numbers)
+def _template(name: str) -> string.Template:
+    return string.Template(shipped_sql(f"regressions/{name}"))

@@ -19,11 +19,9 @@ from hwassets.regressions.search import METHOD_VERSION
 from hwassets.regressions.state.reach import filled_sql, main_sql
 
 POINTS = "series_points"
-PEERS_KEY = "hash(domain, device, config, scope, origin, metric)"
 NEEDED = 26
 """How many of a series' latest points a mart can rely on."""
 _KEPT = NEEDED + 6  # so that a few runs can be forgotten before the history must be read
-_GAP = 6
 _POINTS_AT_ONCE = 100_000
 _TEMPORARY = ("removed_marks", "candidates", "choice", "touched_peers", "unsure_peers")
 _ARRIVALS = """(
@@ -35,9 +33,10 @@ _ARRIVED = "coalesce(ingested_at, 'epoch') AS ingested_at, coalesce(arrival, 0) 
 @cache
 def points_version() -> str:
     """DuckDB's hash may change with its version."""
-    names = ("points/watched", "points/points", "points/choice", "points/unsure", "moves/results", "moves/named")
+    names: tuple[str, ...] = ("points/watched", "points/points", "points/choice", "points/unsure", "moves/results", "moves/named")
+    names += ("order/add_runs", "order/runs")
     return fingerprint(
-        [shipped_sql(f"regressions/{name}") for name in names], _KEPT, _GAP, duckdb.__version__, METHOD_VERSION
+        [shipped_sql(f"regressions/{name}") for name in names], _KEPT, duckdb.__version__, METHOD_VERSION
     )
 
 
@@ -59,8 +58,8 @@ class RecentPoints:
         self._runs: set[str] = set()
         self.has_read_history = False
         database.execute(
-            'CREATE TEMP TABLE removed_marks (peers_key UBIGINT, series_key UBIGINT, "at" TIMESTAMP, ingested_at '
-            "TIMESTAMP); CREATE TEMP TABLE touched_peers (peers_key UBIGINT)"
+            'CREATE TEMP TABLE removed_marks (peers_key BIGINT, series_key BIGINT, "at" TIMESTAMP, ingested_at '
+            "TIMESTAMP); CREATE TEMP TABLE touched_peers (peers_key BIGINT)"
         )
 
     def make_anew(self) -> None:
@@ -68,7 +67,7 @@ class RecentPoints:
         database.execute(
             f"""CREATE OR REPLACE TABLE publishing.{POINTS} AS {all_points_sql()} LIMIT 0;
             CREATE OR REPLACE TABLE publishing.horizons
-                (peers_key UBIGINT, horizon STRUCT("at" TIMESTAMP, ingested_at TIMESTAMP))"""
+                (peers_key BIGINT, horizon STRUCT("at" TIMESTAMP, ingested_at TIMESTAMP))"""
         )
         for name, description in ((POINTS, "each series' latest points"), ("horizons", "where those points end")):
             columns = dict.fromkeys(database.table(f"publishing.{name}").columns, "See sql/regressions/points.")
@@ -111,11 +110,13 @@ class RecentPoints:
                 database.execute(f"DELETE FROM publishing.{table} WHERE {unsure}")
             self._read_history(unsure)
 
+    def touch(self, peers: str) -> None:
+        """Has the peer groups that this query gives judged again."""
+        self._database.execute(f"INSERT INTO touched_peers ({peers}) EXCEPT FROM touched_peers")
+
     def touch_all(self) -> None:
         """Has every peer group judged again, as when a rule has changed."""
-        self._database.execute(
-            f"INSERT INTO touched_peers SELECT peers_key FROM publishing.{POINTS} EXCEPT FROM touched_peers"
-        )
+        self.touch(f"SELECT peers_key FROM publishing.{POINTS}")
 
     def touched(self) -> Iterator[str]:
         """Yields queries for the keys of the changed peer groups, each for a part that can be judged in memory."""
@@ -152,7 +153,7 @@ class RecentPoints:
         """Makes the table hold the right ones of `candidates`. Those that it lacks are among the rows that match."""
         database = self._database
         database.execute(
-            f"""CREATE OR REPLACE TEMP TABLE choice AS {filled_sql("points/choice", kept=_KEPT, gap=_GAP)};
+            f"""CREATE OR REPLACE TEMP TABLE choice AS {filled_sql("points/choice", kept=_KEPT)};
             DELETE FROM publishing.{POINTS} WHERE rowid IN (
                 SELECT p.rowid FROM publishing.{POINTS} AS p
                 SEMI JOIN (FROM choice WHERE series_key IS NULL) USING (peers_key)

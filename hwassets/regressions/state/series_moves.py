@@ -56,7 +56,8 @@ class _Search:
         return f"tracks (track_key, read_from, search_from) AS (VALUES {', '.join(str(tuple(s)) for s in self.spans)})"
 
     def watched_sql(self, since: int) -> str:
-        return f"watched AS ({main_sql(f'{self.condition} AND measured_at >= make_timestamp({since})')})"
+        """No result has a later place than its clock said, and a filter on the clock reaches the scan."""
+        return f"watched AS ({main_sql(f'{self.condition} AND clock_at >= make_timestamp({since})')})"
 
 
 @dataclass
@@ -75,7 +76,7 @@ class SeriesMoves:
 
     def search_anew(self, database: DuckDBPyConnection) -> None:
         database.execute(f"{_PERIODS} DELETE FROM series_moves")
-        query = "SELECT DISTINCT (hash(domain, device, origin, metric) >> 1)::BIGINT FROM publishing.series_points"
+        query = "SELECT DISTINCT track_key FROM publishing.series_points"
         tracks = sorted(track for (track,) in database.execute(query).fetchall())
         self._search(database, _Search(tuple(_Span(track, _BEGINNING, _BEGINNING) for track in tracks)))
 

@@ -1,6 +1,6 @@
 """The tables that the regression marts read besides the results: settings, acceptances, and what the search found."""
 
-from hwassets.base.tables import CONFIG, DEVICE, ORIGIN, Column, Table, Type
+from hwassets.base.tables import CONFIG, DEVICE, LABELS, ORIGIN, RUN_ID, Column, Table, Type
 from hwassets.regressions.settings import RegressionSettings
 
 _SERIES = (
@@ -68,22 +68,70 @@ MOVES = Table(
         *_LEVELS,
         Column("rounding", Type.FLOAT, "The most that rounding can have moved the values.", "fraction"),
         Column("last_good_run", Type.TEXT, "The last run at the old level."),
-        Column("last_good_at", Type.TIME, "That run's time.", "UTC"),
+        Column("last_good_at", Type.TIME, "That run's place in history.", "UTC"),
         Column("last_good_source", Type.TEXT, "That run's source or materialization."),
         Column("last_good_labels", Type.TEXT_MAP, "That run's labels."),
         Column("first_run", Type.TEXT, "The first run that has left the old level."),
-        Column("first_at", Type.TIME, "That run's time.", "UTC"),
+        Column("first_at", Type.TIME, "That run's place in history.", "UTC"),
         Column("first_source", Type.TEXT, "That run's source or materialization."),
         Column("first_commit", Type.TEXT, "That run's label `commit`."),
-        Column("reached_at", Type.TIME, "The time of the first run at the new level; for a step, first_at.", "UTC"),
+        Column("reached_at", Type.TIME, "The place of the first run at the new level; for a step, first_at.", "UTC"),
         Column("reached_labels", Type.TEXT_MAP, "That run's labels."),
         Column("is_inherited", Type.BOOL, "Always false."),
         Column("track_key", Type.INT, "Internal: a hash of the domain, device, origin and metric."),
         Column("series_key", Type.INT, "Internal: a hash of the series."),
+        Column("peers_key", Type.INT, "Internal: a hash of its peer group."),
         Column("period", Type.INT, "Internal: the start of the period that it was found in."),
     ),
 )
-JUDGING_TABLES = (MAIN_BRANCHES, OTHER_BRANCHES, RULES, ACCEPTED, MOVES)
+COMMITS = Table(
+    "commits",
+    "One row per commit that was read from regressions.repositories: those with results, and those between them.",
+    (
+        Column("hash", Type.TEXT, "Its full hash."),
+        Column("parents", Type.TEXT, "Its parents' hashes, separated by spaces, the first parent first."),
+        Column("time", Type.TIME, "When it was committed.", "UTC"),
+        Column("subject", Type.TEXT, "The first line of its message."),
+        Column("is_on_main", Type.BOOL, "Whether it is among main's first parents."),
+        Column("line", Type.INT, "Each repository has one, as has each stretch that a shallow clone left apart."),
+        Column("position", Type.INT, "Its place on its line, oldest first; NULL if it was never on main."),
+    ),
+)
+COMMIT_NAMES = Table(
+    "commit_names",
+    "One row per value of the label `commit` that a repository knows.",
+    (
+        Column("name", Type.TEXT, "The label's value: a hash, the start of one, or a tag."),
+        Column("hash", Type.TEXT, "The commit that it means; a row of `commits`."),
+    ),
+)
+RUN_PLACES = Table(
+    "run_places",
+    "One row per source, device and run that has labels and names no other branch than main: its place in history.",
+    (
+        Column("source", Type.TEXT, "The source or materialization."),
+        DEVICE,
+        RUN_ID,
+        Column("commit", Type.TEXT, "Its label `commit`."),
+        Column("role", Type.TEXT, "in order, fills a gap, control, or not on main. The last two are not in history."),
+        Column("ordered_by", Type.TEXT, "What orders its commit: git, commit time, number, or first seen."),
+        Column("placed_at", Type.TIME, "For a run that fills a gap: the time that it counts as.", "UTC"),
+        Column("first_at", Type.TIME, "When its first result was measured.", "UTC"),
+        Column("last_at", Type.TIME, "When its last was.", "UTC"),
+        LABELS,
+        Column("moment_key", Type.INT, "Internal: a hash of the run."),
+        Column("suite_key", Type.INT, "Internal: a hash of all that it measured, if it has a commit."),
+    ),
+)
+FINDING_IDS = Table(
+    "finding_ids",
+    "One row per finding that has kept its id while its start moved.",
+    (
+        Column("derived_id", Type.TEXT, "The id that follows from where it starts now."),
+        Column("change_id", Type.TEXT, "The id that it has."),
+    ),
+)
+JUDGING_TABLES = (MAIN_BRANCHES, OTHER_BRANCHES, RULES, ACCEPTED, MOVES, COMMITS, COMMIT_NAMES, RUN_PLACES, FINDING_IDS)
 
 
 def main_branch_names(settings: RegressionSettings) -> list[str]:

@@ -1,28 +1,34 @@
 -- One row per device, config, kernel and shape: its latest result, so that an old compiler's numbers do not win.
--- That result may be invalid, and then hides the older ones. Rows with no shape, and of other branches, are left out.
+-- That result may be invalid, and then hides the older ones. Rows with no shape, and those that are not in main's
+-- history, are left out.
 --
 -- withdrawn: Why the result no longer counts, though it is the kernel's latest; NULL if it does.
 WITH main AS (
     -- DuckDB would hold the whole history if this gave the rows of the main branches, or if they were chosen with IN.
     SELECT list(branch) AS branches FROM main_branches
 ),
+results AS NOT MATERIALIZED (
+    SELECT r.*, coalesce(late.placed_at, r.measured_at) AS place
+    FROM gemm_runs AS r
+    LEFT JOIN (FROM run_places WHERE role <> 'in order') AS late
+        ON (late.source, late.run_id) = (r.source_id, r.run_id) AND late.device = r.device AND r.measured_at BETWEEN first_at AND last_at
+    WHERE (r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])) AND (role IS NULL OR role = 'fills a gap')
+),
 newest AS (
     -- A window over every row of a long history would be several times slower.
-    SELECT device, config, m, n, k, batch_count, kernel_name, split_k, variant, max(measured_at) AS measured_at
-    FROM gemm_runs AS r
-    WHERE r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])
+    SELECT device, config, m, n, k, batch_count, kernel_name, split_k, variant, max(place) AS place
+    FROM results
     GROUP BY ALL
 ),
 latest AS NOT MATERIALIZED (
     SELECT r.*
-    FROM gemm_runs AS r
+    FROM results AS r
     SEMI JOIN newest AS w
-        ON r.device = w.device AND r.m = w.m AND r.n = w.n AND r.k = w.k AND r.measured_at = w.measured_at
+        ON r.device = w.device AND r.m = w.m AND r.n = w.n AND r.k = w.k AND r.place = w.place
         AND r.config IS NOT DISTINCT FROM w.config AND r.kernel_name IS NOT DISTINCT FROM w.kernel_name
         AND r.split_k IS NOT DISTINCT FROM w.split_k AND r.variant IS NOT DISTINCT FROM w.variant
         AND r.batch_count IS NOT DISTINCT FROM w.batch_count
     JOIN sources AS s USING (source_id)
-    WHERE r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])
     QUALIFY row_number() OVER (
         PARTITION BY r.device, r.config, r.m, r.n, r.k, r.batch_count, r.kernel_name, r.split_k, r.variant
         ORDER BY s.ingested_at DESC, s.path DESC, r.source_line DESC
@@ -32,13 +38,13 @@ winners AS (
     -- A tuner keeps a winner for each set of strides.
     SELECT
         r.device, config, m, n, k, batch_count, CASE WHEN starts_with(variant, 'ld=') THEN variant END AS strides,
-        r.run_id, source_id, source_line, measured_at
-    FROM gemm_runs AS r
+        r.run_id, source_id, source_line, place
+    FROM results AS r
     JOIN sources AS s USING (source_id)
-    WHERE is_winner AND (r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch']))
+    WHERE is_winner
     QUALIFY row_number() OVER (
         PARTITION BY r.device, config, m, n, k, batch_count, strides
-        ORDER BY measured_at DESC, s.ingested_at DESC, s.path DESC, source_line DESC
+        ORDER BY place DESC, s.ingested_at DESC, s.path DESC, source_line DESC
     ) = 1
 ),
 gone AS (
@@ -51,13 +57,13 @@ gone AS (
     WHERE domain = 'cktile' AND is_gone
 )
 SELECT
-    r.*,
+    r.* EXCLUDE (place),
     CASE
         -- The tables of one run do not replace each other.
-        WHEN r.measured_at <= w.measured_at AND (r.run_id <> w.run_id OR (r.source_id = w.source_id AND r.source_line < w.source_line))
+        WHEN r.place <= w.place AND (r.run_id <> w.run_id OR (r.source_id = w.source_id AND r.source_line < w.source_line))
             THEN 'a later tuning chose another kernel'
         WHEN starts_with(r.caveat, 'it is faster than') THEN r.caveat
-        WHEN g.device IS NOT NULL THEN 'it is missing from the latest run of its shape'
+        WHEN g.device IS NOT NULL THEN 'it is missing from the last three whole runs of its shape'
     END AS withdrawn
 FROM latest AS r
 LEFT JOIN winners AS w ON w.device = r.device AND w.config = r.config AND w.m = r.m AND w.n = r.n AND w.k = r.k

@@ -7,18 +7,19 @@ WITH repeats AS (
 ),
 best AS (
     SELECT
-        place, depth, series_key, moment_key, source, line, run_id, "at", value, rounding, failure,
+        place, depth, series_key, moment_key, source, line, run_id, "at", rounding, failure,
+        unit <> wanted_unit AS is_inverse, if(is_inverse, 1 / points.value, points.value) AS value,
         count(*) OVER moment AS n_series
     FROM points
     JOIN members USING (series_key)
     WINDOW moment AS (PARTITION BY place, moment_key)
-    QUALIFY row_number() OVER (moment ORDER BY CASE better WHEN 'lower' THEN value ELSE -value END NULLS LAST) = 1
+    QUALIFY row_number() OVER (moment ORDER BY CASE better WHEN 'lower' THEN points.value ELSE -points.value END NULLS LAST) = 1
 )
 SELECT
     place, moment_key::VARCHAR AS moment, "at", coalesce(s.path, b.run_id) AS run, source, to_json(r.labels) AS labels,
     line, value,
-    CASE WHEN value IS NOT NULL THEN least(r.least, value * (1 - rounding)) END AS low,
-    CASE WHEN value IS NOT NULL THEN greatest(r.most, value * (1 + rounding)) END AS high,
+    CASE WHEN value IS NOT NULL THEN least(if(is_inverse, 1 / r.most, r.least), value * (1 - rounding)) END AS low,
+    CASE WHEN value IS NOT NULL THEN greatest(if(is_inverse, 1 / r.least, r.most), value * (1 + rounding)) END AS high,
     CASE WHEN value IS NULL THEN failure END AS failure
 FROM (FROM best QUALIFY 2 * n_series >= median(n_series) OVER (PARTITION BY place)) AS b
 JOIN repeats AS r USING (series_key, moment_key, source)

@@ -10,7 +10,10 @@ SELECT
     domain, device, config, subject, scope, metric, unit, origin,
     CASE WHEN is_open THEN 'open change' ELSE status END AS status,
     value, worse_by, size AS open_change, concat(source, ':' || source_line) AS source
-FROM series_verdicts AS v
+FROM (
+    -- Of a benchmark whose code has changed, only the latest version is listed.
+    FROM series_verdicts QUALIFY version IS NULL OR measured_at = max(measured_at) OVER (PARTITION BY peers_key)
+) AS v
 FULL JOIN changed USING (domain, device, config, subject, scope, metric, unit, origin)
 WHERE ($subject IS NULL OR contains(subject, $subject::VARCHAR)) AND ($metric IS NULL OR metric = $metric)
     AND ($device IS NULL OR device = $device) AND ($config IS NULL OR config = $config)

@@ -1,16 +1,25 @@
 -- One row per subject and metric: each side's latest value, NULL if that failed.
--- A side is a device, run, file or label, or the main branches. A device's results are those of the main branches.
+-- A side is a device, run, file or label, or the main branches. A device's results are those in main's history.
 WITH sides AS NOT MATERIALIZED (
-    SELECT side, m.*, CASE WHEN run_id = source_id THEN measured_at END AS addition
-    FROM measurements AS m, (
+    SELECT
+        side, m.* REPLACE (coalesce(placed_at, measured_at) AS measured_at),
+        CASE WHEN m.run_id = source_id OR m.run_id = m.labels['commit'] THEN m.measured_at END AS addition
+    FROM measurements AS m
+    LEFT JOIN (SELECT source, device, run_id, first_at, last_at, role, placed_at FROM run_places WHERE role <> 'in order') AS late
+        ON (late.source, late.device, late.run_id) = (coalesce(source_id, materialization_id), m.device, m.run_id)
+        AND m.measured_at BETWEEN first_at AND last_at
+    CROSS JOIN (
         VALUES
             ('a', $a_device, $a_run, $a_source, $a_key, $a_value, $a_main),
             ('b', $b_device, $b_run, $b_source, $b_key, $b_value, $b_main)
     ) AS chosen (side, its_device, its_run, its_source, its_key, its_value, its_main)
     WHERE is_watched
         AND (
-            run_id = its_run OR source_id = its_source OR labels[its_key::VARCHAR] = its_value
-            OR ((device = its_device OR its_main IS NOT NULL) AND coalesce(labels['branch'] IN (FROM main_branches), true))
+            m.run_id = its_run OR source_id = its_source OR labels[its_key::VARCHAR] = its_value
+            OR (
+                (m.device = its_device OR its_main IS NOT NULL) AND coalesce(labels['branch'] IN (FROM main_branches), true)
+                AND (role IS NULL OR role = 'fills a gap')
+            )
         )
 ),
 -- Only the runs that hold a latest value are grouped, since a side may have years of them.

@@ -18,6 +18,10 @@
 -- same_labels: The labels that do not.
 -- reason: Why it was accepted.
 -- accepted_as: The id that its acceptance has in accepted_changes.
+-- fixed_commit: The `commit` label of the first run in which it was fixed.
+-- fixed_run: That run.
+-- fixed_at: That run's place in history. [UTC]
+-- derived_id: Internal: the id that follows from where it starts. change_id stays when that moves.
 WITH moves AS (
     SELECT
         *,
@@ -86,14 +90,15 @@ matched AS (
             SELECT max_by({reason: reason, id: a.change_id, size: a.level_after - a.level_before}, accepted_at)
             FROM accepted_changes AS a
             WHERE (a.domain, a.device, a.config, a.subject, a.metric, a.origin) = (c.domain, c.device, c.config, c.subject, c.metric, c.origin)
-                AND c.is_worse AND c.first_at <= a.until AND (c.level_before + c.level_after) / 2 > a.level_before
+                AND c.is_worse AND c.last_good_at <= a.until AND (c.level_before + c.level_after) / 2 > a.level_before
                 AND c.level_after < a.level_after + greatest(c.least_size, (a.level_after - a.level_before) / 3)
         ) AS acceptance,
-        EXISTS (
+        (
+            SELECT min_by({"commit": later.first_commit, run: later.first_run, "at": later.first_at}, later.first_at)
             FROM moves AS later
-            WHERE later.series_key = c.series_key AND later.first_at > c.reached_at AND NOT later.is_worse
+            WHERE later.series_key = c.series_key AND later.first_at > c.reached_at AND c.is_worse AND NOT later.is_worse
                 AND later.level_after < c.level_before + least(c.least_size, c.size / 2)
-        ) AS is_fixed,
+        ) AS fix,
         (SELECT max_by(level_after, first_at) FROM moves AS later WHERE later.series_key = c.series_key AND later.kind <> 'latest') AS level_now
     FROM named AS c
 ),
@@ -105,7 +110,7 @@ judged AS (
             acceptance.reason,
             CASE WHEN size < least_size + max(acceptance.size) OVER finding THEN max(acceptance.reason) OVER finding END
         ) AS reason,
-        CASE WHEN NOT is_worse THEN 'improved' WHEN is_fixed THEN 'fixed' WHEN reason IS NULL THEN 'open' ELSE 'accepted' END AS state,
+        CASE WHEN NOT is_worse THEN 'improved' WHEN fix IS NOT NULL THEN 'fixed' WHEN reason IS NULL THEN 'open' ELSE 'accepted' END AS state,
         CASE better WHEN 'lower' THEN 1 ELSE -1 END AS sign,
         list_sort(list_distinct(list_concat(map_keys(last_good_labels), map_keys(reached_labels)))) AS keys
     FROM matched
@@ -113,11 +118,7 @@ judged AS (
 )
 SELECT
     change_id, domain, device, config, subject, metric, origin, kind, state,
-    state = 'open' AND NOT EXISTS (
-        FROM series_verdicts AS v
-        WHERE v.status = 'retired'
-            AND (v.domain, v.device, v.config, v.subject, v.metric, v.origin) = (c.domain, c.device, c.config, c.subject, c.metric, c.origin)
-    ) AS fails,
+    state = 'open' AND series_key NOT IN (SELECT series_key FROM series_verdicts WHERE status = 'retired') AS fails,
     CASE WHEN size > 300 THEN 'inf' ELSE exp(size) - 1 END AS worse_by,
     CASE WHEN state IN ('open', 'accepted') AND level_now < level_after - least_size AND size <= 300 THEN exp(level_now - level_before) - 1 END AS now_worse_by,
     CASE WHEN sign * level_before < -600 THEN 0 ELSE exp(sign * level_before) END AS value_before,
@@ -126,10 +127,13 @@ SELECT
     first_commit, last_good_labels['commit'] AS last_good_commit, first_run, last_good_run, first_at, last_good_at, reached_at,
     map_from_entries([
         (key, concat(coalesce(last_good_labels[key], '(none)'), ' -> ', coalesce(reached_labels[key], '(none)')))
-        FOR key IN keys IF key NOT IN ('commit', 'branch') AND last_good_labels[key] IS DISTINCT FROM reached_labels[key]
+        FOR key IN keys
+        IF key NOT IN ('commit', 'branch', 'commit_time', 'started_at') AND last_good_labels[key] IS DISTINCT FROM reached_labels[key]
     ]) AS changed_labels,
     map_from_entries([
-        (key, reached_labels[key]) FOR key IN keys IF key <> 'branch' AND last_good_labels[key] = reached_labels[key]
+        (key, reached_labels[key]) FOR key IN keys
+        IF key NOT IN ('branch', 'commit_time', 'started_at') AND last_good_labels[key] = reached_labels[key]
     ]) AS same_labels,
-    reason, acceptance.id AS accepted_as, is_inherited, first_source, last_good_source, scope
+    reason, acceptance.id AS accepted_as, is_inherited, first_source, last_good_source, scope,
+    fix."commit" AS fixed_commit, fix.run AS fixed_run, fix."at" AS fixed_at, change_id AS derived_id
 FROM judged AS c

@@ -6,193 +6,162 @@
 -- n_judged: Series with enough history.
 -- n_unjudged: Series with too little.
 -- n_regressed: Series that regressed; in a large run, a few do by chance.
--- n_beyond_noise: Series that are worse than noise has made any in the earlier runs.
+-- n_beyond_noise: Series that are worse than the noise of the earlier runs explains.
 -- n_slower_kernels: Kernels that stand out on most of their shapes, and on at least 3.
 -- n_broken: Series that turned invalid or are missing.
 -- n_improved: Series that improved.
 -- mean_worse_by: The geometric mean of their changes. [fraction]
 -- noise: The median of their spreads. [fraction]
--- n_measured: The series that the run has a result for.
--- n_absent: If it is incomplete, the series that the runs before it had and that it never reached; otherwise 0.
+-- n_measured: The series that have their latest result in it.
+-- n_absent: The series that it left out; see left_out_series.
 -- suspects: The series that fail it, each with its cause: alone, together, shift, invalid or missing.
-WITH histories AS (
+WITH rule AS (
+    SELECT
+        -- A distance is the logarithm of a value over its level, and above 0 if the value is worse.
+        ln(1.45) AS large,            -- is beyond any ordinary noise, unless the series often gets that far:
+        1.5 AS large_reaches,
+        8 AS deviations,              -- real noise has heavy tails, so a smaller distance must pass both of these
+        3 AS reaches,
+        2.5 AS wild_reaches,          -- and be this far beyond the wild values that most runs of the device have
+        4 AS standing_out,            -- the deviations of a wild value, or of one that may count with others
+        ln(1.03) AS least_shift,
+        3 AS series_for_a_shift,
+        25 AS full_history,           -- with fewer runs, the bounds grow by this power of what is lacking:
+        0.25 AS doubt_power
+),
+histories AS (
     -- Subjects can be a thousand characters long, so they stay out of all that cannot spill to the disk.
     SELECT
-        any_value(hash(domain, device, config, subject, metric, origin)) AS subject_key,
-        any_value(hash(domain, device, config, scope, origin, subject, metric, unit)) AS verdict_key,
-        any_value(CASE better WHEN 'lower' THEN 1 ELSE -1 END) AS sign, series_key,
-        max_by({value: value, rounding: rounding, "at": "at", run: hash(run_id), moment: moment_key}, ("at", arrival), 26) AS recent
+        series_key, any_value(track_key) AS track_key,
+        max_by({
+            level: CASE WHEN value >= 0 THEN if(better = 'lower', 1, -1) * ln(greatest(value, 1e-300)) END, "at": "at", moment: moment_key
+        }, ("at", arrival), 26) AS recent
     FROM series_points
     LEFT JOIN (SELECT source_id AS source, row_number() OVER (ORDER BY ingested_at, path) AS arrival FROM sources) USING (source)
     GROUP BY series_key
 ),
--- After an acceptance, a series is judged against the accepted level until its baseline has caught up.
+-- An acceptance holds until the baseline has caught up with it, or the series has come back.
 accepted AS (
     SELECT
         series_key,
-        max(level_after) FILTER (WHERE until >= recent[:21][-1]."at") AS accepted_level,
-        bool_or(level_after IS NULL AND until >= list_filter(recent, lambda p: p.value IS NOT NULL)[1]."at") AS may_be_broken
-    FROM histories
-    JOIN accepted_changes ON subject_key = hash(domain, device, config, subject, metric, origin)
+        max(level_after) FILTER (
+            WHERE until >= recent[1]."at"
+                OR (until >= level_since AND greatest(recent[2].level, recent[3].level) > (level_before + level_after) / 2)
+        ) AS accepted_level,
+        bool_or(level_after IS NULL AND until >= last_good."at") AS may_be_broken
+    FROM series_verdicts
+    JOIN accepted_changes USING (domain, device, config, subject, metric, origin)
+    JOIN histories USING (series_key)
     GROUP BY series_key
-),
-verdicts AS NOT MATERIALIZED (
-    SELECT *, hash(domain, device, config, scope, origin, subject, metric, unit) AS verdict_key FROM series_verdicts
 ),
 series AS MATERIALIZED (
     SELECT
-        v.*, series_key, sign, recent, may_be_broken,
-        hash(domain, device, run_id) AS run, hash(domain, device, run_id, origin, metric) AS track,
-        greatest(sign * ln(greatest(baseline, 1e-300)), accepted_level) AS reference,
-        ln(1 + recent[1].rounding) + ln(1 + recent[2].rounding) AS slack
-    FROM (
-        SELECT * EXCLUDE (subject), hash(config, replace(subject, scope, '')) AS kernel_key, subject <> scope AS is_kernel
-        FROM verdicts
-    ) AS v
-    JOIN histories USING (verdict_key)
+        series_key, recent, status, rule_threshold, ln(1 + least_change) AS least_distance, hash(run_id, track_key) AS track,
+        if(subject = scope, NULL, hash(config, replace(subject, scope, ''))) AS kernel,
+        if(better = 'lower', 1, -1) * ln(greatest(baseline, 1e-300)) AS level, greatest(level, accepted_level) AS reference
+    FROM series_verdicts
+    JOIN histories USING (series_key)
     LEFT JOIN accepted USING (series_key)
+    WHERE worse_by IS NOT NULL
 ),
--- `back` is 1 for the run that is judged. A distance is a logarithm, and above 0 if the point is worse.
+-- `back` is 1 for the run that is judged. A point from before a move is measured from the level of its own time.
+-- The two runs before the latest may already show its change, so they are not taken for noise if there are enough others.
 distances AS MATERIALIZED (
     SELECT
-        track, series_key, back, CASE WHEN back > 1 THEN point.moment ELSE 0 END AS moment,
-        sign * ln(greatest(point.value, 1e-300)) - reference AS distance
-    FROM (SELECT *, unnest(recent) AS point, generate_subscripts(recent, 1) AS back FROM series WHERE worse_by IS NOT NULL)
-    WHERE point.value IS NOT NULL
+        track, p.series_key, back, if(back = 1, 0, point.moment) AS moment,
+        point.level - if(back = 1, reference, coalesce(if(first_at < latest_at, level_before, NULL), level)) AS distance
+    FROM (
+        SELECT *, unnest(recent) AS point, generate_subscripts(recent, 1) AS back, recent[1]."at" AS latest_at, len(recent) AS n_points
+        FROM series
+    ) AS p
+    ASOF LEFT JOIN series_moves AS m ON m.series_key = p.series_key AND m.first_at > p.point."at"
+    WHERE point.level IS NOT NULL AND (back = 1 OR back > least(3, n_points - 5))
 ),
--- A blip is how far a value stands above both its neighbours: noise, since it did not last.
+-- A run's shift is how much worse all its series are. What a series has beyond that is its residual.
 shifts AS MATERIALIZED (
     SELECT
-        *,
-        sqrt(greatest(1, scatter / nullif(median(scatter) OVER (PARTITION BY track), 0))) AS unrest,
-        shift - greatest(lag(shift) OVER own, lead(shift) OVER own) AS blip,
-        abs(shift - lead(shift) OVER own) AS jump
+        track, moment, count(*) AS width, if(width >= series_for_a_shift, median(distance), 0) AS shift,
+        CASE WHEN width >= 8 THEN mad(distance) END AS scatter
+    FROM distances, rule
+    GROUP BY track, moment, series_for_a_shift
+),
+-- The reach of some values is how far they get but for the worst eighth, and at least the worst one. So an old spike
+-- hides nothing. The row with no series is that of the shift.
+noise AS MATERIALIZED (
+    SELECT
+        track, series_key, count(*) AS n_earlier, 1.4826 * median(abs(residual)) AS own_deviation,
+        greatest(own_deviation, if(series_key IS NULL, 0, median(own_deviation) OVER (PARTITION BY track, series_key IS NULL))) AS deviation,
+        max(residual, 4)[greatest(2, 1 + (n_earlier + 2) // 8)] AS reach,
+        max(distance, 4)[greatest(2, 1 + (n_earlier + 2) // 8)] AS raw_reach
     FROM (
-        SELECT
-            track, moment, avg(back) AS age,
-            CASE WHEN count(*) >= 8 THEN median(distance) ELSE 0 END AS shift,
-            quantile_disc(distance, 0.5) AS lower_median,
-            CASE WHEN count(*) >= 8 THEN mad(distance) END AS scatter
-        FROM distances
-        GROUP BY track, moment
+        SELECT track, series_key, moment, distance, distance - shift AS residual FROM distances JOIN shifts USING (track, moment)
+        UNION ALL
+        SELECT track, NULL, moment, shift, shift FROM shifts
     )
-    WINDOW own AS (PARTITION BY track ORDER BY age, moment)
-),
-residuals AS MATERIALIZED (
-    SELECT
-        track, series_key, moment, back, distance, unrest, distance - shift AS residual,
-        (residual - greatest(lag(residual) OVER own, lead(residual) OVER own)) / unrest AS own_blip,
-        abs(residual - lead(residual) OVER own) AS own_jump
-    FROM distances
-    JOIN shifts USING (track, moment)
-    WINDOW own AS (PARTITION BY series_key ORDER BY back)
-),
--- The median jump between two normal values is 0.954 standard deviations.
-series_noise AS MATERIALIZED (
-    SELECT
-        series_key, count(*) AS n_earlier, max(own_blip) AS largest_blip,
-        greatest(median(own_jump), median(median(own_jump)) OVER (PARTITION BY track)) / 0.954 AS deviation
-    FROM residuals
-    WHERE back > 1
+    WHERE moment <> 0
     GROUP BY track, series_key
 ),
-track_noise AS (
-    SELECT track, median(largest_blip) AS usual_blip, max(n_blips) AS most_blips
+wild_values AS (
+    SELECT track, quantile_disc(worst, 0.8) AS wild_reach, max(n_wild) AS most_wild, median(scatter) AS usual_scatter
     FROM (
-        SELECT track, max(own_blip) AS largest_blip, count(*) FILTER (WHERE own_blip > greatest(ln(1.05), 4 * deviation)) AS n_blips
-        FROM residuals
-        JOIN series_noise USING (series_key)
-        WHERE back > 1
-        GROUP BY track, moment
+        SELECT
+            track, scatter, max(if(distance - shift > standing_out * deviation, distance - shift, 0)) AS worst,
+            count_if(distance - shift > greatest(least_distance, standing_out * deviation)) AS n_wild
+        FROM distances
+        JOIN shifts USING (track, moment)
+        JOIN noise USING (track, series_key)
+        JOIN (SELECT series_key, least_distance FROM series) USING (series_key)
+        CROSS JOIN rule
+        WHERE moment <> 0
+        GROUP BY track, moment, scatter
     )
-    GROUP BY track
-),
-latest_shifts AS (
-    SELECT
-        track, max(shift) FILTER (WHERE moment = 0) AS shift,
-        max(shift) FILTER (WHERE moment = 0) > greatest(
-            1.5 * max(blip) FILTER (WHERE moment <> 0), 6 * median(jump) FILTER (WHERE moment <> 0) / 0.954
-        )
-            -- If exactly half of the series moved, the median lies between the halves, where no series is.
-            AND bool_or(moment = 0 AND lower_median > shifts.shift / 2) AS is_shifted
-    FROM shifts
     GROUP BY track
 ),
 marked AS (
     SELECT
-        series_key, track, run, kernel_key, is_kernel, status, n_earlier, distance, residual, most_blips, shift,
-        residual / unrest AS excess, count(*) OVER (PARTITION BY track) AS n_in_track,
-        least(residual, distance) > ln(1 + coalesce(rule_threshold, 0.05)) + slack AND excess > 4 * deviation AS stands_out,
-        stands_out AND excess > greatest(
-            (1 + sqrt(2 * ln(100 * n_in_track))) * deviation, 2.5 * largest_blip, 3.5 * usual_blip
-        ) AS is_alone,
-        is_shifted AND shift > ln(1 + coalesce(rule_threshold, 0.03)) + slack AS follows_shift
-    FROM (FROM residuals WHERE back = 1)
-    JOIN series USING (track, series_key)
-    JOIN series_noise USING (series_key)
-    JOIN track_noise USING (track)
-    JOIN latest_shifts USING (track)
-),
-grouped AS (
-    SELECT
-        *,
-        is_kernel AND count_if(stands_out) OVER kernel > greatest(2, count(*) OVER kernel / 2) AS is_slower_kernel,
-        -- Where a crowd stands out, a noisier series belongs to it if it is nearer to the crowd than to its baseline.
-        count_if(stands_out) OVER (PARTITION BY track) >= 2 * most_blips + 5 AND (
-            stands_out OR (status = 'regressed' AND residual > median(residual) FILTER (WHERE stands_out) OVER (PARTITION BY track) / 2)
-        ) AS is_in_crowd
-    FROM marked
-    WINDOW kernel AS (PARTITION BY track, kernel_key)
+        s.series_key, track, kernel, status, reference, distance, most_wild, distance - shift AS residual,
+        greatest(1, (full_history / (n.n_earlier + if(n.n_earlier > 5, 2, 0))) ** doubt_power) AS doubt,
+        -- A run whose series scatter more than usual proves less.
+        residual / sqrt(greatest(1, scatter / nullif(usual_scatter, 0))) AS excess,
+        distance > greatest(least_distance, doubt * large, doubt * large_reaches * n.raw_reach) AS is_large,
+        least(residual, distance) > least_distance AND excess > standing_out * n.deviation AS stands_out,
+        stands_out AND excess > doubt * greatest(deviations * n.deviation, reaches * n.reach, wild_reaches * wild_reach) AS is_alone,
+        distance > shift / 2 AND shift > greatest(
+            if(rule_threshold IS NULL, least_distance - ln(1.05) + least_shift, least_distance),
+            doubt * deviations * of_shift.deviation, doubt * reaches * of_shift.reach
+        ) AS follows_shift
+    FROM series AS s
+    JOIN (FROM distances WHERE back = 1) USING (track, series_key)
+    JOIN shifts USING (track, moment)
+    JOIN noise AS n USING (track, series_key)
+    JOIN (SELECT track, deviation, reach FROM noise WHERE series_key IS NULL) AS of_shift USING (track)
+    JOIN wild_values USING (track)
+    CROSS JOIN rule
 ),
 causes AS (
     SELECT
-        series_key, is_slower_kernel,
-        CASE WHEN is_in_crowd OR (stands_out AND is_slower_kernel) THEN 'together' WHEN is_alone THEN 'alone' END AS own_cause,
+        series_key, kernel, reference, distance,
+        kernel IS NOT NULL AND count_if(stands_out) OVER of_kernel > greatest(2, count(*) OVER of_kernel / 2) AS is_slower_kernel,
+        -- Where a crowd stands out, a noisier series belongs to it if it is nearer to the crowd than to its baseline.
+        count_if(stands_out) OVER of_run >= 2 * most_wild + 5 AND (
+            stands_out OR (status = 'regressed' AND residual > median(residual) FILTER (WHERE stands_out) OVER of_run / 2)
+        ) AS is_in_crowd,
         CASE
-            -- A short history says little about a machine's outliers, so a few of them do not yet fail a run.
-            WHEN own_cause IS NOT NULL AND (
-                n_earlier >= 8 OR is_slower_kernel OR distance > ln(5) OR count(own_cause) OVER (PARTITION BY track) > 0.02 * n_in_track
-            ) THEN own_cause
+            WHEN is_in_crowd OR (stands_out AND is_slower_kernel) THEN 'together'
+            WHEN is_alone THEN 'alone'
             WHEN follows_shift THEN 'shift'
-        END AS cause,
-        CASE cause WHEN 'shift' THEN shift ELSE distance END AS size
-    FROM grouped
+            WHEN is_large THEN 'alone'
+        END AS cause
+    FROM marked
+    WINDOW of_run AS (PARTITION BY track), of_kernel AS (PARTITION BY track, kernel)
 ),
--- A run is incomplete if it is a tenth smaller than the 5 before it, and their other series have had no result since.
-sizes AS (
-    SELECT domain, device, point.run AS earlier, count(DISTINCT series_key) AS size,
-        count(*) FILTER (WHERE back = 1 AND status <> 'retired') AS n_left
-    FROM (SELECT *, unnest(recent) AS point, generate_subscripts(recent, 1) AS back FROM series)
-    GROUP BY ALL
-),
-predecessors AS (
-    SELECT run, median(size) AS usual_size, sum(n_left) AS n_left
-    FROM (
-        SELECT DISTINCT run, domain, device, recent[1].run AS own, unnest([p.run FOR p IN recent[2:6]]) AS earlier
-        FROM series
-        WHERE recent[1].run = hash(run_id)
-    )
-    JOIN sizes USING (domain, device, earlier)
-    WHERE earlier <> own
-    GROUP BY run
-    HAVING count(*) >= 2
-),
-suspects AS (
-    SELECT verdict_key, series_key
-    FROM series
-    LEFT JOIN causes USING (series_key)
-    WHERE cause IS NOT NULL OR (status IN ('invalid', 'missing') AND may_be_broken IS NOT true)
-),
-named AS (
-    SELECT series_key, subject FROM verdicts JOIN suspects USING (verdict_key)
-),
-counted AS (
+runs AS (
     SELECT
-        domain, device, run_id, run,
+        domain, device, run_id,
         count(worse_by) AS n_judged,
         count(*) FILTER (WHERE status = 'too little history') AS n_unjudged,
         count(*) FILTER (WHERE status = 'regressed') AS n_regressed,
-        count(coalesce(own_cause, cause)) AS n_beyond_noise,
+        count(cause) AS n_beyond_noise,
         count(*) FILTER (WHERE status IN ('invalid', 'missing')) AS n_broken,
         count(*) FILTER (WHERE status = 'improved') AS n_improved,
         round(exp(avg(CASE WHEN worse_by > -1 AND isfinite(worse_by) THEN ln(1 + worse_by) END)) - 1, 9) AS mean_worse_by,
@@ -200,24 +169,20 @@ counted AS (
         max(measured_at) AS measured_at,
         string_agg(DISTINCT origin, ', ' ORDER BY origin) AS origin,
         min(source) AS source,
-        count(DISTINCT kernel_key) FILTER (WHERE is_slower_kernel) AS n_slower_kernels,
+        count(DISTINCT kernel) FILTER (WHERE is_slower_kernel) AS n_slower_kernels,
+        count(*) FILTER (WHERE status NOT IN ('missing', 'retired')) AS n_measured,
         coalesce(list_sort(list({
             config: config, subject: subject, metric: metric, origin: origin, scope: scope, cause: coalesce(cause, status),
-            value_before: CASE WHEN sign * reference < -600 THEN 0 ELSE exp(sign * reference) END,
-            value_after: CASE cause WHEN 'shift' THEN exp(sign * (reference + size)) ELSE value END,
-            worse_by: CASE WHEN size > 300 THEN 'inf' ELSE exp(size) - 1 END, unit: unit
-        }) FILTER (WHERE named.series_key IS NOT NULL)), []) AS suspects
-    FROM series
+            value_before: CASE WHEN cause IS NULL OR baseline = 0 THEN baseline ELSE exp(if(better = 'lower', 1, -1) * reference) END,
+            value_after: value, worse_by: CASE WHEN distance > 300 THEN 'inf' ELSE exp(distance) - 1 END, unit: unit
+        }) FILTER (WHERE cause IS NOT NULL OR (status IN ('invalid', 'missing') AND may_be_broken IS NOT true))), []) AS suspects
+    FROM series_verdicts
     LEFT JOIN causes USING (series_key)
-    LEFT JOIN named USING (series_key)
-    GROUP BY domain, device, run_id, run
+    LEFT JOIN accepted USING (series_key)
+    GROUP BY domain, device, run_id
 )
 SELECT
-    c.domain, c.device, run_id, len(suspects) > 0 AS fails,
-    c.* EXCLUDE (domain, device, run_id, run, suspects),
-    coalesce(size, 0) AS n_measured,
-    CASE WHEN n_measured < 0.9 * usual_size THEN least(p.n_left, usual_size - n_measured) ELSE 0 END::BIGINT AS n_absent,
-    suspects
-FROM counted AS c
-LEFT JOIN sizes AS s ON (s.domain, s.device, s.earlier) = (c.domain, c.device, hash(run_id))
-LEFT JOIN predecessors AS p USING (run)
+    domain, device, run_id, len(suspects) > 0 AS fails,
+    runs.* EXCLUDE (domain, device, run_id, suspects), coalesce(n_absent, 0) AS n_absent, suspects
+FROM runs
+LEFT JOIN (SELECT domain, device, run_id, count(*) AS n_absent FROM left_out_series GROUP BY ALL) USING (domain, device, run_id)

@@ -2,7 +2,8 @@
 --
 -- evidence: The comparison in words.
 SELECT
-    * EXCLUDE (failure, scope, is_gone, rule_threshold),
+    domain, device, config, subject, metric, origin, status, value, baseline, unit, worse_by, spread, threshold, n_history,
+    run_id, measured_at, source, source_line, baseline_source,
     CASE
         WHEN isinf(worse_by) THEN printf('%s is %.4g %s against %.4g in %d earlier runs', metric, value, unit, baseline, n_history)
         WHEN status = 'regressed' THEN printf(

@@ -1,7 +1,7 @@
 -- The rows of series_moves for what the search has `found`: its keys become names, and its points get their labels.
 WITH ends AS (
     SELECT
-        (series_key >> 1)::BIGINT AS series, epoch_us(measured_at) AS "at", domain, device, config, scope, origin, subject, metric, unit,
+        series_key AS series, peers_key, epoch_us(measured_at) AS "at", domain, device, config, scope, origin, subject, metric, unit,
         better, run_id, measured_at, source, labels
     FROM watched
     WHERE (series, "at") IN (SELECT (unnest(series), unnest(times)) FROM found)
@@ -16,7 +16,7 @@ SELECT
     first.run_id AS first_run, first.measured_at AS first_at, first.source AS first_source, first.labels['commit'] AS first_commit,
     reached.measured_at AS reached_at, reached.labels AS reached_labels,
     false AS is_inherited,
-    track AS track_key, key AS series_key, period
+    track AS track_key, key AS series_key, first.peers_key, period
 FROM found
 JOIN ends AS good ON (good.series, good."at") = (found.series[1], times[1])
 JOIN ends AS first ON (first.series, first."at") = (found.series[2], times[2])

@@ -1,0 +1,124 @@
+"""Reads from the clones that hwassets.toml names the commits that a lab's results need. A clone is never changed."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hwassets.base.errors import HwassetsError
+from hwassets.base.paths import expand
+from hwassets.base.text import printable
+from hwassets.host.git import git
+from hwassets.lab.lab import Lab, Transaction
+from hwassets.lab.storage.commits import CommitGraph, ancestors, commit_names
+from hwassets.lab.storage.entries import Commit, GitFacts
+from hwassets.output.printing import warn_once
+from hwassets.regressions.settings import RegressionSettings
+
+_HASH = re.compile(r"[0-9a-fA-F]{6,64}")
+_TAG = re.compile(r"\w[\w./+-]*", re.ASCII)
+_LONGEST_SUBJECT = 200
+
+
+def refresh_commits(lab: Lab) -> None:
+    """Stores what the clones have gained since the last ingest, as by a fetch."""
+    if lab.settings().section(RegressionSettings).repositories:
+        with lab.transaction():  # every transaction ends with store_commits
+            pass
+
+
+def store_commits(lab: Lab, transaction: Transaction) -> None:
+    """Adds to the transaction what the lab's results need, and does not have yet."""
+    state = transaction.state
+    names = commit_names(state.live_sources(), state.live_materializations())
+    known = CommitGraph(state.graph.facts, transaction.git) if transaction.git else state.graph
+    if (graph := with_commits(lab, known, names)) is not state.graph:
+        transaction.git = state.graph.news_in(graph.facts)
+
+
+def with_commits(lab: Lab, graph: CommitGraph, names: Collection[str]) -> CommitGraph:
+    """Returns the graph with these commits, as far as a clone has them, and with today's main. Stores nothing."""
+    settings = lab.settings().section(RegressionSettings)
+    for repository in settings.repositories if names else ():
+        try:
+            facts = _read(lab.paths.root / expand(repository), graph, names, settings.main_branches)
+        except HwassetsError as error:
+            if any(name not in graph.names for name in names):  # or a lab with no clone has all that it needs
+                warn_once(f"the repository {repository} of hwassets.toml cannot be read: {error}")
+            continue
+        if news := graph.news_in(facts):
+            graph = CommitGraph(graph.facts, news)
+    return graph
+
+
+def _read(folder: Path, graph: CommitGraph, names: Collection[str], main_branches: Sequence[str]) -> GitFacts:
+    tip = _main_tip(folder, main_branches)
+    # A clone that was shallow may have gained the parents of a commit that was stored without any.
+    loose_ends = [commit for commit, parents in graph.parents.items() if not parents]
+    found = _resolved(folder, [*(name for name in names if name not in graph.names), *graph.tips[-1:]])
+    named = {name: commit for name, commit in found.items() if name in names}
+    if tip in graph.commits and tip in graph.positions and not named and not _have_parents(folder, loose_ends):
+        return GitFacts()
+
+    wanted = {tip, *found.values()}
+    listing = git(folder, "rev-list", "--parents", "--stdin", stdin="\n".join(wanted))
+    parents = {commit: own for commit, *own in map(str.split, listing.splitlines())}
+    wanted |= parents.keys() & graph.names.values()
+    needed = _needed(tip, wanted, parents)
+    lacking = [commit for commit in needed if commit not in graph.commits or commit in loose_ends]
+    return GitFacts(_described(folder, lacking), named, [tip])
+
+
+def _main_tip(folder: Path, main_branches: Sequence[str]) -> str:
+    """Of a local branch and origin's, the one that contains the other. If they have parted, origin's."""
+    for branch in main_branches:
+        refs = [f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"]
+        listed = git(folder, "for-each-ref", "--format=%(refname) %(objectname)", *refs)
+        commits = dict(map(str.split, listed.splitlines()))
+        if tips := [commits[ref] for ref in refs if ref in commits]:
+            origins, local = tips[0], tips[-1]
+            has_more = origins != local and git(folder, "rev-list", "-1", origins, f"^{local}")
+            return origins if has_more else local
+    raise HwassetsError(f"it has no branch {' or '.join(main_branches)}; name its own in regressions.main_branches")
+
+
+def _resolved(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Returns the commit of each hash or tag that the clone has. A branch's name would mean another one each day."""
+    asked = {name: name if _HASH.fullmatch(name) else f"refs/tags/{name}" for name in names if _TAG.fullmatch(name)}
+    if not asked:
+        return {}
+    questions = "".join(f"{revision}^{{commit}}\n" for revision in asked.values())
+    answers = git(folder, "cat-file", "--batch-check=%(objectname)", stdin=questions).splitlines()
+    return {name: answer for name, answer in zip(asked, answers, strict=True) if _HASH.fullmatch(answer)}
+
+
+def _have_parents(folder: Path, commits: Collection[str]) -> bool:
+    own = _resolved(folder, commits).values()
+    return bool(own) and bool(git(folder, "rev-list", "--no-walk", "--min-parents=1", "--stdin", stdin="\n".join(own)))
+
+
+def _needed(tip: str, wanted: set[str], parents: dict[str, list[str]]) -> list[str]:
+    """Returns the wanted commits, what joins them to main, and main's first parents back to the oldest such join."""
+    line = [tip]
+    while parents[line[-1]]:
+        line.append(parents[line[-1]][0])
+    off_main = ancestors(wanted, parents, set(line))
+    joins = wanted.union(*(parents[commit] for commit in off_main))
+    oldest = max(index for index, commit in enumerate(line) if commit in joins)
+    return [*line[: oldest + 1], *sorted(off_main)]
+
+
+def _described(folder: Path, commits: Collection[str]) -> list[Commit]:
+    if not commits:
+        return []
+    form = "--format=%x00%H%x00%P%x00%ct%x00%s"
+    text = git(folder, "rev-list", "--no-walk", "--encoding=UTF-8", form, "--stdin", stdin="\n".join(commits))
+    rows = (line.split("\0", 4)[1:] for line in text.split("\n") if line.startswith("\0"))
+    return [
+        Commit(commit, parents.split(), _time(seconds), printable(subject)[:_LONGEST_SUBJECT])
+        for commit, parents, seconds, subject in rows
+    ]
+
+
+def _time(seconds: str) -> datetime:
+    return datetime.fromtimestamp(int(seconds or 0), UTC).replace(tzinfo=None)

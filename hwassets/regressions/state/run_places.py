@@ -1,0 +1,113 @@
+"""Keeps the tables `run_places` and `commits` in step with the results. order.py has the rule."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from typing import Any
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from hwassets.base.keys import fingerprint
+from hwassets.base.sql_text import among
+from hwassets.lab.storage.commits import CommitGraph
+from hwassets.lab.warehouse.loading import execute_with, insert_rows
+from hwassets.lab.warehouse.schema import comments_sql
+from hwassets.regressions.order import Place, Run, places_of
+from hwassets.regressions.state.reach import filled_sql
+from hwassets.regressions.state.tables import COMMIT_NAMES, COMMITS, RUN_PLACES
+
+_SUITES = "CREATE OR REPLACE TABLE publishing.suites (suite_key BIGINT, peers_key BIGINT);" + comments_sql(
+    "TABLE",
+    "suites",
+    "Internal: one row per suite and peer group in it. A suite is all that a run with a commit measured.",
+    {"suite_key": "A hash of its peer groups.", "peers_key": "See sql/regressions/points."},
+    "publishing",
+)
+_PLACES = pa.schema(
+    {
+        "device": pa.string(),
+        "moment_key": pa.int64(),
+        "role": pa.string(),
+        "ordered_by": pa.string(),
+        "placed_at": pa.timestamp("us"),
+    }
+)
+_OF_THE_RUN = "(own.device, own.moment_key) = (given.device, given.moment_key)"
+
+
+def clear(database: DuckDBPyConnection) -> None:
+    database.execute(_SUITES + "".join(f"DELETE FROM {table.name};" for table in (RUN_PLACES, COMMITS, COMMIT_NAMES)))
+
+
+def remove_runs(database: DuckDBPyConnection, sources: Collection[str]) -> set[str]:
+    """Returns the devices that have lost a run."""
+    deleted = database.execute(f"DELETE FROM {RUN_PLACES.name} WHERE {among('source', sources)} RETURNING device")
+    return {device for (device,) in deleted.fetchall()}
+
+
+def add_runs(database: DuckDBPyConnection, watched: str) -> None:
+    """Adds the runs of the results that this query gives, as if each were in order."""
+    database.execute(filled_sql("order/add_runs", watched=watched))
+
+
+def new_places(database: DuckDBPyConnection, graph: CommitGraph, devices: Collection[str] | None) -> pa.Table:
+    """Returns the place of each run that the table has wrong. None stands for all devices."""
+    theirs = "true" if devices is None else among("device", devices)
+    rows = database.execute(filled_sql("order/runs", condition=theirs)).fetchall()
+    return pa.Table.from_pylist(list(_differing(rows, _suites(database, theirs) if rows else {}, graph)), _PLACES)
+
+
+def sources_moved(database: DuckDBPyConnection, places: pa.Table) -> set[str]:
+    """Returns the sources and builds whose results these places would move in history, or into it or out of it."""
+    if not places.num_rows:
+        return set()
+    database.register("given", places)
+    moved = database.execute(
+        f"""SELECT DISTINCT source FROM {RUN_PLACES.name} AS own JOIN given ON {_OF_THE_RUN}
+        WHERE (own.role, own.placed_at) IS DISTINCT FROM (given.role, given.placed_at)"""
+    ).fetchall()
+    database.unregister("given")
+    return {source for (source,) in moved}
+
+
+def set_places(database: DuckDBPyConnection, places: pa.Table) -> None:
+    if places.num_rows:
+        columns = ", ".join(f"{name} = given.{name}" for name in Place._fields)
+        execute_with(database, places, f"UPDATE {RUN_PLACES.name} AS own SET {columns} FROM given WHERE {_OF_THE_RUN}")
+
+
+def update_commits(database: DuckDBPyConnection, graph: CommitGraph) -> bool:
+    """Returns whether that changed anything."""
+    names = ({"name": name, "hash": commit} for name, commit in graph.names.items())
+    wanted = {COMMITS: COMMITS.from_rows(_commit_rows(graph)), COMMIT_NAMES: COMMIT_NAMES.from_rows(names)}
+    held = {table: database.execute(f"FROM {table.name}").to_arrow_table() for table in wanted}
+    if all(held[table].equals(rows) for table, rows in wanted.items()):
+        return False
+    for table, rows in wanted.items():
+        database.execute(f"DELETE FROM {table.name}")
+        insert_rows(database, table.name, rows)
+    return True
+
+
+def _commit_rows(graph: CommitGraph) -> Iterator[dict[str, object]]:
+    for commit in graph.commits.values():
+        position = graph.positions.get(commit.hash)
+        row: dict[str, object] = {"hash": commit.hash, "parents": " ".join(commit.parents), "time": commit.time}
+        row |= {"subject": commit.subject, "is_on_main": bool(position and not position.is_dropped)}
+        yield row | ({"line": position.line, "position": position.index} if position else {})
+
+
+def _suites(database: DuckDBPyConnection, condition: str) -> dict[int, list[int]]:
+    in_use = f"SELECT suite_key FROM {RUN_PLACES.name} WHERE {condition}"
+    query = f"SELECT suite_key, list(peers_key) FROM publishing.suites WHERE suite_key IN ({in_use}) GROUP BY ALL"
+    return dict(database.execute(query).fetchall())
+
+
+def _differing(rows: list[Any], suites: dict[int, list[int]], graph: CommitGraph) -> Iterator[dict[str, object]]:
+    """Takes the rows of sql/regressions/order/runs.sql."""
+    for device, own in groupby(rows, lambda row: row[0]):
+        held = {run[0]: (Run(*run), place) for _, place, *run in own}
+        for key, place in places_of((run for run, _ in held.values()), suites, graph).items():
+            if [place] != held[key][1]:
+                yield {"device": device, "moment_key": key, **place._asdict()}

@@ -1,0 +1,30 @@
+-- The run that each device measured last has a place in history that is beyond doubt.
+--
+-- asset: series_verdicts
+-- severity: warning
+-- each: the newest result on {device}, of the commit {commit}, {problem}
+-- advice: Name the clone in regressions.repositories in hwassets.toml, and keep it fetched. Give another branch's results
+--   a --branch.
+-- judges: FROM run_places WHERE "commit" IS NOT NULL
+WITH runs AS (
+    SELECT
+        *,
+        -- asv dates a result by its commit's author, and says beside that when it was measured.
+        coalesce(try_cast(labels['started_at'] AS TIMESTAMP), last_at) AS ran_at,
+        coalesce(placed_at, last_at) < max(last_at) OVER (PARTITION BY device, suite_key) AS is_in_the_past
+    FROM run_places
+    WHERE "commit" IS NOT NULL
+    QUALIFY row_number() OVER (PARTITION BY device ORDER BY ran_at DESC, source) = 1
+)
+SELECT
+    device, "commit",
+    CASE
+        WHEN role = 'not on main' THEN 'is not judged, since that commit is not among main''s first parents'
+        WHEN ordered_by = 'git' THEN NULL
+        WHEN EXISTS (FROM commits) THEN 'has no place in git''s order, since no clone connects that commit with main'
+        WHEN is_in_the_past AND labels['started_at'] IS NOT NULL
+            THEN 'is filed in the past by its date, and is not judged as the latest. That is wrong if the commit was rebased'
+    END AS problem
+FROM runs
+WHERE problem IS NOT NULL
+ORDER BY device
