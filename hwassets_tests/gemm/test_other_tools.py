@@ -1,6 +1,7 @@
 """Other tools' GEMM results. The product in tool_output.py has 8 million FLOPs and 1,024,000 bytes."""
 
 import json
+from datetime import datetime
 
 import pytest
 from hypothesis import given
@@ -58,10 +59,29 @@ def test_hipblaslts_winner_repeats_a_solution_and_its_options_are_operations_of_
     assert picked(rows, "op_type", "latency_ms", "is_winner", "parameters") == [
         ("hipblaslt_gemm", 0.002, None, [("solution_index", "7")]),
         ("hipblaslt_gemm", 0.004, None, [("solution_index", "8")]),
-        ("hipblaslt_gemm_bias_relu", 0.005, None, [("solution_index", "7")]),
+        ("hipblaslt_gemm_bias_relu", 0.005, True, [("solution_index", "7")]),
         ("hipblaslt_gemm_bias", 0.008, True, [("solution_index", "7")]),
     ]
     assert set(picked(rows, "device", "arch")) == {("AMD Instinct MI300X", "gfx942")}
+
+
+def test_a_list_without_names_and_a_single_pick_are_watched_as_their_shapes_winner(bench):
+    def unnamed(*times):
+        return "".join(out.hipblaslt(us, f"[{rank}]:").partition("    --")[0] for rank, us in enumerate(times))
+
+    for night, text in enumerate([unnamed(8, 4, 1), out.hipblaslt(2, index=9), unnamed(5, 4)], 1):
+        bench.ingest(bench.drop(f"gpu/{night}.txt", text), measured_at=datetime.fromisoformat(f"2026-03-0{night}"))
+    assert bench.rows("SELECT subject, value FROM measurements WHERE is_watched ORDER BY measured_at") == [
+        ("winner 8x1000x500", ms) for ms in (0.001, 0.002, 0.004)
+    ]
+    assert bench.rows("SELECT kernel_name, time_ms FROM gemm_best") == [("choice_1", 0.004)]
+
+
+@pytest.mark.parametrize(("second_release", "is_winner"), [(100, None), (101, True)])
+def test_two_kernels_of_one_release_were_asked_for_and_are_no_picks(tmp_path, second_release, is_winner):
+    text = f"hipBLASLt version: 100\n{out.hipblaslt()}hipBLASLt version: {second_release}\n{out.hipblaslt(index=8)}"
+    rows, _ = read(tmp_path / "x", text)
+    assert [row["is_winner"] for row in rows] == [is_winner] * 2
 
 
 def test_a_host_with_two_kinds_of_gpu_names_no_device_and_a_cut_time_is_not_believed(tmp_path):

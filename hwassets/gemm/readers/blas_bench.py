@@ -1,6 +1,8 @@
 """Reads hipblaslt-bench and rocblas-bench. Each prints a header of its own above every result."""
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -17,11 +19,14 @@ from hwassets.gemm.rows.records import Context, Record, counts, figures, is_on, 
 
 _GPU = re.compile(r"Device ID (\d{1,4}) :(.{0,100}?)(gfx\w+)")
 _TARGET = re.compile(r"Query device success(?:.{0,100}Target device ID is (\d{1,4}))?")
+_RELEASE = re.compile(r"hipBLASLt (?:git )?version: *(\S+)")
 _RANK = re.compile(r"\[(\d{1,9})\]:?\s*(?:[a-z]\w*,.*)?$")
 _SOLUTION = re.compile(r"--(Solution index|Solution name|kernel name): *(\S+)")
 _ECHOED = re.compile(r"\s(?:-r|--(precision|[abcd]_type|compute_type|math_mode)) +(\w+)")
 _SETTINGS = ("beta", "wgm", "rotating_buffer", "flush")
 _PROBLEM = attrgetter("m", "n", "k", "batch_count", "layout", "dtype", "dtype_b", "dtype_c", "options")
+_BY_PLACE = "choice_"
+"""Starts the name of a solution of which only the place in the list is printed. sql/gemm/measurements.sql knows it."""
 _DEFAULT_BIAS_TYPE = "non-supported type"
 """What hipblaslt-bench prints where it was given none."""
 _ACTIVATION_FLOPS = 10
@@ -35,25 +40,29 @@ class _Result:
     is_cut: bool
     rank: str | None
     is_winner: bool
+    release: str | None
     solution: dict[str, str] = field(default_factory=dict)
 
 
-class _Gpus:
-    """The banner lists every GPU of the host, and only some versions say which one is used."""
+class _Banner:
+    """It lists every GPU of the host, and only some versions say which one is used."""
 
     def __init__(self) -> None:
+        self.release: str | None = None
         self._target: str | None = None
         self._listed: dict[str, Context] = {}
 
     def hear(self, line: str) -> None:
-        if banner := _TARGET.search(line):
-            self._target, self._listed = banner[1], {}
+        if release := _RELEASE.search(line):
+            self.release = release[1]
+        elif target := _TARGET.search(line):
+            self._target, self._listed = target[1], {}
         elif gpu := _GPU.search(line):
             name, arch = tidy_name(gpu[2]), gfx_name(gpu[3])
             self._listed[gpu[1]] = Context(arch=arch, device=arch if name in (None, "AMD Radeon Graphics") else name)
 
     @property
-    def used(self) -> Context:
+    def gpu(self) -> Context:
         kinds = {gpu for index, gpu in self._listed.items() if self._target in (None, index)}
         return kinds.pop() if len(kinds) == 1 else Context()
 
@@ -69,7 +78,7 @@ def _echoed_cells(arguments: str) -> dict[str, str]:
 def _results(content: Content, library: str, notes: Notes) -> Iterator[_Result]:
     keys: list[str] = []
     echoed: dict[str, str] = {}
-    gpus, last, rank, is_winner, open_header = _Gpus(), None, None, False, None
+    banner, last, rank, is_winner, open_header = _Banner(), None, None, False, None
     for number, line in content.lines():
         cells = [cell.strip() for cell in line.split(",")]
         cells[0] = re.split(r"[\s:\]]", cells[0])[-1]  # a rank or a timestamp may stand before it
@@ -89,7 +98,7 @@ def _results(content: Content, library: str, notes: Notes) -> Iterator[_Result]:
             if len(cells) == len(keys):
                 # With verification, an old version has a second `us`, which is the CPU's.
                 row = Row(number, echoed | dict(reversed(list(zip(keys, cells, strict=True)))), {"": "."})
-                last = _Result(row, gpus.used, not line.endswith("\n"), rank, is_winner)
+                last = _Result(row, banner.gpu, not line.endswith("\n"), rank, is_winner, banner.release)
             else:
                 notes.problem(number, f"the row has {len(cells)} cells and the header has {len(keys)}")
             rank, echoed, is_winner = None, {}, False
@@ -99,7 +108,7 @@ def _results(content: Content, library: str, notes: Notes) -> Iterator[_Result]:
             echoed = _echoed_cells(line.partition("rocblas-bench")[2]) if library == "rocblas" else {}
         else:
             is_winner |= line.rstrip().endswith("Winner:")
-            gpus.hear(line)
+            banner.hear(line)
     if open_header:
         notes.problem(open_header, "no result follows this header")
     yield from filter(None, [last])
@@ -153,7 +162,7 @@ def _record(result: _Result, library: str) -> Record:
     name = result.solution.get("Solution name") or result.solution.get("kernel name")
     if library == "rocblas":
         name = (row.text("function") or "gemm").removeprefix("rocblas_")
-    name = to_name(name or (f"solution_{index}" if index else f"choice_{result.rank or 0}"), "the kernel's name")
+    name = to_name(name or (f"solution_{index}" if index else f"{_BY_PLACE}{result.rank or 0}"), "the kernel's name")
     context = context._replace(
         tile=products.tile_in(name),
         parameters=(("solution_index", index),) if index else None,
@@ -165,18 +174,64 @@ def _record(result: _Result, library: str) -> Record:
     return Record(row.line, name, context, latency_ms, tflops, bandwidth)
 
 
-def records(content: Content, notes: Notes, library: str) -> Iterator[Record]:
-    before = None
+@dataclass
+class _Trial:
+    """The solutions that one call of the tool lists for a problem."""
+
+    records: list[Record]
+    release: str | None
+
+    @property
+    def question(self) -> tuple[object, ...]:
+        """All that the heuristic's pick depends on."""
+        context = self.records[0].context
+        return self.release, context.device, _PROBLEM(context), context.variant
+
+
+def _trials(content: Content, notes: Notes, library: str) -> list[_Trial]:
+    trials: list[_Trial] = []
+    before, last_rank = None, 0
     for result in _results(content, library, notes):
         try:
             record = _record(result, library)
         except BadRecord as error:
             notes.problem(result.row.line, str(error))
             continue
-        problem = _PROBLEM(record.context)
-        if not (result.is_winner and problem == before):  # it repeats the best of the solutions above
-            yield record
-        before = None if result.is_winner else problem
+        problem, rank = _PROBLEM(record.context), int(result.rank or 0)
+        if result.is_winner and problem == before:
+            pass  # it repeats the best of the solutions above
+        elif problem == before and rank > last_rank:
+            trials[-1].records.append(record)
+        else:
+            trials.append(_Trial([record], result.release))
+        before, last_rank = None if result.is_winner else problem, rank
+    return trials
+
+
+def _usable_time(record: Record) -> float:
+    return record.latency_ms if record.latency_ms > 0 and not record.context.invalid_reason else math.inf
+
+
+def _with_winners(trials: list[_Trial]) -> Iterator[Record]:
+    """Marks the result that stands for its shape, where the solutions cannot be followed from run to run.
+
+    That is so for a list without names, whose order differs between processes, and for the heuristic's one pick.
+    """
+    tried: defaultdict[tuple[object, ...], set[str | None]] = defaultdict(set)
+    for trial in trials:
+        tried[trial.question].update(record.kernel_name for record in trial.records)
+    for trial in trials:
+        best = min(trial.records, key=_usable_time)
+        is_pick = len(trial.records) == len(tried[trial.question]) == 1  # a script may try one index after another
+        has_winner = is_pick or (best.kernel_name or "").startswith(_BY_PLACE)
+        for record in trial.records:
+            is_winner = has_winner and record is best
+            yield record._replace(context=record.context._replace(is_winner=True)) if is_winner else record
+
+
+def records(content: Content, notes: Notes, library: str) -> Iterator[Record]:
+    trials = _trials(content, notes, library)
+    return _with_winners(trials) if library == "hipblaslt" else (one for trial in trials for one in trial.records)
 
 
 def recognise(content: Content, library: str) -> bool:

@@ -39,7 +39,7 @@ def _reader(kind: str, tool: _Tool, recognise: Callable[[Content], bool], own: _
         present = [other for other in _TOOLS if other is tool or other.name in found]
         return itertools.chain.from_iterable(other.records(content, notes) for other in present)
 
-    return products.tool_reader(kind, 2, f"the output of {tool.name}", recognise, records)
+    return products.tool_reader(kind, 3, f"the output of {tool.name}", recognise, records)
 
 
 LOG_READERS = (
