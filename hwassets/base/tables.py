@@ -60,6 +60,8 @@ class Table:
     """The rows describe hardware, so they apply to each device that has a copy of their source."""
     aside: bool = False
     """The rows are remarks on their source, and do not count among its results."""
+    is_lookup: bool = False
+    """The rows complete those of other sources. So a change makes all marts anew, and every export carries them."""
 
     @cached_property
     def schema(self) -> pa.Schema:

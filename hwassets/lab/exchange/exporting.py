@@ -107,8 +107,9 @@ def _matches(lab: Lab, database: DuckDBPyConnection, state: State, filters: Filt
         for key, is_whole, named in database.execute(query).fetchall():
             found[key] = is_whole and found.get(key, True)
             devices.update(filter(None, named))
-    for table in (table for table in tables if table.per_device and devices):  # the devices' hardware profiles
-        query = f"SELECT DISTINCT source_id FROM {identifier(table.name)} WHERE {among('device', devices)}"
+    for table in (table for table in tables if devices and (table.per_device or table.is_lookup)):
+        wanted = among("device", devices) if table.per_device else "true"  # the devices' hardware profiles
+        query = f"SELECT DISTINCT source_id FROM {identifier(table.name)} WHERE {wanted}"
         found |= {key: True for (key,) in database.execute(query).fetchall()}
     return found
 

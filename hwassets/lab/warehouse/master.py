@@ -156,11 +156,12 @@ class _Patching:
         updated_rows = sum(update.rows for update in updates)
         all_rows = sum(load.file.rows for load in loads)
         differing = {name for name, version in versions.items() if held.get(name) != version}
+        is_redefined = bool(differing & {STORED_MARTS, HISTORY_SETTINGS}) or any(u.table.is_lookup for u in updates)
         patch = Patch(
             database,
             removed={owner for update in updates for owner in update.removed},
             added={owner for update in updates for owner in update.added},
-            is_whole=bool(differing & {STORED_MARTS, HISTORY_SETTINGS}) or updated_rows > max(all_rows / 2, _MANY_ROWS),
+            is_whole=is_redefined or updated_rows > max(all_rows / 2, _MANY_ROWS),
             has_new_terms=TERMS in differing,
         )
         self._new = {load.owner for load in loads} if patch.is_whole else set(patch.added)
