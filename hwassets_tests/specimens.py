@@ -63,6 +63,7 @@ def specimens():
         "table.parquet": saved(lambda out: pq.write_table(pa.Table.from_pylist(rows), out)),
         **{f"{tool}.json": (OUTPUT / f"{tool}.json").read_text() for tool in ("google", "pytest", "hyperfine")},
         "asv.json": min((OUTPUT / "asv/rig").glob("*-*.json")).read_text(),
+        "asv_units.json": (OUTPUT / "asv/benchmarks.json").read_text(),
         **{f"{form}.pt": FORMS[form]() for form in ("bare", "legacy", "safetensors", "whole module")},
         "net.onnx": dense().SerializeToString(),
         "snapshot": {

@@ -13,7 +13,7 @@ DOMAIN = Domain(
     name="results",
     readers=(
         *(plain_table.TABLE_PARQUET, plain_table.TABLE_JSON, GOOGLE_BENCHMARK, PYTEST_BENCHMARK, HYPERFINE, asv.ASV),
-        plain_table.TABLE_CSV,
+        *(asv.ASV_DESCRIPTION, plain_table.TABLE_CSV),
     ),
     reader_priority=-3,  # its formats are the most general
     explainers=(asv.name_description, plain_table.name_missing_column),

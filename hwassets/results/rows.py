@@ -2,9 +2,7 @@
 
 import itertools
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -13,24 +11,22 @@ from hwassets.base.content import Content
 from hwassets.base.errors import excerpt
 from hwassets.base.parameters import Parameters, spelled
 from hwassets.base.readers import Batch, Notes, Reader
+from hwassets.results.repeats import with_inverses_apart, without_zero_times
+from hwassets.results.runs import Place, Run, places_of
 from hwassets.results.tables import BENCHMARK_RESULTS
-from hwassets.results.units import unit_of
+from hwassets.results.units import figure_of, unit_of
 
 _BATCH_ROWS = 32_768
-_LONGEST_RUN = timedelta(days=2)
 _NAMED_UNITS = 5
-_SCHEMA = BENCHMARK_RESULTS.schema.remove(BENCHMARK_RESULTS.names.index("source_id"))
-
-
-class Run(NamedTuple):
-    """What a file says about where and when a result was measured."""
-
-    device: str | None = None
-    config: str | None = None
-    name: str | None = None
-    measured_at: datetime | None = None
-    origin: str | None = None
-    labels: Parameters = ()
+_FIGURE_COLUMNS = (
+    *("benchmark", "parameters", "subject", "metric", "value", "unit", "better", "quantity", "stated_value"),
+    *("stated_unit", "n_repeats", "lower_quartile", "upper_quartile", "failure", "caveat", "is_watched"),
+    *("benchmark_version", "source_line"),
+)
+_RUN_COLUMNS = (
+    *("device", "config", "run_id", "measured_at", "origin", "labels"),
+    *("run_order", "run_started_at", "run_ended_at"),
+)
 
 
 class Result(NamedTuple):
@@ -53,63 +49,51 @@ class Result(NamedTuple):
 class _Rows:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
-        self._orders: dict[tuple[object, ...], int] = {}
-        self._firsts: dict[tuple[str | None, str], Run] = {}
-        self._ties: Counter[tuple[object, ...]] = Counter()
+        self._runs: dict[Run, int] = {}
+        self._run_of_row: list[int] = []
         self._unknown: dict[str, None] = {}
         self._failed = self._negative = 0
 
-    def row(self, result: Result) -> tuple[object, ...]:
-        """The cells in the order of the table's columns."""
-        run, unit = result.run, unit_of(result.unit)
-        better, value = result.better or unit.better, unit.convert(result.value)
+    def batches(self, results: Iterable[Result]) -> Iterator[pa.Table]:
+        """A run's rows may lie anywhere in a file, so all figures are read before the runs' columns are added."""
+        made, parts = map(self._figure_cells, results), []
+        while batch := list(itertools.islice(made, _BATCH_ROWS)):
+            parts.append(_table(_FIGURE_COLUMNS, batch))
+        if not parts:
+            return
+        places = places_of(list(self._runs), self._notes)
+        runs = _table(_RUN_COLUMNS, list(map(_run_cells, self._runs, places)))
+        run_numbers = pa.array([places[index].number for index in self._run_of_row])
+        figures = pa.concat_tables(parts).append_column("run_number", run_numbers)
+        figures = without_zero_times(with_inverses_apart(figures), self._notes).select(_FIGURE_COLUMNS)
+        for start in range(0, len(figures), _BATCH_ROWS):
+            own = runs.take(self._run_of_row[start : start + _BATCH_ROWS])
+            yield pa.table([*figures.slice(start, _BATCH_ROWS).columns, *own.columns], _FIGURE_COLUMNS + _RUN_COLUMNS)
+
+    def _figure_cells(self, result: Result) -> tuple[object, ...]:
+        """In the order of _FIGURE_COLUMNS."""
+        self._run_of_row.append(self._runs.setdefault(result.run, len(self._runs)))
+        unit, (metric, better, quantity) = unit_of(result.unit), figure_of(result.unit, result.metric, result.better)
+        value = unit.convert(result.value)
         failure = result.failure or _failure(value, unit.base)
         is_negative = not failure and (value or 0) < 0
         if result.is_watched:
             self._failed += failure is not None
             self._negative += is_negative and better is not None
             if better is None:
-                self._unknown[result.unit] = None
+                self._unknown[excerpt(result.unit) + (f" of {excerpt(metric)}" if unit.better else "")] = None
         return (
-            *(run.device, run.config or "default", result.benchmark, list(result.parameters) or None),
+            *(result.benchmark, list(result.parameters) or None),
             f"{result.benchmark} {spelled(result.parameters)}" if result.parameters else result.benchmark,
-            *(result.metric or unit.metric or unit.base or "value", None if failure else value, unit.base, better),
-            *(
-                result.value,
-                result.unit,
-                result.n_repeats,
-                *map(unit.convert, result.quartiles),
-                failure,
-                result.caveat,
-            ),
+            *(metric, None if failure else value, unit.base, better, quantity, result.value, result.unit),
+            *(result.n_repeats, *map(unit.convert, result.quartiles), failure, result.caveat),
             result.is_watched and better is not None and not is_negative,
-            *(result.version, run.name, self._order(run), run.measured_at, run.origin, list(run.labels) or None),
-            result.line,
+            *(result.version, result.line),
         )
-
-    def _order(self, run: Run) -> int:
-        """Runs that share a time are taken to be in the file's order."""
-        key = run.device, run.measured_at, run.name
-        if run.name and (first := self._firsts.setdefault((run.device, run.name), run)) is not run:
-            self._check_is_one_run(first, run)
-        if run.name and key not in self._orders:
-            self._orders[key] = self._ties[key[:2]]
-            self._ties[key[:2]] += 1
-            if self._orders[key] and run.measured_at is None:
-                self._notes.warn("its runs have no measured_at, so they are taken to be in its order, oldest first")
-        return self._orders.get(key, 0)
-
-    def _check_is_one_run(self, first: Run, run: Run) -> None:
-        is_apart = first.measured_at and run.measured_at and abs(run.measured_at - first.measured_at) > _LONGEST_RUN
-        if is_apart or dict(first.labels).get("commit") != dict(run.labels).get("commit"):
-            self._notes.warn(
-                "one of its runs spans several days or commits, and is judged as one by its median; "
-                "to tell them apart, give each a name of its own in a column `run`"
-            )
 
     def summarise(self) -> None:
         if self._unknown:
-            units = ", ".join(map(excerpt, itertools.islice(self._unknown, _NAMED_UNITS)))
+            units = ", ".join(itertools.islice(self._unknown, _NAMED_UNITS))
             self._notes.warn(
                 f"nothing says whether lower or higher is better for the unit {units}, so those rows are not judged; "
                 "give them in a table with a column `better` that says lower or higher"
@@ -121,6 +105,17 @@ class _Rows:
                 f"{self._negative:,} of its values are below 0; series are judged by ratios, "
                 "so a change from such a value goes unseen"
             )
+
+
+def _run_cells(run: Run, place: Place) -> tuple[object, ...]:
+    """In the order of _RUN_COLUMNS."""
+    stated = run.device, run.config or "default", run.name, run.measured_at, run.origin, list(run.labels) or None
+    return *stated, place.order, place.started_at, place.ended_at
+
+
+def _table(names: Sequence[str], rows: list[tuple[object, ...]]) -> pa.Table:
+    columns = zip(names, zip(*rows, strict=True), strict=True)
+    return pa.table({name: pa.array(cells, BENCHMARK_RESULTS.schema.field(name).type) for name, cells in columns})
 
 
 def _failure(value: float | None, base: str) -> str | None:
@@ -136,10 +131,7 @@ def results_reader(
 ) -> Reader:
     def read(content: Content, notes: Notes) -> Iterator[Batch]:
         rows = _Rows(notes)
-        made = map(rows.row, results(content, notes))
-        while batch := list(itertools.islice(made, _BATCH_ROWS)):
-            columns = zip(zip(*batch, strict=True), _SCHEMA.types, strict=True)
-            yield BENCHMARK_RESULTS, pa.table([pa.array(cells, kind) for cells, kind in columns], schema=_SCHEMA)
+        yield from ((BENCHMARK_RESULTS, batch) for batch in rows.batches(results(content, notes)))
         rows.summarise()
 
     return Reader(kind, version, (BENCHMARK_RESULTS,), recognise, read, by_structure=True)

@@ -1,4 +1,4 @@
-"""The table of benchmark results."""
+"""The table of benchmark results, and the units that asv keeps apart from its results."""
 
 from hwassets.base.tables import CONFIG, DEVICE, MEASURED_AT, ORIGIN, SOURCE_ID, SOURCE_LINE, Column, Table, Type
 
@@ -28,8 +28,29 @@ BENCHMARK_RESULTS = Table(
         Column("run_order", Type.INT, "Its run's place among those of the file that share a device and a time."),
         MEASURED_AT,
         ORIGIN,
-        Column("labels", Type.TEXT_MAP, "The commit and branch that the file states, and what --label said."),
+        Column("labels", Type.TEXT_MAP, "What the file says of the commit and environment, and what --label said."),
         SOURCE_ID,
         SOURCE_LINE,
+        Column("quantity", Type.TEXT, "What it shares with its inverse, as tokens/s does with s/token; else NULL."),
+        Column("run_started_at", Type.TIME, "The first time in its run, if that has no name but its commit.", "UTC"),
+        Column("run_ended_at", Type.TIME, "The last time in that run.", "UTC"),
     ),
+)
+
+ASV_UNITS = Table(
+    "asv_units",
+    "One row per track_ benchmark in a benchmarks.json of asv. `measurements` gives its results this unit.",
+    (
+        Column("benchmark", Type.TEXT, "The benchmark's name, without its parameters."),
+        Column("benchmark_version", Type.TEXT, "asv's hash of the benchmark's code."),
+        Column("stated_unit", Type.TEXT, "The unit of its results."),
+        Column("unit", Type.TEXT, "The base unit, such as s or B, if the stated one is known; else that one."),
+        Column("scale", Type.FLOAT, "One stated_unit, in `unit`."),
+        Column("metric", Type.TEXT, "What the unit measures, such as time."),
+        Column("better", Type.TEXT, "lower; NULL if the unit does not say so, and then its results are not judged."),
+        Column("quantity", Type.TEXT, "As in benchmark_results."),
+        MEASURED_AT,
+        SOURCE_ID,
+    ),
+    is_lookup=True,
 )

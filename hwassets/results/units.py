@@ -1,4 +1,7 @@
-"""Converts a unit to its base unit, so that 1.5 ms and 1500 us are one series, and knows which way is better."""
+"""Converts a unit to its base unit, so that 1.5 ms and 1500 us are one series, and knows which way is better.
+
+A rate and the cost of one item are each other's inverse, as tokens/s and s/token are. They have one *quantity*.
+"""
 
 import re
 from functools import lru_cache
@@ -12,9 +15,17 @@ class Unit(NamedTuple):
     """Dividing by 1000 is exact where multiplying by 0.001 is not."""
     metric: str | None = None
     better: str | None = None
+    cost: str | None = None
+    """The unit of time or energy that it is, or is the inverse of: s/token for both ms/token and tokens/s."""
 
     def convert(self, value: float | None) -> float | None:
         return None if value is None else value * self.times / self.over
+
+
+class Figure(NamedTuple):
+    metric: str
+    better: str | None
+    quantity: str | None
 
 
 def _spellings(base: str, metric: str, scales: dict[str, float], better: str | None = "lower") -> dict[str, Unit]:
@@ -56,14 +67,56 @@ _BY_CASE = {
 _SHORT_RATES = re.compile(r"([kKMGT]?[bB])ps|(?i:([kmgtp]?flop|[kmgtp]op)s(?:/s)?)|(?i:(f|q|r|t|io)ps)")
 _COUNTED = {"f": "frames", "q": "queries", "r": "requests", "t": "transactions", "io": "IO"}
 _RATE_METRICS = {"B": "bandwidth", "bit": "bit_rate", "FLOP": "flops"}
-_UNWANTED = re.compile(r"err|fail|miss|fault|drop|stall|retr|timeout|switch|alloc|cost|usd|eur|\$")
-_ITEM = re.compile(
-    r"(?:op|iter|iteration|it|call|token|sample|image|item|element|request|frame|step|batch|inference)s?"
+_COST_METRICS = {"s": "time", "J": "energy"}
+_ITEMS = {
+    spelling: spellings.split()[0]
+    for spellings in (
+        *("iteration iterations iter iters it its", "element elements elem elems", "request requests req reqs"),
+        *("token tokens tok toks", "image images img imgs", "message messages msg msgs", "pixel pixels px"),
+        *("query queries", "batch batches", "hash hashes", "io ios", "op ops", "call calls", "sample samples"),
+        *("item items", "frame frames", "step steps", "inference inferences", "transaction transactions"),
+        *("row rows", "record records", "event events", "packet packets", "char chars", "line lines"),
+    )
+    for spelling in spellings.split()
+}
+"""The things that benchmarks count, by their spellings."""
+_COUNT_PREFIXES = {"k": 1e3} | {p.upper(): scale for p, scale in _PREFIXES.items()}
+_COUNT_PREFIXES |= {"Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
+# Only a word that is known can follow a prefix directly: Packets and Tiles start like one.
+_PREFIXED = re.compile(
+    rf"({'|'.join(_COUNT_PREFIXES)})"
+    rf"( [A-Za-z]{{3,}}|(?i:{'|'.join(_ITEMS)}|(?:byte|bit|cycle|instruction|alloc|allocation|flop)s?))"
 )
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_UNWANTED = re.compile(
+    r"""(?:
+        err(?:or)?s? | fail(?:s|ed|ures?)? | (?<!dis)miss(?:es|ed)? | (?<!\bde)faults? | drop(?:s|ped)?
+        | (?<!\bin)stall(?:s|ed)? | retr(?:y|ies|ied|ans|ansmits?|ansmissions?) | timeouts? | switch(?:es)?
+        | alloc(?:s|ated|ations?)? | costs? | \busd | \beur(?:os?)?
+    )(?:rate|count)?\b | \$""",
+    re.VERBOSE,
+)
+"""It matches the end of a word, as in pagefaults or mallocs."""
 
 
 def _simple(text: str) -> Unit | None:
-    return _BY_CASE.get(text) or _ANY_CASE.get(text.lower())
+    if found := _BY_CASE.get(text) or _ANY_CASE.get(text.lower()):
+        return found
+    if not (prefixed := _PREFIXED.fullmatch(text)):
+        return None
+    counted = _simple(prefixed[2].strip()) or Unit(prefixed[2].strip())
+    return counted._replace(times=counted.times * _COUNT_PREFIXES[prefixed[1]])
+
+
+def _is_unwanted(name: str) -> bool:
+    """Whether it names something like errors, of which a higher rate is no better."""
+    return _UNWANTED.search(re.sub(r"[_\d]", " ", _WORD_BREAK.sub(" ", name).lower())) is not None
+
+
+def _cost(spent: str, item: str) -> str | None:
+    if spent not in _COST_METRICS:
+        return None
+    return spent if item == "1" else f"{spent}/{_ITEMS.get(item.lower(), item)}"
 
 
 @lru_cache(maxsize=1024)
@@ -74,17 +127,44 @@ def unit_of(text: str) -> Unit:
     if short := _SHORT_RATES.fullmatch(text):
         text = f"{short[1] or short[2] or _COUNTED[short[3].lower()]}/s"
     if found := _simple(text):
-        return found
+        return found._replace(cost=_cost(found.base, "1"))
     top, slash, bottom = (part.strip() for part in text.replace(" per ", "/").partition("/"))
-    amount, each = _simple(top), _simple(bottom)
     if not (slash and top):
         return Unit(text)
-    if each and each.base in ("s", "J", "W") and not (amount and amount.base in ("s", "J", "W")):
-        amount, better = amount or Unit(top), None if _UNWANTED.search(top.lower()) else "higher"
+    amount, each = _simple(top) or Unit(top), _simple(bottom) or Unit(bottom)
+    ratio = Unit(f"{amount.base}/{each.base}", amount.times * each.over, amount.over * each.times)
+    if each.base in ("s", "J", "W") and amount.base not in ("s", "J", "W"):
         metric = _RATE_METRICS.get(amount.base) if each.base == "s" else None
-        return Unit(f"{amount.base}/{each.base}", amount.times * each.over, amount.over * each.times, metric, better)
-    if amount and each and amount.base in ("s", "J") and each.base in ("B", "bit"):
-        return Unit(f"{amount.base}/{each.base}", amount.times * each.over, amount.over * each.times, None, "lower")
-    if amount and _ITEM.fullmatch(bottom.lower()):
-        return amount._replace(base=f"{amount.base}/{bottom.lower()}")
+        if _is_unwanted(top):
+            return ratio._replace(metric=metric)
+        return ratio._replace(metric=metric, better="higher", cost=_cost(each.base, amount.base))
+    if amount.base in _COST_METRICS and each.base in ("B", "bit"):
+        return ratio._replace(better="lower", cost=_cost(amount.base, each.base))
+    if _simple(top) and each.base.lower() in _ITEMS:
+        item = bottom.lower() if each.times == 1 else each.base.lower()
+        return Unit(
+            f"{amount.base}/{item}", ratio.times, ratio.over, amount.metric, amount.better, _cost(amount.base, item)
+        )
     return Unit(text)
+
+
+def is_time(base: str) -> bool:
+    return base.partition("/")[0] == "s"
+
+
+@lru_cache(maxsize=1024)
+def figure_of(stated_unit: str, metric: str | None = None, better: str | None = None) -> Figure:
+    """Fills in what a result leaves open."""
+    unit = unit_of(stated_unit)
+    metric = metric or unit.metric or unit.base or "value"
+    better = better or (None if unit.better == "higher" and _is_unwanted(metric) else unit.better)
+    return Figure(metric, better, _quantity(unit.cost, metric) if unit.cost and better == unit.better else None)
+
+
+def _quantity(cost: str, metric: str) -> str:
+    """The metric that either form has by default, such as time or tokens/s, counts as none."""
+    spent, _, item = cost.partition("/")
+    as_unit = unit_of(metric)
+    if metric == _RATE_METRICS.get(item) or (as_unit.base, as_unit.cost) == (metric, cost):
+        metric = _COST_METRICS[spent]
+    return metric if cost == "s" else f"{metric} [{cost}]"

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hwassets.results.units import unit_of
+from hwassets.results.units import figure_of, unit_of
 from hwassets_tests.support.reading import picked, read
 from hwassets_tests.support.reports import report_blocks
 from hwassets_tests.support.samples import SAMPLES
@@ -73,11 +73,63 @@ def test_every_form_gives_the_same_series_runs_and_labels(bench, form):
             ("errors/s", "errors/s", 1, None),
             ("GB/cycle", "GB/cycle", 1, None),
         ),
+        *(
+            ("Gelem/s", "elem/s", 1e9, "higher"),
+            ("kitems/s", "items/s", 1e3, "higher"),
+            ("ms/Krow", "s/row", 1e-6, "lower"),
+        ),
+        *(("Packets/s", "Packets/s", 1, "higher"), ("messages/s", "messages/s", 1, "higher")),
+        *(("M lookups/s", "lookups/s", 1e6, "higher"), ("MBytes/s", "B/s", 1e6, "higher")),
     ],
 )
 def test_a_unit_gives_its_base_and_direction_only_where_they_are_plain(text, base, one, better):
     unit = unit_of(text)
     assert (unit.base, unit.convert(1), unit.better) == (base, pytest.approx(one), better)
+
+
+@pytest.mark.parametrize("metric", [None, "decode"])
+def test_a_unit_shares_its_quantity_with_its_inverse_and_no_other(metric):
+    pairs = [
+        "tokens/s ms/token",
+        "it/s s/it",
+        "Mops/s ns/op",
+        "GB/s ns/B",
+        "images/J mJ/image",
+        "fps ms/frame",
+        "1/s ms",
+    ]
+    quantities = [{figure_of(unit, metric).quantity for unit in pair.split()} for pair in pairs]
+    assert [len(own) for own in quantities] == [1] * len(pairs)
+    assert len(set().union(*quantities) - {None, figure_of("ms/token", "prefill").quantity}) == len(pairs)
+    assert quantities[-1] == {metric or "time"}
+    assert figure_of("tokens/s", metric, "lower").quantity is None
+
+
+def test_a_rate_has_no_direction_if_its_metric_names_something_unwanted():
+    unwanted = ["gc.alloc.rate", "L2MissRate", "pagefaults", "mallocs", "tcp_retries", "ERRORS"]
+    ordinary = ["retrieval", "default_path", "install", "transferred", "allocator", "emissions", "neurons", "dropout"]
+    assert [name for name in unwanted + ordinary if figure_of("MB/s", name).better is None] == unwanted
+
+
+def test_a_run_that_gives_a_rate_and_its_inverse_gives_two_figures(tmp_path):
+    text = (
+        "benchmark,value,unit,run\nboth,50,tokens/s,a\nturned,50,tokens/s,a\nturned,20,ms/token,b\nboth,90,ms/token,a\n"
+    )
+    rows, _ = read(tmp_path / "x", text)
+    assert [row["quantity"] for row in rows] == [None, "time [s/token]", "time [s/token]", None]
+
+
+def test_rows_of_a_commit_are_one_run_until_they_pause_for_half_an_hour(bench):
+    times = ["01T02:50", "09T02:00", "01T02:00", "01T02:25", "09T02:31"]
+    rows = "".join(f"fft,1,ms,c1,2026-02-28T12:00+02:00,2026-03-{time}\n" for time in times)
+    [outcome] = bench.ingest(bench.drop("rig/x.csv", f"benchmark,value,unit,commit,commit_time,measured_at\n{rows}"))
+    runs = "SELECT strftime(measured_at, '%dT%H:%M'), count(*) FROM measurements GROUP BY measured_at ORDER BY 1"
+    assert (outcome.warnings, bench.rows(runs)) == ([], [("01T02:00", 3), ("09T02:00", 1), ("09T02:31", 1)])
+    assert bench.rows("SELECT DISTINCT subject, labels['commit_time'] FROM measurements") == [
+        ("fft", "2026-02-28T10:00:00Z")
+    ]
+    bench.cli("relabel", "x.csv", "--measured-at", "2026-04-05")
+    assert bench.rows(runs) == [("05T00:00", 5)]
 
 
 NAMES = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=12).map("x{}".format)
@@ -158,7 +210,8 @@ def test_a_table_that_grows_keeps_the_times_of_its_earlier_runs(bench):
 @pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
 def test_a_querys_result_reads_back_with_its_runs_and_labels(bench, tmp_path, suffix):
     bench.ingest(bench.drop("rig/x.csv", TABLE), labels={"rocm": "7"})
-    query = "SELECT device, subject, value, unit, run_id, measured_at, labels['rocm'] FROM measurements ORDER BY ALL"
+    columns = "device, subject, value, unit, quantity, run_id, measured_at, labels['rocm']"
+    query = f"SELECT {columns} FROM measurements ORDER BY ALL"
     before = bench.rows(query)
     bench.cli("sql", "from benchmark_results", "-o", tmp_path / f"all.{suffix}")
     bench.cli("forget", "x.csv")

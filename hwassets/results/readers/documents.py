@@ -2,19 +2,23 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
 from hwassets.base.content import Content
-from hwassets.base.errors import BadRecord, Refusal
+from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.json_records import JsonText, starts_like_json
+from hwassets.base.masking import masked_arguments
+from hwassets.base.parameters import Parameters
 from hwassets.base.readers import Notes
-from hwassets.base.values import tidy_name, to_name, to_time
+from hwassets.base.values import tidy_name, to_name, to_text, to_time
 from hwassets.results.rows import Result
 
 MOST_REPEATS = 1000
 """A benchmark with more gets one row, for their median."""
+_LONGEST_LABEL = 200
+"""Every row repeats its labels, and a finding quotes them."""
 
 
 def has_keys(content: Content, *keys: str) -> bool:
@@ -60,6 +64,25 @@ def stated_name(value: object) -> str | None:
         return None if value in ("unknown", "(unknown)", "unversioned") else tidy_name(to_name(value, ""))
     except BadRecord:
         return None
+
+
+def stated_labels(said: Mapping[str, object]) -> Parameters:
+    """Returns what a tool says of its environment, with secrets masked, and without lists, objects and long texts."""
+    labels = {}
+    for key, value in said.items():
+        name = stated_name(re.sub(r"[\s=]+", "_", key))
+        text = stated_name(to_text(value)) if isinstance(value, str | int | float) else None
+        if name and text and len(text) <= _LONGEST_LABEL:
+            labels[name] = masked_arguments([f"{name}={text}"])[0].partition("=")[2]
+    return tuple(sorted(labels.items()))
+
+
+def numbered(name: str, place: int, notes: Notes, advice: str) -> str:
+    """Keeps apart the entries that share a name. `place` is an entry's among those, from 1."""
+    if place == 1:
+        return name
+    notes.warn(f"several entries are called {excerpt(name)}, and only their order tells them apart; {advice}")
+    return f"{name} #{place}"
 
 
 def stated_time(value: object, notes: Notes) -> datetime | None:

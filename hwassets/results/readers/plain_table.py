@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -17,13 +18,14 @@ from hwassets.base.parameters import Parameters, parameters_of
 from hwassets.base.parquet import open_parquet, parquet_rows
 from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_bool, to_float, to_name, to_remark, to_text, to_time
-from hwassets.results.rows import Result, Run, results_reader
+from hwassets.results.rows import Result, results_reader
+from hwassets.results.runs import Run
 
 _COLUMNS = ("benchmark", "value", "unit")
-_OF_THE_RUN = ("device", "config", "run", "runid", "measuredat", "origin", "commit", "branch", "labels")
+_OF_THE_RUN = ("device", "config", "run", "runid", "measuredat", "origin", "commit", "committime", "branch", "labels")
 _KNOWN = {*_COLUMNS, *_OF_THE_RUN, "metric", "better", "failure", "caveat", "iswatched", "parameters"}
 _ADDED_BY_A_LAB = {"subject", "statedvalue", "statedunit", "nrepeats", "lowerquartile", "upperquartile"}
-_ADDED_BY_A_LAB |= {"benchmarkversion", "runorder", "sourceid", "sourceline"}
+_ADDED_BY_A_LAB |= {"benchmarkversion", "quantity", "runorder", "runstartedat", "runendedat", "sourceid", "sourceline"}
 _NO_FAILURE = ("false", "0", "0.0", "no", "none")
 _JSON_KEYS = [re.compile(rf'"{column}"\s*:', re.IGNORECASE) for column in _COLUMNS]
 _JSON_LINES = re.compile(r'(?:#[^\n]*+\n|\s)*+\{[ \t]*"')
@@ -50,6 +52,7 @@ def result_of(line: int | None, fields: Mapping[str, Any], notes: Notes) -> Resu
         None if str(failure).lower() in _NO_FAILURE else failure,
         _remark(cells.get("caveat")),
         is_watched=to_bool(cells.get("iswatched", True), "is_watched"),
+        version=_word(cells.get("benchmarkversion"), "benchmark_version") if "sourceid" in cells else None,
     )
 
 
@@ -63,20 +66,26 @@ def _run(*cells: object) -> Run:
     words = {key: _word(said[key], key) for key in _OF_THE_RUN if key not in ("measuredat", "labels")}
     if words["origin"] not in (None, *ORIGINS):
         raise BadRecord(f"origin is {excerpt(words['origin'])}; it can be {', '.join(ORIGINS)}")
-    when = said["measuredat"]
+    when, labels = said["measuredat"], {key: words[key] for key in ("commit", "branch") if words[key]}
+    if words["committime"]:
+        labels["commit_time"] = time_label(to_time(words["committime"], "commit_time"))
     return Run(
         tidy_name(words["device"]),
         words["config"],
         words["run"] or words["runid"] or words["commit"],
         None if when is None else to_time(when, "measured_at"),
         words["origin"],
-        labels_of(_mapping(said["labels"], "labels") | {key: words[key] for key in ("commit", "branch") if words[key]}),
+        labels_of(_mapping(said["labels"], "labels") | labels),
     )
 
 
 def labels_of(said: Mapping[str, object]) -> Parameters:
     words = {to_name(key, "a label's name"): _word(value, key) for key, value in said.items()}
     return tuple(sorted((key, value) for key, value in words.items() if value))
+
+
+def time_label(time: datetime) -> str:
+    return f"{time.isoformat(timespec='seconds')}Z"
 
 
 def _word(value: object, what: str) -> str | None:
@@ -182,6 +191,6 @@ def name_missing_column(content: Content) -> str | None:
     return None
 
 
-TABLE_CSV = results_reader("benchmark_csv", 3, lambda content: bool(find_header(content, _COLUMNS)), _csv_results)
-TABLE_JSON = results_reader("benchmark_json", 3, _is_json, _json_results)
-TABLE_PARQUET = results_reader("benchmark_parquet", 3, _is_parquet, _parquet_results)
+TABLE_CSV = results_reader("benchmark_csv", 4, lambda content: bool(find_header(content, _COLUMNS)), _csv_results)
+TABLE_JSON = results_reader("benchmark_json", 4, _is_json, _json_results)
+TABLE_PARQUET = results_reader("benchmark_parquet", 4, _is_parquet, _parquet_results)

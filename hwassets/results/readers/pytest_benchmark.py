@@ -1,22 +1,29 @@
 """Reads the JSON that pytest-benchmark saves."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from hwassets.base.content import Content
+from hwassets.base.errors import BadRecord
 from hwassets.base.readers import Notes
-from hwassets.base.values import number_or_none, to_count, to_float, to_name
+from hwassets.base.values import number_or_none, to_count, to_float, to_name, to_time
 from hwassets.results.readers.documents import (
     MOST_REPEATS,
     Document,
     as_list,
     as_object,
     has_keys,
+    stated_labels,
     stated_name,
     stated_time,
 )
-from hwassets.results.readers.plain_table import labels_of
-from hwassets.results.rows import Result, Run, results_reader
+from hwassets.results.readers.plain_table import time_label
+from hwassets.results.rows import Result, results_reader
+from hwassets.results.runs import Run
+
+_SHARED_NAMES = {"node": "host", "release": "kernel", "python_version": "python"}
+_RESTATED = ("processor", "python_build", "python_implementation", "python_implementation_version")
 
 
 def _benchmark(line: int | None, fields: dict[str, Any], run: Run) -> list[Result]:
@@ -34,17 +41,34 @@ def _benchmark(line: int | None, fields: dict[str, Any], run: Run) -> list[Resul
     ]
 
 
+def _interpreter(machine: dict[str, Any]) -> str | None:
+    """Such as CPython-3.13. pytest-benchmark saves each one's results in a folder of their own."""
+    implementation, version = (stated_name(machine.get(key)) for key in ("python_implementation", "python_version"))
+    return version and f"{implementation or 'Python'}-{'.'.join(version.split('.')[:2])}"
+
+
+def _machine_labels(machine: dict[str, Any]) -> dict[str, object]:
+    labels = {_SHARED_NAMES.get(key, key): value for key, value in machine.items() if key not in _RESTATED}
+    if cpu := as_object(machine.get("cpu")):
+        labels |= {"cpu": cpu.get("brand_raw") or cpu.get("brand"), "num_cpus": cpu.get("count")}
+    return labels
+
+
+def _commit_labels(commit: dict[str, Any]) -> dict[str, object]:
+    labels: dict[str, object] = {"commit": commit.get("id"), "dirty": "true" if commit.get("dirty") else None}
+    if commit.get("branch") != "(detached head)":
+        labels["branch"] = commit.get("branch")
+    with suppress(BadRecord):  # outside a repository it has none
+        labels["commit_time"] = time_label(to_time(commit.get("time"), "time"))
+    return labels
+
+
 def _results(content: Content, notes: Notes) -> Iterator[Result]:
     document = Document(content)
     machine, commit = (as_object(document.fields.get(key)) for key in ("machine_info", "commit_info"))
-    said = {"commit": stated_name(commit.get("id")), "branch": stated_name(commit.get("branch"))}
-    labels = labels_of(
-        said
-        | {"branch": None if said["branch"] == "(detached head)" else said["branch"]}
-        | {"dirty": "true" if commit.get("dirty") else None, "python": stated_name(machine.get("python_version"))}
-    )
+    labels = stated_labels(_machine_labels(machine) | _commit_labels(commit))
     when = stated_time(document.fields.get("datetime"), notes)
-    run = Run(stated_name(machine.get("node")), measured_at=when, labels=labels)
+    run = Run(stated_name(machine.get("node")), _interpreter(machine), measured_at=when, labels=labels)
     benchmarks = as_list(document.fields.get("benchmarks"))
     keys = ["fullname"] * len(benchmarks)
     return document.results(benchmarks, keys, notes, lambda line, item: _benchmark(line, as_object(item), run))
@@ -54,4 +78,4 @@ def _recognise(content: Content) -> bool:
     return has_keys(content, "machine_info", "commit_info", "benchmarks")
 
 
-PYTEST_BENCHMARK = results_reader("pytest_benchmark_json", 2, _recognise, _results)
+PYTEST_BENCHMARK = results_reader("pytest_benchmark_json", 3, _recognise, _results)
