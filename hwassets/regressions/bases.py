@@ -24,7 +24,7 @@ class Base:
 
 
 def merge_base(lab: Lab, commits: Collection[str]) -> Base | None:
-    """Takes the commits that the results to judge name. Returns None if they name none, or the lab has no repository."""
+    """Takes the commits of the results to judge. Returns None if there is none, or the lab has no repository."""
     stored = lab.state().graph
     if not commits or not (stored.commits or lab.settings().section(RegressionSettings).repositories):
         return None
@@ -51,8 +51,9 @@ def named_base(lab: Lab, database: DuckDBPyConnection, name: str) -> Base:
     if graph.merge_base(commit):
         raise UsageError(f"{name} is not among main's first parents; `hwassets compare` sets any two side by side")
     if len(fitting) != 1:
+        fault = "fits several" if fitting else "is neither"
         raise UsageError(
-            f"--against takes a main branch, or a commit of one; {name!r} {'fits several' if fitting else 'is neither'}. "
+            f"--against takes a main branch, or a commit of one; {name!r} {fault}. "
             "`hwassets compare` sets any two side by side"
         )
     return Base(fitting[0], fitting, [])

@@ -15,8 +15,8 @@ REGRESSION_CHECKS = ("no_run_regressed", "no_change_is_open")
 """The checks whose failures the findings describe."""
 NOT_JUDGED = "not judged"
 _NEW_HOSTS = (
-    "The latest run's device is new, and others have measured the same series. If each CI job has a new host name, give all their "
-    "results one --device."
+    "The latest run's device is new, and others have measured the same series. If each CI job has a new host name, "
+    "give all their results one --device."
 )
 
 

@@ -77,7 +77,7 @@ def _row_keys(check: Check, result: Result) -> set[str]:
 
 
 def _is_new(finding: Finding, told: _Failing) -> bool:
-    """It is known by its id, or by most of its series if it has split from another. Either way its values must agree."""
+    """It is known by its id, or by most of its series if it has split from another; and by its values."""
     if any(_overlap(_span(finding.series[0]), earlier) for earlier in told.series.get(finding.change_id, ())):
         return False
     known = sum(

@@ -1,8 +1,8 @@
 """Puts runs in the order of their commits. docs/regression-method.md has the rules; this knows no lab.
 
 A run's *place* is a time. For nearly every run it is the time at which it was measured. A run is *late* if a later
-commit was measured before it. It then takes a place just before that, unless its commit had a result already: then it is
-a *control*, and has no place in history.
+commit was measured before it. It then takes a place just before that, unless its commit had a result already: then it
+is a *control*, and has no place in history.
 """
 
 import re

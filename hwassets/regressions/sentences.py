@@ -15,7 +15,9 @@ COLUMNS = ("config", "subject", "before", "after", "change")
 
 def sentence(finding: Finding) -> str:
     changed = [f"{key} {change}" for key, change in (finding.changed_labels or {}).items()]
-    said = ", ".join([f"{_what(finding)} on {finding.device}", _when(finding), *changed, *_same(finding), *_fix(finding)])
+    said = ", ".join(
+        [f"{_what(finding)} on {finding.device}", _when(finding), *changed, *_same(finding), *_fix(finding)]
+    )
     remarks = [one for one in (finding.origin, finding.caveat) if one not in (None, "measured", "imported")]
     return said + "".join(f" ({remark})" for remark in remarks)
 

@@ -15,7 +15,6 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import UsageError
 from hwassets.base.sql_text import among, literal
 from hwassets.base.tables import UNKNOWN_DEVICE
-from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.lab import Lab
@@ -35,7 +34,8 @@ from hwassets.regressions.state.terms import accepted_rows
 
 _CHECKS = ("no_run_regressed", "runs_are_complete")
 _NO_REPOSITORY = (
-    "The base is main's latest run. For the merge base, name a clone in regressions.repositories, or give --against COMMIT."
+    "The base is main's latest run. For the merge base, name a clone in regressions.repositories, "
+    "or give --against COMMIT."
 )
 _LATEST_COMMITS = """SELECT DISTINCT max_by(labels['commit'], "at") FROM candidates GROUP BY device"""
 _LACKS_POINTS = f"""SELECT 1 FROM publishing.series_points
@@ -132,13 +132,16 @@ def _go_back_to(database: DuckDBPyConnection, base: Base) -> list[str]:
     points = "FROM publishing.series_points"
     if database.execute(_LACKS_POINTS).fetchall():
         devices = {device for (device,) in database.execute("SELECT DISTINCT device FROM candidates").fetchall()}
-        points = points_sql(filled_sql("assets/base_results", results=main_sql(among("device", devices)), needed=NEEDED))
+        points = points_sql(
+            filled_sql("assets/base_results", results=main_sql(among("device", devices)), needed=NEEDED)
+        )
     database.execute(
         f"""CREATE TEMP TABLE series_points AS {filled_sql("assets/base_points", points=points)};
         CREATE TEMP TABLE cuts AS SELECT series_key, max("at") AS cut FROM temp.series_points GROUP BY ALL;
         CREATE TEMP TABLE next_steps AS SELECT series_key FROM series_moves JOIN cuts USING (series_key)
             WHERE kind IN ('step', 'latest') AND last_good_at = cut;
-        CREATE TEMP TABLE series_moves AS SELECT m.* FROM series_moves AS m JOIN cuts USING (series_key) WHERE first_at <= cut"""
+        CREATE TEMP TABLE series_moves AS
+            SELECT m.* FROM series_moves AS m JOIN cuts USING (series_key) WHERE first_at <= cut"""
     )
     name, remarks = short_commit(base.commit), []
     [(nearest,)] = database.execute("SELECT max_by(commit, place) FROM base_runs").fetchall()

@@ -71,9 +71,9 @@ def test_an_accepted_drift_that_goes_on_fails_again(bench):
 
 def test_a_kernel_that_was_removed_on_purpose_can_be_accepted(bench):
     for number in range(7):
-        night(bench, number, {1: 1} | ({2: 2} if number < 6 else {}))
+        night(bench, number, {1: 1, 3: 1} | ({2: 2} if number < 6 else {}))
     bench.ingest()
     assert "1 kernel missing on gpu" in bench.cli("check", status=1).out
     bench.cli("accept", "--all", "--reason", "removed")
-    bench.ingest(night(bench, 7, {1: 1}))
+    bench.ingest(night(bench, 7, {1: 1, 3: 1}))
     bench.cli("check")

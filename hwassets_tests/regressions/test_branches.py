@@ -79,7 +79,7 @@ def test_a_file_that_cannot_be_judged_is_no_pass(main, tmp_path):
     (path := tmp_path / "pr.csv").write_text("benchmark,value,unit\nb0,1,s\n")
     assert "give --device" in main.cli("check", path, status=2).err
     assert "no device 'gpx'" in main.cli("check", path, "--device", "gpx", status=2).err
-    assert "takes a main branch" in main.cli("check", path, "--against", "pr", status=2).err
+    assert "takes a main branch" in main.cli("check", path, "--device", "gpu", "--against", "pr", status=2).err
     path.write_text("nothing of use\n")
     assert "pr.csv is refused" in main.cli("check", path, "--device", "gpu", status=2).err
 

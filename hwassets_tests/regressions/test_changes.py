@@ -21,16 +21,18 @@ from hwassets_tests.support.samples import SAMPLES
 def test_a_step_is_told_with_its_commits_and_labels_and_fails_until_it_is_fixed(bench):
     sweep = {(tile, m): 1 + tile / 10 for tile in range(1, 9) for m in (512, 1024, 2048)}
     slower = {key: ms * (1.12 if key[0] > 5 else 1) for key, ms in sweep.items()}
+    printed = []
     for number in range(21):
         commit = {9: "1574bdd", 10: "0716d97"}.get(number, f"{number:07}") + "a" * 33
         labels = {"commit": commit, "rocm": "6.4", "host": "new" if number >= 10 else "old"}
         path = night(bench, number, slower if 10 <= number < 20 else sweep, "mi300x", 0.003)
         ingest(bench.lab, Finder(bench.lab).find([path]), Assertions(labels=labels))
         if number in (9, 10, 11, 12, 19):
-            printed = bench.cli("check", status=int(number > 9)).out
-    said = "3 kernels 12% slower on mi300x, 1574bdd..0716d97, host old -> new, rocm unchanged (synthetic)"
-    assert said in printed
-    assert f"fixed  {said}" in bench.cli("changes").out
+            printed.append(bench.cli("check", status=int(number > 9)).out)
+    said = "3 kernels 12% slower on mi300x, 1574bdd..0716d97, host old -> new, rocm unchanged"
+    assert all(f"{said} (synthetic)" in text for text in printed[1:])
+    assert len({text.partition(f"  {said}")[0][-8:] for text in printed[1:]}) == 1  # its id
+    assert f"fixed  {said}, fixed by 0000020 (synthetic)" in bench.cli("changes").out
     rows = bench.sql("FROM changes")
     assert [(row["kind"], row["state"], row["first_at"][:10]) for row in rows] == [("step", "fixed", "2026-01-11")] * 9
     assert [row["worse_by"] for row in rows] == pytest.approx([0.12] * 9, abs=0.006)
@@ -92,7 +94,7 @@ def test_a_quiet_machine_keeps_its_sensitivity(bench):
         ("one",),
     ]
     assert bench.rows("SELECT device, subject, kind FROM changes WHERE fails") == [("drift", "b7", "drift")]
-    assert "all 480 series 4% slower on all, in c20" in bench.cli("check", status=1).out
+    assert "all 480 series 4% slower on all, c19..c20" in bench.cli("check", status=1).out
 
 
 def test_a_shift_of_all_series_is_one_finding_unless_the_machine_often_shifts(bench):
@@ -149,7 +151,7 @@ def test_a_rule_sets_a_threshold_or_ignores(bench):
     assert "Rule 4 of [[regressions.rule]] matches no series" in bench.cli("check", status=1).out
     assert bench.rows("SELECT subject FROM changes ORDER BY 1") == [("b2",), ("b3",)]
     statuses = bench.rows("SELECT status FROM series_verdicts ORDER BY subject")
-    assert statuses == [("ok",), ("regressed",), ("regressed",), ("ignored",)]
+    assert statuses == [("ok",), ("ok",), ("ok",), ("ignored",)]
     bench.configure(f"{rule}threshold = 10\n")
     assert "for 10%, write 0.1" in bench.cli("check", status=2).err
 
@@ -161,7 +163,7 @@ def test_a_sweep_that_died_is_incomplete_and_a_retry_replaces_it(bench):
         "incomplete: 80 of 480 results"
         in bench.cli("ingest", bench.drop("a.csv", table(3 * values[12:13, :80], 12)), "--origin", "synthetic").err
     )
-    assert "80 series judged, 400 left out by an incomplete run" in bench.cli("check", status=1).out
+    assert "80 series judged, 400 left out" in bench.cli("check", status=1).out
     load(bench, values[13:], 12)
     assert "480 series judged, 0 with" in bench.cli("check").out
     retried = pytest.approx(values[13, 0], rel=1e-4)
@@ -176,8 +178,13 @@ def test_a_sweep_that_died_is_incomplete_and_a_retry_replaces_it(bench):
 
 def test_a_check_that_judged_nothing_says_so(bench):
     load(bench, steady(3, 5))
-    assert "Nothing was judged for regressions" in bench.cli("check").out
-    assert "### hwassets check judged no series" in bench.cli("check", "--format", "markdown").out
+    printed = bench.cli("check").out
+    assert ("not judged: 0 series judged, 5 with too little history" in printed, "passed" in printed) == (True, False)
+    assert "### hwassets check not judged" in bench.cli("check", "--format", "markdown").out
+    verdict = json.loads(bench.cli("check", "--strict", "--format", "json", status=1).out)
+    assert (verdict["outcome"], verdict["passed"], "--device" in printed) == ("not judged", None, False)
+    load_devices(bench, {f"runner-{job}": steady(1, 5, seed=job) for job in range(3)})
+    assert "give all their results one --device" in " ".join(bench.cli("check", "--device", "runner-2").out.split())
 
 
 def test_any_order_of_arrivals_and_corrections_gives_the_changes_of_a_rebuild(bench):

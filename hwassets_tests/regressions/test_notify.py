@@ -27,7 +27,7 @@ def test_each_failure_is_told_once_though_it_changes_its_form(bench, tmp_path):
         assert notify(bench.lab) is None
         counts.append(len(log.read_text().splitlines()))
     assert counts == [0, 1, 1, 1, 1, 2, 2, 2, 3]
-    assert "slower on gpu, in c12" in log.read_text().splitlines()[0]
+    assert "slower on gpu, c11..c12" in log.read_text().splitlines()[0]
 
 
 def test_a_command_that_fails_blocks_nothing_and_its_failures_come_again(bench, tmp_path):

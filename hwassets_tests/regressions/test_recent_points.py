@@ -18,7 +18,7 @@ POINTS = "SELECT count(*) FROM publishing.series_points"
 
 def differences(bench):
     [whole] = [mart.query for mart in lab_marts(bench.lab) if mart.name == "series_verdicts"]
-    return set(bench.rows(whole)) ^ set(bench.rows("FROM series_verdicts"))
+    return set(map(repr, bench.rows(whole))) ^ set(map(repr, bench.rows("FROM series_verdicts")))
 
 
 @pytest.fixture

@@ -45,10 +45,10 @@ def test_a_few_outliers_pass_but_not_one_kernel_that_is_slower_on_all_its_shapes
     sweep = dict.fromkeys(((tile, m) for tile in range(100) for m in range(1, 5)), 1)
     for device, slower in (("chance", [(1, 1), (2, 2), (3, 3), (4, 4)]), ("kernel", [(7, m) for m in range(1, 5)])):
         for number in range(8):
-            night(bench, number, sweep | dict.fromkeys(slower if number == 7 else (), 1.5), device, noise=0.01)
+            night(bench, number, sweep | dict.fromkeys(slower if number == 7 else (), 1.09), device, noise=0.01)
     bench.ingest()
     assert bench.rows("SELECT device, n_beyond_noise, fails FROM regression_runs ORDER BY 1") == [
-        ("chance", 4, False),
+        ("chance", 0, False),
         ("kernel", 4, True),
     ]
 
@@ -57,8 +57,8 @@ def test_each_kind_of_history(bench):
     histories = {
         1: ([1] * 14, "ok"),
         2: ([None] * 9 + [1, 1, 1, 1, 2], "too little history"),
-        3: ([1] * 9 + [1.3] * 5, "regressed"),
-        4: ([1] * 8 + [1.3] * 6, "ok"),
+        3: ([1] * 12 + [1.3] * 2, "regressed"),
+        4: ([1] * 11 + [1.3] * 3, "ok"),
         5: ([1] * 8 + [0.7] * 5 + [1], "regressed"),
         6: ([1] * 13 + [0.8], "improved"),
         7: ([1] * 13 + [None], "missing"),
@@ -162,13 +162,13 @@ def test_each_addition_to_a_log_keeps_what_was_said_of_it(bench):
 
 def test_a_growing_log_misses_a_crashed_kernel_but_not_one_that_came_in_another_addition(bench):
     text = ""
-    for number, tiles in enumerate([(1, 2, 3)] * 4 + [(1,), (2, 3), (1, 3)]):
+    for number, tiles in enumerate([(1, 2, 3, 4)] * 4 + [(1,), (2, 3, 4), (1, 3, 4)]):
         if number == 6:
             assert "missing" not in statuses(bench).values()
         text += "".join(record(tile, SHAPE, 1) for tile in tiles)
         os.utime(bench.drop("gpu/results.log", text), (0, 86400 * number))
         bench.ingest()
-    assert statuses(bench) == {1: "ok", 2: "missing", 3: "ok"}
+    assert statuses(bench) == {1: "ok", 2: "missing", 3: "ok", 4: "ok"}
 
 
 def test_runs_that_fail_in_other_ways(bench):
@@ -178,7 +178,7 @@ def test_runs_that_fail_in_other_ways(bench):
         os.utime(night(bench, number, sweep | {1: 2 if last else 1, 2: 2 if last else 1, 3: 1 + last}, "tied"), (0, 0))
         night(bench, number, sweep | {1: 10 if last else 1}, "tenfold", noise=0)
         night(bench, number, sweep, "then failed", noise=0, extra=broken * last + "a\n")
-        night(bench, number, {1: 1} | ({} if number in (5, 7) else {2: 1}), "flaky")
+        night(bench, number, {1: 1, 3: 1} | ({} if number in (5, 7) else {2: 1}), "flaky")
         night(bench, number, {} if last else sweep, "empty", extra=header(SHAPE) * last)
     bench.ingest()
     assert bench.rows("SELECT device FROM regression_runs WHERE NOT fails") == [("empty",)]

@@ -78,7 +78,8 @@ def _remembered(path: Path) -> _ById:
 
 
 def _series_of(database: DuckDBPyConnection, members: str, findings: _ById) -> dict[str, set[tuple[str, str]]]:
-    query = f"SELECT derived_id, list((config, subject)) FROM ({members}) WHERE {among('derived_id', findings)} GROUP BY 1"
+    theirs = among("derived_id", findings)
+    query = f"SELECT derived_id, list((config, subject)) FROM ({members}) WHERE {theirs} GROUP BY derived_id"
     return {derived: set(series) for derived, series in database.execute(query).fetchall()}
 
 

@@ -1,6 +1,6 @@
 """Redoes the rows of the regression marts that a publish affects. A mart's header says which those are.
 
-- `refresh: series_points by peers`: a peer group's rows follow from its latest points and its moves; see recent_points.py.
+- `refresh: series_points by peers`: a peer group's rows follow from its latest points and its moves.
 - `refresh: series_points by device`: a device's rows follow from its latest points, verdicts and moves.
   `empty_without` names which of those it has no rows without, if that is not the points.
 """

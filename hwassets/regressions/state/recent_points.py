@@ -33,8 +33,8 @@ _ARRIVED = "coalesce(ingested_at, 'epoch') AS ingested_at, coalesce(arrival, 0) 
 @cache
 def points_version() -> str:
     """DuckDB's hash may change with its version."""
-    names: tuple[str, ...] = ("points/watched", "points/points", "points/choice", "points/unsure", "moves/results", "moves/named")
-    names += ("order/add_runs", "order/runs")
+    names = ["points/watched", "points/points", "points/choice", "points/unsure"]
+    names += ["moves/results", "moves/named", "order/add_runs", "order/runs"]
     return fingerprint(
         [shipped_sql(f"regressions/{name}") for name in names], _KEPT, duckdb.__version__, METHOD_VERSION
     )

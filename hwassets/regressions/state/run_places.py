@@ -1,6 +1,5 @@
 """Keeps the tables `run_places` and `commits` in step with the results. order.py has the rule."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from hwassets.base.keys import fingerprint
 from hwassets.base.sql_text import among
 from hwassets.lab.storage.commits import CommitGraph
 from hwassets.lab.warehouse.loading import execute_with, insert_rows
@@ -81,8 +79,7 @@ def update_commits(database: DuckDBPyConnection, graph: CommitGraph) -> bool:
     """Returns whether that changed anything."""
     names = ({"name": name, "hash": commit} for name, commit in graph.names.items())
     wanted = {COMMITS: COMMITS.from_rows(_commit_rows(graph)), COMMIT_NAMES: COMMIT_NAMES.from_rows(names)}
-    held = {table: database.execute(f"FROM {table.name}").to_arrow_table() for table in wanted}
-    if all(held[table].equals(rows) for table, rows in wanted.items()):
+    if all(rows.equals(database.table(table.name).to_arrow_table()) for table, rows in wanted.items()):
         return False
     for table, rows in wanted.items():
         database.execute(f"DELETE FROM {table.name}")

@@ -26,7 +26,8 @@ WITH rule AS (
         4 AS standing_out,            -- the deviations of a wild value, or of one that may count with others
         ln(1.03) AS least_shift,
         3 AS series_for_a_shift,
-        25 AS full_history,           -- with fewer runs, the bounds grow by this power of what is lacking:
+        8 AS series_for_a_scatter,
+        25 AS full_history,           -- with fewer runs, the bounds grow by this power of how many times fewer:
         0.25 AS doubt_power
 ),
 histories AS (
@@ -56,7 +57,8 @@ accepted AS (
 ),
 series AS MATERIALIZED (
     SELECT
-        series_key, recent, status, rule_threshold, ln(1 + least_change) AS least_distance, hash(run_id, track_key) AS track,
+        series_key, recent, status, rule_threshold, ln(1 + least_change) AS least_distance, ln(1 + rounding) AS slack,
+        hash(run_id, track_key) AS track,
         if(subject = scope, NULL, hash(config, replace(subject, scope, ''))) AS kernel,
         if(better = 'lower', 1, -1) * ln(greatest(baseline, 1e-300)) AS level, greatest(level, accepted_level) AS reference
     FROM series_verdicts
@@ -81,9 +83,9 @@ distances AS MATERIALIZED (
 shifts AS MATERIALIZED (
     SELECT
         track, moment, count(*) AS width, if(width >= series_for_a_shift, median(distance), 0) AS shift,
-        CASE WHEN width >= 8 THEN mad(distance) END AS scatter
+        CASE WHEN width >= series_for_a_scatter THEN mad(distance) END AS scatter
     FROM distances, rule
-    GROUP BY track, moment, series_for_a_shift
+    GROUP BY track, moment, series_for_a_shift, series_for_a_scatter
 ),
 -- The reach of some values is how far they get but for the worst eighth, and at least the worst one. So an old spike
 -- hides nothing. The row with no series is that of the shift.
@@ -120,14 +122,14 @@ wild_values AS (
 marked AS (
     SELECT
         s.series_key, track, kernel, status, reference, distance, most_wild, distance - shift AS residual,
-        greatest(1, (full_history / (n.n_earlier + if(n.n_earlier > 5, 2, 0))) ** doubt_power) AS doubt,
+        greatest(1, (full_history / (len(recent) - 1)) ** doubt_power) AS doubt,
         -- A run whose series scatter more than usual proves less.
         residual / sqrt(greatest(1, scatter / nullif(usual_scatter, 0))) AS excess,
         distance > greatest(least_distance, doubt * large, doubt * large_reaches * n.raw_reach) AS is_large,
         least(residual, distance) > least_distance AND excess > standing_out * n.deviation AS stands_out,
         stands_out AND excess > doubt * greatest(deviations * n.deviation, reaches * n.reach, wild_reaches * wild_reach) AS is_alone,
         distance > shift / 2 AND shift > greatest(
-            if(rule_threshold IS NULL, least_distance - ln(1.05) + least_shift, least_distance),
+            if(rule_threshold IS NULL, least_shift + slack, least_distance),
             doubt * deviations * of_shift.deviation, doubt * reaches * of_shift.reach
         ) AS follows_shift
     FROM series AS s

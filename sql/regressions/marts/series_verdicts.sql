@@ -16,6 +16,7 @@
 -- is_gone: Whether it was measured regularly, and the last 3 or more whole runs of its shape lack it.
 -- rule_threshold: The threshold of the first rule that matches it. [fraction]
 -- least_change: The threshold without the spreads. [fraction]
+-- rounding: The most that rounding can have added to worse_by. [fraction]
 -- level_since: When the values behind the baseline begin. [UTC]
 -- last_good: The last run in which it was nearer to the baseline than to the latest value.
 -- first_bad: The run after that.
@@ -151,6 +152,7 @@ SELECT
     is_gone,
     rule_threshold,
     own_least_change AS least_change,
+    widening - 1 AS rounding,
     kept[-1]."at" AS level_since,
     recent[n_bad + 1]::STRUCT(run_id VARCHAR, "at" TIMESTAMP, source VARCHAR, moment_key BIGINT) AS last_good,
     if(n_bad = 0, judged_in, recent[n_bad])::STRUCT(run_id VARCHAR, "at" TIMESTAMP, source VARCHAR, moment_key BIGINT) AS first_bad,

@@ -5,11 +5,22 @@
 -- benchmark_values: SELECT subject FROM benchmark_results
 -- branch: This branch, in place of the main ones.
 -- branch_values: SELECT labels['branch'] FROM benchmark_results
-WITH chosen AS NOT MATERIALIZED (
-    SELECT *, hash(device, config, subject, metric, unit, origin) AS series, measured_at + to_microseconds(run_order) AS "at"
+WITH results AS NOT MATERIALIZED (
+    SELECT
+        *, hash(device, config, subject, metric, unit, origin) AS series,
+        if(measured_at BETWEEN run_started_at AND run_ended_at, run_started_at, measured_at) + to_microseconds(run_order) AS ran_at
     FROM benchmark_results
     WHERE ($device IS NULL OR device = $device) AND ($benchmark IS NULL OR contains(subject, $benchmark::VARCHAR))
-        AND CASE WHEN $branch IS NULL THEN coalesce(labels['branch'] IN (FROM main_branches), true) ELSE labels['branch'] = $branch END
+),
+chosen AS NOT MATERIALIZED (
+    SELECT r.*, coalesce(placed_at, ran_at) AS "at"
+    FROM results AS r
+    LEFT JOIN run_places AS p
+        ON (p.source, p.device, p.run_id) = (r.source_id, r.device, r.run_id) AND ran_at BETWEEN first_at AND last_at AND role <> 'in order'
+    WHERE CASE
+        WHEN $branch IS NOT NULL THEN r.labels['branch'] = $branch
+        ELSE coalesce(r.labels['branch'] IN (FROM main_branches), true) AND (role IS NULL OR role = 'fills a gap')
+    END
 ),
 newest AS (
     SELECT series, max("at") AS newest_at, unnest(max_by({run_id: run_id, source_id: source_id}, ("at", ingested_at, source_line)))
@@ -25,7 +36,7 @@ latest AS (
         max_by(concat(source_id, ':' || source_line), ("at", source_line)) AS source
     FROM chosen
     JOIN newest USING (series, run_id, source_id) -- a later file of a run is a retry
-    WHERE run_id <> source_id OR "at" = newest_at -- with no named run, each time is one
+    WHERE (run_id <> source_id AND run_id IS DISTINCT FROM labels['commit']) OR "at" = newest_at -- or else each time is a run
     GROUP BY ALL
 ),
 scaled AS (
