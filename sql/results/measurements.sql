@@ -15,8 +15,8 @@ SELECT
              ELSE r.value IS NULL OR r.value > 0 OR (r.value = 0 AND split_part(d.unit, '/', 1) <> 's') END AS is_watched,
         -- The rows of a commit's run share its first time, unless a flag gave them another.
         -- Runs that share a time are set a microsecond apart, to keep them in their file's order.
-        if(r.measured_at BETWEEN run_started_at AND run_ended_at, run_started_at, r.measured_at) + to_microseconds(run_order)
-            AS measured_at
+        CASE WHEN r.measured_at BETWEEN run_started_at AND run_ended_at THEN run_started_at ELSE r.measured_at END
+            + to_microseconds(run_order) AS measured_at
     ),
     r.benchmark_version AS version
 FROM benchmark_results AS r
