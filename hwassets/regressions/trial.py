@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import UsageError
 from hwassets.base.sql_text import among, literal
 from hwassets.base.tables import UNKNOWN_DEVICE
-from hwassets.lab.intake.inbox import Finder
+from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Assertions
@@ -54,6 +54,7 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
         scratch.is_scratch = True
         if lab.paths.settings.exists():
             shutil.copyfile(lab.paths.settings, scratch.paths.settings)
+        ingest(scratch, _lookup_files(lab))
         for outcome in ingest(scratch, Finder(lab).find(paths), asserted):
             if outcome.status == "refused":
                 raise UsageError(f"{outcome.path} is refused: {outcome.message}")
@@ -70,6 +71,16 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
     if not points.num_rows:
         raise UsageError(f"there is no result to judge in {name}")
     return points
+
+
+def _lookup_files(lab: Lab) -> list[Candidate]:
+    """Returns the lab's sources that complete the rows of others, as a list of units does."""
+    tables = {table.name for table in lab.catalog.tables if table.is_lookup}
+    return [
+        Candidate(lab.store.path(source.reading.copy), source.added.path)
+        for source in lab.state().live_sources()
+        if source.reading.copy and any(file.table in tables for file in source.reading.tables)
+    ]
 
 
 def points_of_branch(database: DuckDBPyConnection, branch: str) -> pa.Table:

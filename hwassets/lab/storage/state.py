@@ -83,9 +83,6 @@ class State:
         if forgotten and not self._keeps_forgotten_names:
             self.readings = [(path, reading) for path, reading in self.readings if reading.source_id not in forgotten]
 
-    def renamed(self, kind: str, name: str) -> str:
-        return name
-
     def arrivals(self) -> dict[str, datetime]:
         """Returns the time by which each source and build had arrived.
 

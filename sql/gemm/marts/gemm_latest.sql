@@ -8,7 +8,9 @@ WITH main AS (
     SELECT list(branch) AS branches FROM main_branches
 ),
 results AS NOT MATERIALIZED (
-    SELECT r.*, coalesce(late.placed_at, r.measured_at) AS place
+    SELECT
+        r.*, coalesce(late.placed_at, r.measured_at) AS place,
+        regexp_extract_all(coalesce(variant, ''), '\b(?:ld|beta|rotating_buffer|flush|bias_type)=\S+') AS settings
     FROM gemm_runs AS r
     LEFT JOIN (FROM run_places WHERE role <> 'in order') AS late
         ON (late.source, late.run_id) = (r.source_id, r.run_id) AND late.device = r.device AND r.measured_at BETWEEN first_at AND last_at
@@ -35,15 +37,15 @@ latest AS NOT MATERIALIZED (
     ) = 1
 ),
 winners AS (
-    -- A tuner keeps a winner for each set of strides.
+    -- A tuner keeps a winner for each set of strides and other settings that it was asked for.
     SELECT
-        r.device, config, m, n, k, batch_count, CASE WHEN starts_with(variant, 'ld=') THEN variant END AS strides,
+        r.device, config, m, n, k, batch_count, settings, library,
         r.run_id, source_id, source_line, place
     FROM results AS r
     JOIN sources AS s USING (source_id)
     WHERE is_winner
     QUALIFY row_number() OVER (
-        PARTITION BY r.device, config, m, n, k, batch_count, strides
+        PARTITION BY r.device, config, m, n, k, batch_count, settings
         ORDER BY place DESC, s.ingested_at DESC, s.path DESC, source_line DESC
     ) = 1
 ),
@@ -57,10 +59,12 @@ gone AS (
     WHERE domain = 'cktile' AND is_gone
 )
 SELECT
-    r.* EXCLUDE (place),
+    r.* EXCLUDE (place, settings),
     CASE
         -- The tables of one run do not replace each other.
         WHEN r.place <= w.place AND (r.run_id <> w.run_id OR (r.source_id = w.source_id AND r.source_line < w.source_line))
+            -- hipBLASLt's pick says nothing of the named kernels that it did not try.
+            AND (w.library IS DISTINCT FROM 'hipblaslt' OR r.is_winner OR starts_with(r.kernel_name, 'choice_'))
             THEN 'a later tuning chose another kernel'
         WHEN starts_with(r.caveat, 'it is faster than') THEN r.caveat
         WHEN g.device IS NOT NULL THEN 'it is missing from the last three whole runs of its shape'
@@ -68,7 +72,7 @@ SELECT
 FROM latest AS r
 LEFT JOIN winners AS w ON w.device = r.device AND w.config = r.config AND w.m = r.m AND w.n = r.n AND w.k = r.k
     AND w.batch_count IS NOT DISTINCT FROM r.batch_count
-    AND w.strides IS NOT DISTINCT FROM CASE WHEN starts_with(r.variant, 'ld=') THEN r.variant END
+    AND w.settings = r.settings
 LEFT JOIN gone AS g
     ON g.device = r.device AND g.config = r.config AND g.origin = r.origin AND g.kernel_name = r.kernel_name
     AND try_cast(g.shape.m AS BIGINT) = r.m AND try_cast(g.shape.n AS BIGINT) = r.n AND try_cast(g.shape.k AS BIGINT) = r.k

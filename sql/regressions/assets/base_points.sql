@@ -1,4 +1,4 @@
--- The points among $points of the devices in `candidates`, up to each series' last run of the base or an earlier commit.
+-- The points of the devices in `candidates`, up to each series' last run of the base or an earlier commit.
 WITH own AS (
     FROM ($points) WHERE device IN (SELECT device FROM candidates)
 )

@@ -1,4 +1,4 @@
--- The latest $needed moments of each series among $results, up to its device's last run in `base_runs`.
+-- The latest moments of each series among some results, up to its device's last run in `base_runs`.
 WITH results AS NOT MATERIALIZED (
     FROM ($results)
     JOIN (SELECT device, max(place) AS cut FROM base_runs GROUP BY device) USING (device)

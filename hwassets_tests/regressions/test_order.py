@@ -1,0 +1,85 @@
+"""The rule that puts runs in the order of their commits, without a lab."""
+
+import random
+from datetime import timedelta
+
+import pytest
+
+from hwassets.lab.storage.commits import CommitGraph
+from hwassets.lab.storage.entries import Commit, GitFacts
+from hwassets.regressions.order import Run, places_of
+from hwassets_tests.regressions.histories import START
+
+SUITES = {0: {"gemm", "gemv"}, 1: {"gemm"}, 2: {"parse"}}
+
+
+def history(*runs, graph=None):
+    """Takes a commit for each day, or its name and what else is known. Returns the commits in order, and the others."""
+    given = []
+    for day, run in enumerate(runs):
+        commit, more = run if isinstance(run, tuple) else (run, {})
+        at = START + timedelta(days=more.pop("day", day))
+        given.append(Run(day, commit, at, at, day, [0])._replace(**more))
+    places = places_of(given, SUITES, graph or CommitGraph())
+    counted = [run for run in given if places[run.key].role in ("in order", "fills a gap")]
+    counted.sort(key=lambda run: places[run.key].placed_at or run.first_at)
+    others = [(run.commit, places[run.key].role) for run in given if run not in counted]
+    return " ".join(run.commit for run in counted), others
+
+
+def graph_of(*tips, **parents):
+    commits = [Commit(name, own.split(), START, name) for name, own in parents.items()]
+    return CommitGraph(GitFacts(commits, {name: name for name in parents}, list(tips)))
+
+
+@pytest.mark.parametrize(
+    ("runs", "ordered", "controls"),
+    [
+        ("x y y z x z", "x y y z z", ["x"]),
+        ("r40 r44 r48 r42 r41 r42", "r40 r41 r42 r44 r48", ["r42"]),
+        ("v1.10 v1.9 v2.0", "v1.9 v1.10 v2.0", []),
+        ("9999999 1111111 c222222 c111111", "9999999 1111111 c222222 c111111", []),
+    ],
+    ids=["first seen", "numbers", "versions", "short hashes are no numbers"],
+)
+def test_without_git(runs, ordered, controls):
+    assert history(*runs.split()) == (ordered, [(commit, "control") for commit in controls])
+
+
+def test_a_stated_commit_time_places_a_commit_that_is_measured_late():
+    runs = [(name, {"commit_time": f"2025-01-0{day}"}) for name, day in (("x", 1), ("z", 3), ("y", 2))]
+    assert history(*runs) == ("x y z", [])
+
+
+def test_commits_that_share_a_time_get_places_in_the_order_of_their_arrival():
+    at = START
+    runs = [
+        Run(key, name, at, at, arrival, [0]) for key, (name, arrival) in enumerate(zip("xyz", (2, 0, 1), strict=True))
+    ]
+    places = places_of(runs, SUITES, CommitGraph())
+    assert places[1].placed_at < places[2].placed_at < (places[0].placed_at or at)
+
+
+def test_one_benchmark_is_bisected_among_the_nights_of_all_and_another_project_is_left_alone():
+    other = [("p1", {"suites": [2]}) for _ in range(2)]
+    assert history("p5", other[0], "p9", ("p7", {"suites": [1]}), other[1]) == ("p5 p1 p7 p9 p1", [])
+
+
+def test_git_wins_over_dates_and_names_and_a_side_branch_is_no_part_of_history():
+    graph = graph_of("r1", r3="", r2="r3", side="r3", r1="r2 side", pr="r1")
+    runs = ["r1", "pr", "r2", "side", "r3", "unknown", ("pr", {"says_main": True})]
+    assert history(*runs, graph=graph) == ("r3 r2 r1 unknown pr", [("pr", "not on main"), ("side", "not on main")])
+
+
+def test_what_a_force_push_dropped_stays_where_the_clock_puts_it():
+    graph = graph_of("c", "d", a="", b="a", c="b", d="a")
+    assert history("a", "b", "c", "d", "b", graph=graph) == ("a b c d", [("b", "control")])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_commits_measured_in_any_order_come_out_in_gits(seed):
+    names = [f"x{letter}" for letter in "abcdefghijkl"]
+    graph = graph_of(names[-1], **dict(zip(names, ["", *names], strict=False)))
+    rng = random.Random(seed)
+    runs = [(name, {"day": rng.randrange(6)}) for name in rng.sample(names, len(names))]
+    assert history(*runs, graph=graph) == (" ".join(names), [])
