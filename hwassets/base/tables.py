@@ -45,6 +45,8 @@ class Column:
     unit: str = ""
     from_device: bool = False
     """Where a row leaves it NULL, publishing takes the column of the same name in `devices`."""
+    names_subject: bool = False
+    """It holds the name that the row's subject starts with, so `rename subject` changes it, as it does `subject`."""
 
     @property
     def comment(self) -> str:
@@ -70,6 +72,11 @@ class Table:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def subject_columns(self) -> tuple[str, ...]:
+        texts = (column for column in self.columns if column.type is Type.TEXT)
+        return tuple(column.name for column in texts if column.names_subject or column.name == "subject")
 
     @cached_property
     def version(self) -> str:

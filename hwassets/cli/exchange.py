@@ -48,8 +48,9 @@ def export(
     for one in label:
         [(key, value)] = options.checked_assertions([one]).labels.items()
         labels.setdefault(key, []).append(value)
-    filters = exporting.Filters(device, run, labels, *times)
     console, opened = Console(), options.open_lab(lab)
+    devices = tuple(opened.state().renamed("device", name) for name in device)
+    filters = exporting.Filters(devices, run, labels, *times)
     if opened.paths.is_own_data(output) or (output.exists() and not output.is_file()):
         raise UsageError(f"{output} is no place for the archive; name a file outside the lab's store")
     done = exporting.export(opened, filters, output)
@@ -85,6 +86,7 @@ def import_(archive: Path, lab: Path | None) -> None:
     for failure in done.failures:
         console.failure(failure)
     news = f"{counted(done.sources, 'source')} and {counted(done.builds, 'built result')}"
-    news += f", with {counted(done.acceptances, 'acceptance')}" if done.acceptances else ""
+    decisions = [counted(n, noun) for n, noun in ((done.acceptances, "acceptance"), (done.renames, "rename")) if n]
+    news += f", with {' and '.join(decisions)}" if decisions else ""
     print_out(f"imported {news}; {done.known:,} already in the lab")
     console.finish()

@@ -17,7 +17,7 @@ from hwassets.cli import options
 from hwassets.cli.start_up import collect_rarely, start_lean
 from hwassets.output.printing import print_err
 
-_MODULES = ("sql", "demo", "exchange", "inspection", "judging", "building", "serving", "upkeep", "plotting")
+_MODULES = ("sql", "demo", "exchange", "inspection", "judging", "building", "serving", "upkeep", "renaming", "plotting")
 
 
 def _built_in_commands() -> Iterator[click.Command]:

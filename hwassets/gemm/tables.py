@@ -20,7 +20,10 @@ CANONICAL = (
     Column("layout", Type.TEXT, "A letter each for A, B and C: r is row-major, c is column-major."),
     Column("arch", Type.TEXT, "The gfx target: the file's, else the device's; never a default.", from_device=True),
     Column(
-        "kernel_name", Type.TEXT, "The kernel. Its name or its file gives the columns from tile_m to vec_c, if any."
+        "kernel_name",
+        Type.TEXT,
+        "The kernel. Its name or its file gives the columns from tile_m to vec_c, if any.",
+        names_subject=True,
     ),
     Column("m", Type.INT, "Rows of A and C."),
     Column("n", Type.INT, "Columns of B and C."),

@@ -45,6 +45,7 @@ class Transaction:
         self.acceptances: list[entries.Acceptance] = []
         """They take effect when the transaction ends, as `git` does."""
         self.git: entries.GitFacts | None = None
+        self.renames: list[entries.Rename] = []
         self.wanted_partitions: list[tuple[str, Partition]] = []
         """Partitions of imported assets to materialize even if no source has rows in them."""
         self._store, self._staging = store, staging
@@ -56,9 +57,14 @@ class Transaction:
         self.entries.append(entry)
         self.state.apply(entry, self.at)
 
+    def rename(self, rename: entries.Rename) -> None:
+        """Call it before `add`, since that is the order in which the manifest is read back."""
+        self.renames.append(rename)
+        self.state.apply_rename(rename)
+
     def as_stored(self) -> entries.StoredTransaction:
         return entries.StoredTransaction(
-            uuid.uuid4().hex, self.at, self.entries, self.acceptances, __version__, self.git
+            uuid.uuid4().hex, self.at, self.entries, self.acceptances, __version__, self.git, self.renames
         )
 
 
@@ -185,7 +191,7 @@ class Lab:
                     transaction.add(entry)
                 for hook in self.catalog.publish_hooks:
                     hook.complete(self, transaction)
-                if transaction.entries or transaction.acceptances or transaction.git:
+                if transaction.entries or transaction.acceptances or transaction.git or transaction.renames:
                     if lack:
                         raise IncompleteManifest(f"nothing was changed: {lack}")
                     stored = transaction.as_stored()

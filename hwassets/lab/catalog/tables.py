@@ -6,6 +6,7 @@ from hwassets.lab.storage.shared_tables import (
     LINEAGE,
     MATERIALIZATIONS,
     PLUGINS,
+    RENAMES,
     SOURCE_PATHS,
     SOURCE_PROBLEMS,
     SOURCES,
@@ -19,5 +20,5 @@ def stored_tables(catalog: Catalog) -> tuple[Table, ...]:
 
 
 def all_tables(catalog: Catalog) -> tuple[Table, ...]:
-    shared = (SOURCES, SOURCE_PATHS, devices_table(catalog), MATERIALIZATIONS, LINEAGE, PLUGINS)
+    shared = (SOURCES, SOURCE_PATHS, devices_table(catalog), MATERIALIZATIONS, LINEAGE, RENAMES, PLUGINS)
     return (*shared, *catalog.hook_tables, *stored_tables(catalog))

@@ -18,7 +18,7 @@ from hwassets.base.sql_text import among, identifier, literal
 from hwassets.lab.exchange.index import EXPORT_FORMAT, CarriedBuild, CarriedSource, Index
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.commits import commit_names
-from hwassets.lab.storage.entries import Materialized, stored_files
+from hwassets.lab.storage.entries import Materialized, Rename, stored_files
 from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.publish import published
@@ -79,9 +79,10 @@ def export(lab: Lab, filters: Filters, output: Path) -> Exported:
         acceptances=[
             one
             for one in state.acceptances.values()
-            if filters == Filters(devices=filters.devices) and one.device in (filters.devices or [one.device])
+            if filters == Filters(devices=filters.devices) and one.devices.issubset(filters.devices or one.devices)
         ],
         git=state.graph.about(commit_names(sources, builds)),
+        renames=_carried_renames(state, sources, builds),
     )
     _write(lab, index, output)
     wider = [source.added.path for source in whole if matches.get(source.source_id) is False]
@@ -145,6 +146,17 @@ def _carried_build(state: State, built: Materialized) -> CarriedBuild:
     is_history = built.is_imported or state.current.get((built.asset, built.partition)) is not built
     alone = replace(built, sources=sorted(state.sources_of(built)), extends=None, dropped=[], is_history=is_history)
     return CarriedBuild(alone, built.materialization_id in state.retracted)
+
+
+def _carried_renames(state: State, sources: list[Source], builds: list[Materialized]) -> list[Rename]:
+    """Returns the renames of the carried devices, and of all subjects."""
+    devices = {state.renames.device(built.partition.device) for built in builds}
+    devices.update(device for source in sources for device in (*source.devices, *source.places))
+    return [
+        replace(rename, holders=[], searched=0)  # those are about this lab's manifest
+        for rename in state.renames.standing
+        if rename.kind == "subject" or state.renamed("device", rename.old) in devices
+    ]
 
 
 def _write(lab: Lab, index: Index, output: Path) -> None:

@@ -13,11 +13,14 @@ from hwassets.base.content import Content
 from hwassets.base.errors import Refusal, naming
 from hwassets.base.hashes import sha256_of
 from hwassets.base.readers import Batch
+from hwassets.lab.exchange.carried_renames import keep_their_devices, renames_to_adopt
 from hwassets.lab.exchange.index import CarriedBuild, CarriedSource, Index, read_index
 from hwassets.lab.exchange.renaming import follow_names
 from hwassets.lab.extraction.reading import identify, read_source, stage_copy
 from hwassets.lab.intake.growth import continues_forgotten, surviving_correction
+from hwassets.lab.intake.renaming import add_rename
 from hwassets.lab.lab import Lab, Transaction
+from hwassets.lab.partitions import Partition
 from hwassets.lab.storage import entries
 from hwassets.lab.storage.entries import Assertions, Materialized, SourceRead, Stored
 from hwassets.lab.storage.sources import Source
@@ -32,6 +35,7 @@ class Imported:
     sources: int = 0
     builds: int = 0
     acceptances: int = 0
+    renames: int = 0
     known: int = 0
     """The sources and builds that the lab had already."""
     warnings: list[str] = field(default_factory=list)
@@ -57,8 +61,13 @@ def import_archive(lab: Lab, path: Path) -> Imported:
                 for one in index.builds
                 if one.built.materialization_id not in state.materializations
             ]
+            renames = renames_to_adopt(lab, index, done.warnings)
             with lab.transaction(staging) as transaction:
+                for rename in renames:
+                    add_rename(transaction, rename)
+                done.renames = len(renames)
                 _add_sources(transaction, index, {reading.source_id: reading for reading in readings if reading}, done)
+                keep_their_devices(transaction, index)
                 _add_acceptances(transaction, index, done)
                 transaction.git = transaction.state.graph.news_in(index.git)
                 named = follow_names(transaction, lab.catalog, index, [one for one in builds if one], done.warnings)
@@ -235,7 +244,8 @@ def _add_builds(transaction: Transaction, index: Index, builds: list[CarriedBuil
     dropped_here = state.retracted - {one.built.materialization_id for one in index.builds if one.is_dropped}
     left_out, shared = 0, set[str | None]()
     for one in (one for one in builds if one.built.materialization_id not in state.materializations):
-        built = one.built
+        device, config = one.built.partition
+        built = replace(one.built, partition=Partition(state.renames.device(device), config))
         has_inputs = all(key in state.materializations and key not in dropped_here for key in built.inputs)
         if not (has_inputs and all(_is_usable(state, key) for key in built.sources)):
             left_out += one.has_files

@@ -6,14 +6,16 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from msgspec import Struct
 
-from hwassets.base.errors import Refusal, excerpt
+from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.origins import ORIGINS
 from hwassets.base.readers import EXPORT_INDEX
+from hwassets.base.values import to_name
 from hwassets.lab.storage.entries import (
     Acceptance,
     Assertions,
     GitFacts,
     Materialized,
+    Rename,
     SourceAdded,
     SourceRead,
     SourceSeen,
@@ -58,6 +60,7 @@ class Index(_Version, frozen=True):
     """Each comes after its inputs."""
     acceptances: list[Acceptance] = []
     git: GitFacts = GitFacts()
+    renames: list[Rename] = []
 
 
 def read_index(folder: Path) -> Index:
@@ -79,6 +82,7 @@ def read_index(folder: Path) -> Index:
     wrong = [key for key in ids if not _ID.fullmatch(key)]
     wrong += [one.reading.source_id for one in index.sources if one.reading.source_id != one.added.source_id]
     wrong += [origin for origin in origins if origin and origin not in ORIGINS]
+    wrong += [rename.old for rename in index.renames if not _is_a_rename(rename)]
     for entries in (readings, builds):
         wrong += [file.path for entry in entries for file in stored_files(entry) if not _STORED.fullmatch(file.path)]
     wrong += [
@@ -87,6 +91,14 @@ def read_index(folder: Path) -> Index:
     if wrong:
         raise Refusal(f"its {EXPORT_INDEX} is damaged: no export holds {excerpt(wrong[0])}")
     return index
+
+
+def _is_a_rename(rename: Rename) -> bool:
+    try:
+        to_name(rename.old, "a name"), to_name(rename.new, "a name")
+    except BadRecord:
+        return False
+    return rename.kind in ("device", "subject") and not (rename.undoes or rename.searched)
 
 
 def _is_inside(path: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hwassets.base.errors import UsageError
+from hwassets.lab.intake.moved_acceptances import moved_acceptances, series_to_move
 from hwassets.lab.intake.targets import find_targets, sources_in_folder
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage.devices import stored_profiles
@@ -26,6 +27,7 @@ class Corrected:
 def relabel(lab: Lab, target: str, correction: Assertions) -> Corrected:
     if correction == Assertions():
         raise UsageError("say what to correct: --device, --run, --measured-at, --origin, --branch or --label")
+    moving = series_to_move(lab, find_targets(lab, lab.state(), target), correction)
     with lab.transaction() as transaction:
         state = transaction.state
         targets = find_targets(lab, state, target)
@@ -40,6 +42,7 @@ def relabel(lab: Lab, target: str, correction: Assertions) -> Corrected:
                 and not stored_profiles(lab.catalog, lab.store, source.reading.tables)
             ):
                 raise UsageError(f"{source.added.path} names several devices itself, and keeps them")
+        transaction.acceptances += moved_acceptances(state, moving, correction)
         return Corrected(targets, correct(transaction, sources, correction))
 
 
@@ -52,7 +55,7 @@ def correct(transaction: Transaction, sources: Sequence[Source], correction: Ass
         if before != (source.devices, source.assertions.origin):
             moved |= _with_shorter_versions(state, source)
     # What was derived under the wrong device or origin is wrong, not merely old.
-    return _retract(transaction, [built for built in state.built_on(moved) if not built.accumulates] if moved else [])
+    return retract(transaction, [built for built in state.built_on(moved) if not built.accumulates] if moved else [])
 
 
 def forget(lab: Lab, target: str) -> Corrected:
@@ -71,7 +74,7 @@ def forget(lab: Lab, target: str) -> Corrected:
                 raise UsageError(f"{found.asset} [{found.partition}] is its sources' rows; forget one of those sources")
             else:
                 doomed.add(found.materialization_id)
-        dropped = _retract(transaction, state.built_on(doomed))
+        dropped = retract(transaction, state.built_on(doomed))
         for key in sorted(doomed):
             transaction.add(Forgotten(target=key))
         return Corrected(targets, dropped, kept)
@@ -80,7 +83,7 @@ def forget(lab: Lab, target: str) -> Corrected:
 def drop(lab: Lab, unwanted: list[Materialized]) -> None:
     if unwanted:
         with lab.transaction() as transaction:
-            _retract(transaction, unwanted)
+            retract(transaction, unwanted)
 
 
 def _require_latest(state: State, source: Source) -> None:
@@ -101,7 +104,7 @@ def _with_shorter_versions(state: State, source: Source) -> set[str]:
     return found
 
 
-def _retract(transaction: Transaction, derived: list[Materialized]) -> list[Materialized]:
+def retract(transaction: Transaction, derived: list[Materialized]) -> list[Materialized]:
     """Retracts these builds, and returns the ones that were live."""
     state = transaction.state
     live = {built.materialization_id for built in state.live_materializations()}

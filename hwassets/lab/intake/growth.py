@@ -71,7 +71,7 @@ def still_open(state: State, starts: list[Source], device: str | None, found: li
         if source not in found
         and not source.forgotten
         and not state.successor(source)
-        and device in (None, *source.devices, source.added.asserted.device, source.added.folder_device)
+        and (device is None or source.is_of(device))
     ]
 
 

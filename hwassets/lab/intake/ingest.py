@@ -197,7 +197,7 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, flags: Assert
     for old, new in [(other, source) for other in shorter] + [(source, other) for other in longer]:
         transaction.add(entries.SourceGrew(source_id=old.source_id, into=new.source_id))
     if reading and (is_new or arrival.repairs) and not longer:
-        return _new_outcome(lab, source, candidate, reading.notes, device, shorter)
+        return _new_outcome(lab, source, candidate, reading.notes, state.renames.device(device), shorter)
     outcome = _known_outcome(lab, state, source, candidate, asserted)
     if is_described and outcome.status == "known":
         outcome.message = f"{outcome.message}; it now has what {RUN_FILE} says"
@@ -277,12 +277,13 @@ def _known_outcome(lab: Lab, state: State, source: Source, candidate: Candidate,
     longer = state.successor(source)
     outcome.message = f"already in the lab as {f'the start of {longer.added.path}' if longer else source.added.path}"
     relabel = f"`hwassets relabel {(longer or source).source_id}`"
-    device = asserted.device or candidate.device
+    device = state.renames.device(asserted.device or candidate.device)
+    came_for = state.renames.device(source.added.asserted.device or source.added.folder_device)
     per_device = {table.name for table in lab.catalog.tables if table.per_device}
     if device and len(source.named_devices) < 2 and not source.deviceless:
         if any(file.table in per_device for file in source.reading.tables):
-            outcome.devices = sorted({*source.devices, *source.placements})
-        elif device not in (*source.devices, source.added.asserted.device or source.added.folder_device):
+            outcome.devices = sorted({*source.devices, *source.places})
+        elif device not in (*source.devices, came_for):
             outcome.warnings.append(
                 f"the same content is in the lab under device {source.devices[0]!r}, and stays there rather than "
                 f"under {device!r}; {relabel} moves it"

@@ -6,6 +6,7 @@ from functools import partial
 import duckdb
 
 from hwassets.base.sql_text import identifier
+from hwassets.lab.building.graph import assets_of
 from hwassets.lab.folder import snapshots
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
@@ -34,6 +35,20 @@ def device_summary(lab: Lab) -> list[dict[str, object]]:
     ]
 
 
+def settings_for_former_devices(lab: Lab) -> list[str]:
+    """Says where hwassets.toml still uses the name that a device had before a rename."""
+    state, lines = lab.state(), []
+    for old in dict.fromkeys(rename.old for rename in state.renames.of_kind("device")):
+        if (new := state.renamed("device", old)) == old:
+            continue
+        if old in lab.settings().devices:
+            lines.append(f"the settings of the device {old!r} do not apply, since it is now {new!r}; move them there")
+        for asset in assets_of(lab.catalog):
+            if any(partition.device == old for partition in asset.default_partitions(lab)):
+                lines.append(f"{asset.name} is still built for {old!r}; name {new!r} instead in hwassets.toml")
+    return lines
+
+
 def troubles(lab: Lab) -> dict[str, list[str]]:
     """Returns what needs attention, as lines under their headings."""
     state, finder = lab.state(), Finder(lab)
@@ -59,6 +74,7 @@ def troubles(lab: Lab) -> dict[str, list[str]]:
         "Sources that would be refused now; they keep their earlier rows until you `forget` them": [
             f"{s.added.path}: {s.reading.refused_later}" for s in state.live_sources() if s.reading.refused_later
         ],
+        "Former names of devices in hwassets.toml": settings_for_former_devices(lab),
         "Failed checks": failed_checks,
         "Broken marts": [f"{mart.file.path}: {mart.error}" for mart in marts if mart.error],
         "Watched folders that do not exist": [str(path) for path in finder.missing_folders()],

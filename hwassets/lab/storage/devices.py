@@ -71,7 +71,7 @@ def _latest_profiles(catalog: Catalog, loads: list[Load], store: Store, settings
         rows = stored_profiles(catalog, store, [load.file])
         for row in rows:
             row |= {"origin": load.origin or row["origin"] or load.default_origin, "source_id": load.source_id}
-            device = load.device or row["device"] or load.default_device or ""
+            device = load.device_of(row["device"]) or ""
             timed.append((load.measured_at or load.default_measured_at, device, row))
         for device, placed_at in load.hosts.items() if rows else ():
             if own := own_profile(catalog, device, rows, settings):

@@ -231,6 +231,8 @@ class AcceptedSeries(_Record, frozen=True):
     origin: str
     before: float | None = None
     after: float | None = None
+    device: str | None = None
+    """Set if `relabel` has moved the series away from its acceptance's device."""
 
 
 class Acceptance(_Record, frozen=True):
@@ -244,6 +246,28 @@ class Acceptance(_Record, frozen=True):
     reason: str
     accepted_at: Time
     accepted_by: str
+
+    @property
+    def devices(self) -> set[str]:
+        return {series.device or self.device for series in self.series}
+
+
+class Rename(_Record, frozen=True):
+    """A device or a subject has a new name, in the results so far and in all that arrive later."""
+
+    kind: str
+    """device or subject."""
+    old: str
+    new: str
+    at: Time
+    undoes: bool = False
+    """It ends the standing rename of `old` instead."""
+    holders: list[str] = []
+    """The sources and builds that had the subject, among those of the first `searched` transactions.
+
+    The manifest lists no subjects, so without this every file would have to be loaded again.
+    """
+    searched: int = 0
 
 
 class Commit(_Record, frozen=True):
@@ -276,6 +300,8 @@ class StoredTransaction(_Record, frozen=True):
     release: str | None = None
     """The release that wrote it, if that is known."""
     git: GitFacts | None = None
+    renames: list[Rename] = []
+    """They take effect before the entries."""
 
 
 def stored_files(entry: Entry) -> list[Stored]:

@@ -64,6 +64,10 @@ class Load:
     """Those of its rows' own labels that a correction has taken away."""
     renamed: dict[str, str] = field(default_factory=dict)
     """The configs of its rows that another file had first, each with the name that it was given instead."""
+    renamed_devices: dict[str, str] = field(default_factory=dict)
+    """The devices that its rows name and that were renamed, each with today's name."""
+    subject_renames: tuple[datetime, ...] = ()
+    """The times of the renames that may have changed its subjects."""
 
     @property
     def naming(self) -> str | None:
@@ -76,11 +80,15 @@ class Load:
     def owner(self) -> str:
         return self.source_id or self.materialization_id or ""
 
+    def device_of(self, own: str | None) -> str | None:
+        """Returns the device that a row is published under, given the one that it names."""
+        return self.device or self.renamed_devices.get(own or "", own) or self.default_device
+
     @cached_property
     def partitions(self) -> Counter[Partition]:
         partitions: Counter[Partition] = Counter()
         for partition, rows in self.file.partitions:
-            device = None if self.file.deviceless else self.device or partition.device or self.default_device
+            device = None if self.file.deviceless else self.device_of(partition.device)
             config = self.renamed.get(partition.config or "", partition.config)
             partitions[Partition(device, config or self.default_config)] += rows
         return partitions
@@ -99,6 +107,7 @@ class Load:
             self.out_of_date,
             *([self.naming, self.removed_labels] if self.naming else []),
             *([self.renamed] if self.renamed else []),
+            *([self.renamed_devices, self.subject_renames] if self.renamed_devices or self.subject_renames else []),
         )
 
 
@@ -112,7 +121,23 @@ def all_loads(state: State, catalog: Catalog) -> list[Load]:
             own = names.get(load.owner, {})
             loads[index] = replace(load, renamed={proposed: name for proposed, name in own.items() if proposed != name})
     outdated = outdated_builds(state)
-    return loads + [load for built in state.live_materializations() for load in _built_loads(state, built, outdated)]
+    loads += [load for built in state.live_materializations() for load in _built_loads(state, built, outdated)]
+    if not state.renames.stored:
+        return loads
+    without_subjects = {table.name for table in catalog.tables if not table.subject_columns}
+    return [_with_renames(state, load, load.file.table not in without_subjects) for load in loads]
+
+
+def _with_renames(state: State, load: Load, has_subjects: bool) -> Load:
+    named = sorted({partition.device for partition, _ in load.file.partitions if partition.device})
+    today = {} if load.device else {name: state.renamed("device", name) for name in named}
+    return replace(
+        load,
+        device=state.renames.device(load.device),
+        default_device=state.renames.device(load.default_device),
+        renamed_devices={name: new for name, new in today.items() if name != new},
+        subject_renames=tuple(rename.at for rename in state.subject_renames_of(load.owner)) if has_subjects else (),
+    )
 
 
 def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Load]:
@@ -121,7 +146,7 @@ def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Lo
     for file in source.reading.tables:
         places: dict[str | None, datetime] = {None if names_several else said.device: source.added.modified_at}
         if file.table in per_device and not names_several:
-            places = {source.devices[0]: source.added.modified_at, **source.placements}  # type: ignore[dict-item]
+            places = {source.devices[0]: source.added.modified_at, **source.places}  # type: ignore[dict-item]
         loads += [
             Load(
                 file,
@@ -135,7 +160,7 @@ def _source_loads(state: State, source: Source, per_device: set[str]) -> list[Lo
                 origin=said.origin,
                 labels=source.labels,
                 earlier=_earlier(state, source, file.table),
-                hosts=source.placements if file.table in per_device and names_several else {},
+                hosts=source.places if file.table in per_device and names_several else {},
                 believed_until=source.ingested_at + TIME_ZONE_SLACK,
                 removed_labels=tuple(sorted(said.labels.keys() - source.labels.keys())),
             )

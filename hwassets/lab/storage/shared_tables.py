@@ -105,6 +105,16 @@ LINEAGE = Table(
         Column("source_id", Type.TEXT, "The source that it was built from, or NULL."),
     ),
 )
+RENAMES = Table(
+    "renames",
+    "One row per rename that stands. Results that arrive under the old name get the new one.",
+    (
+        Column("kind", Type.TEXT, "device or subject."),
+        Column("old_name", Type.TEXT, "The name before."),
+        Column("new_name", Type.TEXT, "The name that it got, which a later rename may have changed again."),
+        Column("renamed_at", Type.TIME, "When it was renamed.", "UTC"),
+    ),
+)
 PLUGINS = Table(
     "plugins",
     "One row per plugin that is installed or named in hwassets.toml.",
@@ -127,6 +137,10 @@ def shared_rows(state: State, catalog: Catalog) -> dict[Table, Rows]:
         SOURCE_PATHS: _paths(state),
         MATERIALIZATIONS: _materializations(state, arrivals),
         LINEAGE: _lineage(state),
+        RENAMES: (
+            {"kind": rename.kind, "old_name": rename.old, "new_name": rename.new, "renamed_at": rename.at}
+            for rename in state.renames.standing
+        ),
     }
 
 
@@ -167,7 +181,7 @@ def _message(reading: SourceRead) -> str | None:
 def _paths(state: State) -> Rows:
     for path, seen in state.occupants().items():
         if not state.sources[seen.source_id].forgotten:
-            yield {"path": path, "source_id": seen.source_id, "device": seen.device}
+            yield {"path": path, "source_id": seen.source_id, "device": state.renames.device(seen.device)}
 
 
 def _materializations(state: State, arrivals: dict[str, datetime]) -> Rows:

@@ -5,12 +5,15 @@ from datetime import datetime
 
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.storage.entries import Assertions, SourceAdded, SourceRead, Stored
+from hwassets.lab.storage.renames import Renames
 
 
 @dataclass
 class Source:
     added: SourceAdded
     ingested_at: datetime
+    renames: Renames
+    """The lab's."""
     reading: SourceRead = field(init=False)
     """Its latest reading, which was stored at `read_at`."""
     read_at: datetime = field(init=False)
@@ -67,11 +70,22 @@ class Source:
 
     @property
     def devices(self) -> list[str]:
-        """The devices of its rows. A user's word wins, unless the file names several."""
+        """The devices of its rows, by today's names. A user's word wins, unless the file names several."""
         named, asserted = self.named_devices, self.assertions.device
         if asserted and len(named) < 2:
-            return [asserted]
-        return named or ([] if self.rows and self.deviceless else [UNKNOWN_DEVICE])
+            named = [asserted]
+        today = sorted({self.renames.today("device", name) for name in named})
+        return today or ([] if self.rows and self.deviceless else [UNKNOWN_DEVICE])
+
+    def is_of(self, device: str) -> bool:
+        """Whether it has rows of the device, or came for that device before a correction."""
+        came_for = map(self.renames.device, (self.added.asserted.device, self.added.folder_device))
+        return self.renames.device(device) in (*self.devices, *came_for)
+
+    @property
+    def places(self) -> dict[str, datetime]:
+        """Its `placements`, by today's names."""
+        return {self.renames.today("device", name): time for name, time in self.placements.items()}
 
     @property
     def deviceless(self) -> bool:

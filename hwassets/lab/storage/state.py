@@ -13,6 +13,7 @@ from hwassets.lab.partitions import Partition
 from hwassets.lab.storage import entries, upgrades
 from hwassets.lab.storage.commits import CommitGraph
 from hwassets.lab.storage.entries import Materialized, SourceAdded, SourceRead, SourceSeen, Stored, StoredTransaction
+from hwassets.lab.storage.renames import Renames
 from hwassets.lab.storage.sources import Source
 
 
@@ -32,8 +33,12 @@ class State:
         """The ids of the builds that were forgotten."""
 
         self.acceptances: dict[str, entries.Acceptance] = {}
+        """Those that stand, under today's names."""
         self.taken_back: set[str] = set()
         """The ids of the acceptances that were ever taken back."""
+        self.renames = Renames()
+        self.last_decision = ""
+        """The id of the latest transaction that has an acceptance or a rename."""
 
         self.graph = CommitGraph()
 
@@ -48,6 +53,10 @@ class State:
         self._transaction_times: list[datetime] = []
         self._added_in: dict[str, int] = {}
         """For each source and build, the index of the transaction that added it."""
+        self._read_in: dict[str, int] = {}
+        """For each source, the index of the transaction with its latest reading."""
+        self._acceptances_as_stored: dict[str, entries.Acceptance] = {}
+        self._measurements_as_stored: list[Materialized] = []
         self._standing: list[Source] | None = None
         self._keeps_forgotten_names = False
 
@@ -61,6 +70,8 @@ class State:
         return self.transaction_ids[-1] if self.transaction_ids else ""
 
     def replay(self, transaction: StoredTransaction) -> None:
+        for rename in transaction.renames:
+            self.apply_rename(rename)
         for entry in transaction.entries:
             self.apply(entry, transaction.at)
         self.end_transaction(transaction)
@@ -73,15 +84,34 @@ class State:
         for acceptance in transaction.acceptances:
             self.acceptances.pop(acceptance.change_id, None)
             if acceptance.series:
-                self.acceptances[acceptance.change_id] = acceptance
+                self._acceptances_as_stored[acceptance.change_id] = acceptance
+                self.acceptances[acceptance.change_id] = self.renames.applied_to(acceptance)
             else:
                 self.taken_back.add(acceptance.change_id)
+        if transaction.acceptances or transaction.renames:
+            self.last_decision = transaction.transaction_id
         if transaction.git:
             self.graph.add(transaction.git)
         self._keeps_forgotten_names = self._keeps_forgotten_names or upgrades.keeps_forgotten_names(transaction)
         forgotten = {entry.target for entry in transaction.entries if isinstance(entry, entries.Forgotten)}
         if forgotten and not self._keeps_forgotten_names:
             self.readings = [(path, reading) for path, reading in self.readings if reading.source_id not in forgotten]
+
+    def renamed(self, kind: str, name: str) -> str:
+        """Returns today's name of a `device` or a `subject`."""
+        return self.renames.today(kind, name)
+
+    def subject_renames_of(self, owner: str) -> list[entries.Rename]:
+        """Returns the renames of subjects that may have changed the rows of a source or a build."""
+        stored_in = self._read_in.get(owner, self._added_in[owner])
+        renames = (rename for rename in self.renames.stored if rename.kind == "subject")
+        return [rename for rename in renames if stored_in >= rename.searched or owner in rename.holders]
+
+    def apply_rename(self, rename: entries.Rename) -> None:
+        self.renames.add(rename)
+        self.acceptances = {key: self.renames.applied_to(self._acceptances_as_stored[key]) for key in self.acceptances}
+        if rename.kind == "device":
+            self._move_measurements()
 
     def arrivals(self) -> dict[str, datetime]:
         """Returns the time by which each source and build had arrived.
@@ -103,12 +133,13 @@ class State:
             self.table_names.update(file.table for file in entry.tables)
         match entry:
             case entries.SourceAdded():
-                self.sources[entry.source_id] = Source(entry, min(entry.ingested_at or at, at))
+                self.sources[entry.source_id] = Source(entry, min(entry.ingested_at or at, at), self.renames)
                 self._added_in[entry.source_id] = self.head
             case entries.SourceRead():
                 source = self.sources[entry.source_id]
                 source.reading, source.read_at, source.last_copy = entry, at, entry.copy or source.last_copy
                 self.readings.append((source.added.path, entry))
+                self._read_in[entry.source_id] = self.head
             case entries.SourceSeen():
                 self._see(entry)
             case entries.SourceGrew():
@@ -122,10 +153,10 @@ class State:
             case entries.Forgotten():
                 self._forget(entry.target)
             case entries.Materialized():
-                self.materializations[entry.materialization_id] = entry
                 self._added_in[entry.materialization_id] = self.head
-                if not entry.is_history:
-                    self.current[entry.asset, entry.partition] = entry
+                self._place(entry)
+                if entry.accumulates:
+                    self._measurements_as_stored.append(entry)
 
     def successor(self, source: Source) -> Source | None:
         """Returns the longer version of a log, whose rows replace its own."""
@@ -242,6 +273,18 @@ class State:
         if device := correction or seen.device:
             source.placements[device] = seen.modified_at
 
+    def _place(self, built: Materialized) -> None:
+        self.materializations[built.materialization_id] = built
+        if not built.is_history and built.materialization_id not in self.retracted:
+            self.current[built.asset, built.partition] = built
+
+    def _move_measurements(self) -> None:
+        """Puts each measurement into the partition of its device's name today. The latest there is the current one."""
+        self.current = {key: built for key, built in self.current.items() if not built.accumulates}
+        for stored in self._measurements_as_stored:
+            device, config = stored.partition
+            self._place(replace(stored, partition=Partition(self.renames.device(device), config)))
+
     def _forget(self, target: str) -> None:
         if target in self.sources:
             self.sources[target].forgotten = True
@@ -261,4 +304,5 @@ def _only_builder(transaction: StoredTransaction) -> str | None:
         entry.asset if isinstance(entry, Materialized) and not entry.is_imported else None
         for entry in transaction.entries
     }
-    return assets.pop() if len(assets) == 1 and not (transaction.acceptances or transaction.git) else None
+    has_more = transaction.acceptances or transaction.git or transaction.renames
+    return assets.pop() if len(assets) == 1 and not has_more else None

@@ -56,6 +56,7 @@ class Reconstruction:
         self._shown_sources: dict[str, dict[str, Any]] = {}
         self._shown_builds: list[dict[str, Any]] = []
         self._shown_acceptances: list[tuple[str, datetime, str]] = []
+        self._shown_renames: list[tuple[str, str, str]] = []
         with snapshots.open_current(lab.paths) or nullcontext() as database:
             self._is_shown = database is not None and were_published
             if database:
@@ -63,6 +64,7 @@ class Reconstruction:
                 self._shown_builds = list(rows_of(database.execute("FROM materializations")))
                 with suppress(duckdb.CatalogException):  # the warehouse may be too old to have the table
                     self._shown_acceptances = database.execute(_ACCEPTANCES_SQL).fetchall()
+                    self._shown_renames = database.execute("SELECT kind, old_name, new_name FROM renames").fetchall()
         self.recovered: list[str] = []
         self._unsure: list[str] = []
 
@@ -83,7 +85,7 @@ class Reconstruction:
         if not self._is_shown:
             return [
                 *self._unsure,
-                "any build, measurement, `relabel`, `forget` or `accept` that the lost files recorded",
+                "any build, measurement, `relabel`, `forget`, `rename` or `accept` that the lost files recorded",
             ]
         imported = {feed.asset for feed in self._lab.catalog.feeds}
         known = {key for key, built in state.materializations.items() if built.asset != LOST}
@@ -102,10 +104,21 @@ class Reconstruction:
         return found + self._lost_decisions(state)
 
     def _lost_decisions(self, state: State) -> list[str]:
-        """Compares the acceptances, and the builds that were forgotten, with the last warehouse's."""
+        """Compares the renames, the acceptances, and the builds that were forgotten, with the last warehouse's."""
         shown_builds = {row["materialization_id"] for row in self._shown_builds}
         shown_acceptances = {key for key, _, _ in self._shown_acceptances}
+        renames = [(rename.kind, rename.old, rename.new) for rename in state.renames.standing]
         return [
+            *(
+                f"the rename of the {kind} {old!r} to {new!r}; rename it again"
+                for kind, old, new in self._shown_renames
+                if (kind, old, new) not in renames
+            ),
+            *(
+                f"whether the rename of the {kind} {old!r} was undone: the last warehouse did not have it"
+                for kind, old, new in renames
+                if (kind, old, new) not in self._shown_renames
+            ),
             *(
                 f"the acceptance {key}, for the reason {reason!r}; accept it again"
                 for key, accepted_at, reason in self._shown_acceptances

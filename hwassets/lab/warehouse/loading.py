@@ -16,6 +16,7 @@ from hwassets.base.tables import Column, Table
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.devices import DeviceRow
 from hwassets.lab.storage.loads import Load
+from hwassets.lab.storage.renames import Renames
 
 _Held = dict[str, tuple[str, int]]
 """The hash and the number of the rows that a table holds, by their source or build."""
@@ -25,13 +26,14 @@ _LOAD_SCHEMA = pa.schema(
     [(name, pa.string()) for name in ("source_id", "materialization_id", "run_id", "default_config", "out_of_date")]
     + [(f"{prefix}{name}", pa.string()) for prefix in ("", "default_") for name in ("device", "origin")]
     + [(name, pa.timestamp("us")) for name in ("measured_at", "default_measured_at", "earlier_at", "believed_until")]
-    + [(name, pa.map_(pa.string(), pa.string())) for name in ("labels", "renamed")]
+    + [(name, pa.map_(pa.string(), pa.string())) for name in ("labels", "renamed", "renamed_devices")]
     + [("path", pa.string()), ("last_line", pa.int64()), ("removed_labels", pa.list_(pa.string()))]
 )
 _OWN_TIME = "CASE WHEN (r.measured_at > l.believed_until) IS NOT true THEN r.measured_at END"
 _OWN_LABELS = """map_from_entries(
     [label FOR label IN map_entries(coalesce(r.labels, MAP {})) IF NOT list_contains(l.removed_labels, label.key)]
 )"""
+_STORED_ROWS = "read_parquet($1, union_by_name = true, hive_partitioning = false, filename = 'stored_at')"
 _FILLED = {
     "device": "coalesce(l.device, r.device, l.default_device)",
     "config": "coalesce(r.config, l.default_config)",
@@ -100,7 +102,7 @@ def _table_update(table: Table, held: _Held, loads: list[Load], devices: dict[st
     )
 
 
-def apply_update(database: DuckDBPyConnection, lab: Lab, update: TableUpdate) -> None:
+def apply_update(database: DuckDBPyConnection, lab: Lab, update: TableUpdate, renames: Renames) -> None:
     table, added, loads = update.table, update.added, update.loads
     if update.removed:
         for key in {"source_id", "materialization_id"}.intersection(table.names):
@@ -110,10 +112,10 @@ def apply_update(database: DuckDBPyConnection, lab: Lab, update: TableUpdate) ->
     for naming in _FILLED_BY_NAMING:
         plain = [load for load in loads if not load.earlier and load.naming == naming]
         for start in range(0, len(plain), _FILES_AT_ONCE):
-            _load(database, lab, table, plain[start : start + _FILES_AT_ONCE])
+            _load(database, lab, table, plain[start : start + _FILES_AT_ONCE], renames)
     for load in loads:
         if load.earlier:
-            _load(database, lab, table, [load])
+            _load(database, lab, table, [load], renames)
     counts: Counter[str] = Counter()
     for load in loads:
         counts[load.owner] += load.file.rows
@@ -121,7 +123,7 @@ def apply_update(database: DuckDBPyConnection, lab: Lab, update: TableUpdate) ->
     insert_rows(database, "publishing.loaded", pa.Table.from_pylist(rows))
 
 
-def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load]) -> None:
+def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load], renames: Renames) -> None:
     paths = [str(lab.store.verified(load.file.file)) for load in loads]
     given = [
         vars(load) | {"path": path} | stretch
@@ -134,23 +136,39 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
     filled = _FILLED_BY_NAMING[loads[0].naming]
     if any(load.renamed for load in loads):
         filled = filled | {"config": "coalesce(l.renamed[r.config], r.config, l.default_config)"}
+    if any(load.renamed_devices for load in loads):
+        filled = filled | {"device": "coalesce(l.device, l.renamed_devices[r.device], r.device, l.default_device)"}
     inherits = any(column.from_device for column in table.columns)
     with tempfile.NamedTemporaryFile(suffix=".parquet") as blank:
         # An empty file with every declared column makes one that the others lack read as NULL.
         pq.write_table(table.schema.empty_table(), blank.name)
+        files = [glob.escape(path) for path in dict.fromkeys([blank.name, *paths])]
+        filled = filled | _renamed_subjects(database, table, files, renames)
         execute_with(
             database,
             pa.Table.from_pylist(given, _LOAD_SCHEMA),
             f"""
             INSERT INTO {identifier(table.name)}
             SELECT {", ".join(_value_sql(column, filled) for column in table.columns)}
-            FROM read_parquet(?, union_by_name = true, hive_partitioning = false, filename = 'stored_at') AS r
+            FROM {_STORED_ROWS} AS r
             {join}
-            {f"LEFT JOIN devices AS d ON d.device = {_FILLED['device']}" if inherits else ""}
+            {f"LEFT JOIN devices AS d ON d.device = {filled['device']}" if inherits else ""}
             {order}
             """,
-            [glob.escape(path) for path in dict.fromkeys([blank.name, *paths])],
+            files,
         )
+
+
+def _renamed_subjects(database: DuckDBPyConnection, table: Table, files: list[str], renames: Renames) -> dict[str, str]:
+    """Returns the SQL for each column in which these files have a subject's former name."""
+    filled = {}
+    for column in table.subject_columns if renames.of_kind("subject") else ():
+        own = f"r.{identifier(column)}::VARCHAR"
+        names = database.execute(f"SELECT DISTINCT {own} FROM {_STORED_ROWS} AS r", [files]).fetchall()
+        today = {name: renames.today("subject", name) for (name,) in names if name}
+        if pairs := [f"{literal(old)}: {literal(new)}" for old, new in today.items() if old != new]:
+            filled[column] = f"coalesce(MAP {{{', '.join(pairs)}}}[{own}], {own})"
+    return filled
 
 
 def _value_sql(column: Column, filled: dict[str, str]) -> str:

@@ -177,7 +177,7 @@ class _Patching:
             replace_rows(database, table, rows)
         for update in updates:
             with _blaming(("table", update.table.name), update.table not in stored_tables(built_in_catalog())):
-                apply_update(database, lab, update)
+                apply_update(database, lab, update, state.renames)
         _try_plugin_parts(
             database, marts, None if patch.is_whole else self._new, wanted.settings.warehouse.query_seconds
         )

@@ -56,7 +56,7 @@ class Judging(Hook):
     def terms_version(self) -> str:
         """Rules and acceptances change verdicts, but not the history that those are drawn from."""
         accepted = [(key, acceptance.accepted_at) for key, acceptance in self.state.acceptances.items()]
-        return fingerprint(repr(self._own_settings.rule), accepted)
+        return fingerprint(repr(self._own_settings.rule), accepted, self.state.last_decision)
 
     def before_rows(self, patch: Patch) -> None:
         database = patch.database
