@@ -15,6 +15,7 @@ from hwassets.host.machine import cpu_name, read_sys, sysfs
 
 _AMD_VENDOR_ID = 0x1002
 _PCI_ORDER = "PCI_BUS_ID"
+_SOME_NVIDIA, _SOME_AMD = "an NVIDIA GPU", "an AMD GPU"
 _MIG = "a MIG instance shares its meter with the rest of its GPU"
 _CUDA_ORDER_UNKNOWN = "CUDA could not be asked which GPU has that number; name it by its UUID in CUDA_VISIBLE_DEVICES"
 _AMD_ORDER_UNKNOWN = "which AMD GPU has that number is not known, since /sys/class/kfd cannot be read"
@@ -37,6 +38,14 @@ class Gpu:
     @property
     def meter_id(self) -> str:
         return self.address if self.is_amd else self.uuid
+
+    @property
+    def has_known_name(self) -> bool:
+        return self.name not in (_SOME_NVIDIA, _SOME_AMD)
+
+    @property
+    def may_be_either_makers(self) -> bool:
+        return self.why_unmetered == _TWO_MAKERS
 
 
 def gpu_at(device: str, of_command: bool = False) -> Gpu | None:
@@ -62,6 +71,29 @@ def hardware_name(device: str, of_command: bool = False) -> str | None:
     if device == "cpu":
         return cpu_name()
     return gpu.name if (gpu := gpu_at(device, of_command)) else None
+
+
+def visible_gpus() -> list[Gpu]:
+    """The GPUs of both makers that a user's process can use, in no order. It does not ask CUDA, which is slow."""
+    numbered, instances = _nvml_gpus()
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    nvidia = _visible(numbered, listed, instances)
+    is_a_choice = len(nvidia) < len(numbered) and _has_numbers(listed)
+    if is_a_choice and os.environ.get("CUDA_DEVICE_ORDER") != _PCI_ORDER and len({gpu.name for gpu in numbered}) > 1:
+        nvidia = [Gpu(_SOME_NVIDIA)] * len(nvidia)
+    return nvidia + _amd_gpus()
+
+
+def driver_version(gpu: Gpu) -> str:
+    """Returns an empty string if it is unknown. The amdgpu that comes with the kernel has no version of its own."""
+    import pynvml
+
+    if gpu.is_amd:
+        return read_sys(sysfs() / "module/amdgpu/version")
+    try:
+        return str(pynvml.nvmlSystemGetDriverVersion())
+    except pynvml.NVMLError:
+        return ""
 
 
 def amd_address(sensors: Path) -> str:
@@ -104,17 +136,21 @@ def _nvidia_gpus(order: str) -> list[Gpu]:
     numbered, instances = _nvml_gpus()
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     visible = _visible(numbered, listed, instances)
-    has_numbers = listed is None or any(key.strip().isdecimal() for key in listed.split(","))
     # Which GPU is fastest is CUDA's own guess. Beside a MIG instance, it leaves out whole GPUs, as its release decides.
-    if len(numbered) < 2 or not has_numbers or (order == _PCI_ORDER and not instances):
+    if len(numbered) < 2 or not _has_numbers(listed) or (order == _PCI_ORDER and not instances):
         return visible
     by_uuid = {gpu.uuid[4:]: gpu for gpu in (*numbered, *instances)}
     uuids = numbered_uuids(order, listed)
     if uuids is not None and by_uuid.keys() >= set(uuids):
         return [by_uuid[uuid] for uuid in uuids]
     if order != _PCI_ORDER and len({gpu.name for gpu in numbered}) > 1:
-        visible = [Gpu("an NVIDIA GPU")] * len(visible)
+        visible = [Gpu(_SOME_NVIDIA)] * len(visible)
     return [replace(gpu, why_unmetered=_CUDA_ORDER_UNKNOWN) for gpu in visible]
+
+
+def _has_numbers(listed: str | None) -> bool:
+    """Whether the order of the GPUs matters to this value of CUDA_VISIBLE_DEVICES. It does not to UUIDs."""
+    return listed is None or any(key.strip().isdecimal() for key in listed.split(","))
 
 
 def _nvml_gpus() -> tuple[list[Gpu], list[Gpu]]:
@@ -163,7 +199,7 @@ def _kfd_gpus() -> Iterator[Gpu]:
         if "drm_render_minor" in facts and devices.is_dir() and not os.access(devices / render, os.R_OK | os.W_OK):
             continue  # a container shows every node, and ROCm skips those that it cannot open
         product = read_sys(sysfs() / f"class/drm/{render}/device/product_name")
-        arch = f"AMD gfx{target // 10_000}{target // 100 % 100:x}{target % 100:x}" if target else "an AMD GPU"
+        arch = f"AMD gfx{target // 10_000}{target // 100 % 100:x}{target % 100:x}" if target else _SOME_AMD
         place = facts.get("location_id")  # 8 bits of bus, 5 of device and 3 of function
         address = "" if place is None else f"{facts.get('domain', 0):04x}:{place >> 8:02x}:{place >> 3 & 31:02x}"
         yield Gpu(product or arch, f"GPU-{facts.get('unique_id', 0):016x}", is_amd=True, address=address)
@@ -173,7 +209,7 @@ def _amd_gpus_by_sensors() -> list[Gpu]:
     """Where the compute nodes are hidden, the sensors show how many GPUs there are, but not their order."""
     folders = [path.parent for path in sysfs().glob("class/hwmon/hwmon*/name") if read_sys(path) == "amdgpu"]
     doubt = _AMD_ORDER_UNKNOWN if len(folders) > 1 else None
-    return [Gpu("an AMD GPU", is_amd=True, address=amd_address(folder), why_unmetered=doubt) for folder in folders]
+    return [Gpu(_SOME_AMD, is_amd=True, address=amd_address(folder), why_unmetered=doubt) for folder in folders]
 
 
 def _visible(numbered: list[Gpu], listed: str | None, named: Sequence[Gpu] = ()) -> list[Gpu]:

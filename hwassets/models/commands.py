@@ -60,9 +60,9 @@ def bench(file: Path, form: str, power: bool, power_command: str, **given: Any) 
     setup, hardware, sweep = _checked([file], given)
     stated = Power(setup.device, power_arguments(power_command), given["baseline_time"], given["baseline_delay"])
     metering = stated if power or power_command else None
-    with _measuring(file):
+    with _measuring(file, setup.device) as labels:
         points = each_point(file, setup, sweep, partial(benchmark, file, seconds=given["seconds"], power=metering))
-    rows = [row | {"hardware": hardware} for _, row in points]
+    rows = [row | {"hardware": hardware, "labels": labels} for _, row in points]
     _warn(rows, sweep, "caveat", *(["energy_reason"] if metering else []))
     if form == "json":
         print_out(json.dumps(json_value(rows), indent=1))
@@ -95,12 +95,12 @@ def compare(a: Path, b: Path, form: str, min_snr_db: float | None, tolerance: fl
 
     setup, hardware, sweep = _checked([a, b], given | {"limits": (min_snr_db, tolerance)})
     pair = comparison.Pair(a, b, None if min_snr_db is tolerance is None else Tolerance(min_snr_db, tolerance))
-    with _measuring(a):
+    with _measuring(a, setup.device) as labels:
         workloads = workloads_of(a, sweep, setup.time_limit_s)
         if len(workloads) > 1 or len(sweep.threads) > 1:
             raise UsageError("compare takes one file of inputs, one size for each axis and one number of threads")
         row = comparison.compare(pair, workloads[0], setup, given["seconds"])
-    row |= {"tolerance": tolerance, "threads": setup.threads, "hardware": hardware}
+    row |= {"tolerance": tolerance, "threads": setup.threads, "hardware": hardware, "labels": labels}
     _warn([row], sweep, "caveat")
     if form == "json":
         print_out(json.dumps(json_value(row), indent=1))
@@ -149,13 +149,15 @@ def _counts(text: str, what: str, least: int) -> list[int]:
 
 
 @contextmanager
-def _measuring(file: Path) -> Iterator[None]:
+def _measuring(file: Path, runs_on: str) -> Iterator[dict[str, str]]:
+    """Holds the host lock, and gives the environment's labels."""
+    from hwassets.host.environment import environment_labels
     from hwassets.host.lock import host_lock
     from hwassets.models.graphs.inputs import MissingAxis
 
     try:
         with naming(file), host_lock(True, print_err):
-            yield
+            yield environment_labels(Path(), runs_on)
     except MissingAxis as error:
         axis, name = error.args
         option = shlex.quote(f"{axis}=N")

@@ -52,6 +52,7 @@ def measure(
     caller = Caller.of_this_process()
 
     from hwassets.base.settings import is_runtime
+    from hwassets.host.environment import environment_labels
     from hwassets.host.gpus import hardware_name
     from hwassets.host.lock import host_lock
     from hwassets.host.meters.metering import Power
@@ -75,6 +76,8 @@ def measure(
     opened = recording.open_lab(str(root) if root else None) if has_lab else None
     with host_lock(True, print_err):
         record = Record(device, config, run, labels, "measured")
+        # A command may use a GPU although it is the CPU that is metered.
+        record.add_environment(environment_labels(Path(), None if runs_on == "cpu" else runs_on, of_command=True))
         measured = measuring.measure(command, repeats, metering if power or power_command else None, caller)
     for warning in measured.warnings:
         print_warning(warning)

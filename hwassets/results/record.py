@@ -8,6 +8,7 @@ from typing import Any, SupportsFloat
 from hwassets.base.errors import BadRecord, UsageError, excerpt
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_remark
+from hwassets.host.environment import without_overridden
 from hwassets.results.readers.plain_table import result_of
 
 
@@ -22,6 +23,11 @@ class Record:
         self._shared["measured_at"] = datetime.now(UTC).isoformat()
         self._rows: list[dict[str, Any]] = []
         self._check({"benchmark": "-", "labels": self.labels})
+
+    def add_environment(self, environment: Mapping[str, str]) -> None:
+        """The user's own labels win, and an empty one removes the label."""
+        labels = without_overridden(environment, self.labels) | self.labels
+        self.labels = {key: value for key, value in labels.items() if value}
 
     def add(
         self,

@@ -59,6 +59,7 @@ def measure(
     from hwassets.base.settings import is_runtime
     from hwassets.host import machine
     from hwassets.host.children import Launch
+    from hwassets.host.environment import environment_labels
     from hwassets.host.lock import host_lock
     from hwassets.host.meters.detection import describe_meters
     from hwassets.spmv import measurement
@@ -80,6 +81,7 @@ def measure(
         print_err("\n".join(describe_meters(metering.command)))
     progress = print_progress if debug else lambda _: None
     with naming(file), host_lock(True, print_err):
+        keys["LABELS"] = environment_labels(Path(), place)
         row, _ = measurement.measure(work, Protocol(**protocol), metering, Launch(), about, progress)
     for remark in filter(None, (metering.wanted and row.get("energy_reason"), row["caveat"])):
         print_warning(str(remark))

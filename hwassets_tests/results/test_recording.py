@@ -43,9 +43,10 @@ def test_a_mistake_shows_where_it_is_made_and_what_came_before_is_kept(bench):
 
     with pytest.raises(UsageError, match="not a number"):
         script()
-    assert bench.rows("SELECT subject, value, failure, labels FROM measurements ORDER BY source_line") == [
-        ('fft kind="a b" size=64', 0.002, None, {"interrupted": "UsageError"}),
-        ("fft size=128", None, "out of memory", {"interrupted": "UsageError"}),
+    query = "SELECT subject, value, failure, labels['interrupted'] FROM measurements ORDER BY source_line"
+    assert bench.rows(query) == [
+        ('fft kind="a b" size=64', 0.002, None, "UsageError"),
+        ("fft size=128", None, "out of memory", "UsageError"),
     ]
     with pytest.warns(UserWarning, match="better"), hwassets.record(bench.root, device="rig") as results:
         results.add("top1", 76.1, "%")
@@ -71,8 +72,8 @@ def test_with_no_lab_measure_prints_a_record_of_the_command_alone(bench, tmp_pat
     figures = dict(bench.rows("SELECT metric, min(value) FROM measurements GROUP BY 1 HAVING count(*) = 2"))
     assert figures["time"] > 0.2
     assert 200 < figures["peak_memory"] / 2**20 < 230
-    assert bench.rows("SELECT DISTINCT subject, origin, labels FROM measurements") == [
-        ("hold", "measured", {"commit": "a1"})
+    assert bench.rows("SELECT DISTINCT subject, origin, labels['commit'], labels['kernel'] FROM measurements") == [
+        ("hold", "measured", "a1", os.uname().release)
     ]
 
 

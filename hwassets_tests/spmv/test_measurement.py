@@ -67,6 +67,7 @@ def test_a_wrapping_rapl_tree_reads_its_wattage_and_the_record_reads_back_unrepa
     assert bench.rows(
         "SELECT device, config, energy_j, dynamic_energy_j, domain, repaired, origin FROM spmv_records"
     ) == [("n1", "synthetic_500_0.01-csr-scipy-float32-t1", record["J"], record["J_D"], "package", False, "measured")]
+    assert bench.value("SELECT labels['kernel'] FROM spmv_records") == os.uname().release
 
 
 def test_two_measurements_started_together_never_overlap(sysfs):

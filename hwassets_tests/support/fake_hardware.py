@@ -37,6 +37,7 @@ def nvml(monkeypatch):
 
     for name, fake in {
         "nvmlInit": lambda: None,
+        "nvmlSystemGetDriverVersion": lambda: "580.1",
         "nvmlDeviceGetCount": lambda: 4,
         "nvmlDeviceGetHandleByIndex": handle,
         "nvmlDeviceGetName": names.get,

@@ -1,5 +1,6 @@
 """Builds one partition of a computed asset: what it depends on, and the storing of its results."""
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
 from hwassets.base.readers import Batch
+from hwassets.base.settings import is_runtime
+from hwassets.host.environment import environment_labels, without_overridden
+from hwassets.lab.building.hosts import runs_on
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized, now
@@ -48,6 +52,7 @@ class Built:
 
 def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumulates: bool = False) -> Materialized:
     """Runs `make` in a private folder and stores what it gives. Does not publish."""
+    labels = _environment(lab, inputs) if accumulates else {}
     with lab.store.staging() as staging:
         folder = staging.scratch()
         folder.mkdir()
@@ -76,6 +81,7 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             artifacts=artifacts,
             exports=dict(built.exports),
             takes_labels=True,
+            labels=labels,
         )
         with lab.transaction(staging) as transaction:
             state = transaction.state
@@ -85,6 +91,22 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             _check_exports(entry, state)
             transaction.add(entry)
     return entry
+
+
+def _environment(lab: Lab, inputs: BuildInputs) -> dict[str, str]:
+    """Returns a measurement's labels, but for those that the user gave the files that it measures."""
+    place = runs_on(lab, inputs.partition.device, strict=False)
+    environment = environment_labels(lab.paths.root, place if is_runtime(place) else "cpu")
+    return without_overridden(environment, _stated_labels(lab.state(), inputs.sources, inputs.builds))
+
+
+def _stated_labels(state: State, sources: Sequence[str], builds: Sequence[Materialized]) -> dict[str, str]:
+    """Follows the inputs as publishing does for their labels, but keeps the empty ones, which remove a label."""
+    stated = [state.sources[key].assertions.labels for key in sources]
+    for built in builds:
+        if not built.is_imported:
+            stated.append(_stated_labels(state, built.sources, [state.materializations[key] for key in built.inputs]))
+    return dict(ChainMap(*stated))
 
 
 def _check_exports(built: Materialized, state: State) -> None:

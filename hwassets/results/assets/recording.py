@@ -4,11 +4,13 @@ import json
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
+from hwassets.host.environment import environment_labels
 from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.intake.inbox import Candidate
 from hwassets.lab.intake.ingest import ingest
@@ -39,6 +41,8 @@ class Recording(Record):
         origin: str | None,
     ) -> None:
         super().__init__(device, config, run, labels, origin)
+        if origin in (None, "measured"):
+            self.add_environment(environment_labels(Path()))
         self._lab = open_lab(lab)
         self._journal: Journal | None = None
 

@@ -25,7 +25,7 @@ _OURS = (
     *("matrix", "backend", "dtype", "n_cols", "bytes_per_spmv", "fits_in_cache", "repeats", "time_spread"),
     *("max_error", "hardware", "affinity", "other_busy_cores", "matrix_origin", "caveat", "measured_at", "idle_w"),
     *("meter", "domain", "energy_reason", "energy_spread", "dynamic_energy_uncertainty_j", "other_energy_j"),
-    "sampler_affinity",
+    *("sampler_affinity", "labels"),
 )
 _MARK = "HWASSETS_VERSION"
 _TYPES = {column.name: column.type for column in SPMV_RECORDS.columns}
@@ -59,11 +59,12 @@ def _number(value: object, key: str) -> float:
 
 
 def _cell(name: str, key: str, value: Any) -> Any:
-    if _TYPES[name] is not Type.FLOAT_MAP:
+    if _TYPES[name] not in (Type.FLOAT_MAP, Type.TEXT_MAP):
         return _CONVERT.get(_TYPES[name], _number)(value, key)
     if not isinstance(value, dict):
         raise BadRecord(f"{key} is {excerpt(value)}, not an object")
-    return {to_name(domain, key): _number(amount, key) for domain, amount in value.items()}
+    convert = _number if _TYPES[name] is Type.FLOAT_MAP else to_name
+    return {to_name(part, key): convert(item, key) for part, item in value.items()}
 
 
 def _row(line: int, fields: dict[str, Any]) -> Row:
