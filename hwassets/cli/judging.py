@@ -64,7 +64,8 @@ def check(
     if not files and opened.paths.is_writable():
         note_departures(opened)
         refresh_commits(opened)
-    with published(opened) as (database, _):
+    with published(opened) as (database, state):
+        device = state.renames.device(device)
         _require_device(database, device)
         if files:
             asserted = options.checked_assertions(label, device=device, origin=origin)

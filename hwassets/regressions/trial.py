@@ -17,6 +17,7 @@ from hwassets.base.sql_text import among, literal
 from hwassets.base.tables import UNKNOWN_DEVICE
 from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.ingest import ingest
+from hwassets.lab.intake.renaming import copy_renames
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.loading import insert_rows
@@ -54,6 +55,7 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
         scratch.is_scratch = True
         if lab.paths.settings.exists():
             shutil.copyfile(lab.paths.settings, scratch.paths.settings)
+        copy_renames(lab, scratch)
         ingest(scratch, _lookup_files(lab))
         for outcome in ingest(scratch, Finder(lab).find(paths), asserted):
             if outcome.status == "refused":

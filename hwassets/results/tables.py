@@ -8,7 +8,7 @@ BENCHMARK_RESULTS = Table(
     (
         DEVICE,
         CONFIG,
-        Column("benchmark", Type.TEXT, "The benchmark's name, as its file gives it."),
+        Column("benchmark", Type.TEXT, "The benchmark's name.", names_subject=True),
         Column("parameters", Type.TEXT_MAP, "What it was run with, such as a table's other columns."),
         Column("subject", Type.TEXT, "The benchmark and its parameters."),
         Column("metric", Type.TEXT, "Which figure it is; by default what its unit measures, such as time."),

@@ -20,7 +20,7 @@ from hwassets.regressions.state.reach import Reach, owned_sql, reach_of, watched
 from hwassets.regressions.state.recent_points import POINTS, RecentPoints, all_points_sql, points_version
 from hwassets.regressions.state.series_moves import SeriesMoves
 from hwassets.regressions.state.tables import MAIN_BRANCHES, OTHER_BRANCHES, main_branch_names
-from hwassets.regressions.state.terms import verdict_inputs
+from hwassets.regressions.state.terms import configs_read_again, verdict_inputs
 
 _MOVES = "SELECT peers_key, hash(series_key, kind, first_at, reached_at, level_after) FROM series_moves"
 
@@ -56,7 +56,12 @@ class Judging(Hook):
     def terms_version(self) -> str:
         """Rules and acceptances change verdicts, but not the history that those are drawn from."""
         accepted = [(key, acceptance.accepted_at) for key, acceptance in self.state.acceptances.items()]
-        return fingerprint(repr(self._own_settings.rule), accepted, self.state.last_decision)
+        return fingerprint(
+            repr(self._own_settings.rule),
+            accepted,
+            self.state.last_decision,
+            list(configs_read_again(self.state).items()),
+        )
 
     def before_rows(self, patch: Patch) -> None:
         database = patch.database

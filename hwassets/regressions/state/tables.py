@@ -33,7 +33,7 @@ OTHER_BRANCHES = Table(
 )
 RULES = Table(
     "regression_rules",
-    "One row per [[regressions.rule]] of hwassets.toml. The first that matches a series applies.",
+    "One row per [[regressions.rule]] of hwassets.toml, and per new name of what it matched. The first applies.",
     (
         Column("position", Type.INT, "Its place in the file."),
         *(Column(name, Type.TEXT, f"The {name}s that it matches, as a pattern for LIKE.") for name in PATTERNS),
