@@ -87,18 +87,18 @@ shifts AS MATERIALIZED (
     FROM distances, rule
     GROUP BY track, moment, series_for_a_shift, series_for_a_scatter
 ),
--- The reach of some values is how far they get but for the worst eighth, and at least the worst one. So an old spike
--- hides nothing. The row with no series is that of the shift.
+-- The reach of some values is how far they get but for the worst tenth, and at least the worst one. So an old spike
+-- hides nothing. The row with no series is that of the shift: a machine that is often fast may as well be slow.
 noise AS MATERIALIZED (
     SELECT
         track, series_key, count(*) AS n_earlier, 1.4826 * median(abs(residual)) AS own_deviation,
         greatest(own_deviation, if(series_key IS NULL, 0, median(own_deviation) OVER (PARTITION BY track, series_key IS NULL))) AS deviation,
-        max(residual, 4)[greatest(2, 1 + (n_earlier + 2) // 8)] AS reach,
-        max(distance, 4)[greatest(2, 1 + (n_earlier + 2) // 8)] AS raw_reach
+        max(residual, 3)[greatest(2, 1 + n_earlier // 10)] AS reach,
+        max(distance, 3)[greatest(2, 1 + n_earlier // 10)] AS raw_reach
     FROM (
         SELECT track, series_key, moment, distance, distance - shift AS residual FROM distances JOIN shifts USING (track, moment)
         UNION ALL
-        SELECT track, NULL, moment, shift, shift FROM shifts
+        SELECT track, NULL, moment, shift, abs(shift) FROM shifts
     )
     WHERE moment <> 0
     GROUP BY track, series_key
