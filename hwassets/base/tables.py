@@ -114,7 +114,9 @@ MEASURED_AT = Column(
     "measured_at", Type.TIME, "--measured-at, else the record's own time, else the file's modification time.", "UTC"
 )
 ORIGIN = Column("origin", Type.TEXT, "Where the figures come from: measured, imported, estimated, proxy or synthetic.")
-LABELS = Column("labels", Type.TEXT_MAP, "What --label said about the source, such as a commit or a driver version.")
+LABELS = Column(
+    "labels", Type.TEXT_MAP, "What was said of the run, or found of its environment, such as a commit or a driver."
+)
 SOURCE_ID = Column("source_id", Type.TEXT, "The source that the row was read from; a row of `sources`.")
 SOURCE_LINE = Column("source_line", Type.INT, "The line of the source where the record starts; its row in Parquet.")
 MATERIALIZATION_ID = Column("materialization_id", Type.TEXT, "A build of an asset; a row of `materializations`.")

@@ -34,7 +34,7 @@ from hwassets.lab.storage.outdated import must_be_read_again
 from hwassets.lab.warehouse.publish import publish
 
 _PLUGINS_CHECK = "plugins_work"
-_SHOWN_WARNINGS = ("main_has_results", "runs_are_complete")
+_SHOWN_WARNINGS = ("main_has_results", "runs_are_complete", "order_is_known")
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 

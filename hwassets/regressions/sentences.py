@@ -9,7 +9,7 @@ from hwassets.regressions.findings import ChangedSeries, Finding
 
 _TIME_UNITS = ("s", "ms", "us", "ns")
 _MOST, _MANY = 0.8, 8
-_NAMED_LABELS = 3
+_NAMED_LABELS = 2
 COLUMNS = ("config", "subject", "before", "after", "change")
 
 

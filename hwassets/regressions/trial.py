@@ -34,9 +34,9 @@ from hwassets.regressions.state.tables import ACCEPTED
 from hwassets.regressions.state.terms import accepted_rows
 
 _CHECKS = ("no_run_regressed", "runs_are_complete")
-_NO_REPOSITORY = (
-    "The base is main's latest run. For the merge base, name a clone in regressions.repositories, "
-    "or give --against COMMIT."
+_NO_BASE = (
+    "The base is main's latest run. For an older one give --against COMMIT, or --label commit=HASH with a clone in "
+    "regressions.repositories."
 )
 _LATEST_COMMITS = """SELECT DISTINCT max_by(labels['commit'], "at") FROM candidates GROUP BY device"""
 _LACKS_POINTS = f"""SELECT 1 FROM publishing.series_points
@@ -117,7 +117,7 @@ def try_out(
     else:
         own = "device IN (SELECT device FROM candidates)"
         database.execute(f"CREATE TEMP TABLE series_points AS FROM publishing.series_points WHERE {own}")
-        remarks = [_NO_REPOSITORY] if commits else []
+        remarks = [_NO_BASE] if database.execute("FROM run_places WHERE commit IS NOT NULL LIMIT 1").fetchall() else []
 
     at_base = acceptances_of(database, findings(database, only_failing=True), "it is so at the base")
     excused = ACCEPTED.from_rows(row for acceptance in at_base for row in accepted_rows(acceptance))

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from hwassets.base.keys import fingerprint
 from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.host.environment import without_overridden
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized, TableFile
 from hwassets.lab.storage.names import names_by_source
@@ -193,7 +194,8 @@ def _labels_of(state: State, built: Materialized) -> dict[str, str]:
 
 
 def _built_loads(state: State, built: Materialized, outdated: dict[str, str]) -> list[Load]:
-    labels = built.labels | (_labels_of(state, built) if built.takes_labels else {})
+    stated = _labels_of(state, built) if built.takes_labels else {}
+    labels = without_overridden(built.labels, stated) | stated
     return [
         Load(
             file,

@@ -1,30 +1,18 @@
 -- One row per device, config, kernel and shape: its latest result, so that an old compiler's numbers do not win.
--- That result may be invalid, and then hides the older ones. Rows with no shape, and those that are not in main's
--- history, are left out.
+-- That result may be invalid, and then hides the older ones. Rows with no shape are left out.
 --
 -- withdrawn: Why the result no longer counts, though it is the kernel's latest; NULL if it does.
-WITH main AS (
-    -- DuckDB would hold the whole history if this gave the rows of the main branches, or if they were chosen with IN.
-    SELECT list(branch) AS branches FROM main_branches
-),
-results AS NOT MATERIALIZED (
-    SELECT
-        r.*, coalesce(late.placed_at, r.measured_at) AS place,
-        regexp_extract_all(coalesce(variant, ''), '\b(?:ld|beta|rotating_buffer|flush|bias_type)=\S+') AS settings
-    FROM gemm_runs AS r
-    LEFT JOIN (FROM run_places WHERE role <> 'in order') AS late
-        ON (late.source, late.run_id) = (r.source_id, r.run_id) AND late.device = r.device AND r.measured_at BETWEEN first_at AND last_at
-    WHERE (r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])) AND (role IS NULL OR role = 'fills a gap')
-),
-newest AS (
+WITH newest AS (
     -- A window over every row of a long history would be several times slower.
     SELECT device, config, m, n, k, batch_count, kernel_name, split_k, variant, max(place) AS place
-    FROM results
+    FROM gemm_history
     GROUP BY ALL
+    -- This always holds. Without it DuckDB takes these for as many as the history, and holds that for the join.
+    HAVING count(*) > 0
 ),
 latest AS NOT MATERIALIZED (
     SELECT r.*
-    FROM results AS r
+    FROM gemm_history AS r
     SEMI JOIN newest AS w
         ON r.device = w.device AND r.m = w.m AND r.n = w.n AND r.k = w.k AND r.place = w.place
         AND r.config IS NOT DISTINCT FROM w.config AND r.kernel_name IS NOT DISTINCT FROM w.kernel_name
@@ -39,9 +27,9 @@ latest AS NOT MATERIALIZED (
 winners AS (
     -- A tuner keeps a winner for each set of strides and other settings that it was asked for.
     SELECT
-        r.device, config, m, n, k, batch_count, settings, library,
-        r.run_id, source_id, source_line, place
-    FROM results AS r
+        r.device, config, m, n, k, batch_count, library, r.run_id, source_id, source_line, place,
+        regexp_extract_all(coalesce(r.variant, ''), '\b(?:ld|beta|rotating_buffer|flush|bias_type)=\S+') AS settings
+    FROM gemm_history AS r
     JOIN sources AS s USING (source_id)
     WHERE is_winner
     QUALIFY row_number() OVER (
@@ -59,7 +47,7 @@ gone AS (
     WHERE domain = 'cktile' AND is_gone
 )
 SELECT
-    r.* EXCLUDE (place, settings),
+    r.* EXCLUDE (place),
     CASE
         -- The tables of one run do not replace each other.
         WHEN r.place <= w.place AND (r.run_id <> w.run_id OR (r.source_id = w.source_id AND r.source_line < w.source_line))
@@ -72,7 +60,7 @@ SELECT
 FROM latest AS r
 LEFT JOIN winners AS w ON w.device = r.device AND w.config = r.config AND w.m = r.m AND w.n = r.n AND w.k = r.k
     AND w.batch_count IS NOT DISTINCT FROM r.batch_count
-    AND w.settings = r.settings
+    AND w.settings = regexp_extract_all(coalesce(r.variant, ''), '\b(?:ld|beta|rotating_buffer|flush|bias_type)=\S+')
 LEFT JOIN gone AS g
     ON g.device = r.device AND g.config = r.config AND g.origin = r.origin AND g.kernel_name = r.kernel_name
     AND try_cast(g.shape.m AS BIGINT) = r.m AND try_cast(g.shape.n AS BIGINT) = r.n AND try_cast(g.shape.k AS BIGINT) = r.k

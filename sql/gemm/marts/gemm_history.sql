@@ -1,0 +1,12 @@
+-- One row per GEMM result in main's history: of a main branch, and not of an earlier commit that was measured again.
+--
+-- place: Its place in that history: measured_at, or earlier if it fills a gap. [UTC]
+WITH main AS (
+    -- DuckDB would hold the whole history if the rows were chosen with IN.
+    SELECT list(branch) AS branches FROM main_branches
+)
+SELECT r.*, coalesce(late.placed_at, r.measured_at) AS place
+FROM gemm_runs AS r
+LEFT JOIN (FROM run_places WHERE role <> 'in order') AS late
+    ON (late.source, late.device, late.run_id) = (r.source_id, r.device, r.run_id) AND r.measured_at BETWEEN first_at AND last_at
+WHERE (r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])) AND (role IS NULL OR role = 'fills a gap')
