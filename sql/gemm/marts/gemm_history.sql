@@ -6,7 +6,7 @@ WITH main AS (
     SELECT list(branch) AS branches FROM main_branches
 )
 SELECT r.*, coalesce(late.placed_at, r.measured_at) AS place
-FROM gemm_runs AS r
+FROM (FROM gemm_runs WHERE labels['branch'] IS NULL OR list_contains((FROM main), labels['branch'])) AS r
 LEFT JOIN (FROM run_places WHERE role <> 'in order') AS late
     ON (late.source, late.device, late.run_id) = (r.source_id, r.device, r.run_id) AND r.measured_at BETWEEN first_at AND last_at
-WHERE (r.labels['branch'] IS NULL OR list_contains((FROM main), r.labels['branch'])) AND (role IS NULL OR role = 'fills a gap')
+WHERE role IS NULL OR role = 'fills a gap'

@@ -7,13 +7,12 @@ WITH newest AS (
     SELECT device, config, m, n, k, batch_count, kernel_name, split_k, variant, max(place) AS place
     FROM gemm_history
     GROUP BY ALL
-    -- This always holds. Without it DuckDB takes these for as many as the history, and holds that for the join.
-    HAVING count(*) > 0
 ),
 latest AS NOT MATERIALIZED (
     SELECT r.*
     FROM gemm_history AS r
-    SEMI JOIN newest AS w
+    -- For a semi join, DuckDB would hold the whole history.
+    JOIN newest AS w
         ON r.device = w.device AND r.m = w.m AND r.n = w.n AND r.k = w.k AND r.place = w.place
         AND r.config IS NOT DISTINCT FROM w.config AND r.kernel_name IS NOT DISTINCT FROM w.kernel_name
         AND r.split_k IS NOT DISTINCT FROM w.split_k AND r.variant IS NOT DISTINCT FROM w.variant
