@@ -1,84 +1,85 @@
-"""How well regressions are found in real noise. It needs ../shared, and installs two other tools to compare with.
+"""How well regressions are found in real histories. It needs ../shared, and installs two other tools to compare with.
 
-`python benchmarks/regressions.py steps gate quiet` runs only those parts. The last part, `django`, leaves the plot
-django_changes.png in the working folder.
+`python benchmarks/regressions.py scores replay quiet` runs only those parts. $HISTORIES names another folder of
+histories, in the form that ../shared/tools/score_histories.py describes, and $SEEDS other seeds.
 """
 
 import json
-import subprocess
+import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from measuring import HWASSETS, SHARED_TOOLS, cost_of, print_machine
 
 import hwassets
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.lab import Lab
-from hwassets.lab.warehouse.publish import publish
-from hwassets.regressions.acceptance import accept
+from hwassets.lab.warehouse.publish import published
+from hwassets.regressions.findings import findings
 
-SEEDS = range(100, 105)
+SEEDS = [int(seed) for seed in os.environ.get("SEEDS", "100 101 102").split()]
 """The method was tuned on the seeds 0 to 19."""
-HISTORIES = {
-    name: SHARED_TOOLS.parent / f"samples/histories/{file}.csv.gz"
-    for name, file in (("Django", "django_py312"), ("NumPy", "numpy_i7"))
-}
+HISTORIES = Path(os.environ.get("HISTORIES") or SHARED_TOOLS.parent / "samples/histories/real-order")
 OTHER_TOOLS = ("apache-otava==0.8.0", "asv==0.6.6")
+REPLAYED_SERIES = 16
 
 
-def ingested(table: Path, query: str, origin: str = "synthetic") -> pd.DataFrame:
-    cost_of(HWASSETS, "ingest", table, "--origin", origin, "--lab", table.with_suffix(".lab"))
-    return asked(table.with_suffix(".lab"), query)
-
-
-def asked(lab: Path, query: str) -> pd.DataFrame:
-    with hwassets.connect(lab) as database:
+def ingested(table: Path, query: str) -> pd.DataFrame:
+    cost_of(HWASSETS, "ingest", table, "--origin", "synthetic", "--lab", table.with_suffix(".lab"))
+    with hwassets.connect(table.with_suffix(".lab")) as database:
         return database.execute(query).df()
 
 
-def planted(folder: Path, kind: str, history: Path) -> Iterator[tuple[Path, pd.DataFrame]]:
+def scores(folder: Path) -> None:
+    """Pools the scoring tool's cases over the seeds. Its unaltered runs are the same for every seed."""
+    cost_of(sys.executable, "-m", "pip", "install", "--target", folder / "others", *OTHER_TOOLS)
+    sys.path += [str(SHARED_TOOLS), str(folder / "others")]
+    import score_histories
+
+    cases = []
     for seed in SEEDS:
-        table = folder / f"{kind}-{history.name[:5]}-{seed}.csv"
-        cost_of(sys.executable, SHARED_TOOLS / "make_history.py", kind, history, table, "--seed", seed)
-        yield table, pd.read_csv(table.with_suffix(".truth.csv"))
+        own = score_histories.cases_of(HISTORIES, ["gate", "steps"] + ["quiet", "lasting"] * (seed == SEEDS[0]), seed)
+        (folder / str(seed)).mkdir()
+        score_histories.judge(own, HWASSETS, folder / str(seed))
+        cases += own
+    score_histories.add_peers(cases)
+    frame = score_histories.report(cases, ["hwassets", "otava", "asv"])
+
+    runs = frame[(frame.part == "gate") & (frame.earlier == 25)]
+    print(f"\n== After 25 runs, over all widths\n{runs.groupby('size').run_fails.agg(['sum', 'size', 'mean'])}")
+    for tool in ("hwassets", "otava", "asv"):
+        counts = pd.DataFrame(score_histories.step_counts(case, tool) for case in cases if case["part"] == "steps")
+        found, planted, other = counts.sum()[["found", "planted", "other"]]
+        print(f"all steps, {tool}: F1 {2 * found / (found + other + planted):.3f}; {found} of {planted}, {other} other")
 
 
-def steps(folder: Path) -> None:
-    """A found change is right if it is the first within two runs of its series' planted one."""
-    cost_of(sys.executable, "-m", "venv", folder / "others")
-    cost_of(folder / "others/bin/pip", "install", *OTHER_TOOLS)
-    others = [folder / "others/bin/python", Path(__file__).with_name("other_step_finders.py")]
-    for name, history in HISTORIES.items():
-        counts: dict[str, np.ndarray] = {}
-        for table, truth in planted(folder, "steps", history):
-            ours = ingested(table, "SELECT subject, first_commit[2:]::INT FROM changes").to_numpy().tolist()
-            theirs = json.loads(subprocess.run([*others, table], capture_output=True, check=True).stdout)
-            places = {series: int(commit[1:]) for series, commit, _ in truth.to_numpy()}
-            for tool, found in ({"hwassets": ours} | theirs).items():
-                right = {series for series, run in found if abs(run - places.get(series, -9)) <= 2}
-                exact = sum(run == places.get(series) for series, run in found)
-                counts[tool] = counts.get(tool, 0) + np.array([len(right), exact, len(found), len(places)])
-        for tool, (right, exact, found, real) in counts.items():
-            print(
-                f"steps, {name}, {tool}: F1 {2 * right / (found + real):.3f}; {right} of {real} found, "
-                f"{found - right} false; {exact / real:.0%} at the exact commit"
-            )
-
-
-def gate(folder: Path) -> None:
-    for name, history in HISTORIES.items():
-        runs = pd.concat(
-            ingested(table, "SELECT device, fails FROM regression_runs").merge(truth)
-            for table, truth in planted(folder, "gate", history)
+def replay(folder: Path) -> None:
+    """Ingests real runs one by one, without Dagster, and follows each failing change of a series by its id."""
+    for stretch in json.loads((HISTORIES / "stretches.json").read_text())["replay"]:
+        name = stretch["history"]
+        history = pd.read_csv(HISTORIES / f"{name}.history.csv.gz")[stretch["start"] : stretch["end"]].dropna(axis=1)
+        series = np.random.default_rng(SEEDS[0]).permutation(history.columns[2:])[:REPLAYED_SERIES]
+        lab, starts = Lab(folder / name).create(), defaultdict[str, set[object]](set)
+        for night, (_, run) in enumerate(history.iterrows()):
+            rows = pd.DataFrame({"benchmark": series, "value": run[series].to_numpy(), "unit": "s", "device": "ci"})
+            path = folder / f"{name}-{night}.csv"
+            rows.assign(commit=f"c{night}", measured_at=run["date"]).to_csv(path, index=False)
+            ingest(lab, Finder(lab).find([path]))
+            with published(lab) as (database, _):
+                found = findings(database)
+            for finding in (one for one in found if one.fails and one.kind != "run"):
+                starts[finding.change_id].add((finding.kind, finding.first_commit))
+        at_the_end = starts.keys() & {finding.change_id for finding in found}
+        moved = sum(len(starts[key]) > 1 for key in at_the_end)
+        print(
+            f"replay, {name}: {len(starts)} ids failed as lasting changes; {len(at_the_end)} are there at the end, "
+            f"and the start of {moved} of those has moved"
         )
-        for kind, fails in runs.groupby("planted").fails:
-            print(f"gate, {name}, {kind} slower: {fails.mean():.1%} fail ({fails.sum()} of {len(fails)})")
 
 
 def long_table(device: str, values: np.ndarray) -> pd.DataFrame:
@@ -113,43 +114,9 @@ def quiet(folder: Path) -> None:
             print(f"quiet, 0.6% noise, {case} by 0.4% a night: open for good from {sizes} on")
 
 
-def django(folder: Path) -> None:
-    """Replays the commits one by one, without Dagster, and accepts each failure as a user would."""
-    history, lab = pd.read_csv(HISTORIES["Django"]), Lab(folder / "django").create()
-    rows = history.melt(["date", "commit"], var_name="benchmark").rename(columns={"date": "measured_at"})
-    states = []
-    for commit in history.commit:
-        rows[rows.commit == commit].assign(device="ci", unit="s").to_csv(folder / f"{commit}.csv", index=False)
-        ingest(lab, Finder(lab).find([folder / f"{commit}.csv"]))
-        publish(lab)
-        query = """SELECT (SELECT bool_or(fails) FROM regression_runs) AS run, bool_or(fails) AS change,
-            bool_or(state IN ('open', 'accepted')) AS unfixed FROM changes"""
-        states.append(asked(lab.paths.root, query).fillna(False).astype(bool))
-        accept(lab, None, "replayed")
-    publish(lab)
-    failed = pd.concat(states)
-    print(
-        f"Django's {len(failed)} commits: {(failed.run | failed.change).sum()} fail, {failed.run.sum()} for the run "
-        f"and {failed.change.sum()} for a new change; {failed.unfixed.sum()} have a change that is not fixed"
-    )
-    changes = asked(lab.paths.root, "FROM changes ORDER BY abs(ln(1 + worse_by)) DESC")
-    print(f"Django's changes: {changes.state.value_counts().to_dict()}")
-    plot_largest(history, changes[:10])
-
-
-def plot_largest(history: pd.DataFrame, changes: pd.DataFrame) -> None:
-    figure, places = Figure((14, 11), layout="constrained"), {commit: n for n, commit in enumerate(history.commit)}
-    for axes, change in zip(figure.subplots(5, 2).flat, changes.itertuples(), strict=False):
-        place = places[change.first_commit]
-        axes.plot(history[change.subject][max(place - 60, 0) : place + 60], ".", markersize=4)
-        axes.axvline(place - 0.5, color="tab:red")
-        axes.set(title=f"{change.subject}: {change.worse_by:+.0%}, {change.kind}", xlabel="commit", ylabel="s")
-    figure.savefig("django_changes.png", dpi=90)
-
-
 if __name__ == "__main__":
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (steps, gate, quiet, django):
+        for part in (scores, replay, quiet):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(Path(scratch))
