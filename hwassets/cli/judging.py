@@ -74,7 +74,7 @@ def check(
         elif branch is not None and branch not in mains:
             verdict = trial.try_out(opened, database, trial.points_of_branch(database, branch), base, device)
         else:
-            verdict = judge(opened, database, device)
+            verdict = trial.with_drafts(opened, database, judge(opened, database, device), device)
     verdict = replace(verdict, is_strict=strict)
     print_out(verdict_text(verdict, form))
     if verdict.exit_status:

@@ -27,10 +27,10 @@ def environment_labels(folder: Path, runs_on: str | None = None, of_command: boo
 
 
 def without_overridden(environment: Mapping[str, str], stated: Mapping[str, str]) -> dict[str, str]:
-    """Returns the labels that the user has not stated. `dirty` goes too, if the user's commit is not the checkout's."""
+    """Returns the labels that the user has not stated, and none of the checkout's if the user's commit is another."""
     kept = {name: value for name, value in environment.items() if name not in stated}
     if "commit" in stated and not _abbreviates(stated["commit"], environment.get("commit", "")):
-        kept.pop("dirty", None)
+        kept = {name: value for name, value in kept.items() if name not in ("dirty", "checked_out")}
     return kept
 
 
@@ -44,6 +44,7 @@ def _checkout(folder: Path) -> dict[str, str]:
         labels["commit"] = git(folder, "rev-parse", "--quiet", "--verify", "HEAD").strip()
         changes = git(folder, "status", "--porcelain", "--untracked-files=no", "--no-renames")
         labels["dirty"] = "true" if changes else "false"
+        labels["checked_out"] = git(folder, "branch", "--show-current").strip()
     return labels
 
 

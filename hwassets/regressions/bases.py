@@ -72,6 +72,9 @@ def _on_main(graph: CommitGraph, base: str) -> Base:
     earlier = [
         name
         for name, commit in graph.names.items()
-        if (other := graph.positions.get(commit)) and not other.is_dropped and other < position
+        if (other := graph.positions.get(commit))
+        and not other.fork
+        and other < position
+        and graph.repositories[other.line] == graph.repositories[position.line]
     ]
     return Base(base, [name for name, commit in graph.names.items() if commit == base], earlier)

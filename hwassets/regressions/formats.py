@@ -60,7 +60,7 @@ def _plain_verdict(verdict: Verdict) -> Iterator[str]:
 
 def _plain_findings(findings: Sequence[Finding], with_ids: bool) -> Iterator[str]:
     for place, finding in enumerate(findings):
-        yield from wrapped(f"{finding.change_id}  " * with_ids + sentence(finding))
+        yield from wrapped(f"{finding.change_id}  " * (with_ids and bool(finding.change_id)) + sentence(finding))
         if place < _LISTED_FINDINGS:
             yield from _plain_series(finding.largest(_LISTED_SERIES))
             yield from (f"    {line}" for line in _more(len(finding.series) - _LISTED_SERIES, "series"))
@@ -109,7 +109,11 @@ def _markdown_with(
 
 def _markdown_findings(findings: Sequence[Finding], with_ids: bool, n_series: int) -> Iterator[str]:
     for finding in findings[:_LISTED_FINDINGS]:
-        yield f"**{markdown.text(sentence(finding))}**" + f" `{finding.change_id}`" * with_ids + "\n"
+        yield (
+            f"**{markdown.text(sentence(finding))}**"
+            + f" `{finding.change_id}`" * (with_ids and bool(finding.change_id))
+            + "\n"
+        )
         yield from markdown.table(COLUMNS, map(row, finding.largest(n_series))) if n_series else ()
         yield from (f"\n{line}" for line in _more(len(finding.series) - n_series, "series"))
         yield ""

@@ -6,6 +6,7 @@ is a *control*, and has no place in history.
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -17,8 +18,11 @@ from hwassets.base.errors import BadRecord
 from hwassets.base.values import parse_time
 from hwassets.lab.storage.commits import CommitGraph, Position
 
-IN_ORDER, FILLS_A_GAP, CONTROL, NOT_ON_MAIN = "in order", "fills a gap", "control", "not on main"
+IN_ORDER, FILLS_A_GAP = "in order", "fills a gap"
+CONTROL, NOT_ON_MAIN, DRAFT = "control", "not on main", "draft"
+"""The roles of runs that are not in history."""
 
+_NEVER = datetime.max  # noqa: DTZ901
 _JUST_BEFORE = timedelta(microseconds=1)
 _NUMBERED = re.compile(r"([A-Za-z_-]*)(\d{1,18}(?:\.\d{1,18})*)")
 _HASH = re.compile(r"[0-9a-f]{6,}")
@@ -36,6 +40,8 @@ class Run(NamedTuple):
     commit_time: str | None = None
     says_main: bool = False
     """Whether its label `branch` names a main branch."""
+    is_dirty: bool = False
+    is_checked_out_off_main: bool = False
 
 
 class Place(NamedTuple):
@@ -59,29 +65,96 @@ class _Commit:
         return "git" if self.position else "commit time" if self.time else "number" if self.number else "first seen"
 
 
+class _History(NamedTuple):
+    """What tells apart the runs that have an order among themselves."""
+
+    project: int
+    repository: str
+    fork: int
+    """What a force-push dropped has no order against what replaced it, so there the clock decides."""
+
+
 def places_of(runs: Iterable[Run], suites: Mapping[int, Collection[int]], graph: CommitGraph) -> dict[int, Place]:
     """Takes one device's runs, and what each of their suites measures. Returns their places, by key."""
     runs = sorted(runs, key=lambda run: (run.first_at, run.arrival, run.key))
+    names = _full_names({run.commit for run in runs}, graph)
+    runs = [run._replace(commit=names[run.commit]) for run in runs]
     projects = _projects(runs, suites)
-    places: dict[int, Place] = {}
-    histories: defaultdict[tuple[int, bool], dict[str, _Commit]] = defaultdict(dict)
+    places = dict(_outside_history(runs, projects, graph))
+    histories = _histories([run for run in runs if run.key not in places], projects, graph)
+    for key, history in histories.items():
+        end = _replaced_at(key, histories) if key.fork else _NEVER
+        commits = _in_order(history, end)
+        for commit, ends_at in zip(commits, [*(later.starts_at for later in commits[1:]), end], strict=True):
+            places.update(_places_in(commit, ends_at, suites))
+    return places
+
+
+def _full_names(names: set[str], graph: CommitGraph) -> dict[str, str]:
+    """Without git, a short hash still means the one longer hash that starts with it."""
+    full = {name: graph.names.get(name, name) for name in names}
+    hashes = sorted({commit for commit in full.values() if _HASH.fullmatch(commit)})
+    for index, short in enumerate(hashes):
+        longer = hashes[index : bisect_left(hashes, f"{short}g")]
+        if short in full and all(longer[-1].startswith(other) for other in longer):
+            full[short] = graph.names.get(short, longer[-1])
+    return full
+
+
+def _outside_history(runs: list[Run], projects: dict[int, int], graph: CommitGraph) -> Iterator[tuple[int, Place]]:
+    """A run of changed files, or on another branch, is a draft once its project has had a run that was none."""
+    with_clean_runs: set[int] = set()
+    tips = {graph.positions[tip].line: tip for tip in graph.tips if tip in graph.positions}.values()
     for run in runs:
-        name = graph.names.get(run.commit, run.commit)
-        position = graph.positions.get(name)
-        if not position and not run.says_main and graph.merge_base(name):
-            places[run.key] = Place(NOT_ON_MAIN, "git")
-            continue
-        # What a force-push dropped has no order against what replaced it, so the clock decides.
-        history = histories[projects[run.suites[0]], bool(position and position.is_dropped)]
+        project, position = projects[run.suites[0]], graph.positions.get(run.commit)
+        base = None if position else graph.merge_base(run.commit)
+        # The label is believed of a commit ahead of the clone's main, which may not have been fetched.
+        is_off_main = base and not (run.says_main and base in tips)
+        if is_off_main or (position and run.commit in graph.joined and _was_overtaken(run, runs, projects, graph)):
+            yield run.key, Place(NOT_ON_MAIN, "git")
+        elif not (run.is_dirty or (run.is_checked_out_off_main and not position and not run.says_main)):
+            with_clean_runs.add(project)
+        elif project in with_clean_runs:
+            yield run.key, Place(DRAFT, "git" if position else "first seen")
+
+
+def _was_overtaken(run: Run, runs: list[Run], projects: dict[int, int], graph: CommitGraph) -> bool:
+    """Whether main was measured after this run and before its commit reached main. Those nights are no controls."""
+    position = graph.positions[run.commit]
+    return any(
+        run.first_at < other.first_at < graph.joined[run.commit]
+        and projects[other.suites[0]] == projects[run.suites[0]]
+        and graph.positions.get(other.commit, position) < position
+        for other in runs
+    )
+
+
+def _histories(runs: list[Run], projects: dict[int, int], graph: CommitGraph) -> dict[_History, list[_Commit]]:
+    """Returns each history's commits, in the order of their first runs."""
+    lines = {run.commit: graph.positions[run.commit].line for run in runs if run.commit in graph.positions}
+    # A commit that git does not know is taken to be of the repository that its project used last.
+    usual = {projects[run.suites[0]]: graph.repositories[lines[run.commit]] for run in runs if run.commit in lines}
+    histories: defaultdict[_History, dict[str, _Commit]] = defaultdict(dict)
+    for run in runs:
+        project, name, position = projects[run.suites[0]], run.commit, graph.positions.get(run.commit)
+        repository = graph.repositories[position.line] if position else usual.get(project, "")
+        history = histories[_History(project, repository, position.fork if position else 0)]
         if name not in history:
             time = graph.commits[name].time if name in graph.commits else _stated_time(run)
             history[name] = _Commit([], position, time, _number(name), run.first_at)
         history[name].runs.append(run)
-    for history in histories.values():
-        commits = _in_order(list(history.values()))
-        for commit, ends_at in zip(commits, [*(later.starts_at for later in commits[1:]), datetime.max], strict=True):  # noqa: DTZ901
-            places.update(_places_in(commit, ends_at, suites))
-    return places
+    return {key: list(history.values()) for key, history in histories.items()}
+
+
+def _replaced_at(dropped: _History, histories: dict[_History, list[_Commit]]) -> datetime:
+    """Returns when a commit that took the place of these dropped ones was first measured."""
+    own = histories[dropped]
+    oldest, since = min(commit.position.index for commit in own if commit.position), own[0].runs[0].first_at
+    others = (
+        commit for key, history in histories.items() if key[:2] == dropped[:2] and key != dropped for commit in history
+    )
+    starts = (commit.runs[0].first_at for commit in others if commit.position and commit.position.index >= oldest)
+    return min((start for start in starts if start > since), default=_NEVER)
 
 
 def _projects(runs: Iterable[Run], suites: Mapping[int, Collection[int]]) -> dict[int, int]:
@@ -103,7 +176,7 @@ def _projects(runs: Iterable[Run], suites: Mapping[int, Collection[int]]) -> dic
     return {suite: root(suite) for suite in list(joined)}
 
 
-def _in_order(commits: list[_Commit]) -> list[_Commit]:
+def _in_order(commits: list[_Commit], end: datetime) -> list[_Commit]:
     """Takes commits in the order of their first runs. Moves each start to before those of all later commits."""
     on_main: list[Any] = [commit for commit in commits if commit.position]
     _pull_back(sorted(on_main, key=lambda commit: commit.position), "git")
@@ -118,13 +191,12 @@ def _in_order(commits: list[_Commit]) -> list[_Commit]:
     for alike in numbered.values():
         _pull_back(sorted(alike, key=lambda commit: commit.number or ()), "number")
 
-    commits.sort(key=lambda commit: commit.starts_at)
-    _pull_back(commits)  # commits that start at one time keep the order of their arrival
-    return commits
+    ordered = sorted(commits, key=lambda commit: commit.starts_at)
+    _pull_back(ordered, next_start=end)  # commits that start at one time keep the order of their arrival
+    return ordered
 
 
-def _pull_back(ordered: Sequence[_Commit], only_ordered_by: str | None = None) -> None:
-    next_start = datetime.max  # noqa: DTZ901
+def _pull_back(ordered: Sequence[_Commit], only_ordered_by: str | None = None, next_start: datetime = _NEVER) -> None:
     for commit in reversed(ordered):
         if only_ordered_by in (None, commit.ordered_by):
             commit.starts_at = min(commit.starts_at, next_start - _JUST_BEFORE)
@@ -141,7 +213,7 @@ def _places_in(
             place = Place(IN_ORDER, commit.ordered_by)
         elif run.first_at < ends_at:
             place = Place(FILLS_A_GAP, commit.ordered_by, run.first_at)
-        elif _measured(run.suites, suites).isdisjoint(_measured(earlier_suites, suites)):
+        elif not _measured(run.suites, suites) <= _measured(earlier_suites, suites):
             place = Place(FILLS_A_GAP, commit.ordered_by, commit.starts_at)
         else:
             place = Place(CONTROL, commit.ordered_by)

@@ -11,7 +11,7 @@ from hwassets.base.text import printable
 from hwassets.host.git import git
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage.commits import CommitGraph, ancestors, commit_names
-from hwassets.lab.storage.entries import Commit, GitFacts
+from hwassets.lab.storage.entries import Commit, GitFacts, now
 from hwassets.output.printing import warn_once
 from hwassets.regressions.settings import RegressionSettings
 
@@ -47,7 +47,9 @@ def with_commits(lab: Lab, graph: CommitGraph, names: Collection[str]) -> Commit
                 warn_once(f"the repository {repository} of hwassets.toml cannot be read: {error}")
             continue
         if news := graph.news_in(facts):
+            off_main = set(graph.names.values()).difference(graph.positions)
             graph = CommitGraph(graph.facts, news)
+            graph.add(GitFacts(joined={commit: now() for commit in off_main if commit in graph.positions}))
     return graph
 
 
@@ -115,7 +117,7 @@ def _described(folder: Path, commits: Collection[str]) -> list[Commit]:
     text = git(folder, "rev-list", "--no-walk", "--encoding=UTF-8", form, "--stdin", stdin="\n".join(commits))
     rows = (line.split("\0", 4)[1:] for line in text.split("\n") if line.startswith("\0"))
     return [
-        Commit(commit, parents.split(), _time(seconds), printable(subject)[:_LONGEST_SUBJECT])
+        Commit(commit, parents.split(), _time(seconds), printable(subject)[:_LONGEST_SUBJECT], folder.resolve().name)
         for commit, parents, seconds, subject in rows
     ]
 

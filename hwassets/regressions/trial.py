@@ -38,12 +38,17 @@ _NO_BASE = (
     "The base is main's latest run. For an older one give --against COMMIT, or --label commit=HASH with a clone in "
     "regressions.repositories."
 )
-_LATEST_COMMITS = """SELECT DISTINCT max_by(labels['commit'], "at") FROM candidates GROUP BY device"""
 _LACKS_POINTS = f"""SELECT 1 FROM publishing.series_points
     JOIN (SELECT device, max(place) AS cut FROM base_runs GROUP BY device) USING (device)
     GROUP BY series_key HAVING count(*) >= {NEEDED} AND count_if("at" <= cut) < {NEEDED} LIMIT 1"""
 """Finds a series whose recent points do not reach far enough back from the base."""
-_DROP_THE_UNSURE = """DELETE FROM temp.series_points WHERE series_key IN (FROM next_steps) RETURNING series_key"""
+_EXCUSE_NEXT_STEPS = f"""INSERT INTO temp.{ACCEPTED.name} BY NAME
+    SELECT domain, device, config, subject, metric, origin, level_before, level_after, 'infinity'::TIMESTAMP AS until
+    FROM next_steps"""
+_NEAREST = """SELECT max_by(commit, place) FROM base_runs SEMI JOIN (
+    FROM temp.series_points SEMI JOIN candidates USING (series_key)) USING (device, moment_key)"""
+_LATEST_DRAFTS = """SELECT source, device, moment_key FROM run_places
+    QUALIFY dense_rank() OVER (PARTITION BY device ORDER BY last_at DESC) = 1 AND role = 'draft'"""
 
 
 def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn: Callable[[str], None]) -> pa.Table:
@@ -94,10 +99,33 @@ def points_of_branch(database: DuckDBPyConnection, branch: str) -> pa.Table:
             else "it has no others than main"
         )
         raise UsageError(f"the lab has no results of the branch {branch!r}; {known}")
-    watched = f"FROM ({watched_sql()}) WHERE list_contains($sources, source) AND other_branch = {literal(branch)}"
-    query = f"""SELECT p.* REPLACE (concat(coalesce(s.path, p.run_id), ' (', $branch, ')') AS run_id)
+    theirs = f"{among('source', dict(sources)[branch])} AND other_branch = {literal(branch)}"
+    return _stored_points(database, f"FROM ({watched_sql()}) WHERE {theirs}", branch)
+
+
+def with_drafts(lab: Lab, database: DuckDBPyConnection, verdict: Verdict, device: str | None) -> Verdict:
+    """Adds what fails a device's latest run, if that is a draft. A draft can so fail `check`, and can clear nothing."""
+    sources = {source for source, own, _ in database.execute(_LATEST_DRAFTS).fetchall() if device in (None, own)}
+    if not sources:
+        return verdict
+    watched = f"FROM ({watched_sql()}) SEMI JOIN ({_LATEST_DRAFTS}) USING (source, device, moment_key)"
+    points = _stored_points(database, f"{watched} WHERE {among('source', sources)}", "draft")
+    tried = _try_at(lab, database, points, None, device)
+    failed = {check.name: result for check, result in tried.results.items() if check.is_error and result.finding}
+    return replace(
+        verdict,
+        results={
+            check: result if result.finding else failed.get(check.name, result)
+            for check, result in verdict.results.items()
+        },
+        findings=verdict.findings + [replace(finding, change_id="") for finding in tried.findings],
+    )
+
+
+def _stored_points(database: DuckDBPyConnection, watched: str, remark: str) -> pa.Table:
+    query = f"""SELECT p.* REPLACE (concat(coalesce(s.path, p.run_id), ' (', ?, ')') AS run_id)
         FROM ({_with_labels(watched)}) AS p LEFT JOIN sources AS s ON s.source_id = p.run_id"""
-    return database.sql(query, params={"sources": dict(sources)[branch], "branch": branch}).to_arrow_table()
+    return database.sql(query, params=[remark]).to_arrow_table()
 
 
 def _with_labels(watched: str) -> str:
@@ -109,9 +137,17 @@ def try_out(
     lab: Lab, database: DuckDBPyConnection, candidates: pa.Table, against: str | None, device: str | None
 ) -> Verdict:
     """`against` is a commit; None stands for main. What fails at the base already does not fail the candidates."""
-    database.register("candidates", candidates)
-    commits = [commit for (commit,) in database.execute(_LATEST_COMMITS).fetchall() if commit]
+    latest = database.from_arrow(candidates).aggregate("""max_by(labels['commit'], "at")""", "device")
+    commits = {commit for (commit,) in latest.fetchall() if commit}
     base = named_base(lab, database, against) if against else merge_base(lab, commits)
+    return _try_at(lab, database, candidates, base, device)
+
+
+def _try_at(
+    lab: Lab, database: DuckDBPyConnection, candidates: pa.Table, base: Base | None, device: str | None
+) -> Verdict:
+    database.register("candidates", candidates)
+    database.execute(f"CREATE TEMP TABLE {ACCEPTED.name} AS FROM {ACCEPTED.name}")
     if base:
         remarks = _go_back_to(database, base)
     else:
@@ -121,7 +157,6 @@ def try_out(
 
     at_base = acceptances_of(database, findings(database, only_failing=True), "it is so at the base")
     excused = ACCEPTED.from_rows(row for acceptance in at_base for row in accepted_rows(acceptance))
-    database.execute(f"CREATE TEMP TABLE {ACCEPTED.name} AS FROM {ACCEPTED.name}")
     insert_rows(database, f"temp.{ACCEPTED.name}", excused)
     database.execute(
         f"""INSERT INTO temp.series_points BY NAME {filled_sql("assets/trial_points")};
@@ -151,21 +186,21 @@ def _go_back_to(database: DuckDBPyConnection, base: Base) -> list[str]:
     database.execute(
         f"""CREATE TEMP TABLE series_points AS {filled_sql("assets/base_points", points=points)};
         CREATE TEMP TABLE cuts AS SELECT series_key, max("at") AS cut FROM temp.series_points GROUP BY ALL;
-        CREATE TEMP TABLE next_steps AS SELECT series_key FROM series_moves JOIN cuts USING (series_key)
-            WHERE kind IN ('step', 'latest') AND last_good_at = cut;
+        CREATE TEMP TABLE next_steps AS SELECT m.* FROM series_moves AS m JOIN cuts USING (series_key)
+            WHERE kind = 'step' AND last_good_at = cut AND level_after > level_before;
         CREATE TEMP TABLE series_moves AS
             SELECT m.* FROM series_moves AS m JOIN cuts USING (series_key) WHERE first_at <= cut"""
     )
     name, remarks = short_commit(base.commit), []
-    [(nearest,)] = database.execute("SELECT max_by(commit, place) FROM base_runs").fetchall()
+    [(nearest,)] = database.execute(_NEAREST).fetchall()
     if nearest in base.own_names:
         remarks.append(f"The base is {name}.")
     elif nearest:
         remarks.append(f"The base is {name}. It has no results, so those of {short_commit(nearest)} stand for it.")
-        if unsure := database.execute(_DROP_THE_UNSURE).fetchall():
+        if n_unsure := database.execute(_EXCUSE_NEXT_STEPS).fetchall()[0][0]:
             remarks.append(
-                f"{len(set(unsure)):,} series changed somewhere around the base, and cannot be "
-                f"judged until {name} is measured."
+                f"{n_unsure:,} series got worse somewhere around the base. Until {name} is measured, they are judged "
+                "against their worse level."
             )
     else:
         remarks.append(f"The base is {name}, and this device has no results of it or of an earlier commit.")

@@ -33,14 +33,27 @@ def test_neither_an_old_spike_nor_a_pool_nor_a_second_night_hides_a_slowdown(ben
     assert failing(bench) == {"spike", "second night", "pool", "young"}
 
 
+def moves_in(values):
+    """Returns the first point and the size of each lasting move."""
+    rows = np.zeros(len(values), ROW)
+    rows["moment"], rows["value"] = np.arange(len(values)), np.log(values)
+    rows["at"] = rows["moment"] * 86_400 * 10**6
+    found = [found for period in periods_with_moves([rows], 0, False, {}) for found in period.found]
+    return [(int(one.rows["moment"][1]), one.after - one.before) for one in found if one.kind != "latest"]
+
+
 def test_two_bad_runs_make_no_level_wherever_they_lie():
     for first in range(3, 100):
-        rows = np.zeros(140, ROW)
-        rows["moment"], rows["at"] = np.arange(140), np.arange(140) * 86_400 * 10**6
-        rows["value"] = np.log(steady(140, 1, 0.01, first)[:, 0])
-        rows["value"][first : first + 3] += [1.6, 1.6, 0.05]
-        moves = [found for period in periods_with_moves([rows], 0, False, {}) for found in period.found]
-        assert [found for found in moves if abs(found.after - found.before) > 0.2] == [], first
+        values = steady(140, 1, 0.01, first)[:, 0]
+        values[first : first + 3] *= [5, 5, 1.05]
+        assert [move for move in moves_in(values) if abs(move[1]) > 0.2] == [], first
+
+
+def test_the_second_bad_night_does_not_blame_the_last_good_one():
+    for seed in range(150):
+        values = steady(13, 1, seed=seed)[:, 0] * ([1] * 10 + [2] * 3)
+        assert [first for first, size in moves_in(values[:12]) if size > 0.2] == [], seed
+        assert [first for first, size in moves_in(values) if size > 0.2] == [10], seed
 
 
 def test_nights_on_one_commit_are_runs_and_name_what_changed_from_the_first_on(bench):
@@ -77,18 +90,18 @@ def test_measuring_a_few_kernels_withdraws_none_and_clears_no_failure(bench):
     sweep = {tile: tile for tile in range(1, 7)}
     for number in range(9):
         night(bench, number, sweep | ({6: 9} if number > 5 else {}), noise=0.003)
-    for number in range(9, 16):
+    for number in range(9, 22):
         night(bench, number, {4: 4, 100 + number: 3}, noise=0.003)
     bench.ingest()
     best = "SELECT round(time_ms) FROM gemm_best"
     assert (
         bench.value(best),
-        bench.rows("SELECT round(worse_by, 1) FROM changes WHERE fails AND NOT subject ^@ 'best'"),
+        bench.rows("SELECT round(worse_by, 1) FROM changes WHERE fails"),
     ) == (1, [(0.5,)])
     del sweep[1]
-    bench.ingest(night(bench, 16, sweep, noise=0.003))
+    bench.ingest(night(bench, 22, sweep, noise=0.003))
     assert (bench.value(best), "1 kernel missing" in said(bench, status=1)) == (1, True)
-    bench.ingest(*(night(bench, number, sweep, noise=0.003) for number in (17, 18)))
+    bench.ingest(*(night(bench, number, sweep, noise=0.003) for number in (23, 24)))
     assert bench.value(best) == 2
 
 

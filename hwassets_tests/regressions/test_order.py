@@ -27,8 +27,8 @@ def history(*runs, graph=None):
     return " ".join(run.commit for run in counted), others
 
 
-def graph_of(*tips, **parents):
-    commits = [Commit(name, own.split(), START, name) for name, own in parents.items()]
+def graph_of(*tips, repository="mylib", **parents):
+    commits = [Commit(name, own.split(), START, name, repository) for name, own in parents.items()]
     return CommitGraph(GitFacts(commits, {name: name for name in parents}, list(tips)))
 
 
@@ -67,13 +67,36 @@ def test_one_benchmark_is_bisected_among_the_nights_of_all_and_another_project_i
 
 def test_git_wins_over_dates_and_names_and_a_side_branch_is_no_part_of_history():
     graph = graph_of("r1", r3="", r2="r3", side="r3", r1="r2 side", pr="r1")
-    runs = ["r1", "pr", "r2", "side", "r3", "unknown", ("pr", {"says_main": True})]
+    runs = ["r1", "pr", "r2", ("side", {"says_main": True}), "r3", "unknown", ("pr", {"says_main": True})]
     assert history(*runs, graph=graph) == ("r3 r2 r1 unknown pr", [("pr", "not on main"), ("side", "not on main")])
 
 
 def test_what_a_force_push_dropped_stays_where_the_clock_puts_it():
     graph = graph_of("c", "d", a="", b="a", c="b", d="a")
-    assert history("a", "b", "c", "d", "b", graph=graph) == ("a b c d", [("b", "control")])
+    assert history("a", "b", "c", "d", "b", "c", graph=graph) == ("a b c d", [("b", "control"), ("c", "control")])
+
+
+def test_a_short_hash_is_the_commit_whose_full_hash_the_nights_gave():
+    assert history("abcdef12", "fedcba98", "abcdef1") == ("abcdef12 fedcba98", [("abcdef1", "control")])
+
+
+def test_two_repositories_have_no_order_between_them_though_they_share_a_benchmark():
+    graph = CommitGraph(graph_of("a", a="").facts, graph_of("b", b="", repository="other").facts)
+    assert history("a", "b", "a", "b", graph=graph) == ("a b a b", [])
+
+
+def test_a_commit_that_was_measured_before_it_was_merged_makes_no_controls_of_mains_nights():
+    graph = graph_of("b", a="", b="a")
+    graph.add(GitFacts(joined={"b": START + timedelta(days=3.5)}))
+    assert history("a", "b", "a", "a", "b", "a", graph=graph) == ("a a a b", [("b", "not on main"), ("a", "control")])
+
+
+def test_a_whole_run_fills_what_a_bisection_of_one_benchmark_left_open():
+    assert history("r1", "r3", ("r2", {"suites": [1]}), "r2", "r2") == ("r1 r2 r2 r3", [("r2", "control")])
+
+
+def test_a_lab_that_always_builds_with_a_patch_has_no_drafts():
+    assert history(*((name, {"is_dirty": True}) for name in "xy")) == ("x y", [])
 
 
 @pytest.mark.parametrize("seed", range(20))

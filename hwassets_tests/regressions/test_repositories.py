@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+import hwassets
 from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.lab.warehouse.publish import publish, published
 from hwassets.regressions.acceptance import accept
@@ -134,7 +135,7 @@ def test_shallow_clones_are_ordered_by_their_dates_until_one_is_deepened(bench, 
     commits = [clone.commit(f"change {day}", day) for day in range(6)]
     for day, number in enumerate((1, 5, 3)):
         clone.git("update-ref", "refs/heads/main", commits[number])
-        shallow = Clone(tmp_path / f"job-{day}", "--depth", "1", clone.folder.as_uri())
+        shallow = Clone(tmp_path / f"job-{day}/mylib", "--depth", "1", clone.folder.as_uri())
         use(bench, shallow)
         measure(bench, commits[number], day, 10)
     publish(bench.lab)
@@ -175,7 +176,8 @@ def moved_on(bench):
         (7, 20, 0, "2 series judged"),
         (9, 20, 1, "100% slower"),
         (15, 13.5, 1, "35% slower"),
-        (18, 14, 0, "1 series changed somewhere around the base"),
+        (18, 14, 0, "1 series got worse somewhere around the base"),
+        (18, 28, 1, "% slower"),
         (19, 14, 0, "2 series judged"),
         (57, 14, 0, "2 series judged"),
         (59, 14, 1, "% slower"),
@@ -198,3 +200,26 @@ def test_a_pull_request_that_no_clone_knows_is_refused(moved_on, tmp_path):
     (path := tmp_path / "pr.csv").write_text(results(0, gemm=7))
     printed = moved_on.cli("check", path, "--device", "rig", "--label", "commit=" + "f" * 40, status=2).err
     assert "its base is not known" in printed
+
+
+def test_a_draft_can_fail_the_check_and_cannot_clear_it(bench, clone, monkeypatch):
+    def record(ms):
+        with hwassets.record(bench.root, device="rig") as run:
+            run.add("gemm", ms, "ms")
+
+    monkeypatch.chdir(clone.folder)
+    (code := clone.folder / "gemm.c").write_text("as committed")
+    clone.git("add", ".")
+    clone.commit("root")
+    for number in range(5):
+        record(10 + number / 100)
+    code.write_text("an idea")
+    record(20)
+    assert "(draft)" in said(bench, status=1)
+    clone.git("commit", "-qam", "the idea")
+    record(20.1)
+    clone.git("switch", "-qc", "try-a-fix")
+    clone.commit("a fix")
+    record(10)
+    printed = said(bench, status=1)
+    assert ("gemm 101% slower" in printed, "is a draft" in printed) == (True, True), printed

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from hwassets.lab.storage.entries import Commit, GitFacts, Materialized
@@ -15,8 +16,8 @@ class Position:
     line: int
     """Another repository is another line, and so is what a shallow clone cannot connect. Older lines come first."""
     index: int
-    is_dropped: bool = False
-    """Whether a force-push has taken it off main."""
+    fork: int = 0
+    """Above 0 if a force-push has taken it off main. Those that went together have one number."""
 
 
 class CommitGraph:
@@ -25,6 +26,7 @@ class CommitGraph:
         self.parents: dict[str, list[str]] = {}
         self.names: dict[str, str] = {}
         self.tips: list[str] = []
+        self.joined: dict[str, datetime] = {}
         for one in facts:
             self.add(one)
 
@@ -33,11 +35,13 @@ class CommitGraph:
         self.parents |= {commit.hash: commit.parents for commit in facts.commits}
         self.names |= facts.names
         self.tips += facts.tips
-        self.__dict__.pop("positions", None)
+        self.joined |= facts.joined
+        for derived in ("positions", "repositories"):
+            self.__dict__.pop(derived, None)
 
     @property
     def facts(self) -> GitFacts:
-        return GitFacts(list(self.commits.values()), self.names, self.tips)
+        return GitFacts(list(self.commits.values()), self.names, self.tips, self.joined)
 
     def news_in(self, facts: GitFacts) -> GitFacts | None:
         """Returns what these facts add. A shallow clone removes no parents, and a stale one does not rewind main."""
@@ -49,7 +53,8 @@ class CommitGraph:
         names = {name: own for name, own in facts.names.items() if name not in self.names}
         deepened = CommitGraph(self.facts, GitFacts(commits)) if commits else self
         tips = [tip for tip in facts.tips if tip not in deepened.positions]
-        return GitFacts(commits, names, tips) if commits or names or tips else None
+        joined = {commit: time for commit, time in facts.joined.items() if commit not in self.joined}
+        return GitFacts(commits, names, tips, joined) if commits or names or tips or joined else None
 
     def about(self, names: Collection[str]) -> GitFacts:
         """Returns the facts of just the repositories that these names are of."""
@@ -61,6 +66,7 @@ class CommitGraph:
             [commit for commit in self.commits.values() if commit.hash in kept],
             own,
             [tip for tip in self.tips if tip in kept],
+            {commit: time for commit, time in self.joined.items() if commit in kept},
         )
 
     @cached_property
@@ -80,10 +86,16 @@ class CommitGraph:
         found = {
             commit: Position(number, index) for number, line in enumerate(lines) for index, commit in enumerate(line)
         }
-        for met, walked in forks:
-            fork = found[met]
-            found |= {commit: Position(fork.line, index, True) for index, commit in enumerate(walked, fork.index + 1)}
+        for fork, (met, walked) in enumerate(forks, 1):
+            line, start = found[met].line, found[met].index + 1
+            found |= {commit: Position(line, index, fork) for index, commit in enumerate(walked, start)}
         return found
+
+    @cached_property
+    def repositories(self) -> dict[int, str]:
+        """Has the repository of each line. That is its latest commit's, since a folder may be renamed."""
+        on_main = sorted((position, commit) for commit, position in self.positions.items() if not position.fork)
+        return {position.line: self.commits[commit].repository for position, commit in on_main}
 
     def merge_base(self, commit: str) -> str | None:
         """Returns the latest of main's first parents that the commit contains, or None if that is not known."""

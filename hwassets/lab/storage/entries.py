@@ -277,6 +277,8 @@ class Commit(_Record, frozen=True):
     parents: list[str]
     time: Time
     subject: str
+    repository: str = ""
+    """The name of the clone's folder."""
 
 
 class GitFacts(_Record, frozen=True):
@@ -287,6 +289,8 @@ class GitFacts(_Record, frozen=True):
     """The full hash behind each value of the label `commit`."""
     tips: list[str] = []
     """Where the main branches have stood, the latest last."""
+    joined: dict[str, Time] = {}
+    """For each commit that was first seen off main: when it was seen on it."""
 
 
 class StoredTransaction(_Record, frozen=True):

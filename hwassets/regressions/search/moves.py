@@ -66,6 +66,10 @@ class Series:
         levels = [self._level(start, end) for start, end in pairwise(edges)]
         for place in range(1, len(edges) - 1):
             edges[place] = self._placed(edges[place - 1], edges[place + 1], levels[place - 1], levels[place])
+        if len(levels) > 1 and self._is_padded(edges[-2], edges[-1], edges[-2], levels[-1], levels[-2]):
+            return self.moves(np.array(edges[1:-2], int))
+        if len(levels) > 1 and self._is_padded(0, edges[1], edges[1] - 1, levels[0], levels[1]):
+            return self.moves(np.array(edges[2:-1], int))
         for place in range(1, len(levels) - 1):
             is_peak = (levels[place] - levels[place - 1]) * (levels[place] - levels[place + 1]) > 0
             if is_peak and edges[place + 1] - edges[place] < LASTING:
@@ -76,6 +80,10 @@ class Series:
             stairs = list(alike)
             moves += self._with_drifts(stairs, moves[-1].last if moves else 0, edges[edges.index(stairs[-1].first) + 1])
         return moves
+
+    def _is_padded(self, start: int, end: int, inner: int, level: float, beside: float) -> bool:
+        """Whether a level at an end of the series has its fewest points only by taking one from the level beside it."""
+        return end - start <= LASTING and abs(self.values[inner] - beside) < abs(self.values[inner] - level)
 
     def _without_glitch(self, edges: list[int], levels: list[float], place: int) -> Ints:
         """Returns the cuts without those around a level that did not last. One stays if the levels beside it differ."""

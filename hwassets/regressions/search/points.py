@@ -49,7 +49,7 @@ def points_of(rows: Rows) -> Rows:
 def best_of_peers(points: Rows) -> Ints:
     """Returns the best point of each moment and peer group, for the groups that have several series.
 
-    A moment with under half of the group's usual series has none, since it may have left out the best.
+    A moment without over half of the group's most series has none, since it may have left out the best.
     """
     peers = numbered(points["peers"])
     labels, last = _last_of_pairs(peers, points["moment"])
@@ -57,7 +57,7 @@ def best_of_peers(points: Rows) -> Ints:
     least, most = np.full(len(last), np.inf), np.zeros(peers.max() + 1, int)
     np.minimum.at(least, labels, values)
     np.maximum.at(most, peers[last], sizes)
-    counts = (most[peers[last]] > 1) & (2 * sizes >= Groups(peers[last]).medians(sizes.astype(float))[peers[last]])
+    counts = (most[peers[last]] > 1) & (2 * sizes > most[peers[last]])
     best = np.flatnonzero(counts[labels] & (values == least[labels]))
     return np.sort(best[np.unique(labels[best], return_index=True)[1]])
 

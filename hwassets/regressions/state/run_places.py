@@ -91,7 +91,7 @@ def _commit_rows(graph: CommitGraph) -> Iterator[dict[str, object]]:
     for commit in graph.commits.values():
         position = graph.positions.get(commit.hash)
         row: dict[str, object] = {"hash": commit.hash, "parents": " ".join(commit.parents), "time": commit.time}
-        row |= {"subject": commit.subject, "is_on_main": bool(position and not position.is_dropped)}
+        row |= {"subject": commit.subject, "is_on_main": bool(position and not position.fork)}
         yield row | ({"line": position.line, "position": position.index} if position else {})
 
 

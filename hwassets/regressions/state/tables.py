@@ -113,7 +113,7 @@ RUN_PLACES = Table(
         DEVICE,
         RUN_ID,
         Column("commit", Type.TEXT, "Its label `commit`."),
-        Column("role", Type.TEXT, "in order, fills a gap, control, or not on main. The last two are not in history."),
+        Column("role", Type.TEXT, "In history: in order, or fills a gap. Outside it: control, draft, or not on main."),
         Column("ordered_by", Type.TEXT, "What orders its commit: git, commit time, number, or first seen."),
         Column("placed_at", Type.TIME, "For a run that fills a gap: the time that it counts as.", "UTC"),
         Column("first_at", Type.TIME, "When its first result was measured.", "UTC"),

@@ -1,5 +1,5 @@
 -- One row per wanted history and moment, oldest first, with the range of its repeats or else that of its rounding.
--- As in the search for changes, a moment with under half of a shape's usual series has no best.
+-- As in the search for changes, a moment without over half of a shape's most series has no best.
 WITH repeats AS (
     SELECT series_key, moment_key, source, min(value) AS least, max(value) AS most, any_value(labels) AS labels
     FROM watched
@@ -21,7 +21,7 @@ SELECT
     CASE WHEN value IS NOT NULL THEN least(if(is_inverse, 1 / r.most, r.least), value * (1 - rounding)) END AS low,
     CASE WHEN value IS NOT NULL THEN greatest(if(is_inverse, 1 / r.least, r.most), value * (1 + rounding)) END AS high,
     CASE WHEN value IS NULL THEN failure END AS failure
-FROM (FROM best QUALIFY 2 * n_series >= median(n_series) OVER (PARTITION BY place)) AS b
+FROM (FROM best QUALIFY 2 * n_series > max(n_series) OVER (PARTITION BY place)) AS b
 JOIN repeats AS r USING (series_key, moment_key, source)
 LEFT JOIN sources AS s ON s.source_id = b.run_id
 QUALIFY row_number() OVER (PARTITION BY place ORDER BY "at" DESC, moment_key) <= depth

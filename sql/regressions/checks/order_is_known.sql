@@ -11,7 +11,8 @@ WITH runs AS (
         *,
         -- asv dates a result by its commit's author, and says beside that when it was measured.
         coalesce(try_cast(labels['started_at'] AS TIMESTAMP), last_at) AS ran_at,
-        coalesce(placed_at, last_at) < max(last_at) OVER (PARTITION BY device, suite_key) AS is_in_the_past
+        coalesce(placed_at, last_at) < max(last_at) OVER (PARTITION BY device, suite_key) AS is_in_the_past,
+        count(DISTINCT last_at::DATE) FILTER (WHERE role = 'control') OVER (PARTITION BY device, "commit") AS days_as_control
     FROM run_places
     WHERE "commit" IS NOT NULL
     QUALIFY row_number() OVER (PARTITION BY device ORDER BY ran_at DESC, source) = 1
@@ -20,6 +21,9 @@ SELECT
     device, "commit",
     CASE
         WHEN role = 'not on main' THEN 'is not judged, since that commit is not among main''s first parents'
+        WHEN role = 'draft' THEN 'is a draft, of changed files or another branch: it can fail `check`, but it enters no history'
+        WHEN role = 'control' AND days_as_control >= 3
+            THEN printf('is not judged: it has been a control on %d days. If main was set back, commit to it or `forget` the later runs', days_as_control)
         WHEN ordered_by = 'git' THEN NULL
         WHEN EXISTS (FROM commits) THEN 'has no place in git''s order, since no clone connects that commit with main'
         WHEN is_in_the_past AND labels['started_at'] IS NOT NULL

@@ -1,8 +1,12 @@
 -- Adds to run_places the runs with labels among some watched results, and to publishing.suites what they measured.
-CREATE TEMP VIEW labelled AS FROM ($watched) WHERE other_branch IS NULL AND cardinality(labels) > 0;
+-- A build's label `dirty` shows its commit to be that of the lab's folder, which says nothing of what was measured.
+CREATE TEMP VIEW labelled AS
+SELECT *, CASE WHEN source_id IS NOT NULL OR labels['dirty'] IS NULL THEN labels['commit'] END AS measured_commit
+FROM ($watched)
+WHERE other_branch IS NULL AND cardinality(labels) > 0;
 
 CREATE TEMP TABLE measured AS
-SELECT DISTINCT hash(source, device, moment_key) AS run, peers_key FROM labelled WHERE labels['commit'] IS NOT NULL;
+SELECT DISTINCT hash(source, device, moment_key) AS run, peers_key FROM labelled WHERE measured_commit IS NOT NULL;
 
 CREATE TEMP TABLE suite_of AS SELECT run, bit_xor(peers_key) AS suite_key FROM measured GROUP BY run;
 
@@ -16,7 +20,7 @@ SELECT r.*, suite_key, 'in order' AS role
 FROM (
     SELECT
         source, device, run_id, moment_key, min(clock_at) AS first_at, max(clock_at) AS last_at,
-        max(labels['commit']) AS "commit", min_by(labels, coalesce(source_line, 0)) AS labels
+        max(measured_commit) AS "commit", min_by(labels, coalesce(source_line, 0)) AS labels
     FROM labelled
     GROUP BY ALL
 ) AS r

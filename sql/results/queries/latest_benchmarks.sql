@@ -19,7 +19,7 @@ chosen AS NOT MATERIALIZED (
         ON (p.source, p.device, p.run_id) = (r.source_id, r.device, r.run_id) AND ran_at BETWEEN first_at AND last_at AND role <> 'in order'
     WHERE CASE
         WHEN $branch IS NOT NULL THEN r.labels['branch'] = $branch
-        ELSE coalesce(r.labels['branch'] IN (FROM main_branches), true) AND (role IS NULL OR role = 'fills a gap')
+        ELSE coalesce(r.labels['branch'] IN (FROM main_branches), true) AND (role IS NULL OR role IN ('fills a gap', 'draft'))
     END
 ),
 newest AS (
