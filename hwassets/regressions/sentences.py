@@ -94,10 +94,10 @@ def _when(finding: Finding) -> str:
             return commits
         ending = ":" if finding.n_commits == 1 else ", ending in"
         return f'{commits} ({counted(finding.n_commits, "commit")}{ending} "{finding.first_subject}")'
+    run = short_commit(first) if first and first == finding.first_run else finding.first_run
     if finding.kind == "run":
-        at = f" at {short_commit(first)}" if first and first != finding.first_run else ""
-        return f"in {finding.first_run}{at}"
-    return f"since {about}{finding.first_run} of {finding.first_at:%Y-%m-%d}"
+        return f"in {run}" + (f" at {short_commit(first)}" if first and first != finding.first_run else "")
+    return f"since {about}{run} of {finding.first_at:%Y-%m-%d}"
 
 
 def _same(finding: Finding) -> list[str]:
