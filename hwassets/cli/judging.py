@@ -49,7 +49,7 @@ def check(
     """Run every check, and exit 1 on a regression or any other error."""
     from hwassets.lab.intake.ingest import note_departures
     from hwassets.lab.warehouse.publish import published
-    from hwassets.regressions import trial
+    from hwassets.regressions import candidates, trial
     from hwassets.regressions.check_outcome import judge
     from hwassets.regressions.formats import verdict_text
     from hwassets.regressions.repositories import refresh_commits
@@ -69,10 +69,10 @@ def check(
         _require_device(database, device)
         if files:
             asserted = options.checked_assertions(label, device=device, origin=origin)
-            points = trial.points_of_files(opened, files, asserted, print_warning)
+            points = candidates.points_of_files(opened, files, asserted, print_warning)
             verdict = trial.try_out(opened, database, points, base, None)
         elif branch is not None and branch not in mains:
-            verdict = trial.try_out(opened, database, trial.points_of_branch(database, branch), base, device)
+            verdict = trial.try_out(opened, database, candidates.points_of_branch(database, branch), base, device)
         else:
             verdict = trial.with_drafts(opened, database, judge(opened, database, device), device)
     verdict = replace(verdict, is_strict=strict)
