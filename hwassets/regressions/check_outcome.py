@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import Check, Result, check_results, tally_of
+from hwassets.output.printing import counted
 from hwassets.regressions.findings import Finding, findings
 
 REGRESSION_CHECKS = ("no_run_regressed", "no_change_is_open")
@@ -59,7 +60,8 @@ class Verdict:
         absent = f"{series.absent:,} left out, " if series.absent else ""
         counts = f"{series.judged:,} series judged, {absent}{series.unjudged:,} with too little history"
         if self.outcome == NOT_JUDGED:
-            return f"{NOT_JUDGED}: {counts}; no other check found an error"
+            n_clean = sum(result.has_subject and not result.finding for result in self.results.values())
+            return f"{NOT_JUDGED}: {counts}; {counted(n_clean, 'other check')} found nothing wrong"
         return f"{tally_of(self.results)}; {counts}"
 
 

@@ -28,7 +28,7 @@ def test_a_build_in_the_ui_brings_the_marts_and_checks_up_to_date(bench):
     bench.configure('models = { devices = ["cpu"], factories.t.factory = "trouble.py:build" }')
     bench.cli("ingest")
     assert shown(bench, "onnx_parity", "float32_matches_pytorch") == "PLANNED"
-    assert "1 of 1 checks passed, and 22 had nothing to judge" in bench.cli("check").out
+    assert "1 other check found nothing wrong" in bench.cli("check").out
     assert click(bench, ["onnx_export"], "t").success
     assert click(bench, ["onnx_validation"], "t|cpu").success
     assert shown(bench, "onnx_parity", "float32_matches_pytorch") == "FAILED"

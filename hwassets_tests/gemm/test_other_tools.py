@@ -82,6 +82,7 @@ def test_two_kernels_of_one_release_were_asked_for_and_are_no_picks(tmp_path, se
     text = f"hipBLASLt version: 100\n{out.hipblaslt()}hipBLASLt version: {second_release}\n{out.hipblaslt(index=8)}"
     rows, _ = read(tmp_path / "x", text)
     assert [row["is_winner"] for row in rows] == [is_winner] * 2
+    assert [dict(row["labels"]) for row in rows] == [{"hipblaslt": "100"}, {"hipblaslt": str(second_release)}]
 
 
 def test_a_host_with_two_kinds_of_gpu_names_no_device_and_a_cut_time_is_not_believed(tmp_path):

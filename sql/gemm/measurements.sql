@@ -1,7 +1,7 @@
 -- Each GEMM result's time, which is watched, and its two rates. The scope of a kernel is its shape.
 WITH gemm AS NOT MATERIALIZED (
     SELECT
-        *,
+        * REPLACE (CASE WHEN rocm_version IS NULL THEN labels ELSE map_concat(MAP {'rocm': rocm_version}, labels) END AS labels),
         concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS scope,
         -- A table of winners says nothing of the kernels that lost, so its series is the shape's best. Of the variant, it
         -- keeps what the tool was asked for, and not what the tool chose.

@@ -166,6 +166,7 @@ def _record(result: _Result, library: str) -> Record:
     context = context._replace(
         tile=products.tile_in(name),
         parameters=(("solution_index", index),) if index else None,
+        labels=((library, result.release),) if result.release else None,
         latency_half_step_ms=products.six_digits(latency_ms),
         is_winner=result.is_winner or None,
     )

@@ -35,7 +35,7 @@ _NAME_COLUMNS = ("kernel_name", *Kernel._fields[Kernel._fields.index("pipeline")
 _CONTEXT_COLUMNS = tuple(
     name
     for name in Context._fields
-    if name in GEMM_RUNS.names and name not in ("invalid_reason", "caveat", "parameters")
+    if name in GEMM_RUNS.names and name not in ("invalid_reason", "caveat", "parameters", "labels")
 )
 
 
@@ -79,6 +79,7 @@ class RowBuilder:
             tiles = zip(*(context.tile or (None,) * 3 for context in contexts), strict=True)
             shared |= {f"tile_{axis}": _column(f"tile_{axis}", sizes) for axis, sizes in zip("mnk", tiles, strict=True)}
             shared["parameters"] = _column("parameters", [list(c.parameters or ()) or None for c in contexts])
+            shared["labels"] = _column("labels", [list(c.labels or ()) or None for c in contexts])
         parts = (kernels.take(np.ascontiguousarray(rows["kernel"])), pa.table(shared).take(which))
         columns = {name: column for part in parts for name, column in zip(part.column_names, part.columns, strict=True)}
         columns |= self._judge(rows, contexts, which, work)

@@ -84,6 +84,8 @@ class Context(NamedTuple):
     tile: tuple[int | None, int | None, int | None] | None = None
     """For a kernel that is not CK Tile's, whose name is not read."""
     parameters: tuple[tuple[str, str], ...] | None = None
+    labels: tuple[tuple[str, str], ...] | None = None
+    """What the tool says of its environment."""
     latency_half_step_ms: float | None = None
     """Half of the last digit of the time, where the reader knows better than the number shows."""
     tflops_half_step: float | None = None
