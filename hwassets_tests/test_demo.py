@@ -54,10 +54,7 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     ]
     assert len(report_blocks(bench.root)["plots"]) > 12
     verdict = json.loads(bench.cli("check", "--format", "json", status=1).out)
-    assert [check["name"] for check in verdict["checks"] if check["status"] == "error"] == [
-        "no_change_is_open",
-        "no_run_regressed",
-    ]
+    assert [check["name"] for check in verdict["checks"] if check["status"] == "error"] == ["no_change_is_open"]
     [finding] = verdict["findings"]
     assert (finding["text"].startswith("3 kernels 12% slower"), finding["first_run"]) == (True, "night-10")
     assert bench.value("SELECT min(memory_bandwidth_gb_s) FROM devices WHERE arch LIKE 'gfx%'") == 5300

@@ -87,9 +87,9 @@ def test_operations_and_batches_are_never_ranked_against_each_other(bench):
 def test_a_kernel_that_is_missing_from_the_latest_sweeps_is_not_recommended(bench):
     best = "SELECT kernel_name FROM gemm_best UNION SELECT kernel_name FROM gemm_kernel_ranking WHERE rank = 1"
     for night in range(11):
-        text = f"night {night}\n" + record(64, BIG, 0.8) + (record(96, BIG, 0.4) if night < 3 else "")
+        text = f"night {night}\n{record(64, BIG, 0.8)}{record(32, BIG, 0.9)}{record(96, BIG, 0.4) * (night < 3)}"
         bench.ingest(bench.drop(f"gpu/{night:02}.log", text))
-        assert bench.rows(best) == [(kernel(96 if night < 3 else 64),)]
+        assert bench.rows(best) == [(kernel(96 if night < 5 else 64),)]
 
 
 @pytest.mark.parametrize(("settings", "units"), [("", 104), ('devices.gpu.arch = "gfx1036"', 2)])

@@ -1,3 +1,5 @@
+import json
+
 import dagster as dg
 import pytest
 
@@ -19,13 +21,13 @@ def write(bench, name, text, kind="checks"):
 
 
 def test_the_header_sets_the_severity_and_what_there_is_to_judge(lab):
-    before = lab.cli("check").out.splitlines()[-1].split()
     write(lab, "passes", "FROM gemm_runs WHERE tile_m > 128")
     write(lab, "idle", "-- judges: FROM spmv_records\nFROM spmv_records WHERE time_s < 0")
     write(lab, "warns", "-- severity: warning\nSELECT tile_m FROM gemm_runs WHERE tile_m > 64")
     printed = lab.cli("check").out
     assert "warning: warns: tile_m 128" in printed
-    assert f"{int(before[0]) + 1} of {int(before[2]) + 2} checks passed, and {int(before[6]) + 1} had" in printed
+    statuses = {one["name"]: one["status"] for one in json.loads(lab.cli("check", "--format", "json").out)["checks"]}
+    assert [statuses[name] for name in ("passes", "idle", "warns")] == ["passed", "nothing to judge", "warning"]
     write(lab, "fails", "SELECT tile_m FROM gemm_runs ORDER BY ALL;")
     assert "error: fails: tile_m 64 (and 1 more)" in lab.cli("check", status=1).out
 

@@ -1,14 +1,17 @@
 """Accepting a change, and the changes that a lab had before its upgrade."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from hwassets.lab.upkeep.rebuild import rebuild
 from hwassets.regressions.acceptance import accept
+from hwassets.results.readers.plain_table import TABLE_CSV
 from hwassets_tests.regressions.histories import load, steady
 from hwassets_tests.regressions.nights import night
-from hwassets_tests.support.bench import Bench
+from hwassets_tests.support.bench import Bench, catalog_with
 
 
 def failing(bench):
@@ -77,3 +80,21 @@ def test_a_kernel_that_was_removed_on_purpose_can_be_accepted(bench):
     bench.cli("accept", "--all", "--reason", "removed")
     bench.ingest(night(bench, 7, {1: 1, 3: 1}))
     bench.cli("check")
+
+
+def test_an_acceptance_follows_results_to_the_config_that_a_newer_reader_gives_them(bench):
+    def lab_with(version, config):
+        def read(content, notes):
+            for table, rows in TABLE_CSV.read(content, notes):
+                yield table, rows.drop_columns("config").append_column("config", pa.repeat(config, rows.num_rows))
+
+        return Bench(
+            bench.root, bench._capture, catalog_with(readers=(replace(TABLE_CSV, version=version, read=read),))
+        )
+
+    values = steady(16, 1)
+    values[10:] *= 1.5
+    load(older := lab_with(1, "default"), values)
+    accept(older.lab, None, "on purpose")
+    lab_with(2, "CPython-3.13").ingest()
+    assert bench.rows("SELECT config, state FROM changes") == [("CPython-3.13", "accepted")]

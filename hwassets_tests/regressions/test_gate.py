@@ -1,5 +1,6 @@
 """What fails a run, what is left out of one, and what cannot clear a failure."""
 
+import json
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -121,3 +122,21 @@ def test_a_device_that_has_stopped_reporting_is_a_warning(bench):
     bench.ingest(bench.drop("all.csv", "\n".join(["device,benchmark,value,unit,measured_at", *rows])))
     printed = said(bench, "--strict", status=1)
     assert [device in printed for device in ("stopped has had no result", "nightly", "weekly")] == [True, False, False]
+
+
+def test_an_asv_benchmark_whose_code_changed_starts_anew_and_a_result_filed_in_the_past_is_named(bench):
+    def result(number, day, seconds, version):
+        date, columns = 1767225600000 + int(86_400_000 * day), ["result", "params", "version", "started_at"]
+        started_at = 1767225600000 + 86_400_000 * number
+        fields = {"commit_hash": f"{number:02}{'a' * 38}", "date": date, "params": {"machine": "rig"}}
+        results = {"io.time_read": [[seconds + number / 1000], [], version, started_at]}
+        bench.drop(f"{number}.json", json.dumps(fields | {"result_columns": columns, "results": results}))
+
+    for number in range(10):
+        result(number, number, *((1, "a1") if number < 7 else (10, "b2")))
+    bench.ingest(origin="synthetic")
+    assert "io.time_read (its code has changed)" in said(bench)
+    assert bench.rows("FROM changes") == []
+    result(10, 7.5, 20, "b2")
+    bench.ingest(origin="synthetic")
+    assert "is filed in the past" in said(bench)
