@@ -1,6 +1,6 @@
 """How well regressions are found in real histories. It needs ../shared, and installs two other tools to compare with.
 
-`python benchmarks/regressions.py scores replay quiet` runs only those parts. $HISTORIES names another folder of
+`python benchmarks/regressions.py scores young replay quiet` runs only those parts. $HISTORIES names another folder of
 histories, in the form that ../shared/tools/score_histories.py describes, and $SEEDS other seeds.
 """
 
@@ -36,14 +36,14 @@ def ingested(table: Path, query: str) -> pd.DataFrame:
 
 
 def scores(folder: Path) -> None:
-    """Pools the scoring tool's cases over the seeds. Its unaltered runs are the same for every seed."""
+    """Pools the scoring tool's cases over the seeds."""
     cost_of(sys.executable, "-m", "pip", "install", "--target", folder / "others", *OTHER_TOOLS)
     sys.path += [str(SHARED_TOOLS), str(folder / "others")]
     import score_histories
 
     cases = []
     for seed in SEEDS:
-        own = score_histories.cases_of(HISTORIES, ["gate", "steps"] + ["quiet", "lasting"] * (seed == SEEDS[0]), seed)
+        own = score_histories.cases_of(HISTORIES, ["gate", "steps"], seed)
         (folder / str(seed)).mkdir()
         score_histories.judge(own, HWASSETS, folder / str(seed))
         cases += own
@@ -56,6 +56,25 @@ def scores(folder: Path) -> None:
         counts = pd.DataFrame(score_histories.step_counts(case, tool) for case in cases if case["part"] == "steps")
         found, planted, other = counts.sum()[["found", "planted", "other"]]
         print(f"all steps, {tool}: F1 {2 * found / (found + other + planted):.3f}; {found} of {planted}, {other} other")
+
+
+def young(folder: Path) -> None:
+    """The runs of many series that follow only 5 others are few in each seed, so these take twenty more seeds.
+
+    The unaltered runs are scored here too, since they are the same for every seed.
+    """
+    sys.path.append(str(SHARED_TOOLS))
+    import score_histories
+
+    cases = [
+        case
+        for seed in range(200, 220)
+        for case in score_histories.cases_of(HISTORIES, ["gate"], seed)
+        if (case["earlier"], case["width"]) == (5, score_histories.MANY) and case["size"] in (0, 0.5, 1, 3)
+    ]
+    cases += score_histories.cases_of(HISTORIES, ["quiet"], SEEDS[0])
+    score_histories.judge(cases, HWASSETS, folder)
+    score_histories.report(cases, ["hwassets"])
 
 
 def replay(folder: Path) -> None:
@@ -117,6 +136,6 @@ def quiet(folder: Path) -> None:
 if __name__ == "__main__":
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
-        for part in (scores, replay, quiet):
+        for part in (scores, young, replay, quiet):
             if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 part(Path(scratch))

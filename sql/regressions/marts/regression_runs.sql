@@ -87,13 +87,14 @@ shifts AS MATERIALIZED (
     FROM distances, rule
     GROUP BY track, moment, series_for_a_shift, series_for_a_scatter
 ),
--- The reach of some values is how far they get but for the worst tenth, and at least the worst one. So an old spike
--- hides nothing. The row with no series is that of the shift: a machine that is often fast may as well be slow.
+-- The reach of some values is how far they get but for the worst tenth. That of the distances leaves out at least one,
+-- so that an old spike hides no large change. The row with no series is that of the shift, in both directions: a machine
+-- that is often fast may as well be slow.
 noise AS MATERIALIZED (
     SELECT
         track, series_key, count(*) AS n_earlier, 1.4826 * median(abs(residual)) AS own_deviation,
         greatest(own_deviation, if(series_key IS NULL, 0, median(own_deviation) OVER (PARTITION BY track, series_key IS NULL))) AS deviation,
-        max(residual, 3)[greatest(2, 1 + n_earlier // 10)] AS reach,
+        max(residual, 3)[1 + n_earlier // 10] AS reach,
         max(distance, 3)[greatest(2, 1 + n_earlier // 10)] AS raw_reach
     FROM (
         SELECT track, series_key, moment, distance, distance - shift AS residual FROM distances JOIN shifts USING (track, moment)
