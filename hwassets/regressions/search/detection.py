@@ -96,7 +96,7 @@ def _window_moves(periods: list[Rows], n_past: int, ends_at: int | None, settled
         return []
     machine = Machine(numbered(keys), numbered(points["moment"]))
     fitted = machine.fit(points["value"])
-    earliest = (periods[0]["at"][0] + periods[0]["at"][-1]) // 2 if n_past else np.iinfo(np.int64).min
+    earliest = periods[0]["at"][n_past // 2] if n_past else np.iinfo(np.int64).min
     found = []
     for fit in fitted.fits:
         own = points[fit.points]

@@ -25,8 +25,7 @@ Rows = NDArray[Any]
 """An array of ROW, in the order of time."""
 
 FEWEST_POINTS = 2 * LASTING
-_PERIOD_POINTS = 30
-_PERIOD_MICROSECONDS = 45 * 86_400 * 10**6
+_PERIOD_POINTS, _FEWEST_PERIOD_POINTS = 45, 30
 _LARGE_PERIOD = 300_000
 
 
@@ -65,7 +64,8 @@ def best_of_peers(points: Rows) -> Ints:
 def period_length(rows: Rows) -> int:
     """Returns how many of these rows make up the period that they start, or 0 if it does not end before they do.
 
-    A period is long enough once its series have 30 points each on average, and it spans 45 days or is very large.
+    A period is long enough once its series have 45 points each on average, or 30 if it is very large. No time enters
+    that, so that the findings follow from the order of the runs alone.
     """
     last = _last_of_pairs(rows["series"][::-1], rows["moment"][::-1])[1]
     firsts = np.sort(len(rows) - 1 - last)
@@ -74,8 +74,8 @@ def period_length(rows: Rows) -> int:
     n_points = np.cumsum(ranks >= FEWEST_POINTS) + FEWEST_POINTS * n_series
     if not n_series[-1]:
         return 0
-    is_long = (times - times[np.argmax(n_series > 0)] >= _PERIOD_MICROSECONDS) | (n_points >= _LARGE_PERIOD)
-    ends = times[is_long & (ranks >= FEWEST_POINTS) & (n_points >= _PERIOD_POINTS * n_series)]
+    needed = np.where(n_points >= _LARGE_PERIOD, _FEWEST_PERIOD_POINTS, _PERIOD_POINTS) * n_series
+    ends = times[(ranks >= FEWEST_POINTS) & (n_points >= needed)]
     return int(np.searchsorted(rows["at"], ends[0], "right")) % len(rows) if len(ends) else 0
 
 

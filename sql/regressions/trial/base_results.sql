@@ -5,9 +5,10 @@ WITH results AS NOT MATERIALIZED (
     WHERE measured_at <= cut
 )
 FROM results
-SEMI JOIN (
-    SELECT series_key, moment_key
+-- Without IS true this becomes a semi join, for which DuckDB holds the whole history.
+WHERE (hash(series_key, moment_key) IN (
+    SELECT hash(series_key, moment_key)
     FROM results
     GROUP BY series_key, moment_key
     QUALIFY row_number() OVER (PARTITION BY series_key ORDER BY max(measured_at) DESC, moment_key) <= $needed
-) USING (series_key, moment_key)
+)) IS true
