@@ -18,7 +18,7 @@ WORKFLOW = yaml.load(TEXT, yaml.BaseLoader)
 def test_only_a_push_starts_it_and_the_benchmarks_get_no_token():
     job = WORKFLOW["jobs"]["benchmarks"]
     assert list(WORKFLOW["on"]) == ["push"]
-    assert ["token" in str(part) for part in (job["env"], *job["steps"])] == [False] * 5 + [True]
+    assert ["token" in str(part) for part in (job["env"], *job["steps"])] == [False] * 6 + [True]
     assert job["steps"][0]["with"]["persist-credentials"] == "false"
 
 
