@@ -27,7 +27,7 @@ def status(lab: Path | None) -> None:
     from hwassets.lab.querying.health import device_summary, troubles
 
     opened = options.open_lab(lab)
-    print_out(f"Lab {opened.paths.root}: {counted(len(opened.state().live_sources()), 'source')}")
+    print_out(f"Lab {opened.paths.root}: {counted(opened.state().n_live_sources(), 'source')}")
     if devices := device_summary(opened):
         print_out("\nDevices")
         print_table(list(devices[0]), (["-" if v is None else v for v in row.values()] for row in devices), "  ")

@@ -63,7 +63,7 @@ def rebuild(lab: Path | None) -> None:
             f"a backup, or drop it with `hwassets forget {built.materialization_id}`"
         )
     catch_up(opened, console)
-    print_out(f"rebuilt {opened.paths.warehouse} from {counted(len(opened.state().live_sources()), 'source')}")
+    print_out(f"rebuilt {opened.paths.warehouse} from {counted(opened.state().n_live_sources(), 'source')}")
     console.finish()
 
 

@@ -30,7 +30,7 @@ from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.devices import DEVICES
-from hwassets.lab.storage.outdated import must_be_read_again
+from hwassets.lab.storage.outdated import sources_to_read_again
 from hwassets.lab.warehouse.publish import publish
 
 _PLUGINS_CHECK = "plugins_work"
@@ -94,7 +94,7 @@ class Launcher:
         lab = self._lab
         return (
             not all(file.shipped for file in sql_files("marts", lab.catalog, lab.paths))
-            or any(must_be_read_again(source, lab.catalog) for source in lab.state().standing_sources())
+            or bool(sources_to_read_again(lab.state(), lab.catalog))
             or self._instance.get_latest_materialization_event(dg.AssetKey(SOURCES)) is None
         )
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -18,9 +18,12 @@ from hwassets.lab.folder.settings import Settings, load_settings, settings_templ
 from hwassets.lab.folder.snapshots import published_transactions
 from hwassets.lab.folder.sql_files import KINDS
 from hwassets.lab.partitions import Partition
-from hwassets.lab.storage import entries, upgrades
+from hwassets.lab.storage import checkpoints, entries, upgrades
+from hwassets.lab.storage.checkpoints import Checkpoints
 from hwassets.lab.storage.declarations import record_declarations, undeclared_tables
+from hwassets.lab.storage.devices import DeviceRow, resolve_devices
 from hwassets.lab.storage.feeds import feed_updates
+from hwassets.lab.storage.holdings import Holdings
 from hwassets.lab.storage.locks import file_lock
 from hwassets.lab.storage.manifest import Manifest
 from hwassets.lab.storage.state import State
@@ -88,7 +91,9 @@ class Lab:
             with self.lock("store"):
                 upgrades.upgrade(self.store)
         self._is_accepted = False
-        self._state = State()
+        self._checkpoints = Checkpoints(self.paths, self.manifest, self.catalog)
+        self._holdings: Holdings | None = None
+        """With the state, once that has been read."""
 
     def create(self) -> "Lab":
         """Makes whatever is missing of the lab's folder."""
@@ -126,21 +131,39 @@ class Lab:
 
     def state(self) -> State:
         """The state after every transaction so far. The same object is brought up to date by the next call."""
-        if self._state.head or self._is_accepted:
-            return self._read_manifest()
+        if (self._holdings and self._holdings.state.head) or self._is_accepted:
+            return self._read_manifest().state
         # Listing the store is slow, and a warehouse already says how many transactions there were.
-        if lack := self.lack_in_manifest(by_files=not self.paths.warehouse.exists()):
-            if not self._state.head:
-                raise IncompleteManifest(lack)
+        lack = self.lack_in_manifest(by_files=not self.paths.warehouse.exists())
+        state = self._read_manifest().state
+        if lack and not state.head:
+            raise IncompleteManifest(lack)
+        if lack:
             warn_once(lack)
-        return self._state
+        return state
+
+    def holdings(self) -> Holdings:
+        """What the live rows of `state()` add up to."""
+        self.state()
+        holdings = self._read_manifest()
+        holdings.catch_up()
+        return holdings
+
+    def devices(self) -> dict[str, DeviceRow]:
+        """Returns the rows of `devices`, by name."""
+        return resolve_devices(self.holdings(), self.store, self.settings())
+
+    def read_whole_manifest(self) -> None:
+        """Goes on from the manifest alone, and so finds damage in the files that the checkpoint stands for."""
+        self._checkpoints.discard()
+        self._holdings = self._checkpoints.empty()
 
     def lack_in_manifest(self, by_files: bool = True) -> str | None:
         """Says so if the store holds signs of transactions that the manifest lacks."""
         # The manifest is read last, so that a transaction that is stored meanwhile is not taken for a lost one.
         length, files = self.manifest.recorded_length(), self.store.settled_files() if by_files else set()
-        state = self._read_manifest()
-        unnamed = sorted(files - state.named_files)
+        state = self._read_manifest().state
+        unnamed = sorted(files - state.named_files.key_set()) if files else []
         if not unnamed and length <= state.head:
             return None
         sign = f"does not name {unnamed[0]}" if unnamed else f"had {length:,}"
@@ -152,21 +175,40 @@ class Lab:
     def accept_manifest(self) -> None:
         """Gives up the transactions that the manifest has lost. Their files stay until they are collected."""
         with self.lock("store"):
-            self.manifest.record_length(self._read_manifest().head)
+            self.manifest.record_length(self._read_manifest().state.head)
             self._is_accepted = True
 
-    def _read_manifest(self) -> State:
-        state = self._state
-        for transaction in self.manifest.after(state.head, 0 if state.head else published_transactions(self.paths)):
-            try:
+    def _read_manifest(self) -> Holdings:
+        is_first = self._holdings is None or not self._holdings.state.head
+        published = published_transactions(self.paths) if is_first else 0
+        holdings = self._holdings = self._holdings or self._checkpoints.latest()
+        state, head = holdings.state, holdings.state.head
+        try:
+            for transaction in self.manifest.after(head):
                 state.replay(transaction)
-            except KeyError as error:
-                self._state = State()
+            if state.head < published:
+                raise HwassetsError(
+                    f"{self.manifest.path(state.head + 1)} is missing, though the warehouse has its rows; "
+                    "restore it from a backup, or run `hwassets repair`"
+                )
+        except BaseException as error:
+            self._holdings = None
+            if isinstance(error, KeyError):
                 raise HwassetsError(
                     f"{self.manifest.path(state.head + 1)} refers to {error}, which nothing defines, so it or an "
                     "earlier file is damaged; restore them from a backup, or run `hwassets repair`"
                 ) from error
-        return state
+            raise
+        if state.head > head:
+            self._save_checkpoint(holdings)
+        return holdings
+
+    def _save_checkpoint(self, holdings: Holdings) -> None:
+        if holdings.state.unsaved_work >= checkpoints.MOST_UNSAVED and not self.is_scratch:
+            holdings.catch_up()
+            with suppress(HwassetsError):  # with the partitions' versions in it, no later command works them out
+                list(feed_updates(holdings, self.store, self.settings()))
+            self._checkpoints.save(holdings)
 
     def lock(self, name: str) -> FileLock:
         """Take `events` before `publish`, and `publish` before `store`."""
@@ -179,15 +221,16 @@ class Lab:
         if staging:
             staging.flush()
         with self.lock("store"), self.store.adopting(staging):
-            transaction = Transaction(self.state(), self.store, staging)
+            holdings = self.holdings()
+            state = holdings.state
+            transaction = Transaction(state, self.store, staging)
             # The rest of a manifest that is known to have been longer may yet come, and its numbers must stay free.
-            lack = None if 0 < self.manifest.recorded_length() <= self._state.head else self.lack_in_manifest()
+            lack = None if 0 < self.manifest.recorded_length() <= state.head else self.lack_in_manifest()
             try:
                 yield transaction
-                state = transaction.state
-                for entry in feed_updates(
-                    state, self.catalog, self.store, self.settings(), transaction.wanted_partitions, self.dagster_run_id
-                ):
+                holdings.catch_up()
+                wanted = transaction.wanted_partitions
+                for entry in feed_updates(holdings, self.store, self.settings(), wanted, self.dagster_run_id):
                     transaction.add(entry)
                 for hook in self.catalog.publish_hooks:
                     hook.complete(self, transaction)
@@ -200,8 +243,9 @@ class Lab:
                     self.manifest.append(state.head + 1, stored)
                     state.end_transaction(stored)
             except BaseException:
-                self._state = State()
+                self._holdings = None
                 raise
+        self._save_checkpoint(holdings)
 
     def _own_tables(self, transaction: Transaction) -> list[Table]:
         """Returns the tables that the transaction adds rows to, and that are not built in."""

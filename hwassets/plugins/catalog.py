@@ -41,6 +41,14 @@ class Catalog:
         return tuple(feed for domain in self.domains for asset in domain.assets if (feed := asset.feed()))
 
     @cached_property
+    def feeds_by_table(self) -> dict[str, list[Feed]]:
+        found: dict[str, list[Feed]] = {}
+        for feed in self.feeds:
+            for table in feed.tables:
+                found.setdefault(table.name, []).append(feed)
+        return found
+
+    @cached_property
     def tables(self) -> tuple[Table, ...]:
         return tuple(dict.fromkeys(table for domain in self.domains for table in domain.all_tables))
 

@@ -10,7 +10,7 @@ from hwassets.base.paths import expand
 from hwassets.base.text import printable
 from hwassets.host.git import git
 from hwassets.lab.lab import Lab, Transaction
-from hwassets.lab.storage.commits import CommitGraph, ancestors, commit_names
+from hwassets.lab.storage.commits import CommitGraph, ancestors
 from hwassets.lab.storage.entries import Commit, GitFacts, now
 from hwassets.output.printing import warn_once
 from hwassets.regressions.settings import RegressionSettings
@@ -30,7 +30,7 @@ def refresh_commits(lab: Lab) -> None:
 def store_commits(lab: Lab, transaction: Transaction) -> None:
     """Adds to the transaction what the lab's results need, and does not have yet."""
     state = transaction.state
-    names = commit_names(state.live_sources(), state.live_materializations())
+    names = lab.holdings().commit_names
     known = CommitGraph(state.graph.facts, transaction.git) if transaction.git else state.graph
     if (graph := with_commits(lab, known, names)) is not state.graph:
         transaction.git = state.graph.news_in(graph.facts)

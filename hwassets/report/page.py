@@ -67,7 +67,9 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
         staleness = Staleness(lab, assets)
         current = {built.materialization_id: staleness.of_build(built) for built in state.current.values()}
         # Earlier measurements have rows too, and only replaced data can outdate those.
-        outdated = outdated_builds(state) | {key: reason for key, reason in current.items() if reason}
+        outdated = outdated_builds(state, state.live_materializations()) | {
+            key: reason for key, reason in current.items() if reason
+        }
         queried = [
             query_listing(database, file, outdated, seconds) for file in report_queries(lab.catalog, lab.paths).values()
         ]
@@ -97,7 +99,7 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
     return index | {
         "lab": lab.paths.root.name,
         "made": f"{now():%Y-%m-%d %H:%M} UTC by hwassets {__version__}",
-        "n_sources": len(state.live_sources()),
+        "n_sources": state.n_live_sources(),
         "verdict": verdict,
         "findings": [
             (one, sentence(one), [its.series_id for its in drawn_series(one)])

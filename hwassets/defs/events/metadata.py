@@ -51,21 +51,21 @@ def image(png: bytes) -> dg.MetadataValue[Any]:
 
 
 def sources_metadata(lab: Lab, built: Materialized) -> dict[str, Any]:
-    sources = lab.state().sources_read(built)
+    state = lab.state()
+    keys = list(state.sources_in_order(built))
+    latest = sorted(state.sources.pick(keys[-_LISTED_SOURCES:]), key=lambda source: source.ingested_at)
     columns = ("path", "status", "rows", "source_id")
     records = [
         dg.TableRecord(dict(zip(columns, (s.added.path, s.reading.status, s.rows, s.source_id), strict=True)))
-        for s in reversed(sources[-_LISTED_SOURCES:])
+        for s in reversed(latest)
     ]
     schema = dg.TableSchema([dg.TableColumn(name) for name in columns])
-    return {"sources": len(sources), "latest sources": dg.MetadataValue.table(records, schema=schema)}
+    return {"sources": len(keys), "latest sources": dg.MetadataValue.table(records, schema=schema)}
 
 
 def total_metadata(lab: Lab, asset: Asset) -> dict[str, Any]:
     """Dagster shows the latest event's row count as the whole asset's, so every event has that."""
-    return {
-        "dagster/row_count": sum(one.rows for one in lab.state().live_materializations() if one.asset == asset.name)
-    }
+    return {"dagster/row_count": lab.state().live_rows(asset.name)}
 
 
 def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool, plots: bool) -> dict[str, Any]:

@@ -37,7 +37,7 @@ class Events:
     def register_partitions(self, assets: Sequence[Asset]) -> None:
         for scheme in dict.fromkeys(asset.scheme for asset in assets):
             own = {asset.name: asset for asset in assets if asset.scheme.name == scheme.name}
-            past = [built.partition for built in self.lab.state().materializations.values() if built.asset in own]
+            past = [partition for name, partition in self.lab.state().ever_built if name in own]
             present = [partition for asset in own.values() for partition in asset.partitions(self.lab)]
             DynamicPartitions(scheme, self.names).register(self.instance, present, past)
 

@@ -24,7 +24,7 @@ from hwassets.lab.intake.inbox import Candidate, Finder
 from hwassets.lab.intake.watching import Watch
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import now
-from hwassets.lab.storage.outdated import is_resting, must_be_read_again
+from hwassets.lab.storage.outdated import is_resting, sources_to_read_again
 from hwassets.lab.warehouse.publish import is_published
 
 _NAME = "inbox"
@@ -39,7 +39,7 @@ def reason_to_ingest(events: Events, assets: list[Asset], files: list[Candidate]
     lab = events.lab
     if files:
         return f"{files[0].name}{f' and {len(files) - 1:,} more are' if len(files) > 1 else ' is'} new or changed"
-    if any(must_be_read_again(s, lab.catalog) and not is_resting(s) for s in lab.state().standing_sources()):
+    if not all(map(is_resting, sources_to_read_again(lab.state(), lab.catalog))):
         return "a reader has a new version, or the host failed to read a file"
     if any(asset.builds_to_prune(lab) for asset in assets):
         return "a config has left the settings, or an asset was renamed"
@@ -57,7 +57,7 @@ def _may_wait() -> bool:
 
 def _is_about_to_publish(instance: dg.DagsterInstance, lab: Lab) -> bool:
     """Whether a run on this host has just stored a result, and is still going."""
-    last = next(reversed(lab.state().materializations.values()), None)
+    last = lab.state().last_build
     if not last or not last.dagster_run_id or last.worker or (now() - last.at).total_seconds() > _RETRY_SECONDS:
         return False
     return internals.has_runs(instance, dg.RunsFilter(run_ids=[last.dagster_run_id], statuses=_UNFINISHED))

@@ -7,13 +7,11 @@ from typing import Any
 from urllib.parse import unquote_to_bytes
 
 import dagster as dg
-import msgspec
 from duckdb import DuckDBPyConnection
 from pydantic import Field
 
 from hwassets.base.errors import HwassetsError
-from hwassets.base.hashes import sha256
-from hwassets.base.keys import ID_LENGTH
+from hwassets.base.keys import fingerprint
 from hwassets.defs import internals, names
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.mart_events import StepEnd
@@ -94,14 +92,13 @@ def _ingest(deployment: Deployment, lab: Lab, reporter: Reporter, config: Ingest
 def _result(
     key: dg.AssetKey, database: DuckDBPyConnection, state: State, outcomes: list[Outcome]
 ) -> dg.MaterializeResult[Any]:
-    standing = [(source.assertions, source.reading) for source in state.standing_sources()]
     metadata: dict[str, Any] = {
-        "dagster/row_count": sum(not source.forgotten for source in state.sources.values()),
+        "dagster/row_count": len(state.ids_where(lambda traits: not traits.is_forgotten)),
         "files in this run": len(outcomes),
         "refused in this run": sum(outcome.status == "refused" for outcome in outcomes),
         "preview": table_value(preview_rows(database, SOURCES.name)),
     }
-    version = dg.DataVersion(sha256(msgspec.json.encode(standing))[:ID_LENGTH])
+    version = dg.DataVersion(fingerprint(state.last_change_of_sources))
     return dg.MaterializeResult(asset_key=key, data_version=version, metadata=metadata)
 
 

@@ -17,9 +17,8 @@ from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.querying.queries import rows_of
-from hwassets.lab.storage.devices import DeviceRow, resolve_devices
+from hwassets.lab.storage.devices import DeviceRow
 from hwassets.lab.storage.entries import Materialized
-from hwassets.lab.storage.loads import all_loads
 from hwassets.lab.storage.provenance import library_versions
 from hwassets.lab.warehouse.hooks import history_settings
 from hwassets.lab.warehouse.publish import published
@@ -95,5 +94,4 @@ class GemmTrainingSet(FromRuns):
 
 
 def device_of(lab: Lab, partition: Partition) -> DeviceRow:
-    devices = resolve_devices(lab.catalog, all_loads(lab.state(), lab.catalog), lab.store, lab.settings())
-    return devices.get(partition.device or "", {})
+    return lab.devices().get(partition.device or "", {})

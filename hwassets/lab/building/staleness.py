@@ -5,6 +5,8 @@ It also uses storage/outdated.py, which tells from the manifest alone what rests
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
 
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.builds import BuildInputs, as_text
@@ -12,11 +14,12 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized, stored_files
 from hwassets.lab.storage.feeds import feed_updates
-from hwassets.lab.storage.outdated import must_be_read_again, outdated_builds
+from hwassets.lab.storage.outdated import must_be_read_again, outdated_builds, sources_to_read_again
 from hwassets.lab.storage.sources import Source
 
 NEVER_BUILT = "it has not been built"
 _HOST_FACTS = ("hardware", "meter")
+_LATEST_OWNERS = 500
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Staleness:
     def __init__(self, lab: Lab, assets: Sequence[Asset]) -> None:
         self._lab, self._state = lab, lab.state()
         self._assets = {asset.name: asset for asset in assets}
-        self._replaced_data = outdated_builds(self._state)
+        self._replaced_data = outdated_builds(self._state, self._state.current.values())
         self._of_built: dict[str, dict[Partition, Stale]] = {}
 
     def why_stale(self, asset: Asset, partitions: Iterable[Partition]) -> dict[Partition, Stale]:
@@ -90,18 +93,30 @@ class Staleness:
         return ", ".join(reasons) or None
 
     def _imported_reasons(self, asset: Asset, partitions: Iterable[Partition]) -> dict[Partition, str]:
-        lab, partitions = self._lab, list(partitions)
-        updates = feed_updates(self._state, lab.catalog, lab.store, lab.settings()) if partitions else ()
-        updated = {built.partition for built in updates if built.asset == asset.name}
         reasons = {}
         for partition in partitions:
-            if (asset.name, partition) not in self._state.current:
+            if (built := self._state.current.get((asset.name, partition))) is None:
                 reasons[partition] = NEVER_BUILT
-            elif any(lacks_current_rows(lab, source) for source in sources_of_partition(lab, asset.name, partition)):
+            elif self._lacking and not self._lacking.isdisjoint(self._state.sources_in_order(built)):
                 reasons[partition] = "a reader has a new version, or stored rows are missing"
-            elif partition in updated:
+            elif (asset.name, partition) in self._due_imports:
                 reasons[partition] = "its device's settings or its readers changed"
         return reasons
+
+    @cached_property
+    def _due_imports(self) -> set[tuple[str, Partition]]:
+        lab = self._lab
+        return {(built.asset, built.partition) for built in feed_updates(lab.holdings(), lab.store, lab.settings())}
+
+    @cached_property
+    def _lacking(self) -> set[str]:
+        """The ids of the sources that lack current rows. Only the latest have their files' sizes checked."""
+        lab, state = self._lab, self._state
+        gone = state.named_files.pick(state.named_files.key_set() - lab.store.files())
+        latest = (step.owners or () for step in state.timeline.backwards())
+        suspects = state.sources.pick(islice(chain.from_iterable(latest), _LATEST_OWNERS))
+        suspects += state.sources.pick(chain.from_iterable(gone)) + sources_to_read_again(state, lab.catalog)
+        return {source.source_id for source in suspects if lacks_current_rows(lab, source)}
 
 
 def sources_of_partition(lab: Lab, asset: str, partition: Partition) -> list[Source]:
@@ -111,7 +126,7 @@ def sources_of_partition(lab: Lab, asset: str, partition: Partition) -> list[Sou
 
 
 def lacks_current_rows(lab: Lab, source: Source) -> bool:
-    return must_be_read_again(source, lab.catalog) or not all(map(lab.store.has, stored_files(source.reading)))
+    return must_be_read_again(source.traits, lab.catalog) or not all(map(lab.store.has, stored_files(source.reading)))
 
 
 def _first_of(reasons: Mapping[str, str | None], inputs: Sequence[Materialized]) -> str | None:

@@ -21,7 +21,9 @@ def rows_of(lab: Lab, owner: SourceRead | Materialized, table: Table) -> list[Ro
 
 def source_rows(lab: Lab, table: Table) -> list[tuple[Source, Row]]:
     """The rows of every live source, in the order of their ingest."""
-    return [(source, row) for source in lab.state().live_sources() for row in rows_of(lab, source.reading, table)]
+    return [
+        (source, row) for source in lab.state().live_sources(table.name) for row in rows_of(lab, source.reading, table)
+    ]
 
 
 @lru_cache(maxsize=4096)

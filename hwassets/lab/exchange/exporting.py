@@ -71,7 +71,7 @@ def export(lab: Lab, filters: Filters, output: Path) -> Exported:
     index = Index(
         format=EXPORT_FORMAT,
         release=__version__,
-        lab=state.transaction_ids[0][:8],
+        lab=state.timeline.first_id[:8],
         sources=[_carried_source(state, source, carried) for source in sources if source.source_id in carried],
         sightings=[seen for at_path in state.sightings.values() for seen in at_path if seen.source_id in carried],
         builds=[_carried_build(state, built) for built in builds],
@@ -117,7 +117,7 @@ def _matches(lab: Lab, database: DuckDBPyConnection, state: State, filters: Filt
 
 def _with_inputs(state: State, keys: set[str]) -> list[Materialized]:
     found = []
-    for key, built in reversed(state.materializations.items()):
+    for key, built in reversed(list(state.materializations.items())):
         if key in keys:
             found.append(built)
             keys.update(built.inputs)
@@ -143,7 +143,7 @@ def _carried_source(state: State, source: Source, carried: set[str]) -> CarriedS
 
 
 def _carried_build(state: State, built: Materialized) -> CarriedBuild:
-    is_history = built.is_imported or state.current.get((built.asset, built.partition)) is not built
+    is_history = built.is_imported or not state.is_current(built)
     alone = replace(built, sources=sorted(state.sources_of(built)), extends=None, dropped=[], is_history=is_history)
     return CarriedBuild(alone, built.materialization_id in state.retracted)
 

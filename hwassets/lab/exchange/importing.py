@@ -17,7 +17,7 @@ from hwassets.lab.exchange.carried_renames import keep_their_devices, renames_to
 from hwassets.lab.exchange.index import CarriedBuild, CarriedSource, Index, read_index
 from hwassets.lab.exchange.renaming import follow_names
 from hwassets.lab.extraction.reading import identify, read_source, stage_copy
-from hwassets.lab.intake.growth import continues_forgotten, surviving_correction
+from hwassets.lab.intake.growth import continues_forgotten, started_by, surviving_correction
 from hwassets.lab.intake.renaming import add_rename
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.partitions import Partition
@@ -111,7 +111,7 @@ class _Unpacked:
         sha256, size = identify(content)
         if (sha256, size) != (source.added.sha256, source.added.bytes):
             raise Refusal(f"it is damaged: its copy of {source.added.path} is another file")
-        if continues_forgotten(shorter, content, size):
+        if continues_forgotten(started_by(shorter, content, size)):
             self._done.warnings.append(
                 f"{source.added.path} was forgotten in this lab when it was shorter, and stays out"
             )

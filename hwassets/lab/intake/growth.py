@@ -4,6 +4,8 @@ A file grew if it starts with the old bytes, a JSON list if it starts with the o
 has all the old files.
 """
 
+import posixpath
+from itertools import islice
 from pathlib import Path
 
 from hwassets.base.content import Content
@@ -15,14 +17,14 @@ from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Store
 
+_RECENT_VERSIONS = 100
+"""How many of a path's live versions are read again, to see if they hold the new one or it holds their files."""
+
 
 def relatives(store: Store, state: State, path: str, content: Content, size: int) -> tuple[list[Source], list[Source]]:
     """Returns the live versions at this path that are shorter than the content, and those that are longer."""
-    versions = [
-        source
-        for source in state.versions_at(path)
-        if source.reading.status != "refused" and not source.forgotten and not state.successor(source)
-    ]
+    keys = dict.fromkeys(seen.source_id for seen in reversed(state.seen_at(path)))
+    versions = list(islice((source for key in keys if (source := state.sources[key]).is_live), _RECENT_VERSIONS))
     copies = [(s, store.path(s.reading.copy)) for s in versions if s.reading.copy and store.has(s.reading.copy)]
     if content.path.is_dir():
         return [source for source, copy in copies if _size(source) < size and _holds(content.path, copy)], []
@@ -30,14 +32,24 @@ def relatives(store: Store, state: State, path: str, content: Content, size: int
     larger = [(source, copy) for source, copy in copies if _size(source) > size and copy.is_file()]
     own = _prefixes(content, [size]) if larger else {}
     longer = [source for source, copy in larger if own and _prefixes(Content(copy), [size]) == own]
-    return started_by(_unfinished(state, path, versions), content, size), longer
+    starts = [source for source in starts_at(state, path, content, size) if source.is_live]
+    # A named run that another file has overwritten is finished. A later run may happen to start with its bytes.
+    return [one for one in starts if one is versions[0] or not (one.assertions.run or "commit" in one.labels)], longer
 
 
-def _unfinished(state: State, path: str, versions: list[Source]) -> list[Source]:
-    """Leaves out the named runs that another file has overwritten. A later run may happen to start with their bytes."""
-    keys = {source.source_id for source in versions}
-    latest = next((seen.source_id for seen in reversed(state.seen_at(path)) if seen.source_id in keys), None)
-    return [one for one in versions if one.source_id == latest or not (one.assertions.run or "commit" in one.labels)]
+def starts_at(state: State, path: str, content: Content, size: int) -> list[Source]:
+    """Returns the sources that this path has held, and that the content starts with."""
+    if not (held := {seen.source_id for seen in state.seen_at(path)}):
+        return []
+    return [one for one in starts_in(state, posixpath.dirname(path), content, size) if one.source_id in held]
+
+
+def starts_in(state: State, folder: str, content: Content, size: int) -> list[Source]:
+    """Returns the sources that were seen in this folder, and that the content starts with."""
+    known = state.starts.get(folder, {})
+    digests = _prefixes(content, [length for length in known if length < size]) if content.path.is_file() else {}
+    found = state.sources.pick(key for length, digest in digests.items() for key in known[length].get(digest, ()))
+    return [source for source in found if _size(source) < size]
 
 
 def open_list(content: Content, size: int) -> tuple[int, str] | None:
@@ -53,12 +65,9 @@ def open_list(content: Content, size: int) -> tuple[int, str] | None:
     return next(iter(_prefixes(content, [start + len(items)]).items()), None)
 
 
-def continues_forgotten(candidates: list[Source], content: Content, size: int) -> bool:
-    """Whether the content is a longer version of a forgotten log. `candidates` may be its shorter versions."""
-    versions = [source for source in candidates if source.rows]
-    if not any(source.forgotten for source in versions):
-        return False
-    newest = max(started_by(versions, content, size), key=_size, default=None)
+def continues_forgotten(starts: list[Source]) -> bool:
+    """Whether a file that starts with these sources is a longer version of a forgotten log."""
+    newest = max((source for source in starts if source.rows), key=_size, default=None)
     return bool(newest and newest.forgotten)
 
 
@@ -124,7 +133,7 @@ def _holds(folder: Path, older: Path) -> bool:
 
 def started_by(versions: list[Source], content: Content, size: int) -> list[Source]:
     """Returns those of the versions that the content starts with."""
-    starts = [(s, s.added.open_list or (_size(s), s.added.sha256)) for s in versions if _size(s) < size]
+    starts = [(source, source.start) for source in versions if _size(source) < size]
     digests = _prefixes(content, [length for _, (length, _) in starts]) if content.path.is_file() else {}
     return [source for source, (length, sha256) in starts if digests.get(length, "") == sha256]
 

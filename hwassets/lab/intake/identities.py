@@ -31,9 +31,8 @@ class Identities:
 
     def of(self, candidate: Candidate, sha256: str) -> str:
         plain, described = sha256[:ID_LENGTH], candidate.description.said
-        for source in reversed(self._state.versions_at(candidate.name)):
-            is_same_file = (source.added.sha256, source.added.path) == (sha256, candidate.name)
-            if is_same_file and not self._flags_say_another_run(candidate, source):
+        for source in reversed(self._state.versions_at(candidate.name, sha256)):
+            if source.added.path == candidate.name and not self._flags_say_another_run(candidate, source):
                 self._said.setdefault(source.source_id, described)
                 return source.source_id
         in_this_ingest = self._said.setdefault(plain, described)

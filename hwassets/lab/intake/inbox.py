@@ -118,9 +118,9 @@ class Finder:
                 if candidate.members or any(fnmatch.fnmatch(candidate.path.name, glob) for glob in folder.include):
                     found[candidate.name] = candidate
         state, readers = self._lab.state(), readers_version(self._lab.catalog)
-        for name, last in state.occupants().items():
-            reading = state.sources[last.source_id].reading
-            if reading.status == "refused" and reading.copy is None and reading.readers != readers:
+        unkept = state.ids_where(lambda one: one.status == "refused" and not one.has_copy and one.readers != readers)
+        for name, source_id in state.refused_paths.items():
+            if source_id in unkept:
                 seen.pop(name, None)  # it was too large to keep, and a new reader may take it
         return [candidate for name, candidate in found.items() if seen.get(name) != candidate.signature]
 
@@ -133,10 +133,8 @@ class Finder:
         roots = tuple(f"{paths.name_of(root)}/" for root in self.roots() if root.is_dir())
         return [
             name
-            for name, last in state.occupants().items()
-            if state.sources[last.source_id].reading.status == "refused"
-            and not state.sources[last.source_id].forgotten
-            and (root := next((root for root in roots if name.startswith(root)), None))
+            for name in state.refused_paths
+            if (root := next((root for root in roots if name.startswith(root)), None))
             and (not os.path.lexists(_on_disk(paths.root, name)) or self.is_ignored(f"/{name.removeprefix(root)}"))
         ]
 
@@ -188,7 +186,7 @@ class Finder:
         """Returns each ingested file's signature. The list is void if the store was put back to an earlier state."""
         try:
             last_transaction, seen = json.loads(self.seen_file.read_bytes())
-            return dict(seen) if last_transaction in self._lab.state().transaction_ids else {}
+            return dict(seen) if last_transaction in self._lab.state().timeline else {}
         except (OSError, ValueError, TypeError):
             return {}  # only a cache: every file is then hashed again
 

@@ -19,13 +19,13 @@ from hwassets.lab.intake.copying import copy_source
 from hwassets.lab.intake.corrections import correct
 from hwassets.lab.intake.identities import Identities
 from hwassets.lab.intake.inbox import Candidate, Finder
-from hwassets.lab.intake.rotation import Displaced
+from hwassets.lab.intake.rotation import displaced_starts
 from hwassets.lab.intake.run_files import RUN_FILE, contradicts, unsaid
 from hwassets.lab.lab import Lab, Transaction
 from hwassets.lab.storage import entries
 from hwassets.lab.storage.devices import own_profile, stored_profiles
 from hwassets.lab.storage.entries import Assertions, stored_files
-from hwassets.lab.storage.outdated import must_be_read_again
+from hwassets.lab.storage.outdated import sources_to_read_again
 from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Staging
@@ -58,7 +58,7 @@ def ingest(
     progress: Callable[[Sequence[Candidate]], Iterable[Candidate]] = iter,
 ) -> list[Outcome]:
     """Stores the files, and whatever a newer reader makes of stored sources. Does not publish."""
-    outdated = [source for source in lab.state().standing_sources() if must_be_read_again(source, lab.catalog)]
+    outdated = sources_to_read_again(lab.state(), lab.catalog)
     outdated += [source for source, copy in lab.state().lost_copies() if lab.store.is_intact(copy)]
     refused = {source.source_id for source in outdated if source.reading.status == "refused"}
     outcomes = reread(lab, outdated) if outdated else []
@@ -67,9 +67,9 @@ def ingest(
     with lab.store.staging() as staging:
         state = lab.state()
         read: dict[str, Reading] = {}
-        flags, displaced = asserted or Assertions(), Displaced(lab.paths, state)
+        flags = asserted or Assertions()
         identities = Identities(state, lab.catalog, read, flags, is_of_one_file=len(candidates) == 1)
-        arrivals = [_prepare(lab, state, staging, one, read, displaced, identities) for one in progress(candidates)]
+        arrivals = [_prepare(lab, state, staging, one, read, identities) for one in progress(candidates)]
         with lab.transaction(staging) as transaction:
             for arrival in arrivals:
                 outcomes.append(_decide(lab, transaction, arrival, flags))
@@ -97,7 +97,6 @@ def _prepare(
     staging: Staging,
     candidate: Candidate,
     read: dict[str, Reading],
-    displaced: Displaced,
     identities: Identities,
 ) -> _Arrival:
     scratch = staging.scratch()
@@ -113,12 +112,12 @@ def _prepare(
     known = state.sources.get(arrival.source_id)
     is_of_new_run = known is None and arrival.source_id != sha256[: len(arrival.source_id)]
     arrival.is_dated_by_arrival = is_of_new_run and identities.is_untouched(candidate, sha256)
-    arrival.starts = displaced.starts_of(candidate, content, size)
+    arrival.starts = displaced_starts(lab.paths, state, candidate.name, content, size)
     if not candidate.named:
         arrival.is_tombstoned = (
             known.forgotten
             if known
-            else growth.continues_forgotten(state.versions_at(candidate.name) + arrival.starts, content, size)
+            else growth.continues_forgotten(growth.starts_at(state, candidate.name, content, size) + arrival.starts)
         )
     if arrival.is_tombstoned:
         remove(scratch)

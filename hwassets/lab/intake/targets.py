@@ -52,8 +52,10 @@ def sources_in_folder(lab: Lab, state: State, text: str) -> tuple[list[Source], 
         here = {seen.source_id for path in inside for seen in state.sightings[path]}
         found = [source for source in state.standing_sources() if source.source_id in here]
         if found and folder not in state.sightings:
-            others = ((path, seen.source_id) for path, seen in state.occupants().items() if path not in inside)
-            outside = {key for path, key in others if key in here and (lab.paths.root / path).exists()}
+            others = filter(None, map(state.occupant, state.sightings.keys() - inside))
+            outside = {
+                one.source_id for one in others if one.source_id in here and (lab.paths.root / one.path).exists()
+            }
             return [s for s in found if s.source_id not in outside], [s for s in found if s.source_id in outside]
     return [], []
 

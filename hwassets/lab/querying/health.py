@@ -11,15 +11,13 @@ from hwassets.lab.folder import snapshots
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import all_checks
-from hwassets.lab.storage.devices import resolve_devices
-from hwassets.lab.storage.loads import all_loads
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, limit_memory, within
 from hwassets.lab.warehouse.marts import Mart, lab_marts
 from hwassets.lab.warehouse.publish import is_published
 
 
 def device_summary(lab: Lab) -> list[dict[str, object]]:
-    loads, profiles = all_loads(lab.state(), lab.catalog), lab.catalog.device_profiles
+    profiles = lab.catalog.device_profiles
     rows: Counter[str | None] = Counter()
     for (_, partition), built in lab.state().current.items():
         rows[partition.device] += built.rows if built.is_imported or built.tables else 0
@@ -31,7 +29,7 @@ def device_summary(lab: Lab) -> list[dict[str, object]]:
             "product": row[profiles.product_column] if profiles else None,
             "rows": rows[name],
         }
-        for name, row in resolve_devices(lab.catalog, loads, lab.store, lab.settings()).items()
+        for name, row in lab.devices().items()
     ]
 
 
@@ -53,7 +51,10 @@ def troubles(lab: Lab) -> dict[str, list[str]]:
     """Returns what needs attention, as lines under their headings."""
     state, finder = lab.state(), Finder(lab)
     left = set(finder.departed())
-    held = [(path, state.sources[seen.source_id]) for path, seen in state.occupants().items() if path not in left]
+    refused = {path: state.sources[key] for path, key in state.refused_paths.items() if path not in left}
+    partial_sources = state.sources_where(lambda one: one.is_live and one.status == "partial")
+    without_copy = state.sources_where(lambda one: one.is_live and not one.has_copy)
+    refused_later = state.sources_where(lambda one: one.is_live and one.is_refused_later)
     marts = lab_marts(lab)
     failed_checks = _ask_warehouse(lab, marts)
     behind = state.head > 0 and not is_published(lab)
@@ -62,17 +63,15 @@ def troubles(lab: Lab) -> dict[str, list[str]]:
         "Tables that no loaded domain declares; their rows stay": [table.name for table in lab.undeclared_tables()],
         "Waiting to be ingested": [candidate.name for candidate in finder.unseen()],
         "The manifest": [lack] if (lack := lab.lack_in_manifest()) else [],
-        "Refused files": [
-            f"{p}: {s.reading.message}" for p, s in held if s.reading.status == "refused" and not s.forgotten
-        ],
+        "Refused files": [f"{path}: {source.reading.message}" for path, source in refused.items()],
         "Damaged files; `hwassets sql problems` lists each line": [
-            f"{s.added.path}: {s.reading.message}" for s in state.live_sources() if s.reading.status == "partial"
+            f"{source.added.path}: {source.reading.message}" for source in partial_sources
         ],
         "Sources whose stored copy is lost; their rows stay, and ingesting the file again mends it": [
-            source.added.path for source in state.live_sources() if source.reading.copy is None
+            source.added.path for source in without_copy
         ],
         "Sources that would be refused now; they keep their earlier rows until you `forget` them": [
-            f"{s.added.path}: {s.reading.refused_later}" for s in state.live_sources() if s.reading.refused_later
+            f"{source.added.path}: {source.reading.refused_later}" for source in refused_later
         ],
         "Former names of devices in hwassets.toml": settings_for_former_devices(lab),
         "Failed checks": failed_checks,

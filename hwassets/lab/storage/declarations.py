@@ -27,10 +27,11 @@ def record_declarations(store: Store, declared: Iterable[Table]) -> None:
 
 def undeclared_tables(store: Store, state: State, declared: Collection[str]) -> tuple[Table, ...]:
     """Returns the tables that have live rows in the store, and that no loaded domain declares."""
-    if state.table_names.issubset(declared):
+    if not (undeclared := state.table_names.difference(declared)):
         return ()
+    sources = state.sources_where(lambda traits: traits.is_live and undeclared.intersection(traits.tables))
     owners: list[SourceRead | Materialized] = [
-        *(source.reading for source in state.live_sources()),
+        *(source.reading for source in sources),
         *state.live_materializations(),
     ]
     files: dict[str, list[TableFile]] = {}

@@ -1,6 +1,6 @@
 """What is known about each device: its settings, else its latest hardware profile, else its name."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -11,7 +11,9 @@ from hwassets.base.keys import slug
 from hwassets.base.tables import DEVICE, KIND, Column, Table, Type
 from hwassets.lab.folder.settings import DeviceSettings, Settings
 from hwassets.lab.storage.entries import TableFile
-from hwassets.lab.storage.loads import Load
+from hwassets.lab.storage.holdings import Holdings
+from hwassets.lab.storage.loads import Load, loads_in
+from hwassets.lab.storage.state import Scope
 from hwassets.lab.storage.store import Store
 from hwassets.plugins.catalog import Catalog
 
@@ -39,13 +41,17 @@ def devices_table(catalog: Catalog) -> Table:
     )
 
 
-def resolve_devices(catalog: Catalog, loads: list[Load], store: Store, settings: Settings) -> dict[str, DeviceRow]:
-    """Returns the rows of `devices`, by name."""
+def resolve_devices(
+    holdings: Holdings, store: Store, settings: Settings, left_out: Container[str] = ()
+) -> dict[str, DeviceRow]:
+    """Returns the rows of `devices`, by name. It reads no profile of the sources in `left_out`."""
+    state, catalog, unstated = holdings.state, holdings.catalog, DeviceSettings()
+    sources = state.live_sources(catalog.device_profiles.table.name) if catalog.device_profiles else []
+    loads = loads_in(Scope([one for one in sources if one.source_id not in left_out], [], []), state, catalog)
     profiles = _latest_profiles(catalog, loads, store, settings)
-    names = {partition.device for load in loads for partition in load.partitions if partition.device}
     return {
-        name: _describe(catalog, name, profiles.get(name, {}), settings.devices.get(name, DeviceSettings()))
-        for name in sorted(names.union(settings.devices, profiles))
+        name: _describe(catalog, name, profiles.get(name, {}), settings.devices.get(name, unstated))
+        for name in sorted({*holdings.devices, *settings.devices, *profiles})
     }
 
 

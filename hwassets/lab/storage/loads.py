@@ -17,7 +17,7 @@ from hwassets.lab.storage.entries import Materialized, TableFile
 from hwassets.lab.storage.names import names_by_source
 from hwassets.lab.storage.outdated import outdated_builds
 from hwassets.lab.storage.sources import Source
-from hwassets.lab.storage.state import State
+from hwassets.lab.storage.state import Scope, State
 from hwassets.plugins.catalog import Catalog
 
 TIME_ZONE_SLACK = timedelta(days=1)
@@ -112,17 +112,23 @@ class Load:
         )
 
 
-def all_loads(state: State, catalog: Catalog) -> list[Load]:
-    per_device = {table.name for table in catalog.tables if table.per_device}
-    named_tables = {table.name for feed in catalog.feeds if feed.names_files for table in feed.tables}
-    loads = [load for source in state.live_sources() for load in _source_loads(state, source, per_device)]
-    names = names_by_source(state, catalog)
+def named_tables(catalog: Catalog) -> set[str]:
+    """Returns the tables in which each config stands for one file."""
+    return {table.name for feed in catalog.feeds if feed.names_files for table in feed.tables}
+
+
+def loads_in(scope: Scope, state: State, catalog: Catalog) -> list[Load]:
+    """Returns the loads of the live ones among some sources and builds."""
+    per_device, named = {table.name for table in catalog.tables if table.per_device}, named_tables(catalog)
+    loads = [load for source in scope.sources if source.is_live for load in _source_loads(state, source, per_device)]
+    names = names_by_source(state, catalog) if any(load.file.table in named for load in loads) else {}
     for index, load in enumerate(loads):
-        if load.file.table in named_tables:
+        if load.file.table in named:
             own = names.get(load.owner, {})
             loads[index] = replace(load, renamed={proposed: name for proposed, name in own.items() if proposed != name})
-    outdated = outdated_builds(state)
-    loads += [load for built in state.live_materializations() for load in _built_loads(state, built, outdated)]
+    builds = [built for built in scope.builds if built.tables and state.is_live(built)]
+    outdated = outdated_builds(state, builds)
+    loads += [load for built in builds for load in _built_loads(state, built, outdated)]
     if not state.renames.stored:
         return loads
     without_subjects = {table.name for table in catalog.tables if not table.subject_columns}

@@ -1,6 +1,7 @@
 """The manifest: one numbered JSON file for each transaction, added by an atomic rename and never changed."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,17 +17,15 @@ _UNREADABLE = (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError)
 
 
 class Manifest(ManifestFiles):
-    def after(self, number: int, published: int = 0) -> Iterator[StoredTransaction]:
-        """The transactions that follow this one, in order. `published` is how many the warehouse shows."""
-        if number and not self.path(number + 1).exists():
-            return
-        last = self.last_number()
-        if last < published:
-            raise HwassetsError(
-                f"{self.path(last + 1)} is missing, though the warehouse has its rows; restore it from a backup, "
-                "or run `hwassets repair`"
-            )
-        for later in range(number + 1, last + 1):
+    def after(self, number: int) -> Iterator[StoredTransaction]:
+        """The transactions that follow this one, in order.
+
+        From the start, a gap is an error. Otherwise the caller knows of none, and the first missing number is the end.
+        """
+        last = 0 if number else self.last_number()
+        for later in itertools.count(number + 1):
+            if later > last and not (self.path(later).exists() or self.copy_path(later).exists()):
+                return
             try:
                 yield _DECODER.decode(self._read(later))
             except _UNREADABLE as error:
@@ -34,6 +33,14 @@ class Manifest(ManifestFiles):
                 raise HwassetsError(
                     f"{self.path(later)} is {cause}; restore it from a backup, or run `hwassets repair`"
                 ) from error
+
+    def starts_with(self, transactions: int, last_id: str) -> bool:
+        """Whether it has no gap, and the last of so many transactions has this id."""
+        numbers = numbers_in(self.folder)
+        if len(numbers) < max(numbers, default=0):
+            numbers |= numbers_in(self.copies)
+        last = read_transaction(self.path(transactions))
+        return len(numbers) == max(numbers, default=0) and last is not None and last.transaction_id == last_id
 
     def append(self, number: int, transaction: StoredTransaction) -> None:
         """Writes the next transaction. The caller holds the store's lock."""
@@ -46,13 +53,13 @@ class Manifest(ManifestFiles):
             self.record_length(number)
             self._write_copy(number, data)
 
-    def complete_copies(self, transactions: int) -> None:
-        """Makes two copies again of the first `transactions`, which the caller has just read."""
-        numbers = set(range(1, transactions + 1))
-        for number in numbers - numbers_in(self.folder):
-            write_whole(self.path(number), self.copy_path(number).read_bytes())
-        for number in numbers - numbers_in(self.copies):
-            self._write_copy(number, self.path(number).read_bytes())
+    def complete_copies(self, numbers: Iterable[int]) -> None:
+        """Makes two copies again of these transactions."""
+        for number in numbers:
+            if not self.path(number).exists():
+                write_whole(self.path(number), self.copy_path(number).read_bytes())
+            elif not self.copy_path(number).exists():
+                self._write_copy(number, self.path(number).read_bytes())
 
     def _read(self, number: int) -> bytes:
         """A backup of a lab in use may have reached the second copies later than the first."""

@@ -1,7 +1,6 @@
 """Where the manifest's files are, and how many there should be. Cheap to import."""
 
 import os
-import re
 from pathlib import Path
 
 from hwassets.base.files import replacing
@@ -38,4 +37,4 @@ class ManifestFiles:
 
 def numbers_in(folder: Path) -> set[int]:
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208  # a Path each is slow
-    return {int(name[:-5]) for name in names if re.fullmatch(r"\d+\.json", name)}
+    return {int(name[:-5]) for name in names if name.endswith(".json") and name[:-5].isdecimal()}

@@ -25,16 +25,18 @@ def given_names(
     used, numbers = set(taken), dict[str, int]()
     holders: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     last_paths: dict[str, str] = {}
-    for path, reading in state.readings:
-        if not (own := proposed_names(reading, table)) or not competes(state.sources[reading.source_id]):
+    sources = filter(competes, state.sources_where(lambda traits: table in traits.tables_ever))
+    readings = [(reading, source.source_id) for source in sources for reading in source.past.readings]
+    for (_, path, configs), source_id in sorted(readings, key=lambda pair: pair[0].number):
+        if not (own := configs.get(table)):
             continue
         for proposed in own:
-            before = last_paths.get(reading.source_id, path), proposed
-            if (path, proposed) not in names and holders[before] == {reading.source_id}:
+            before = last_paths.get(source_id, path), proposed
+            if (path, proposed) not in names and holders[before] == {source_id}:
                 names[path, proposed] = names.pop(before)  # it was forgotten, and came back at this path
                 del holders[before]
-            holders[path, proposed].add(reading.source_id)
-        last_paths[reading.source_id] = path
+            holders[path, proposed].add(source_id)
+        last_paths[source_id] = path
         if new := [proposed for proposed in own if (path, proposed) not in names]:
             choices = itertools.count(numbers.get(path, 1))
             numbers[path] = next(n for n in choices if used.isdisjoint(numbered(proposed, n) for proposed in new))
@@ -57,7 +59,7 @@ def names_by_source(state: State, catalog: Catalog) -> dict[str, dict[str, str]]
     found: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for table in (feed.tables[0].name for feed in catalog.feeds if feed.names_files):
         names = given_names(state, table)
-        for source in state.live_sources() if names else ():
+        for source in state.live_sources(table):
             for proposed in proposed_names(source.reading, table):
                 found[source.source_id][proposed] = names[source.added.path, proposed]
     return dict(found)

@@ -1,11 +1,12 @@
 """Finds the sources that an older reader read, and the builds that rest on data which has since changed."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache
 
 from hwassets.base.keys import fingerprint
-from hwassets.lab.storage.entries import SourceRead, now
-from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.entries import Materialized, now
+from hwassets.lab.storage.sources import Source, Traits
 from hwassets.lab.storage.state import State
 from hwassets.plugins.catalog import Catalog
 
@@ -21,23 +22,22 @@ def readers_version(catalog: Catalog) -> str:
     return fingerprint(sorted((reader.kind, reader.version) for reader in catalog.readers), *plugins)
 
 
-def has_newer_reader(source: Source, catalog: Catalog) -> bool:
-    reading = source.reading
-    if reading.refused_later or _is_a_plugins(reading, catalog):
-        return reading.readers != readers_version(catalog)
-    return any(reader.kind == reading.kind and reader.version > reading.version for reader in catalog.readers)
+def has_newer_reader(source: Traits, catalog: Catalog) -> bool:
+    if source.is_refused_later or _is_a_plugins(source, catalog):
+        return source.readers != readers_version(catalog)
+    return any(reader.kind == source.kind and reader.version > source.version for reader in catalog.readers)
 
 
-def _is_a_plugins(reading: SourceRead, catalog: Catalog) -> bool:
+def _is_a_plugins(source: Traits, catalog: Catalog) -> bool:
     """Whether a loaded plugin read it, perhaps with a reader that has since been renamed."""
-    if own := next((reader for reader in catalog.readers if reader.kind == reading.kind), None):
+    if own := next((reader for reader in catalog.readers if reader.kind == source.kind), None):
         return own.plugin is not None
     written = {table.name for reader in catalog.readers if reader.plugin for table in reader.tables}
-    return any(file.table in written for file in reading.tables)
+    return not written.isdisjoint(source.tables)
 
 
-def outdated_builds(state: State) -> dict[str, str]:
-    """Returns, by id, why builds are out of date: a file was replaced, or an asset upstream now holds other data."""
+def outdated_builds(state: State, builds: Iterable[Materialized]) -> dict[str, str]:
+    """Says, by id, why any of the builds is out of date: a file was replaced, or an asset upstream holds other data."""
 
     @cache
     def reason(key: str) -> str | None:
@@ -55,17 +55,21 @@ def outdated_builds(state: State) -> dict[str, str]:
                 return above
         return None
 
-    return {key: found for key in state.materializations if key not in state.retracted and (found := reason(key))}
+    keys = (built.materialization_id for built in builds if not built.is_imported)
+    return {key: found for key in keys if key not in state.retracted and (found := reason(key))}
 
 
-def must_be_read_again(source: Source, catalog: Catalog) -> bool:
+def must_be_read_again(source: Traits, catalog: Catalog) -> bool:
     """Whether today's readers may make something else of the stored copy."""
-    reading = source.reading
-    if reading.copy is None:
+    if not source.has_copy:
         return False
-    if reading.status == "refused":
-        return reading.readers != readers_version(catalog) or 0 < reading.host_faults < AUTOMATIC_TRIES
+    if source.status == "refused":
+        return source.readers != readers_version(catalog) or 0 < source.host_faults < AUTOMATIC_TRIES
     return has_newer_reader(source, catalog)
+
+
+def sources_to_read_again(state: State, catalog: Catalog) -> list[Source]:
+    return state.sources_where(lambda traits: traits.is_standing and must_be_read_again(traits, catalog))
 
 
 def is_resting(source: Source) -> bool:

@@ -1,6 +1,7 @@
 """What the renames of devices and subjects add up to: today's name for any former one."""
 
 import re
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -11,11 +12,13 @@ _PARAMETERS = re.compile(r" (?:\w[^\s=]*=|\d+(?:x\d+)+\b)")
 
 
 class Renames:
-    def __init__(self) -> None:
+    def __init__(self, stored: Iterable[Rename] = ()) -> None:
         self.stored: list[Rename] = []
         """All that the manifest has, with those that undo one."""
         self.standing: list[Rename] = []
         """Those that were not undone, oldest first. A name goes through each in turn."""
+        for rename in stored:
+            self.add(rename)
 
     def add(self, rename: Rename) -> None:
         self.stored.append(rename)

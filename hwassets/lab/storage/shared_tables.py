@@ -1,7 +1,6 @@
-"""The tables that every domain shares, made from the manifest at each publish."""
+"""The tables that every domain shares, and their rows as the manifest gives them."""
 
-from collections.abc import Iterable, Mapping
-from datetime import datetime
+from collections.abc import Collection, Iterable, Mapping
 
 from hwassets.base.tables import (
     CONFIG,
@@ -17,8 +16,9 @@ from hwassets.base.tables import (
 )
 from hwassets.lab.partitions import partition_key
 from hwassets.lab.storage import upgrades
-from hwassets.lab.storage.entries import SourceRead
+from hwassets.lab.storage.entries import Materialized, SourceRead
 from hwassets.lab.storage.outdated import has_newer_reader, outdated_builds
+from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
 from hwassets.plugins.catalog import Catalog
 
@@ -130,34 +130,17 @@ BOOKKEEPING = (SOURCES, SOURCE_PATHS, MATERIALIZATIONS, LINEAGE)
 Rows = Iterable[Mapping[str, object]]
 
 
-def shared_rows(state: State, catalog: Catalog) -> dict[Table, Rows]:
-    arrivals = state.arrivals()
-    return {
-        SOURCES: _sources(state, catalog, arrivals),
-        SOURCE_PATHS: _paths(state),
-        MATERIALIZATIONS: _materializations(state, arrivals),
-        LINEAGE: _lineage(state),
-        RENAMES: (
-            {"kind": rename.kind, "old_name": rename.old, "new_name": rename.new, "renamed_at": rename.at}
-            for rename in state.renames.standing
-        ),
-    }
-
-
-def _sources(state: State, catalog: Catalog, arrivals: dict[str, datetime]) -> Rows:
-    standing = {source.source_id for source in state.standing_sources()}
-    for source_id, source in state.sources.items():
-        if source.forgotten:
-            continue
-        added, reading, longer = source.added, source.reading, state.successor(source)
+def source_rows(state: State, catalog: Catalog, sources: Iterable[Source]) -> Rows:
+    for source in (source for source in sources if not source.forgotten):
+        source_id, added, reading, longer = source.source_id, source.added, source.reading, state.successor(source)
         yield {
             "source_id": source_id,
             "path": added.path,
             "sha256": added.sha256,
             "bytes": added.bytes,
             "kind": reading.kind,
-            "device": source.devices[0] if len(source.devices) == 1 else None,
-            "status": reading.status if source_id in standing else "superseded",
+            "device": devices[0] if len(devices := source.devices) == 1 else None,
+            "status": reading.status if source.is_standing else "superseded",
             "message": _message(reading),
             "ingested_at": source.ingested_at,
             "n_rows": source.rows,
@@ -166,10 +149,10 @@ def _sources(state: State, catalog: Catalog, arrivals: dict[str, datetime]) -> R
             "modified_at": added.modified_at,
             "reader_version": reading.version or None,
             "superseded_by": longer and longer.source_id,
-            "stored_path": f"store/{reading.copy.path}" if reading.copy and source_id in standing else None,
+            "stored_path": f"store/{reading.copy.path}" if reading.copy and source.is_standing else None,
             "replaced_by": (replacement := state.replacement(source)) and replacement.source_id,
-            "has_newer_reader": source_id in standing and source.rows > 0 and has_newer_reader(source, catalog),
-            "arrived_by": arrivals[source_id],
+            "has_newer_reader": source.is_standing and source.rows > 0 and has_newer_reader(source.traits, catalog),
+            "arrived_by": state.timeline.arrived_by(source_id),
         }
 
 
@@ -178,23 +161,28 @@ def _message(reading: SourceRead) -> str | None:
     return "; ".join(filter(None, (reading.message, kept))) or None
 
 
-def _paths(state: State) -> Rows:
-    for path, seen in state.occupants().items():
+def path_rows(state: State, paths: Iterable[str]) -> Rows:
+    for seen in filter(None, map(state.occupant, paths)):
         if not state.sources[seen.source_id].forgotten:
-            yield {"path": path, "source_id": seen.source_id, "device": state.renames.device(seen.device)}
+            yield {"path": seen.path, "source_id": seen.source_id, "device": state.renames.device(seen.device)}
 
 
-def _materializations(state: State, arrivals: dict[str, datetime]) -> Rows:
-    outdated = outdated_builds(state)
-    for key, built in state.materializations.items():
-        if key not in state.retracted:
+def rename_rows(state: State) -> Rows:
+    for rename in state.renames.standing:
+        yield {"kind": rename.kind, "old_name": rename.old, "new_name": rename.new, "renamed_at": rename.at}
+
+
+def build_rows(state: State, builds: Collection[Materialized]) -> Rows:
+    outdated = outdated_builds(state, builds)
+    for built in builds:
+        if (key := built.materialization_id) not in state.retracted:
             yield {
                 "materialization_id": key,
                 "asset": built.asset,
                 "partition": partition_key(built.partition),
                 "device": built.partition.device,
                 "config": built.partition.config,
-                "is_current": state.current.get((built.asset, built.partition)) is built,
+                "is_current": state.is_current(built),
                 "n_rows": built.rows,
                 "note": built.note,
                 "build_caveat": built.caveat or upgrades.caveat_in_note(built),
@@ -207,15 +195,5 @@ def _materializations(state: State, arrivals: dict[str, datetime]) -> Rows:
                 "worker": built.worker,
                 "materialized_at": built.at,
                 "out_of_date": outdated.get(key),
-                "arrived_by": arrivals[key],
+                "arrived_by": state.timeline.arrived_by(key),
             }
-
-
-def _lineage(state: State) -> Rows:
-    # Edges of every past build of a partition would grow with the square of its sources.
-    needed = {built.materialization_id for built in state.live_materializations()}
-    for key, built in reversed(state.materializations.items()):
-        if key in needed:
-            needed.update(built.inputs)
-            yield from ({"materialization_id": key, "upstream_materialization_id": other} for other in built.inputs)
-            yield from ({"materialization_id": key, "source_id": other} for other in sorted(state.sources_of(built)))

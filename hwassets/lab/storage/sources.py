@@ -2,10 +2,62 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from hwassets.base.tables import UNKNOWN_DEVICE
-from hwassets.lab.storage.entries import Assertions, SourceAdded, SourceRead, Stored
+from hwassets.lab.storage.entries import Assertions, SourceAdded, SourceRead, Stored, stored_files
 from hwassets.lab.storage.renames import Renames
+
+
+class Traits(NamedTuple):
+    """What sources are looked up by. A lab has few different ones, however many sources it has."""
+
+    status: str
+    kind: str | None
+    version: int
+    readers: str
+    tables: tuple[str, ...]
+    host_faults: int
+    is_refused_later: bool
+    has_copy: bool
+    has_lost_copy: bool
+    is_forgotten: bool
+    is_standing: bool
+    tables_ever: tuple[str, ...]
+    """The tables of all of its readings."""
+    has_new_configs: bool
+    """Whether a newer reader has given its rows other configs than the first did."""
+
+    @property
+    def is_live(self) -> bool:
+        return self.is_standing and self.status != "refused"
+
+
+class PastReading(NamedTuple):
+    """What is kept of each reading that had rows."""
+
+    number: int
+    """Its place among all readings of the lab."""
+    path: str
+    configs: dict[str, list[str]]
+    """By table. Rows with no config give an empty one."""
+
+    @property
+    def all_configs(self) -> set[str]:
+        return {config for own in self.configs.values() for config in own if config}
+
+
+@dataclass
+class Past:
+    """What outlasts a source that is forgotten and then ingested again."""
+
+    readings: list[PastReading] = field(default_factory=list)
+    paths: set[str] = field(default_factory=set)
+    """Where it has been seen."""
+    n_holders: int = 0
+    """How many of those held it when last seen."""
+    relatives: set[str] = field(default_factory=set)
+    """The ids of the versions that it has grown from or into."""
 
 
 @dataclass
@@ -14,9 +66,11 @@ class Source:
     ingested_at: datetime
     renames: Renames
     """The lab's."""
-    reading: SourceRead = field(init=False)
-    """Its latest reading, which was stored at `read_at`."""
-    read_at: datetime = field(init=False)
+    reading: SourceRead
+    """Its latest reading, which was stored at `read_at`, after `read_in` other transactions."""
+    read_at: datetime
+    read_in: int
+    past: Past
     corrected: Assertions = field(default_factory=Assertions)
     """What `relabel` has said."""
     placements: dict[str, datetime] = field(default_factory=dict)
@@ -24,6 +78,8 @@ class Source:
     grew_into: list[str] = field(default_factory=list)
     """The ids of the next longer versions of a log. Two logs that start alike can share a shorter version."""
     grew_from: list[str] = field(default_factory=list)
+    has_successor: bool = False
+    """Whether one of `grew_into` has rows that replace its own."""
     forgotten: bool = False
     last_copy: Stored | None = None
     """Its copy in the store, even if that was once found missing: a restore may yet bring it back."""
@@ -31,6 +87,54 @@ class Source:
     @property
     def source_id(self) -> str:
         return self.added.source_id
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it still matters: it is live, or it was refused and its file was not overwritten."""
+        return not self.forgotten and (bool(self.past.n_holders) if self.is_refused else not self.has_successor)
+
+    @property
+    def is_refused(self) -> bool:
+        return self.reading.status == "refused"
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its rows belong in the warehouse."""
+        return self.is_standing and not self.is_refused
+
+    @property
+    def lost_copy(self) -> Stored | None:
+        """Its copy, if that was found missing or damaged."""
+        return None if self.reading.copy or self.forgotten else self.last_copy
+
+    @property
+    def needed_files(self) -> set[str]:
+        own = stored_files(self.reading) if self.is_standing else []
+        return {stored.path for stored in (*own, self.lost_copy) if stored}
+
+    @property
+    def start(self) -> tuple[int, str | None]:
+        """The length and the hash of what a longer version starts with."""
+        return self.added.open_list or (self.added.bytes or 0, self.added.sha256)
+
+    @property
+    def traits(self) -> Traits:
+        reading, readings = self.reading, self.past.readings
+        return Traits(
+            status=reading.status,
+            kind=reading.kind,
+            version=reading.version,
+            readers=reading.readers,
+            tables=tuple(file.table for file in reading.tables),
+            host_faults=reading.host_faults,
+            is_refused_later=bool(reading.refused_later),
+            has_copy=reading.copy is not None,
+            has_lost_copy=self.lost_copy is not None,
+            is_forgotten=self.forgotten,
+            is_standing=self.is_standing,
+            tables_ever=tuple(sorted({table for past in readings for table in past.configs})),
+            has_new_configs=len(readings) > 1 and readings[0].all_configs != readings[-1].all_configs,
+        )
 
     @property
     def assertions(self) -> Assertions:

@@ -1,73 +1,150 @@
 """What the manifest's entries add up to.
 
-A source is *live* if its rows belong in the warehouse: it was neither refused nor forgotten, and no longer version has
-replaced it. A build is live if it is its partition's current one, or a measurement, and was not forgotten.
+It is kept on shelves, so that a command can start from a checkpoint and read only the parts that it asks for. Going
+through all of `sources`, `sightings` or `materializations` reads them all, which suits only a command that is about the
+whole lab. An *owner* is the id of a source or a build.
 """
 
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from hwassets.lab.partitions import Partition
 from hwassets.lab.storage import entries, upgrades
 from hwassets.lab.storage.commits import CommitGraph
-from hwassets.lab.storage.entries import Materialized, SourceAdded, SourceRead, SourceSeen, Stored, StoredTransaction
+from hwassets.lab.storage.entries import GitFacts, Materialized, SourceAdded, SourceRead, SourceSeen, StoredTransaction
+from hwassets.lab.storage.known_builds import KnownBuilds
+from hwassets.lab.storage.known_sources import KnownSources
 from hwassets.lab.storage.renames import Renames
+from hwassets.lab.storage.shelves import Shelf, Shelves
 from hwassets.lab.storage.sources import Source
+from hwassets.lab.storage.timeline import Timeline
 
 
-class State:
-    def __init__(self) -> None:
-        self.sources: dict[str, Source] = {}
-        self.sightings: dict[str, list[SourceSeen]] = {}
-        """What each path has held, oldest first."""
-        self.readings: list[tuple[str, SourceRead]] = []
-        """Every reading so far, with its source's path. Models and matrices get their names in this order."""
+class Scope(NamedTuple):
+    """Some of a lab's sources, builds and paths, each in the order of its coming."""
 
-        self.materializations: dict[str, Materialized] = {}
-        """Every build so far, by its id."""
-        self.current: dict[tuple[str, Partition], Materialized] = {}
-        """The latest build of each asset's partition."""
-        self.retracted: set[str] = set()
-        """The ids of the builds that were forgotten."""
+    sources: list[Source]
+    builds: list[Materialized]
+    paths: list[str]
+    is_whole: bool = False
 
-        self.acceptances: dict[str, entries.Acceptance] = {}
+    @property
+    def owners(self) -> list[str]:
+        return [source.source_id for source in self.sources] + [built.materialization_id for built in self.builds]
+
+
+@dataclass
+class _Facts:
+    renames: list[entries.Rename] = field(default_factory=list)
+    acceptances: dict[str, entries.Acceptance] = field(default_factory=dict)
+    """Those that stand, as they were stored."""
+    last_decision: str = ""
+    last_change_of_sources: str = ""
+    last_build: str = ""
+    n_readings: int = 0
+    keeps_forgotten_names: bool = False
+
+
+class State(KnownSources, KnownBuilds):
+    def __init__(self, shelves: Shelves | None = None) -> None:
+        self.shelves = shelves = shelves or Shelves()
+        self._facts = shelves.whole("facts", _Facts, _Facts())
+        KnownSources.__init__(self, shelves, Renames(self._facts.renames), self._touch)
+        KnownBuilds.__init__(self, shelves, self._touch)
+        self.timeline = Timeline(shelves)
+        self.acceptances = self._renamed_acceptances()
         """Those that stand, under today's names."""
-        self.taken_back: set[str] = set()
+        self.taken_back: set[str] = shelves.whole("taken_back", set[str], set())
         """The ids of the acceptances that were ever taken back."""
-        self.renames = Renames()
-        self.last_decision = ""
-        """The id of the latest transaction that has an acceptance or a rename."""
-
-        self.graph = CommitGraph()
-
-        self.named_files: set[str] = set()
-        """Every stored file that any entry has named, whether or not it is still needed."""
-        self.table_names: set[str] = set()
+        self.table_names: set[str] = shelves.whole("table_names", set[str], set())
         """Every table that any entry has had rows for."""
-
-        self.transaction_ids: list[str] = []
-        self.builders: list[str | None] = []
-        """For each transaction, the name of a computed asset if it holds nothing but builds of that asset."""
-        self._transaction_times: list[datetime] = []
-        self._added_in: dict[str, int] = {}
-        """For each source and build, the index of the transaction that added it."""
-        self._read_in: dict[str, int] = {}
-        """For each source, the index of the transaction with its latest reading."""
-        self._acceptances_as_stored: dict[str, entries.Acceptance] = {}
-        self._measurements_as_stored: list[Materialized] = []
-        self._standing: list[Source] | None = None
-        self._keeps_forgotten_names = False
+        self._git: Shelf[int, GitFacts] = shelves.shelf("git", int, GitFacts)
+        self.unsaved_work = 0
+        """How many transactions, entries and owners each command must go through, until there is a new checkpoint."""
+        self._touched: set[str] | None = set()
+        """The owners that the open transaction has changed. None stands for all."""
+        self._untaken: set[str] | None = set()
+        """The same, since the last call of `take_changed`."""
 
     @property
     def head(self) -> int:
         """The number of transactions so far."""
-        return len(self.transaction_ids)
+        return len(self.timeline)
 
     @property
     def head_id(self) -> str:
-        return self.transaction_ids[-1] if self.transaction_ids else ""
+        return self.timeline.last_id
+
+    @property
+    def last_decision(self) -> str:
+        """The id of the latest transaction that has an acceptance or a rename."""
+        return self._facts.last_decision
+
+    @property
+    def last_change_of_sources(self) -> str:
+        """The id of the latest transaction that added, read, corrected or forgot a source."""
+        return self._facts.last_change_of_sources
+
+    @property
+    def last_build(self) -> Materialized | None:
+        return self.materializations.get(self._facts.last_build)
+
+    @cached_property
+    def graph(self) -> CommitGraph:
+        return CommitGraph(*self._git.values())
+
+    def renamed(self, kind: str, name: str) -> str:
+        """Returns today's name of a `device` or a `subject`."""
+        return self.renames.today(kind, name)
+
+    def subject_renames_of(self, owner: str) -> list[entries.Rename]:
+        """Returns the renames of subjects that may have changed the rows of a source or a build."""
+        stored_in = source.read_in if (source := self.sources.get(owner)) else self.timeline.added_in(owner)
+        renames = (rename for rename in self.renames.stored if rename.kind == "subject")
+        return [rename for rename in renames if stored_in >= rename.searched or owner in rename.holders]
+
+    def sources_read(self, built: Materialized) -> list[Source]:
+        """Returns the sources of `sources_of`, in the order of their ingest."""
+        return sorted((self.sources[key] for key in sorted(self.sources_of(built))), key=lambda one: one.ingested_at)
+
+    # What has changed
+
+    def scope_of(self, changed: Collection[str] | None, named_tables: Collection[str]) -> Scope:
+        """Returns all that may read differently in the warehouse once these owners have changed. None stands for all.
+
+        In `named_tables`, a file's name depends on the files before it.
+        """
+        if changed is None:
+            return Scope(list(self.sources.values()), list(self.materializations.values()), list(self.sightings), True)
+        sources, waiting = dict[str, Source](), self.sources.pick(changed)
+        if named := {table for source in waiting for table in source.traits.tables_ever if table in named_tables}:
+            waiting += self.sources_where(lambda traits: named.intersection(traits.tables))
+        while waiting:
+            if (source := waiting.pop()).source_id not in sources:
+                sources[source.source_id] = source
+                waiting += self.sources.pick(source.past.relatives)
+        paths = sorted({path for source in sources.values() for path in source.past.paths})
+        builds = self.materializations.pick(set(changed).difference(sources))
+        first_paths = (source.added.path for source in sources.values())
+        below = self.builds_below({built.asset for built in builds}, {*paths, *first_paths})
+        builds = self.materializations.pick(below.union(built.materialization_id for built in builds))
+        return Scope(self.sources.pick(sources), builds, paths)
+
+    def take_changed(self) -> set[str] | None:
+        """Returns the owners that have changed since the last call, or since the checkpoint. None stands for all."""
+        changed, self._untaken = self._untaken, set()
+        return changed
+
+    def _touch(self, owner: str) -> None:
+        for owners in (self._touched, self._untaken):
+            if owners is not None:
+                owners.add(owner)
+
+    # Applying transactions
 
     def replay(self, transaction: StoredTransaction) -> None:
         for rename in transaction.renames:
@@ -76,233 +153,76 @@ class State:
             self.apply(entry, transaction.at)
         self.end_transaction(transaction)
 
-    def end_transaction(self, transaction: StoredTransaction) -> None:
-        """Counts a transaction whose entries have been applied, and applies what is stored beside them."""
-        self.transaction_ids.append(transaction.transaction_id)
-        self._transaction_times.append(transaction.at)
-        self.builders.append(_only_builder(transaction))
-        for acceptance in transaction.acceptances:
-            self.acceptances.pop(acceptance.change_id, None)
-            if acceptance.series:
-                self._acceptances_as_stored[acceptance.change_id] = acceptance
-                self.acceptances[acceptance.change_id] = self.renames.applied_to(acceptance)
-            else:
-                self.taken_back.add(acceptance.change_id)
-        if transaction.acceptances or transaction.renames:
-            self.last_decision = transaction.transaction_id
-        if transaction.git:
-            self.graph.add(transaction.git)
-        self._keeps_forgotten_names = self._keeps_forgotten_names or upgrades.keeps_forgotten_names(transaction)
-        forgotten = {entry.target for entry in transaction.entries if isinstance(entry, entries.Forgotten)}
-        if forgotten and not self._keeps_forgotten_names:
-            self.readings = [(path, reading) for path, reading in self.readings if reading.source_id not in forgotten]
-
-    def renamed(self, kind: str, name: str) -> str:
-        """Returns today's name of a `device` or a `subject`."""
-        return self.renames.today(kind, name)
-
-    def subject_renames_of(self, owner: str) -> list[entries.Rename]:
-        """Returns the renames of subjects that may have changed the rows of a source or a build."""
-        stored_in = self._read_in.get(owner, self._added_in[owner])
-        renames = (rename for rename in self.renames.stored if rename.kind == "subject")
-        return [rename for rename in renames if stored_in >= rename.searched or owner in rename.holders]
-
     def apply_rename(self, rename: entries.Rename) -> None:
+        self._facts.renames.append(rename)
         self.renames.add(rename)
-        self.acceptances = {key: self.renames.applied_to(self._acceptances_as_stored[key]) for key in self.acceptances}
+        self.acceptances = self._renamed_acceptances()
+        self._touched = self._untaken = None
         if rename.kind == "device":
-            self._move_measurements()
-
-    def arrivals(self) -> dict[str, datetime]:
-        """Returns the time by which each source and build had arrived.
-
-        That is its transaction's time. If a later transaction has an earlier time, a clock was wrong or was set back,
-        and the arrival is put just before that.
-        """
-        times = list(self._transaction_times)
-        for index in reversed(range(len(times) - 1)):
-            times[index] = min(times[index], times[index + 1] - timedelta(microseconds=1))
-        return {key: times[index] for key, index in self._added_in.items()}
+            self._move_measurements(self.renames)
 
     def apply(self, entry: entries.Entry, at: datetime) -> None:
-        self._standing = None
         if isinstance(entry, SourceAdded | SourceSeen) and entry.modified_at > at:
             entry = replace(entry, modified_at=at)  # a time in the future would hide every later result
-        self.named_files.update(stored.path for stored in entries.stored_files(entry))
         if isinstance(entry, SourceRead | Materialized):
             self.table_names.update(file.table for file in entry.tables)
+            for stored in entries.stored_files(entry):
+                owners = self.named_files.edit(stored.path, set)
+                owners.update([entry.materialization_id] if isinstance(entry, Materialized) else [])
         match entry:
             case entries.SourceAdded():
-                self.sources[entry.source_id] = Source(entry, min(entry.ingested_at or at, at), self.renames)
-                self._added_in[entry.source_id] = self.head
+                self._add_source(entry, at, self.head)
+                self.timeline.note_arrival(entry.source_id, at)
             case entries.SourceRead():
-                source = self.sources[entry.source_id]
-                source.reading, source.read_at, source.last_copy = entry, at, entry.copy or source.last_copy
-                self.readings.append((source.added.path, entry))
-                self._read_in[entry.source_id] = self.head
+                self._facts.n_readings += 1
+                self._read_source(entry, at, self.head, self._facts.n_readings)
             case entries.SourceSeen():
                 self._see(entry)
             case entries.SourceGrew():
-                self.sources[entry.source_id].grew_into.append(entry.into)
-                self.sources[entry.into].grew_from.append(entry.source_id)
+                self._grow(entry)
             case entries.Relabelled():
-                source = self.sources[entry.source_id]
-                source.corrected = entry.correction.over(source.corrected)
-                if entry.correction.device:
-                    source.placements = {entry.correction.device: source.added.modified_at}
+                self._relabel(entry)
+            case entries.Forgotten() if entry.target in self.sources:
+                self._forget_source(entry.target)
             case entries.Forgotten():
-                self._forget(entry.target)
+                self._forget_build(entry.target)
             case entries.Materialized():
-                self._added_in[entry.materialization_id] = self.head
-                self._place(entry)
-                if entry.accumulates:
-                    self._measurements_as_stored.append(entry)
+                self._add_build(entry, (self.sources[key].added.path for key in entry.sources))
+                self.timeline.note_arrival(entry.materialization_id, at)
+                self._facts.last_build = entry.materialization_id
 
-    def successor(self, source: Source) -> Source | None:
-        """Returns the longer version of a log, whose rows replace its own."""
-        longer = (self.sources[source_id] for source_id in source.grew_into)
-        return next((other for other in longer if other.reading.status != "refused" and not other.forgotten), None)
+    def end_transaction(self, transaction: StoredTransaction) -> None:
+        """Counts a transaction whose entries have been applied, and applies what is stored beside them."""
+        facts = self._facts
+        for acceptance in transaction.acceptances:
+            self._accept(acceptance)
+        if transaction.acceptances or transaction.renames:
+            facts.last_decision = transaction.transaction_id
+        if transaction.git:
+            self._git[self.head] = transaction.git
+            if "graph" in vars(self):
+                self.graph.add(transaction.git)
+        forgotten = [entry.target for entry in transaction.entries if isinstance(entry, entries.Forgotten)]
+        forgotten = [key for key in forgotten if key in self.sources]
+        if forgotten or any(isinstance(entry, SourceRead | entries.Relabelled) for entry in transaction.entries):
+            facts.last_change_of_sources = transaction.transaction_id
+        facts.keeps_forgotten_names = facts.keeps_forgotten_names or upgrades.keeps_forgotten_names(transaction)
+        for key in () if facts.keeps_forgotten_names else forgotten:
+            self._forget_readings(key)
+            self._touched = self._untaken = None  # its name passes to another
+        self.timeline.add(transaction, self._touched)
+        self._touched = set()
+        self.unsaved_work += 1 + len(transaction.entries)
 
-    def replacement(self, source: Source) -> Source | None:
-        """Returns the source that has since overwritten this one's file, as a model's new export does.
+    def _accept(self, acceptance: entries.Acceptance) -> None:
+        key = acceptance.change_id
+        self._facts.acceptances.pop(key, None)
+        self.acceptances.pop(key, None)
+        if acceptance.series:
+            self._facts.acceptances[key] = acceptance
+            self.acceptances[key] = self.renames.applied_to(acceptance)
+        else:
+            self.taken_back.add(key)
 
-        A file of another kind does not count: it must have rows of one of the same tables.
-        """
-        tables = {file.table for file in source.reading.tables}
-        for seen in reversed(self.sightings.get(source.added.path, [])):
-            other = self.sources[seen.source_id]
-            if other is source:
-                break
-            alike = any(file.table in tables for file in other.reading.tables)
-            if alike and not other.forgotten and not self.successor(other):
-                return other
-        return None
-
-    def live_sources(self) -> list[Source]:
-        """Returns the sources whose rows are in the warehouse."""
-        return [source for source in self.standing_sources() if source.reading.status != "refused"]
-
-    def standing_sources(self) -> list[Source]:
-        """Returns the sources that still matter: the live ones, and refused ones whose file was not overwritten."""
-        if self._standing is not None:
-            return list(self._standing)
-        held = {seen[-1].source_id for seen in self.sightings.values()}
-        self._standing = [
-            source
-            for source in self.sources.values()
-            if not source.forgotten
-            and (source.source_id in held if source.reading.status == "refused" else not self.successor(source))
-        ]
-        return list(self._standing)
-
-    def occupants(self) -> dict[str, SourceSeen]:
-        """Returns what each path held when last seen."""
-        return {path: seen[-1] for path, seen in self.sightings.items() if not self._has_left(seen[-1])}
-
-    def _has_left(self, seen: SourceSeen) -> bool:
-        return seen.has_left and self.sources[seen.source_id].reading.status == "refused"
-
-    def lost_copies(self) -> list[tuple[Source, Stored]]:
-        """The sources whose copy was found missing or damaged, each with that copy."""
-        lost = (source for source in self.sources.values() if source.reading.copy is None and not source.forgotten)
-        return [(source, source.last_copy) for source in lost if source.last_copy]
-
-    def shorter_versions(self, source: Source) -> list[Source]:
-        """Returns every earlier version of a log that grew."""
-        found, waiting = {}, list(source.grew_from)
-        while waiting:
-            if (key := waiting.pop()) not in found:
-                found[key] = self.sources[key]
-                waiting += found[key].grew_from
-        return list(found.values())
-
-    def seen_at(self, path: str) -> list[SourceSeen]:
-        """Returns what the path has held, oldest first. The history of x.log.gz starts with that of x.log."""
-        plain = self.sightings.get(path.removesuffix(".gz"), []) if path.endswith(".gz") else []
-        return plain + self.sightings.get(path, [])
-
-    def versions_at(self, path: str) -> list[Source]:
-        return [self.sources[key] for key in dict.fromkeys(seen.source_id for seen in self.seen_at(path))]
-
-    def live_materializations(self) -> list[Materialized]:
-        """Returns the current build of each partition, and every measurement."""
-        return [
-            built
-            for key, built in self.materializations.items()
-            if key not in self.retracted
-            and (built.accumulates or self.current.get((built.asset, built.partition)) is built)
-        ]
-
-    def partitions(self, asset: str) -> dict[Partition, Materialized]:
-        return {partition: built for (name, partition), built in self.current.items() if name == asset}
-
-    def current_builds(self, assets: Iterable[str], partition: Partition) -> list[Materialized]:
-        """Returns the partition's build in each of the assets that has one."""
-        return [self.current[asset, partition] for asset in assets if (asset, partition) in self.current]
-
-    def sources_read(self, built: Materialized) -> list[Source]:
-        """Returns the sources of `sources_of`, in the order of their ingest."""
-        return sorted((self.sources[key] for key in sorted(self.sources_of(built))), key=lambda one: one.ingested_at)
-
-    def sources_of(self, built: Materialized) -> set[str]:
-        """Returns the ids of all the sources that a build read itself."""
-        chain = [built]
-        while chain[-1].extends:
-            chain.append(self.materializations[chain[-1].extends])
-        sources: set[str] = set()
-        for link in reversed(chain):
-            sources.difference_update(link.dropped)
-            sources.update(link.sources)
-        return sources
-
-    def built_on(self, targets: set[str]) -> list[Materialized]:
-        """Every materialization that rests on one of these sources or materializations, oldest first."""
-        held: dict[str | None, set[str]] = {}  # the targets among each build's sources
-        found: dict[str, Materialized] = {}
-        for key, built in self.materializations.items():
-            held[key] = held.get(built.extends, set()).difference(built.dropped) | targets.intersection(built.sources)
-            if held[key] or any(other in targets or other in found for other in built.inputs):
-                found[key] = built
-        return list(found.values())
-
-    def _see(self, seen: SourceSeen) -> None:
-        self.sightings.setdefault(seen.path, []).append(seen)
-        source = self.sources[seen.source_id]
-        # A correction is about the source's first path. A copy elsewhere keeps its own folder's device.
-        correction = source.corrected.device if seen.path == source.added.path else None
-        if device := correction or seen.device:
-            source.placements[device] = seen.modified_at
-
-    def _place(self, built: Materialized) -> None:
-        self.materializations[built.materialization_id] = built
-        if not built.is_history and built.materialization_id not in self.retracted:
-            self.current[built.asset, built.partition] = built
-
-    def _move_measurements(self) -> None:
-        """Puts each measurement into the partition of its device's name today. The latest there is the current one."""
-        self.current = {key: built for key, built in self.current.items() if not built.accumulates}
-        for stored in self._measurements_as_stored:
-            device, config = stored.partition
-            self._place(replace(stored, partition=Partition(self.renames.device(device), config)))
-
-    def _forget(self, target: str) -> None:
-        if target in self.sources:
-            self.sources[target].forgotten = True
-            return
-        self.retracted.add(target)
-        built = self.materializations[target]
-        key = built.asset, built.partition
-        if self.current.get(key) is built:
-            del self.current[key]
-            for earlier in self.live_materializations():  # an earlier measurement becomes the current one again
-                if (earlier.asset, earlier.partition) == key:
-                    self.current[key] = earlier
-
-
-def _only_builder(transaction: StoredTransaction) -> str | None:
-    assets = {
-        entry.asset if isinstance(entry, Materialized) and not entry.is_imported else None
-        for entry in transaction.entries
-    }
-    has_more = transaction.acceptances or transaction.git or transaction.renames
-    return assets.pop() if len(assets) == 1 and not has_more else None
+    def _renamed_acceptances(self) -> dict[str, entries.Acceptance]:
+        return {key: self.renames.applied_to(stored) for key, stored in self._facts.acceptances.items()}

@@ -1,5 +1,6 @@
 """The store's immutable files, named by their content, and the private folders where they are written first."""
 
+import os
 import shutil
 import uuid
 from collections import Counter, defaultdict
@@ -158,7 +159,9 @@ class Store:
 
     def files(self) -> set[str]:
         """Every stored file and folder, named as the manifest names it."""
-        return {f"{area}/{path.name}" for area in AREAS for path in (self.root / area).glob("[!.]*")}
+        areas = [area for area in AREAS if (self.root / area).is_dir()]
+        listed = ((area, name) for area in areas for name in os.listdir(self.root / area))  # noqa: PTH208  # a Path each is slow
+        return {f"{area}/{name}" for area, name in listed if not name.startswith(".")}
 
     def settled_files(self) -> set[str]:
         """Returns the files that the manifest must name: all but those of failed and unfinished transactions."""

@@ -5,7 +5,7 @@ import time
 from hwassets.base.files import remove, size_of
 from hwassets.lab.folder import snapshots
 from hwassets.lab.lab import IncompleteManifest, Lab
-from hwassets.lab.warehouse.freeing import needed_files
+from hwassets.lab.warehouse.freeing import is_needed
 from hwassets.lab.warehouse.publish import publish
 
 _DAY_SECONDS = 86_400
@@ -13,6 +13,7 @@ _DAY_SECONDS = 86_400
 
 def collect_garbage(lab: Lab, trust_manifest: bool = False) -> tuple[int, int]:
     """Returns the number of files or folders that it removed, and their bytes."""
+    lab.read_whole_manifest()
     if trust_manifest:
         lab.accept_manifest()
     elif lack := lab.lack_in_manifest():
@@ -23,7 +24,9 @@ def collect_garbage(lab: Lab, trust_manifest: bool = False) -> tuple[int, int]:
     publish(lab)
     count = freed = 0
     with lab.lock("publish"), lab.lock("store"), lab.lock("seen"):
-        unneeded = lab.store.files() - needed_files(lab.state())
+        state = lab.state()
+        lab.manifest.complete_copies(range(1, state.head + 1))
+        unneeded = [name for name in lab.store.files() if not is_needed(state, name)]
         unused = [lab.store.root / name for name in unneeded] + lab.store.adoption_lists()
         unused += [
             path

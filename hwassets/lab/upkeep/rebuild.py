@@ -24,6 +24,7 @@ class Rebuilt:
 
 def rebuild(lab: Lab) -> Rebuilt:
     """Checks every stored file against its hash, mends what can be mended, and publishes from nothing."""
+    lab.read_whole_manifest()
     is_intact = cache(lab.store.is_intact)  # it hashes the file
     outcomes = reread_damaged(lab, lambda: _damaged_sources(lab, is_intact))
     state = lab.state()
@@ -43,6 +44,6 @@ def _damaged_sources(lab: Lab, is_intact: Callable[[Stored], bool]) -> Iterator[
     restored = [source for source, copy in state.lost_copies() if is_intact(copy)]
     yield from restored
     for source in state.standing_sources():
-        is_due = must_be_read_again(source, lab.catalog) or source.reading.host_faults
+        is_due = must_be_read_again(source.traits, lab.catalog) or source.reading.host_faults
         if source not in restored and (is_due or not all(map(is_intact, stored_files(source.reading)))):
             yield source

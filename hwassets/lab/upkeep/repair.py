@@ -27,6 +27,7 @@ def repair(lab: Lab) -> Repaired:
     """Does not publish."""
     manifest, done = lab.manifest, Repaired()
     with lab.lock("publish"), lab.lock("store"):
+        lab.read_whole_manifest()
         numbers = range(
             1, max(manifest.last_number(), manifest.recorded_length(), published_transactions(lab.paths)) + 1
         )
@@ -44,12 +45,13 @@ def repair(lab: Lab) -> Repaired:
         if None not in transactions.values():
             if (state := _sum_of(transactions)) is None:
                 raise HwassetsError(f"the files in {manifest.folder} contradict each other; restore them from a backup")
-            if lab.store.settled_files() <= state.named_files:
+            if lab.store.settled_files() <= state.named_files.key_set():
                 return done
             transactions[len(transactions) + 1] = (
                 None  # those files are of later transactions, which left no other trace
             )
         reconstruction = _reconstruct(lab, transactions, done)
+        lab.read_whole_manifest()  # another command may have made a checkpoint meanwhile
     _renew_lineage(lab)
     done.recovered += reconstruction.recovered
     done.lost += reconstruction.losses(lab.state())
@@ -78,7 +80,7 @@ def _reconstruct(lab: Lab, transactions: dict[int, StoredTransaction | None], do
         first = reconstruction.stand_in()
         for transaction in later:
             state.replay(transaction)
-        for name in sorted(lab.store.settled_files() - state.named_files):
+        for name in sorted(lab.store.settled_files() - state.named_files.key_set()):
             _keep(lab, lab.store.root / name, done, moves=True)
         for number in lost:
             _keep(lab, lab.manifest.path(number), done)

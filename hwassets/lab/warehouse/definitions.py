@@ -14,7 +14,8 @@ STORED_MARTS, VIEWS, HISTORY_SETTINGS, TERMS = "stored marts", "views", "history
 
 class Wanted:
     def __init__(self, lab: Lab) -> None:
-        self.state, self.settings, self.marts = lab.state(), lab.settings(), mart_files(lab)
+        self.holdings, self.settings, self.marts = lab.holdings(), lab.settings(), mart_files(lab)
+        self.state = self.holdings.state
         catalog, settings = lab.catalog, self.settings
         self.hooks = [hook(self.state, settings, lab.paths) for hook in hooks_of(catalog)]
         self._history_settings = history_settings(lab)
@@ -38,12 +39,12 @@ class Wanted:
         """Returns a hash of all that the warehouse depends on, besides the store."""
         return fingerprint(self._setup)
 
-    def revision(self, transactions: int | None = None) -> str:
+    def revision(self, last_id: str | None = None) -> str:
         """Returns a hash that changes whenever the warehouse, or the result of a check, may.
 
-        With `transactions`, it is that of a warehouse which shows only so many.
+        With `last_id`, it is that of a warehouse which shows no transaction after that one.
         """
-        return fingerprint(self.state.transaction_ids[:transactions][-1:], self._setup)
+        return fingerprint(self.state.head_id if last_id is None else last_id, self._setup)
 
     def _definitions(self, tables: tuple[Table, ...], marts: list[SqlFile]) -> dict[str, str]:
         """Returns a hash for each table, one for the built-in marts and all that they read, and one for all marts."""

@@ -1,27 +1,33 @@
 """Says which stored files are still needed, and frees those that a longer or newer version has made useless."""
 
+from collections.abc import Collection
+
 from hwassets.base.files import remove
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.entries import Entry, stored_files
+from hwassets.lab.storage.entries import stored_files
 from hwassets.lab.storage.state import State
 
 
-def needed_files(state: State) -> set[str]:
-    owners: list[Entry] = [*(source.reading for source in state.standing_sources()), *state.live_materializations()]
-    needed = {stored.path for owner in owners for stored in stored_files(owner)}
-    return needed.union(copy.path for _, copy in state.lost_copies())
+def is_needed(state: State, name: str) -> bool:
+    owners = state.named_files.get(name, ())
+    return any(owner in state.sources or state.is_live(state.materializations[owner]) for owner in owners)
 
 
-def free_outgrown(lab: Lab) -> None:
-    """Frees the shorter versions of logs, and overwritten refused files. The caller holds the publish lock."""
+def free_outgrown(lab: Lab, changed: Collection[str] | None) -> None:
+    """Frees the shorter versions of logs, and overwritten refused files. The caller holds the publish lock.
+
+    It looks only at the sources that have changed since the last publish. None stands for all.
+    """
     state = lab.state()
+    sources = state.sources.values() if changed is None else state.sources.pick(changed)
     outgrown = {
         stored.path
-        for source in state.sources.values()
-        if source.grew_into or source.reading.status == "refused"
+        for source in sources
+        if (source.grew_into or source.is_refused) and not source.is_standing
         for stored in stored_files(source.reading)
     }
-    if any((lab.store.root / name).exists() for name in outgrown and outgrown - needed_files(state)):
+    if any((lab.store.root / name).exists() for name in outgrown):
         with lab.lock("store"):
-            for name in outgrown - needed_files(lab.state()):
+            state = lab.state()
+            for name in (name for name in outgrown if not is_needed(state, name)):
                 remove(lab.store.root / name)

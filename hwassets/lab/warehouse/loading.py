@@ -17,6 +17,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.storage.devices import DeviceRow
 from hwassets.lab.storage.loads import Load
 from hwassets.lab.storage.renames import Renames
+from hwassets.lab.storage.state import Scope
 
 _Held = dict[str, tuple[str, int]]
 """The hash and the number of the rows that a table holds, by their source or build."""
@@ -66,16 +67,24 @@ class TableUpdate:
     added: dict[str, str]
     """The sources and builds whose rows must be loaded, each with a hash of those rows."""
     loads: list[Load]
-    rows: int
-    """How many rows are deleted or loaded."""
+    removed_rows: int
+
+    @property
+    def added_rows(self) -> int:
+        return sum(load.file.rows for load in self.loads)
 
 
 def table_updates(
-    database: DuckDBPyConnection, tables: Iterable[Table], loads: list[Load], devices: dict[str, DeviceRow]
+    database: DuckDBPyConnection,
+    tables: Iterable[Table],
+    scope: Scope,
+    loads: list[Load],
+    devices: dict[str, DeviceRow],
 ) -> list[TableUpdate]:
-    """Returns an update for each table that needs one."""
+    """Returns an update for each table that needs one. `loads` are those of the scope."""
     held: defaultdict[str, _Held] = defaultdict(dict)
-    listing = "SELECT table_name, owner, token, coalesce(n_rows, 0) FROM publishing.loaded"
+    theirs = "true" if scope.is_whole else among("owner", scope.owners)
+    listing = f"SELECT table_name, owner, token, coalesce(n_rows, 0) FROM publishing.loaded WHERE {theirs}"
     for name, owner, token, rows in database.execute(listing).fetchall():
         held[name][owner] = token, rows
     own: defaultdict[str, list[Load]] = defaultdict(list)
@@ -97,9 +106,7 @@ def _table_update(table: Table, held: _Held, loads: list[Load], devices: dict[st
     added = {owner: token for owner, token in wanted.items() if owner not in held or held[owner][0] != token}
     removed = {owner: rows for owner, (token, rows) in held.items() if wanted.get(owner) != token}
     loads = [load for load in loads if load.owner in added]
-    return TableUpdate(
-        table, list(removed), added, loads, sum(removed.values()) + sum(load.file.rows for load in loads)
-    )
+    return TableUpdate(table, list(removed), added, loads, sum(removed.values()))
 
 
 def apply_update(database: DuckDBPyConnection, lab: Lab, update: TableUpdate, renames: Renames) -> None:

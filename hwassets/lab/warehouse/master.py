@@ -1,6 +1,7 @@
 """Brings the hidden master database up to the manifest, in one transaction.
 
-It compares what the state calls for with what the database says it holds, so it needs no memory of earlier runs.
+It compares what the state calls for with what the database says it holds. The database also says which transactions it
+shows, so as a rule only the sources and builds that later ones have changed are compared.
 """
 
 import itertools
@@ -13,15 +14,18 @@ import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from hwassets.base.keys import fingerprint
 from hwassets.base.sql_text import among, identifier
 from hwassets.base.tables import Table
 from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.catalog.tables import all_tables, stored_tables
 from hwassets.lab.folder.sql_files import MEASUREMENTS, SqlFile
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.devices import devices_table, resolve_devices
-from hwassets.lab.storage.loads import all_loads
-from hwassets.lab.storage.shared_tables import PLUGINS, SOURCES, shared_rows
+from hwassets.lab.storage.devices import DeviceRow, devices_table, resolve_devices
+from hwassets.lab.storage.loads import loads_in, named_tables
+from hwassets.lab.storage.shared_tables import PLUGINS, RENAMES, Rows, rename_rows
+from hwassets.lab.storage.state import Scope
+from hwassets.lab.warehouse.bookkeeping import update_bookkeeping
 from hwassets.lab.warehouse.definitions import HISTORY_SETTINGS, STORED_MARTS, TERMS, VIEWS, Wanted
 from hwassets.lab.warehouse.hooks import Patch
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, within
@@ -33,6 +37,8 @@ from hwassets.lab.warehouse.set_aside import SetAside, may_be_of_the_rows
 from hwassets.lab.warehouse.stored_marts import refresh_by_source
 
 _MANY_ROWS = 100_000
+_TRANSACTIONS, _BASIS = "transactions", "basis of the rows"
+"""Among a database's versions: the mark of what it shows, and a hash of all else that decides a source's rows."""
 _BOOKKEEPING = """
 CREATE SCHEMA IF NOT EXISTS publishing;
 CREATE OR REPLACE TABLE publishing.versions (name VARCHAR, version VARCHAR);
@@ -88,17 +94,21 @@ class _Patching:
     def __init__(self, database: DuckDBPyConnection, lab: Lab, wanted: Wanted, held: dict[str, str]) -> None:
         """`held` has the versions of the definitions that the database holds."""
         self._database, self._lab, self._wanted, self._held = database, lab, wanted, held
-        self._loads = all_loads(wanted.state, lab.catalog)
-        self._aside = SetAside(database, lab, wanted.state, self._loads, wanted.setup_version())
+        self._aside = SetAside(database, lab, wanted.state, wanted.setup_version())
         self._faults: Faults = {}
-        self._new: set[str] = set()
+        self._has_failed = False
+        """After a failure, all sources and builds are compared, since any may be at fault."""
+        self._new: list[str] = []
         """The sources and builds that the last try was about to load."""
 
     def make(self) -> Work:
         database, n_known = self._database, len(self._aside.causes)
-        while isinstance(outcome := self._try(self._aside.causes), Exception):
-            suspects = [owner for owner in dict.fromkeys(load.owner for load in self._loads) if owner in self._new]
-            self._aside.blame(outcome, suspects, partial(self._fails_with, suspects))
+        outcome = self._try(self._aside.causes)
+        if isinstance(outcome, Exception):
+            outcome = self._try(self._aside.causes)
+        while isinstance(outcome, Exception):
+            self._aside.blame(outcome, self._new, partial(self._fails_with, self._new))
+            outcome = self._try(self._aside.causes)
         versions, work = outcome
         if len(self._aside.causes) > n_known:  # the next master must meet the same fault
             self._discard_work()
@@ -133,6 +143,7 @@ class _Patching:
 
     def _roll_back(self) -> None:
         self._database.execute("ROLLBACK")
+        self._has_failed = True
         self._discard_work()
 
     def _discard_work(self) -> None:
@@ -149,12 +160,26 @@ class _Patching:
         _define_tables(
             database, [one for one in tables if held.get(f"table {one.name}") != versions[f"table {one.name}"]]
         )
-        loads = [one for one in self._loads if ("table", one.file.table) not in faults and one.owner not in left_out]
-        devices = resolve_devices(catalog, loads, lab.store, wanted.settings)
-        updates = table_updates(database, (*stored_tables(catalog), *undeclared), loads, devices)
+        devices = resolve_devices(wanted.holdings, lab.store, wanted.settings, left_out)
+        small_tables: dict[Table, Rows] = {
+            devices_table(catalog): list(devices.values()),
+            PLUGINS: _plugin_rows(lab, marts, faults),
+            RENAMES: list(rename_rows(state)),
+        }
+        versions |= {f"rows of {table.name}": fingerprint(table.version, rows) for table, rows in small_tables.items()}
+        versions[_BASIS] = (
+            "" if faults else fingerprint(wanted.setup_version(), versions[VIEWS], _lent(tables, devices))
+        )
+        versions[_TRANSACTIONS] = state.timeline.mark
 
-        updated_rows = sum(update.rows for update in updates)
-        all_rows = sum(load.file.rows for load in loads)
+        scope = self._scope(versions[_BASIS])
+        loads = loads_in(scope, state, catalog)
+        loads = [one for one in loads if ("table", one.file.table) not in faults and one.owner not in left_out]
+        updates = table_updates(database, (*stored_tables(catalog), *undeclared), scope, loads, devices)
+
+        updated_rows = sum(update.removed_rows + update.added_rows for update in updates)
+        [[all_rows]] = database.execute("SELECT coalesce(sum(n_rows), 0) FROM publishing.loaded").fetchall()
+        all_rows += sum(update.added_rows - update.removed_rows for update in updates)
         differing = {name for name, version in versions.items() if held.get(name) != version}
         is_redefined = bool(differing & {STORED_MARTS, HISTORY_SETTINGS}) or any(u.table.is_lookup for u in updates)
         patch = Patch(
@@ -164,28 +189,34 @@ class _Patching:
             is_whole=is_redefined or updated_rows > max(all_rows / 2, _MANY_ROWS),
             has_new_terms=TERMS in differing,
         )
-        self._new = {load.owner for load in loads} if patch.is_whole else set(patch.added)
+        self._new = list(dict.fromkeys(load.owner for load in loads if patch.is_whole or load.owner in patch.added))
 
-        in_use = {load.file.table for load in loads}.union(update.table.name for update in updates)
+        in_use = state.table_names.union(update.table.name for update in updates)
         with _narrowed_measurements(database, files, marts, in_use):
             for hook in wanted.hooks:
                 hook.before_rows(patch)
-        shared = shared_rows(state, catalog)
-        shared[SOURCES] = map(self._aside.without_rows, shared[SOURCES])
-        own = {devices_table(catalog): devices.values(), PLUGINS: _plugin_rows(lab, marts, faults)}
-        for table, rows in (shared | own).items():
-            replace_rows(database, table, rows)
+        update_bookkeeping(database, state, catalog, scope, self._aside.without_rows)
+        for table, rows in small_tables.items():
+            if f"rows of {table.name}" in differing:
+                replace_rows(database, table, rows)
         for update in updates:
             with _blaming(("table", update.table.name), update.table not in stored_tables(built_in_catalog())):
                 apply_update(database, lab, update, state.renames)
         _try_plugin_parts(
-            database, marts, None if patch.is_whole else self._new, wanted.settings.warehouse.query_seconds
+            database, marts, None if patch.is_whole else patch.added, wanted.settings.warehouse.query_seconds
         )
         if patch.is_whole or VIEWS in differing:
             _define_marts(database, marts, tables, keeps_built_in=not patch.is_whole)
         with _narrowed_measurements(database, files, marts, in_use):
             has_read_history = self._refresh_stored_marts(patch, marts, updates)
         return versions, Work(updated_rows, all_rows, has_read_history)
+
+    def _scope(self, basis: str) -> Scope:
+        """Returns the sources and builds to compare."""
+        state, held = self._wanted.state, self._held
+        has_same_basis = held.get(_BASIS) == basis and not self._has_failed
+        changed = state.timeline.changed_since(held[_TRANSACTIONS]) if has_same_basis else None
+        return state.scope_of(None if changed is None else changed | self._aside.held, named_tables(self._lab.catalog))
 
     def _refresh_stored_marts(self, patch: Patch, marts: list[Mart], updates: list[TableUpdate]) -> bool:
         """Returns whether that took a read of the whole history."""
@@ -196,6 +227,12 @@ class _Patching:
         for hook in self._wanted.hooks:
             has_read_history |= hook.after_rows(patch, [one for one in files if one.refreshed_from in hook.relations()])
         return has_read_history
+
+
+def _lent(tables: tuple[Table, ...], devices: dict[str, DeviceRow]) -> list[tuple[str, str, object]]:
+    """Returns the facts that rows take from their devices."""
+    names = sorted({column.name for table in tables for column in table.columns if column.from_device})
+    return [(device, name, row[name]) for device, row in devices.items() for name in names if row.get(name) is not None]
 
 
 @contextmanager
@@ -251,7 +288,9 @@ def _blaming(key: tuple[str, str], is_plugins: bool = True) -> Iterator[None]:
         raise _PluginFault(key, summary_of(error)) from error
 
 
-def _try_plugin_parts(database: DuckDBPyConnection, marts: list[Mart], owners: set[str] | None, seconds: float) -> None:
+def _try_plugin_parts(
+    database: DuckDBPyConnection, marts: list[Mart], owners: Collection[str] | None, seconds: float
+) -> None:
     """Evaluates each plugin's part of `measurements`, since a value that fails would break all of it.
 
     `owners` narrows that to the rows of these sources and builds.

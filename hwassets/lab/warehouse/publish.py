@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from itertools import chain, takewhile
 from pathlib import Path
 
 import duckdb
@@ -31,6 +32,7 @@ from hwassets.output.printing import print_warning
 
 _LEFT_FOR_LATER_ROWS = 500
 _COPIED_SHARE = 0.05
+_MARK = "mark of its transactions"
 
 
 def publish(lab: Lab, afresh: bool = False) -> None:
@@ -70,9 +72,9 @@ def is_published(lab: Lab, apart_from: str | None = None) -> bool:
     if current is None:
         return False
     stamp, wanted = snapshots.stamp_of(current), Wanted(lab)
-    shown = int(stamp.get(snapshots.TRANSACTIONS, 0))
-    is_enough = apart_from and all(builder == apart_from for builder in wanted.state.builders[shown:])
-    return stamp.get("revision") == wanted.revision(shown if is_enough else None)
+    spared = takewhile(lambda step: apart_from and step.builder == apart_from, wanted.state.timeline.backwards())
+    last_ids = chain([wanted.state.head_id], (step.previous_id for step in spared))
+    return any(stamp.get("revision") == wanted.revision(last_id) for last_id in last_ids)
 
 
 def wanted_revision(lab: Lab) -> str:
@@ -92,21 +94,22 @@ def _publish(lab: Lab, afresh: bool, from_nothing: bool = False) -> None:
     if current is None:
         _mend_restored_store(lab)
     wanted = Wanted(lab)
-    is_shown = current and snapshots.stamp_of(current).get("revision") == wanted.revision()
-    if not afresh and current and is_shown and not snapshots.was_written_to(current):
+    before = snapshots.stamp_of(current) if current else {}
+    if not afresh and current and before.get("revision") == wanted.revision() and not snapshots.was_written_to(current):
         sync_exports(lab, wanted.state)
         return
     (recycling.drop_master if from_nothing else recycling.provide_master)(paths)
     work, set_aside = _patch_master(lab, wanted)
     sync_exports(lab, wanted.state)
     stamp = {"revision": wanted.revision(), "release": release_mark(), snapshots.TRANSACTIONS: str(wanted.state.head)}
-    _show_master(paths, stamp | {snapshots.SET_ASIDE: json.dumps(set_aside)})
+    _show_master(paths, stamp | {_MARK: wanted.state.timeline.mark, snapshots.SET_ASIDE: json.dumps(set_aside)})
     for path in snapshots.unused(paths):
         remove(path)
     _prepare_next(lab, wanted, work)
-    free_outgrown(lab)
+    free_outgrown(lab, wanted.state.timeline.changed_since(before.get(_MARK, "")))
+    first = 1 if from_nothing else int(before.get(snapshots.TRANSACTIONS, 0)) + 1
     with suppress(OSError):  # the publish is done
-        lab.manifest.complete_copies(wanted.state.head)
+        lab.manifest.complete_copies(range(first, wanted.state.head + 1))
 
 
 def _mend_restored_store(lab: Lab) -> None:

@@ -5,7 +5,7 @@ marts or the memory limit change.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import duckdb
 import pyarrow as pa
@@ -14,8 +14,8 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import MEMORY_ADVICE, HwassetsError, is_disk_full, is_host_fault
 from hwassets.base.keys import fingerprint
 from hwassets.lab.lab import Lab
-from hwassets.lab.storage.loads import Load
-from hwassets.lab.storage.state import State
+from hwassets.lab.storage.loads import Load, loads_in
+from hwassets.lab.storage.state import Scope, State
 from hwassets.lab.warehouse.loading import insert_rows
 from hwassets.lab.warehouse.marts import summary_of
 from hwassets.lab.warehouse.schema import comments_sql
@@ -42,12 +42,15 @@ def may_be_of_the_rows(error: Exception) -> bool:
 class SetAside:
     """Serves one patch. An *owner* is the id of a source or a build."""
 
-    def __init__(self, database: DuckDBPyConnection, lab: Lab, state: State, loads: list[Load], setup: str) -> None:
+    def __init__(self, database: DuckDBPyConnection, lab: Lab, state: State, setup: str) -> None:
         """`setup` is a hash of all that decides whether rows can be published, besides the rows."""
-        self._database, self._store, self._state, self._loads, self._setup = database, lab.store, state, loads, setup
+        self._database, self._store, self._state, self._setup = database, lab.store, state, setup
+        self._catalog = lab.catalog
         listed = "FROM duckdb_tables() WHERE schema_name = 'publishing' AND table_name = 'set_aside'"
         has_table = database.execute(listed).fetchall()
         self._held = database.execute("FROM publishing.set_aside").fetchall() if has_table else None
+        self.held = {owner for owner, *_ in self._held or ()}
+        """Those that the database had set aside, whether or not they are tried again."""
         self.causes: dict[str, str] = {
             owner: cause for owner, _, cause, token in self._held or () if token == self._token(owner)
         }
@@ -83,8 +86,11 @@ class SetAside:
             named = [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
             insert_rows(self._database, "publishing.set_aside", pa.Table.from_pylist(named))
 
-    def _loads_of(self, owner: str) -> Iterator[Load]:
-        return (load for load in self._loads if load.owner == owner)
+    def _loads_of(self, owner: str) -> list[Load]:
+        state = self._state
+        return loads_in(
+            Scope(state.sources.pick([owner]), state.materializations.pick([owner]), []), state, self._catalog
+        )
 
     def _token(self, owner: str) -> str:
         return fingerprint(
@@ -92,7 +98,8 @@ class SetAside:
         )
 
     def _damaged(self) -> list[str]:
-        unchecked = (load for load in self._loads if load.owner not in self.causes)
+        loads = loads_in(self._state.scope_of(None, ()), self._state, self._catalog)
+        unchecked = (load for load in loads if load.owner not in self.causes)
         return [load.owner for load in unchecked if not self._store.is_intact(load.file.file)]
 
     def _bytes_of(self, owner: str) -> int:

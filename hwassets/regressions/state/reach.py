@@ -34,9 +34,12 @@ def reach_of(database: DuckDBPyConnection, watched: str) -> list[Reach]:
 
 def owned_sql(state: State, owners: Collection[str]) -> str:
     """Returns the query for the watched results of these sources and builds, of which there is at least one."""
-    sources, builds = state.sources.keys() & owners, set(owners).difference(state.sources)
+    builds = {owner for owner in owners if owner not in state.sources}
     # An owner that the state does not know is from transactions that were given up, and may be either.
-    own = {"source_id": sources | builds.difference(state.materializations), "materialization_id": builds}
+    own = {
+        "source_id": {owner for owner in owners if owner not in state.materializations},
+        "materialization_id": builds,
+    }
     # Apart, each filter reaches the scan.
     parts = [f"(FROM ({watched_sql()}) WHERE {among(column, keys)})" for column, keys in own.items() if keys]
     return " UNION ALL ".join(parts)

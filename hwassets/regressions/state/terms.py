@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hwassets.base.tables import Table
-from hwassets.lab.storage.entries import Acceptance, Rename, SourceRead
+from hwassets.lab.storage.entries import Acceptance, Rename
 from hwassets.lab.storage.renames import carries_parameters
 from hwassets.lab.storage.shared_tables import Rows
 from hwassets.lab.storage.state import State
@@ -39,20 +39,13 @@ def verdict_inputs(state: State, settings: RegressionSettings) -> dict[Table, Ro
 
 def configs_read_again(state: State) -> dict[tuple[str, str], list[str]]:
     """Returns, by acceptance and former config, the configs that a newer reader has since given those results."""
-    first_readings = {reading.source_id: reading for _, reading in reversed(state.readings) if reading.tables}
     moved: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for source in state.live_sources() if state.acceptances else ():
-        first = first_readings.get(source.source_id, source.reading)
-        if first is not source.reading:
-            before, now = _configs(first), _configs(source.reading)
-            earlier = [key for key, acceptance in state.acceptances.items() if acceptance.accepted_at < source.read_at]
-            for key in itertools.product(earlier, before - now):
-                moved[key] |= now - before
+    for source in state.sources_where(lambda one: one.is_live and one.has_new_configs) if state.acceptances else ():
+        before, now = source.past.readings[0].all_configs, source.past.readings[-1].all_configs
+        earlier = [key for key, acceptance in state.acceptances.items() if acceptance.accepted_at < source.read_at]
+        for key in itertools.product(earlier, before - now):
+            moved[key] |= now - before
     return {key: sorted(configs) for key, configs in sorted(moved.items())}
-
-
-def _configs(reading: SourceRead) -> set[str]:
-    return {partition.config for file in reading.tables for partition, _ in file.partitions if partition.config}
 
 
 def accepted_rows(acceptance: Acceptance) -> Iterator[dict[str, object]]:
