@@ -1,4 +1,4 @@
-"""Puts runs in the order of their commits. docs/regression-method.md has the rules; this knows no lab.
+"""Puts runs in the order of their commits. docs/commit-order.md has the rules; this knows no lab.
 
 A run's *place* is a time. For nearly every run it is the time at which it was measured. A run is *late* if a later
 commit was measured before it. It then takes a place just before that, unless its commit had a result already: then it
@@ -93,7 +93,7 @@ def places_of(runs: Iterable[Run], suites: Mapping[int, Collection[int]], graph:
 def _full_names(names: set[str], graph: CommitGraph) -> dict[str, str]:
     """Without git, a short hash still means the one longer hash that starts with it."""
     full = {name: graph.names.get(name, name) for name in names}
-    hashes = sorted({commit for commit in full.values() if _HASH.fullmatch(commit)})
+    hashes = sorted({commit for commit in full.values() if is_hash(commit)})
     for index, short in enumerate(hashes):
         longer = hashes[index : bisect_left(hashes, f"{short}g")]
         if short in full and all(longer[-1].startswith(other) for other in longer):
@@ -140,8 +140,7 @@ def _histories(runs: list[Run], projects: dict[int, int], graph: CommitGraph) ->
         repository = graph.repositories[position.line] if position else usual.get(project, "")
         history = histories[_History(project, repository, position.fork if position else 0)]
         if name not in history:
-            time = graph.commits[name].time if name in graph.commits else _stated_time(run)
-            history[name] = _Commit([], position, time, _number(name), run.first_at)
+            history[name] = _Commit([], position, time_of(run, graph), number_of(name), run.first_at)
         history[name].runs.append(run)
     return {key: list(history.values()) for key, history in histories.items()}
 
@@ -225,13 +224,20 @@ def _measured(chosen: Iterable[int], suites: Mapping[int, Collection[int]]) -> s
     return set().union(*(suites[suite] for suite in chosen))
 
 
-def _stated_time(run: Run) -> datetime | None:
+def time_of(run: Run, graph: CommitGraph) -> datetime | None:
+    """Returns the time of its commit, as git or else its label says."""
+    if run.commit in graph.commits:
+        return graph.commits[run.commit].time
     with suppress(BadRecord):
         return parse_time(run.commit_time, "commit_time") if run.commit_time else None
     return None
 
 
-def _number(name: str) -> tuple[str, list[int]] | None:
+def is_hash(name: str) -> bool:
+    return _HASH.fullmatch(name) is not None
+
+
+def number_of(name: str) -> tuple[str, list[int]] | None:
     """Takes r1234 or v2.10.1 apart. A short hash, such as 1234567 or c123456, is no number."""
-    found = None if _HASH.fullmatch(name) else _NUMBERED.fullmatch(name)
+    found = None if is_hash(name) else _NUMBERED.fullmatch(name)
     return (found[1], [int(part) for part in found[2].split(".")]) if found else None

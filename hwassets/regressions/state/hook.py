@@ -13,7 +13,7 @@ from hwassets.lab.storage.state import State
 from hwassets.lab.warehouse.hooks import Hook, Patch
 from hwassets.lab.warehouse.loading import insert_rows, replace_rows
 from hwassets.regressions.settings import RegressionSettings
-from hwassets.regressions.state import run_places
+from hwassets.regressions.state import placing, run_places
 from hwassets.regressions.state.finding_ids import keep_ids
 from hwassets.regressions.state.marts import refresh_mart
 from hwassets.regressions.state.reach import Reach, owned_sql, reach_of, watched_sql
@@ -30,7 +30,7 @@ class Judging(Hook):
     _removed: list[Reach]
     """What history loses in the patch."""
     _reordered: set[str]
-    """The devices that have lost or gained a run with labels, which may give others another place."""
+    """The devices that have lost a run with labels, which may give others another place."""
 
     def __init__(self, state: State, settings: Settings, paths: LabPaths) -> None:
         super().__init__(state, settings, paths)
@@ -55,13 +55,8 @@ class Judging(Hook):
 
     def terms_version(self) -> str:
         """Rules and acceptances change verdicts, but not the history that those are drawn from."""
-        accepted = [(key, acceptance.accepted_at) for key, acceptance in self.state.acceptances.items()]
-        return fingerprint(
-            repr(self._own_settings.rule),
-            accepted,
-            self.state.last_decision,
-            list(configs_read_again(self.state).items()),
-        )
+        moved_configs = list(configs_read_again(self.state).items())
+        return fingerprint(repr(self._own_settings.rule), self.state.last_decision, moved_configs)
 
     def before_rows(self, patch: Patch) -> None:
         database = patch.database
@@ -96,7 +91,7 @@ class Judging(Hook):
         _note_branches(database, reach_of(database, f"FROM ({watched_sql()}) WHERE other_branch IS NOT NULL"))
         run_places.update_commits(database, self.state.graph)
         run_places.add_runs(database, watched_sql())
-        run_places.set_places(database, run_places.new_places(database, self.state.graph, None))
+        run_places.set_places(database, placing.all_places(database, self.state.graph, None))
         self._points.make_anew()
         self._moves.search_anew(database)
         return None
@@ -105,7 +100,7 @@ class Judging(Hook):
         """Returns the devices whose history has changed."""
         reached = self._reach(database, added)
         _note_branches(database, reached)
-        if labelled := {reach.device for reach in reached if reach.has_labels}:
+        if labelled := [reach for reach in reached if reach.has_labels]:
             run_places.add_runs(database, owned_sql(self.state, added))
         if moved := self._reorder(database, labelled, added):
             added = moved.union(added)
@@ -120,13 +115,18 @@ class Judging(Hook):
         database.execute("DROP TABLE earlier_moves")
         return {reach.device for reach in self._removed + in_history}
 
-    def _reorder(self, database: DuckDBPyConnection, labelled: set[str], added: Collection[str]) -> set[str]:
+    def _reorder(self, database: DuckDBPyConnection, labelled: list[Reach], added: Collection[str]) -> set[str]:
         """Gives every run its place. Returns the sources and builds whose results have moved."""
         graph = self.state.graph
-        has_new_commits = run_places.update_commits(database, graph)
-        if not (has_new_commits or labelled or self._reordered):
+        devices = {reach.device for reach in labelled}
+        if run_places.update_commits(database, graph):
+            places = placing.all_places(database, graph, None)
+        elif self._reordered:
+            places = placing.all_places(database, graph, devices | self._reordered)
+        elif devices:
+            places = placing.recent_places(database, graph, devices, added)
+        else:
             return set()
-        places = run_places.new_places(database, graph, None if has_new_commits else labelled | self._reordered)
         moved = run_places.sources_moved(database, places)
         self._take_out(database, moved.difference(added))
         run_places.set_places(database, places)

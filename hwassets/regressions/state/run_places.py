@@ -1,8 +1,6 @@
 """Keeps the tables `run_places` and `commits` in step with the results. order.py has the rule."""
 
 from collections.abc import Collection, Iterator
-from itertools import groupby
-from typing import Any
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -11,7 +9,8 @@ from hwassets.base.sql_text import among
 from hwassets.lab.storage.commits import CommitGraph
 from hwassets.lab.warehouse.loading import execute_with, insert_rows
 from hwassets.lab.warehouse.schema import comments_sql
-from hwassets.regressions.order import Place, Run, places_of
+from hwassets.regressions.order import Place
+from hwassets.regressions.state import placing
 from hwassets.regressions.state.reach import filled_sql
 from hwassets.regressions.state.tables import COMMIT_NAMES, COMMITS, RUN_PLACES
 
@@ -22,20 +21,15 @@ _SUITES = "CREATE OR REPLACE TABLE publishing.suites (suite_key BIGINT, peers_ke
     {"suite_key": "A hash of its peer groups.", "peers_key": "See sql/regressions/points."},
     "publishing",
 )
-_PLACES = pa.schema(
-    {
-        "device": pa.string(),
-        "moment_key": pa.int64(),
-        "role": pa.string(),
-        "ordered_by": pa.string(),
-        "placed_at": pa.timestamp("us"),
-    }
-)
 _OF_THE_RUN = "(own.device, own.moment_key) = (given.device, given.moment_key)"
 
 
 def clear(database: DuckDBPyConnection) -> None:
-    database.execute(_SUITES + "".join(f"DELETE FROM {table.name};" for table in (RUN_PLACES, COMMITS, COMMIT_NAMES)))
+    database.execute(
+        _SUITES
+        + placing.TABLES
+        + "".join(f"DELETE FROM {table.name};" for table in (RUN_PLACES, COMMITS, COMMIT_NAMES))
+    )
 
 
 def remove_runs(database: DuckDBPyConnection, sources: Collection[str]) -> set[str]:
@@ -47,13 +41,6 @@ def remove_runs(database: DuckDBPyConnection, sources: Collection[str]) -> set[s
 def add_runs(database: DuckDBPyConnection, watched: str) -> None:
     """Adds the runs of the results that this query gives, as if each were in order."""
     database.execute(filled_sql("order/add_runs", watched=watched))
-
-
-def new_places(database: DuckDBPyConnection, graph: CommitGraph, devices: Collection[str] | None) -> pa.Table:
-    """Returns the place of each run that the table has wrong. None stands for all devices."""
-    theirs = "true" if devices is None else among("device", devices)
-    rows = database.execute(filled_sql("order/runs", condition=theirs)).fetchall()
-    return pa.Table.from_pylist(list(_differing(rows, _suites(database, theirs) if rows else {}, graph)), _PLACES)
 
 
 def sources_moved(database: DuckDBPyConnection, places: pa.Table) -> set[str]:
@@ -93,18 +80,3 @@ def _commit_rows(graph: CommitGraph) -> Iterator[dict[str, object]]:
         row: dict[str, object] = {"hash": commit.hash, "parents": " ".join(commit.parents), "time": commit.time}
         row |= {"subject": commit.subject, "is_on_main": bool(position and not position.fork)}
         yield row | ({"line": position.line, "position": position.index} if position else {})
-
-
-def _suites(database: DuckDBPyConnection, condition: str) -> dict[int, list[int]]:
-    in_use = f"SELECT suite_key FROM {RUN_PLACES.name} WHERE {condition}"
-    query = f"SELECT suite_key, list(peers_key) FROM publishing.suites WHERE suite_key IN ({in_use}) GROUP BY ALL"
-    return dict(database.execute(query).fetchall())
-
-
-def _differing(rows: list[Any], suites: dict[int, list[int]], graph: CommitGraph) -> Iterator[dict[str, object]]:
-    """Takes the rows of sql/regressions/order/runs.sql."""
-    for device, own in groupby(rows, lambda row: row[0]):
-        held = {run[0]: (Run(*run), place) for _, place, *run in own}
-        for key, place in places_of((run for run, _ in held.values()), suites, graph).items():
-            if [place] != held[key][1]:
-                yield {"device": device, "moment_key": key, **place._asdict()}
