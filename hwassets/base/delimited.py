@@ -5,20 +5,22 @@ import itertools
 import math
 import re
 import statistics
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from hwassets.base import text
+from hwassets.base.clean_lines import ByColumns, Columns, Layout, Line, Part
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal, excerpt
-from hwassets.base.number_notation import DECIMAL, GROUPED, decimal_marks, plain_number
+from hwassets.base.number_notation import DECIMAL, GROUPED, decimal_marks, is_point, plain_number
 from hwassets.base.readers import Notes
 from hwassets.base.values import to_bool, to_count, to_float
 
 T = TypeVar("T")
+M = TypeVar("M")
 
 DELIMITERS = ",;\t|"
 _JSON_LINE = re.compile(r'[\s\[{]*+"[^"]*+"\s*:')
@@ -125,35 +127,86 @@ def read_rows(
     `optional` names other columns of numbers that `parse` reads. They too can show the decimal mark. With `any_name`,
     a row that has all of `columns` is a result even if it is called `total` or `mean`.
     """
-    header = find_header(content, columns)
-    if header is None:
-        raise Refusal(f"it has no header with the columns {', '.join(columns)}")
-    _check_unique(header.keys)
-    lines = _records(itertools.islice(content.lines(), header.line, None), header)
-    sample = list(itertools.islice(lines, _SAMPLE_LINES))
-    sample_cells = [split_row(line, header.delimiter) or [] for _, line in sample]
-    keys, names, wanted = header.keys, header.names, {_key(column) for column in columns}
-    marks = decimal_marks(sample_cells, keys, header.delimiter, wanted.union(map(_key, optional)))
-    summaries = _Summaries(wanted)
-    for number, line in itertools.chain(sample, lines):
-        try:
-            cells = _cells(line, header.delimiter)
-            if not any(cells) or line.startswith("```") or _is_comment(number, cells, keys, notes):
-                continue
-            row = Row(number, dict(zip(keys, cells, strict=False)), marks, names)
-            is_result = any_name and all(map(row.cells.get, wanted))
-            if not is_result and summaries.is_summary(row, label := next(filter(None, cells))):
-                notes.warn(f"line {number} is a spreadsheet's summary, {excerpt(label)}, and is left out")
-                continue
-            if not cells[-1][:1].isdigit() and wanted.issubset(map(_key, cells)):  # files joined with cat
-                keys, names = _check_unique(tuple(map(_key, cells))), tuple(cells)
-                continue
-            _check_length(cells, keys)
-            if not line.endswith("\n"):
-                _check_last_cell(cells, sample_cells[:-1])
-            yield parse(row)
-        except BadRecord as error:
-            notes.problem(number, str(error))
+    rows = CsvRows(content, columns, notes, parse, optional, any_name)
+    yield from rows.one_by_one(itertools.chain(rows.sample, rows.rest))
+
+
+class CsvRows(Generic[T]):
+    """Reads the lines under a header, as `read_rows` says. The first show how the file writes its numbers."""
+
+    def __init__(
+        self,
+        content: Content,
+        columns: Collection[str],
+        notes: Notes,
+        parse: Callable[[Row], T],
+        optional: Collection[str] = (),
+        any_name: bool = False,
+    ) -> None:
+        header = find_header(content, columns)
+        if header is None:
+            raise Refusal(f"it has no header with the columns {', '.join(columns)}")
+        _check_unique(header.keys)
+        self.rest = _records(itertools.islice(content.lines(), header.line, None), header)
+        self.sample = sample = list(itertools.islice(self.rest, _SAMPLE_LINES))
+        self.header, self._any_name, self._notes, self._parse = header, any_name, notes, parse
+        self._keys, self._names, self._wanted = header.keys, header.names, {_key(column) for column in columns}
+        self._sample_cells = [split_row(line, header.delimiter) or [] for _, line in sample]
+        numbers = self._wanted.union(map(_key, optional))
+        self._marks = decimal_marks(self._sample_cells, header.keys, header.delimiter, numbers)
+        self._summaries = _Summaries(self._wanted)
+
+    def one_by_one(self, lines: Iterable[Line]) -> Iterator[T]:
+        for number, line in lines:
+            try:
+                if row := self._row(number, line):
+                    yield self._parse(row)
+            except BadRecord as error:
+                self._notes.problem(number, str(error))
+
+    def by_columns(self, way: ByColumns[T, M]) -> Iterator[T | M]:
+        """Gives the rows and the messages of `read_rows`, but each long stretch of clean lines as one item."""
+        yield from self.one_by_one(self.sample)
+        header, labels = self.header, "|".join((_TOTAL.pattern, *_STATISTICS))
+        layout = Layout(header.keys, header.delimiter, way.figures, self._wanted, None if self._any_name else labels)
+        has_points = all(is_point(self._marks[key]) for key in way.figures)
+        for stretch, is_clean in layout.stretches(self.rest):
+            is_usual = self._names == header.names and (self._any_name or self._summaries.has_enough_above)
+            many = self._together(Columns(layout, stretch), way) if is_clean and has_points and is_usual else None
+            yield from self.one_by_one(stretch) if many is None else [many]
+
+    def _together(self, columns: Columns, way: ByColumns[T, M]) -> M | None:
+        """Returns None if a row is bad. Read one by one, each such row then gets its own problem."""
+        groups = [columns.groups(keys) for keys in way.parts]
+        parsed = {}
+        for index in sorted({first for firsts, _ in groups for first in firsts}):  # the warnings keep their order
+            number, line = columns.lines[index]
+            try:
+                parsed[index] = self._parse(self._with_keys(number, _cells(line, self.header.delimiter)))
+            except BadRecord:
+                return None
+        return way.join(columns, *(Part([parsed[first] for first in firsts], which) for firsts, which in groups))
+
+    def _row(self, number: int, line: str) -> Row | None:
+        """Returns None for a line that is no result."""
+        cells = _cells(line, self.header.delimiter)
+        if not any(cells) or line.startswith("```") or _is_comment(number, cells, self._keys, self._notes):
+            return None
+        row = self._with_keys(number, cells)
+        is_result = self._any_name and all(map(row.cells.get, self._wanted))
+        if not is_result and self._summaries.is_summary(row, label := next(filter(None, cells))):
+            self._notes.warn(f"line {number} is a spreadsheet's summary, {excerpt(label)}, and is left out")
+            return None
+        if not cells[-1][:1].isdigit() and self._wanted.issubset(map(_key, cells)):  # files joined with cat
+            self._keys, self._names = _check_unique(tuple(map(_key, cells))), tuple(cells)
+            return None
+        _check_length(cells, self._keys)
+        if not line.endswith("\n"):
+            _check_last_cell(cells, self._sample_cells[:-1])
+        return row
+
+    def _with_keys(self, number: int, cells: list[str]) -> Row:
+        return Row(number, dict(zip(self._keys, cells, strict=False)), self._marks, self._names)
 
 
 def _is_comment(number: int, cells: list[str], keys: tuple[str, ...], notes: Notes) -> bool:
@@ -177,7 +230,7 @@ def _key(column: str) -> str:
     return column.lower().replace("_", "").replace(" ", "").replace("\u00a0", "")
 
 
-def _records(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple[int, str]]:
+def _records(lines: Iterator[Line], header: Header) -> Iterator[Line]:
     """Yields the line number and text of each row. The csv module says where a row with a quoted line break ends."""
     while first := next(lines, None):
         number, line = first
@@ -241,6 +294,11 @@ class _Summaries:
         self._above: list[Row] = []
         self._names: set[str] = set()
         self._summaries: set[str] = set()
+
+    @property
+    def has_enough_above(self) -> bool:
+        """Whether a further row with an ordinary name would make no difference."""
+        return len(self._above) == _SAMPLE_LINES
 
     def is_summary(self, row: Row, label: str) -> bool:
         word = label.lower().removesuffix(":")

@@ -31,6 +31,11 @@ def decimal_marks(
     return {key: min(found) if len(found) == 1 else None for key, found in marks.items()}
 
 
+def is_point(column_mark: str | None) -> bool:
+    """Whether 1.234 means a little over 1 in such a column."""
+    return column_mark in (".", _POINT_ONLY)
+
+
 def plain_number(cell: str, column: str, column_mark: str | None) -> str:
     """Returns the number with a decimal point and no thousands separators. An ambiguous one is a bad record."""
     mark = _proven_mark(cell) or column_mark

@@ -5,8 +5,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from hwassets.base.clean_lines import Part
 from hwassets.base.content import Content
 from hwassets.base.errors import excerpt
 from hwassets.base.parameters import Parameters, spelled
@@ -46,6 +49,16 @@ class Result(NamedTuple):
     version: str | None = None
 
 
+class ManyResults(NamedTuple):
+    """Results by columns. Their values are finite, and none is below 0."""
+
+    lines: NDArray[np.int64]
+    values: NDArray[np.float64]
+    runs: Part[Result]
+    series: Part[Result]
+    """It gives all but the run, the value and the line."""
+
+
 class _Rows:
     def __init__(self, notes: Notes) -> None:
         self._notes = notes
@@ -54,31 +67,61 @@ class _Rows:
         self._unknown: dict[str, None] = {}
         self._failed = self._negative = 0
 
-    def batches(self, results: Iterable[Result]) -> Iterator[pa.Table]:
+    def batches(self, results: Iterable[Result | ManyResults]) -> Iterator[pa.Table]:
         """A run's rows may lie anywhere in a file, so all figures are read before the runs' columns are added."""
-        made, parts = map(self._figure_cells, results), []
-        while batch := list(itertools.islice(made, _BATCH_ROWS)):
-            parts.append(_table(_FIGURE_COLUMNS, batch))
-        if not parts:
+        if not (parts := list(self._figures(results))):
             return
         places = places_of(list(self._runs), self._notes)
         runs = _table(_RUN_COLUMNS, list(map(_run_cells, self._runs, places)))
-        run_numbers = pa.array([places[index].number for index in self._run_of_row])
+        run_of_row = pa.array(self._run_of_row)
+        run_numbers = pa.array([place.number for place in places]).take(run_of_row)
         figures = pa.concat_tables(parts).append_column("run_number", run_numbers)
         figures = without_zero_times(with_inverses_apart(figures), self._notes).select(_FIGURE_COLUMNS)
         for start in range(0, len(figures), _BATCH_ROWS):
-            own = runs.take(self._run_of_row[start : start + _BATCH_ROWS])
+            own = runs.take(run_of_row.slice(start, _BATCH_ROWS))
             yield pa.table([*figures.slice(start, _BATCH_ROWS).columns, *own.columns], _FIGURE_COLUMNS + _RUN_COLUMNS)
 
-    def _figure_cells(self, result: Result) -> tuple[object, ...]:
-        """In the order of _FIGURE_COLUMNS."""
-        self._run_of_row.append(self._runs.setdefault(result.run, len(self._runs)))
+    def _figures(self, results: Iterable[Result | ManyResults]) -> Iterator[pa.Table]:
+        batch: list[tuple[object, ...]] = []
+        for result in results:
+            if batch and (isinstance(result, ManyResults) or len(batch) == _BATCH_ROWS):
+                yield _table(_FIGURE_COLUMNS, batch)
+                batch = []
+            if isinstance(result, ManyResults):
+                yield self._many_figures(result)
+            else:
+                self._run_of_row.append(self._number_of(result.run))
+                batch.append(self._figure_cells(result))
+        if batch:
+            yield _table(_FIGURE_COLUMNS, batch)
+
+    def _number_of(self, run: Run) -> int:
+        return self._runs.setdefault(run, len(self._runs))
+
+    def _many_figures(self, many: ManyResults) -> pa.Table:
+        self._run_of_row += np.array([self._number_of(first.run) for first in many.runs.firsts])[
+            many.runs.which
+        ].tolist()
+        firsts, which = many.series
+        figures = _table(_FIGURE_COLUMNS, list(map(self._figure_cells, firsts, np.bincount(which).tolist()))).take(
+            which
+        )
+        times, over = np.array([(unit.times, unit.over) for unit in (unit_of(one.unit) for one in firsts)])[which].T
+        own = {
+            "value": pa.array(many.values * times / over, mask=np.asarray(figures["failure"].is_valid())),
+            "stated_value": pa.array(many.values),
+            "source_line": pa.array(many.lines),
+        }
+        return pa.table({name: own.get(name, figures[name]) for name in _FIGURE_COLUMNS})
+
+    def _figure_cells(self, result: Result, n_alike: int = 1) -> tuple[object, ...]:
+        """In the order of _FIGURE_COLUMNS. The warnings count it `n_alike` times."""
         unit, (metric, better, quantity) = unit_of(result.unit), figure_of(result.unit, result.metric, result.better)
         value = unit.convert(result.value)
         failure = result.failure or _failure(value, unit.base)
         is_negative = not failure and (value or 0) < 0
         if result.is_watched:
-            self._failed += failure is not None
+            self._failed += n_alike * (failure is not None)
             self._negative += is_negative and better is not None
             if better is None:
                 self._unknown[excerpt(result.unit) + (f" of {excerpt(metric)}" if unit.better else "")] = None
@@ -127,7 +170,10 @@ def _failure(value: float | None, base: str) -> str | None:
 
 
 def results_reader(
-    kind: str, version: int, recognise: Callable[[Content], bool], results: Callable[[Content, Notes], Iterable[Result]]
+    kind: str,
+    version: int,
+    recognise: Callable[[Content], bool],
+    results: Callable[[Content, Notes], Iterable[Result | ManyResults]],
 ) -> Reader:
     def read(content: Content, notes: Notes) -> Iterator[Batch]:
         rows = _Rows(notes)

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+import numpy as np
+
+from hwassets.base.clean_lines import ByColumns, Columns, Part
 from hwassets.base.content import Content
-from hwassets.base.delimited import Row, column_key, find_header, missing_column, read_rows
+from hwassets.base.delimited import CsvRows, Row, column_key, find_header, missing_column, read_rows
 from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.parameters import parameters_of, spelled
 from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_name, to_time
 from hwassets.gemm.readers import products
+from hwassets.gemm.rows.batches import ROW, ManyRecords
 from hwassets.gemm.rows.records import (
     NOT_PRINTED,
     ROWWISE,
@@ -25,6 +29,7 @@ from hwassets.gemm.rows.records import (
     optional_name,
     shape_of,
 )
+from hwassets.gemm.rows.timing import Floats
 from hwassets.gemm.rows.work import PLAIN
 
 _COLUMNS = ("kernel", "m", "n", "k")
@@ -45,6 +50,8 @@ _TIME = re.compile(
 _PLURALS = ("s", "runs", "execs", "executions", "means", "medians", "mins", "kernels", "gpus")
 _MS_IN = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "μs": 1e-3, "ms": 1.0, "s": 1e3}
 _GOOD = ("ok", "pass", "passed", "success")
+_EXACTLY_ROUNDED = 10_000
+"""Up to this, NumPy rounds to 11 places as Python does."""
 
 
 @lru_cache(maxsize=16)
@@ -155,10 +162,46 @@ def _half_step(value: float, fewest_places: int) -> float:
     return 0.5 * 10.0 ** -next((places for places in range(fewest_places, 12) if round(value, places) == value), 12)
 
 
-def _records(content: Content, notes: Notes) -> Iterator[Record]:
+def _half_steps(values: Floats, fewest_places: int) -> Floats:
+    """Gives `_half_step` of each value."""
+    steps = np.full(len(values), 0.5 * 10.0**-12)
+    for places in reversed(range(fewest_places, 12)):
+        steps[np.round(values, places) == values] = 0.5 * 10.0**-places
+    is_large = values > _EXACTLY_ROUNDED
+    steps[is_large] = [_half_step(value, fewest_places) for value in values[is_large].tolist()]
+    return steps
+
+
+def _many_records(columns: Columns, kernels: Part[Record], contexts: Part[Record]) -> ManyRecords:
+    """Does for a stretch of clean lines what `_record` does for a row."""
+    times, rates = _figure_columns(tuple(columns.keys))
+    rows, steps = np.empty(len(columns.lines), ROW), np.zeros((len(columns.lines), 3))
+    rows["line"], rows["kernel"], steps[:, 0] = columns.line_numbers, kernels.which, contexts.which
+    rows["latency"] = rows["tflops"] = rows["gbs"] = NOT_PRINTED
+    for key, scale in times.items():
+        values = columns.numbers(key)
+        rows["latency"] = [round(value, 12) for value in (values * scale).tolist()]
+        steps[:, 1] = _half_steps(values, 2) * scale
+    for key, scale in rates.items():
+        values = columns.numbers(key)
+        rows["tflops"] = [round(value, 12) for value in (values * scale).tolist()]
+        steps[:, 2] = np.where(rows["latency"] > 0, _half_steps(values, 0), _half_steps(values, 2)) * scale
+    distinct, rows["context"] = np.unique(steps, axis=0, return_inverse=True)
+    with_steps = [
+        contexts.firsts[int(index)].context._replace(
+            latency_half_step_ms=of_time or None, tflops_half_step=of_rate or None
+        )
+        for index, of_time, of_rate in distinct.tolist()
+    ]
+    return ManyRecords(rows, [record.kernel_name for record in kernels.firsts], with_steps)
+
+
+def _records(content: Content, notes: Notes) -> Iterator[Record | ManyRecords]:
     header = find_header(content, _COLUMNS)
     numbers = [key for found in _figure_columns(header.keys if header else ()) for key in found]
-    return read_rows(content, _COLUMNS, notes, lambda row: _record(row, notes), numbers)
+    rows = CsvRows(content, _COLUMNS, notes, lambda row: _record(row, notes), numbers)
+    of_the_context = set(rows.header.keys).difference(numbers, ["kernel"])
+    return rows.by_columns(ByColumns(numbers, [["kernel"], of_the_context], _many_records))
 
 
 def records_without_figures(content: Content, notes: Notes) -> Iterator[Record]:

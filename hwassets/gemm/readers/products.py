@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from hwassets.base.content import Content
 from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.readers import Batch, Notes, Reader
-from hwassets.gemm.rows.batches import flops_of, gemm_batches
+from hwassets.gemm.rows.batches import ManyRecords, flops_of, gemm_batches
 from hwassets.gemm.rows.records import Context, Record, dtype_name
 from hwassets.gemm.rows.work import row_major
 from hwassets.gemm.tables import GEMM_RUNS
@@ -98,7 +98,7 @@ def tool_reader(
     version: int,
     what: str,
     recognise: Callable[[Content], bool],
-    records: Callable[[Content, Notes], Iterable[Record]],
+    records: Callable[[Content, Notes], Iterable[Record | ManyRecords]],
     by_structure: bool = False,
 ) -> Reader:
     """`what` names the format in a refusal, as in "the output of rocblas-bench"."""

@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +51,14 @@ class Ids(dict[K, int], Generic[K]):
         return self[value]
 
 
+class ManyRecords(NamedTuple):
+    """Records by columns. Each row's kernel and context are places in the lists."""
+
+    rows: Rows
+    kernel_names: list[str | None]
+    contexts: list[Context]
+
+
 class RowBuilder:
     def __init__(self, reads_names: bool = True) -> None:
         """Without `reads_names`, the kernels are not CK Tile's, and each context gives its tile and parameters."""
@@ -64,6 +72,12 @@ class RowBuilder:
 
     def pack(self, records: Iterable[Record]) -> Rows:
         return np.array([(r.line, self.kernels[r.kernel_name], self.contexts[r.context], *r[3:]) for r in records], ROW)
+
+    def repack(self, many: ManyRecords) -> Rows:
+        rows = many.rows.copy()
+        rows["kernel"] = np.array([self.kernels[name] for name in many.kernel_names])[rows["kernel"]]
+        rows["context"] = np.array([self.contexts[context] for context in many.contexts])[rows["context"]]
+        return rows
 
     def build(self, rows: Rows) -> pa.Table:
         kernels = self._kernel_table()
@@ -148,13 +162,22 @@ class RowBuilder:
         }
 
 
-def gemm_batches(records: Iterable[Record], notes: Notes, reads_names: bool = True) -> Iterator[Batch]:
+def gemm_batches(records: Iterable[Record | ManyRecords], notes: Notes, reads_names: bool = True) -> Iterator[Batch]:
     """Turns records into rows of `gemm_runs`."""
-    builder, records = RowBuilder(reads_names), iter(records)
-    while len(rows := builder.pack(itertools.islice(records, BATCH_ROWS))):
+    builder = RowBuilder(reads_names)
+    for rows in _packed(builder, records):
         yield GEMM_RUNS, builder.build(rows)
         builder.contexts = Ids()  # a file with a new shape in every row would keep them all
     builder.summarise(notes)
+
+
+def _packed(builder: RowBuilder, records: Iterable[Any]) -> Iterator[Rows]:
+    for kind, alike in itertools.groupby(records, type):
+        if kind is ManyRecords:
+            yield from map(builder.repack, alike)
+        else:
+            while len(rows := builder.pack(itertools.islice(alike, BATCH_ROWS))):
+                yield rows
 
 
 def config_name(op_type: str | None, dtype: str | None, layout: str | None) -> str:

@@ -9,8 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from hwassets.base import text
+from hwassets.base.clean_lines import ByColumns, Columns, Part
 from hwassets.base.content import Content
-from hwassets.base.delimited import Row, column_key, find_header, missing_column, read_rows
+from hwassets.base.delimited import CsvRows, Row, column_key, find_header, missing_column
 from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.json_records import JsonText, starts_like_json
 from hwassets.base.origins import ORIGINS
@@ -18,7 +19,7 @@ from hwassets.base.parameters import Parameters, parameters_of
 from hwassets.base.parquet import open_parquet, parquet_rows
 from hwassets.base.readers import Notes
 from hwassets.base.values import tidy_name, to_bool, to_float, to_name, to_remark, to_text, to_time
-from hwassets.results.rows import Result, results_reader
+from hwassets.results.rows import ManyResults, Result, results_reader
 from hwassets.results.runs import Run
 
 _COLUMNS = ("benchmark", "value", "unit")
@@ -113,13 +114,18 @@ def _mapping(value: Any, what: str) -> dict[str, Any]:
         raise BadRecord(f'{what} is {excerpt(value)}, not an object such as {{"size": 64}}') from None
 
 
-def _csv_results(content: Content, notes: Notes) -> Iterator[Result]:
+def _csv_results(content: Content, notes: Notes) -> Iterator[Result | ManyResults]:
     def parse(row: Row) -> Result:
         cells: dict[str, Any] = row.others(_COLUMNS)
         cells |= {"benchmark": row.cells["benchmark"], "value": row.number("value"), "unit": row.text("unit")}
         return result_of(row.line, cells, notes)
 
-    return read_rows(content, _COLUMNS, notes, parse, any_name=True)
+    def join(columns: Columns, runs: Part[Result], series: Part[Result]) -> ManyResults:
+        return ManyResults(columns.line_numbers, columns.numbers("value"), runs, series)
+
+    rows = CsvRows(content, _COLUMNS, notes, parse, any_name=True)
+    of_the_series = set(rows.header.keys).difference(_OF_THE_RUN, ["value"])
+    return rows.by_columns(ByColumns(["value"], [_OF_THE_RUN, of_the_series], join))
 
 
 def _json_rows(content: Content, notes: Notes) -> Iterator[tuple[int, Any]]:
