@@ -27,7 +27,7 @@ _SCREEN = 0.55  # a row is searched only if a quick estimate of its gain reaches
 
 def misfit(residuals: Floats, cap: Floats | float) -> Floats:
     """Returns the negative log-likelihood of each residual, which is in units of the noise."""
-    return np.minimum((_DEGREES + 1) / 2 * np.log1p(residuals**2 / _DEGREES), cap)
+    return np.minimum((_DEGREES + 1) / 2 * np.log(1 + residuals * residuals / _DEGREES), cap)
 
 
 def noise_of(matrix: Floats, tail: float, unrest: Floats) -> Floats:
@@ -60,16 +60,18 @@ def cuts_of(matrix: Floats, noise: Floats, caps: Floats, penalties: Floats) -> d
     lengths, levels = np.isfinite(values).sum(axis=1), _likely_levels(values)
     # Viterbi's algorithm: `costs` is that of the best fit so far that ends at each of the levels.
     costs, has_jumped, best = np.zeros(levels.shape), [], []
-    for column in range(values.shape[1]):
+    columns, each_row = np.arange(values.shape[1])[:, None], np.arange(len(rows))
+    tolls = np.where((columns >= LASTING) & (columns <= lengths - LASTING), penalties.T, np.inf)
+    # Past a row's end, every level fits alike.
+    values, noise = np.nan_to_num(values.T)[:, :, None], np.where(np.isnan(values), np.inf, noise).T[:, :, None]
+    for column, toll in enumerate(tolls):
         best.append(costs.argmin(axis=1))
-        has_room = (column >= LASTING) & (column <= lengths - LASTING)
-        jump = np.where(has_room, costs.min(axis=1) + penalties[:, column], np.inf)
-        has_jumped.append(costs > jump[:, None])
-        residuals = (values[:, column, None] - levels) / noise[:, column, None]
-        costs = np.minimum(costs, jump[:, None]) + np.nan_to_num(misfit(residuals, caps))
-    level, is_cut = costs.argmin(axis=1), np.zeros(values.shape, bool)
-    for column in reversed(range(values.shape[1])):
-        is_cut[:, column] = has_jumped[column][np.arange(len(rows)), level]
+        jump = (costs[each_row, best[-1]] + toll)[:, None]
+        has_jumped.append(costs > jump)
+        costs = np.minimum(costs, jump) + misfit((values[column] - levels) / noise[column], caps)
+    level, is_cut = costs.argmin(axis=1), np.zeros(penalties.shape, bool)
+    for column in reversed(range(len(tolls))):
+        is_cut[:, column] = has_jumped[column][each_row, level]
         level = np.where(is_cut[:, column], best[column], level)
     return {int(rows[row]): np.flatnonzero(is_cut[row]) for row in np.flatnonzero(is_cut.any(axis=1))}
 

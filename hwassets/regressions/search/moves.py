@@ -1,6 +1,7 @@
 """Describes one series that has several levels, as steps and drifts."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -136,12 +137,24 @@ class Series:
 
 def _best_slope(values: Floats, weights: Floats) -> Move:
     """Fits a level, a straight slope and another level by weighted least squares, with its ends on a grid."""
-    grid = np.unique(np.linspace(0, len(values) - 1, _TRIED_ENDS).round())
-    starts, ends = (grid[side] for side in np.nonzero(grid[:, None] + _SHORTEST_DRIFT <= grid))
-    ramps = np.clip((np.arange(len(values)) - starts[:, None]) / (ends - starts)[:, None], 0, 1)
-    means, level = ramps @ weights, values @ weights
-    covariances, variances = ramps @ (weights * (values - level)), ramps**2 @ weights - means**2
+    starts, ends = _tried_ends(len(values))
+    places, level, lengths = np.arange(len(values)), values @ weights, ends - starts
+    centred = weights * (values - level)
+    # A ramp is 0 up to its start and 1 after its end, so its weighted sums follow from running ones.
+    running = np.cumsum([weights, weights * places, weights * places**2, centred, centred * places], axis=1)
+    weight, by_place, by_square, value, value_by_place = running[:, ends] - running[:, starts]
+    weight_after, value_after = running[0, -1] - running[0, ends], running[3, -1] - running[3, ends]
+    means = (by_place - starts * weight) / lengths + weight_after
+    covariances = (value_by_place - starts * value) / lengths + value_after
+    variances = (by_square - 2 * starts * by_place + starts**2 * weight) / lengths**2 + weight_after - means**2
     best = np.argmax(covariances**2 / np.maximum(variances, 1e-12))
     size = covariances[best] / max(variances[best], 1e-12)
     before = level - size * means[best]
     return Move(int(starts[best]) + 1, int(ends[best]), float(before), float(before + size))
+
+
+@lru_cache(maxsize=1024)
+def _tried_ends(length: int) -> tuple[Ints, Ints]:
+    grid = np.unique(np.linspace(0, length - 1, _TRIED_ENDS).round()).astype(int)
+    starts, ends = np.nonzero(grid[:, None] + _SHORTEST_DRIFT <= grid)
+    return grid[starts], grid[ends]
