@@ -5,5 +5,5 @@ A *point* is one series' value in one run, as a logarithm. A *level* is the valu
 order: points, levels, moves, fitting, detection.
 """
 
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 """Raise it with any change to what is found, so that every lab's history is searched again."""

@@ -7,6 +7,7 @@ sides. No fit looks further, so a search that starts at any period finds what a 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from hwassets.regressions.search.points import (
     Rows,
     best_of_peers,
     numbered,
-    period_length,
+    period_end,
     points_of,
 )
 
@@ -44,7 +45,17 @@ class Found:
 @dataclass(frozen=True)
 class Period:
     starts_at: int
+    decided_at: int
+    """The time of the last row that its start depends on."""
+    ends_at: int | None
+    """None for the last two, which are searched as one."""
     found: list[Found]
+
+
+class _Cut(NamedTuple):
+    starts_at: int
+    decided_at: int
+    rows: Rows
 
 
 def periods_with_moves(
@@ -53,36 +64,36 @@ def periods_with_moves(
     """Yields the periods of the history that these rows hold from `starts_at` on.
 
     With `has_context`, the first period only serves as the past of the second. `settled` has, for each series, the
-    time at which its last earlier move ended.
+    time at which its last move so far ended, and is kept up to date.
     """
-    window: list[tuple[int, Rows]] = []
-    settled = dict(settled)
-    for rows, is_last in _periods(batches):
-        window = [*window[-2:], (starts_at, rows)]
-        starts_at = int(rows["at"][-1]) + 1
+    window: list[_Cut] = []
+    for cut, is_last in _periods(batches, starts_at):
+        window = [*window[-2:], cut]
         if len(window) > (2 if has_context else 1) or (is_last and len(window) == 1 and not has_context):
-            past = window[0][1] if len(window) == 3 else rows[:0]
-            found = _window_moves([own for _, own in window], len(past), None if is_last else window[-1][0], settled)
+            own, n_past = window[-min(2, len(window))], len(window[0].rows) if len(window) == 3 else 0
+            ends_at = None if is_last else cut.starts_at
+            found = _window_moves([one.rows for one in window], n_past, ends_at, settled)
             settled |= {one.series: int(one.rows["at"][-1]) for one in found}
-            yield Period(window[-min(2, len(window))][0], found)
+            yield Period(own.starts_at, own.decided_at, ends_at, found)
         if is_last and len(window) > 1:
-            yield Period(window[-1][0], [])
+            yield Period(cut.starts_at, cut.decided_at, None, [])
 
 
-def _periods(batches: Iterable[Rows]) -> Iterator[tuple[Rows, bool]]:
-    """Yields the rows of each period, and whether it is the last."""
+def _periods(batches: Iterable[Rows], starts_at: int) -> Iterator[tuple[_Cut, bool]]:
+    """Yields each period, and whether it is the last."""
     # Looking for a period's end reads all waiting rows, so that is tried again only once they have doubled.
-    waiting, tried = [np.empty(0, ROW)], 0
+    waiting, tried, decided_at = [np.empty(0, ROW)], 0, starts_at
     for batch in chain(batches, [None]):
         waiting += [] if batch is None else [batch]
         if batch is None or sum(map(len, waiting)) > 2 * tried:
             rows = np.concatenate(waiting)
-            while len(rows) and (length := period_length(rows)):
-                yield rows[:length].copy(), False
-                rows = rows[length:]
+            while len(rows) and (end := period_end(rows)):
+                length = np.searchsorted(rows["at"], end[0], "right")
+                yield _Cut(starts_at, decided_at, rows[:length].copy()), False
+                rows, starts_at, decided_at = rows[length:], end[0] + 1, end[1]
             waiting, tried = [rows], len(rows)
     if tried:
-        yield waiting[0], True
+        yield _Cut(starts_at, decided_at, waiting[0]), True
 
 
 def _window_moves(periods: list[Rows], n_past: int, ends_at: int | None, settled: dict[int, int]) -> list[Found]:

@@ -25,8 +25,9 @@ Rows = NDArray[Any]
 """An array of ROW, in the order of time."""
 
 FEWEST_POINTS = 2 * LASTING
-_PERIOD_POINTS, _FEWEST_PERIOD_POINTS = 45, 30
-_LARGE_PERIOD = 300_000
+_PERIOD_POINTS, _LARGE_PERIOD_POINTS = (30, 60), (18, 36)
+_LARGE_PERIOD = 180_000
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, as in Fibonacci hashing
 
 
 def numbered(keys: Ints) -> Ints:
@@ -61,22 +62,27 @@ def best_of_peers(points: Rows) -> Ints:
     return np.sort(best[np.unique(labels[best], return_index=True)[1]])
 
 
-def period_length(rows: Rows) -> int:
-    """Returns how many of these rows make up the period that they start, or 0 if it does not end before they do.
+def period_end(rows: Rows) -> tuple[int, int] | None:
+    """Returns the time of the last row of the period that these rows start, and of the last that decided that.
 
-    A period is long enough once its series have 45 points each on average, or 30 if it is very large. No time enters
-    that, so that the findings follow from the order of the runs alone.
+    A period ends when its series have 30 to 60 points each on average, or 18 to 36 if it is very large. In that range
+    it ends with the value whose hash is least. So a run more or less seldom moves the end, and the later periods stay
+    as they were. No time or name enters that, so that the findings follow from the values and their order alone.
     """
     last = _last_of_pairs(rows["series"][::-1], rows["moment"][::-1])[1]
     firsts = np.sort(len(rows) - 1 - last)
     ranks, times = Groups(numbered(rows["series"][firsts])).ranks(), rows["at"][firsts]
     n_series = np.cumsum(ranks == FEWEST_POINTS - 1)
     n_points = np.cumsum(ranks >= FEWEST_POINTS) + FEWEST_POINTS * n_series
-    if not n_series[-1]:
-        return 0
-    needed = np.where(n_points >= _LARGE_PERIOD, _FEWEST_PERIOD_POINTS, _PERIOD_POINTS) * n_series
-    ends = times[(ranks >= FEWEST_POINTS) & (n_points >= needed)]
-    return int(np.searchsorted(rows["at"], ends[0], "right")) % len(rows) if len(ends) else 0
+    fewest, most = np.where(n_points[:, None] >= _LARGE_PERIOD, _LARGE_PERIOD_POINTS, _PERIOD_POINTS).T
+    counts = ranks >= FEWEST_POINTS
+    full = np.flatnonzero(counts & (n_points >= most * n_series))
+    if not len(full):
+        return None
+    choices = np.flatnonzero((counts & (n_points >= fewest * n_series))[: full[0] + 1])
+    hashes = np.nan_to_num(rows["value"][firsts[choices]]).view(np.uint64) * _MIXER + _MIXER
+    beyond = np.searchsorted(rows["at"], times[full[0]], "right")
+    return (int(times[choices[hashes.argmin()]]), int(rows["at"][beyond])) if beyond < len(rows) else None
 
 
 def _last_of_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints]:

@@ -109,7 +109,7 @@ class Judging(Hook):
         in_history = [reach for reach in reached if reach.is_in_history]
         self._points.after_rows(added, {reach.run_id for reach in in_history})
         database.execute(f"CREATE TEMP TABLE earlier_moves AS {_MOVES}")
-        self._moves.search_again(database, self._removed, in_history)
+        self._moves.search_again(database, self._removed + in_history)
         differing = f"({_MOVES} EXCEPT FROM earlier_moves) UNION ALL (FROM earlier_moves EXCEPT {_MOVES})"
         self._points.touch(f"SELECT peers_key FROM ({differing})")
         database.execute("DROP TABLE earlier_moves")

@@ -21,13 +21,15 @@ class Reach(NamedTuple):
     run_id: str
     track_key: int
     since: int
-    """The place of its first result, in microseconds."""
+    until: int
+    """The places of its first and last results, in microseconds."""
     has_labels: bool
 
 
 def reach_of(database: DuckDBPyConnection, watched: str) -> list[Reach]:
     """Takes a query for some watched results."""
     columns = "source, domain, device, other_branch, is_in_history, run_id, track_key, min(epoch_us(measured_at))"
+    columns += ", max(epoch_us(measured_at))"
     found = database.execute(f"SELECT {columns}, bool_or(cardinality(labels) > 0) FROM ({watched}) GROUP BY ALL")
     return [Reach(*row) for row in found.fetchall()]
 

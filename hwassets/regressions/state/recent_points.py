@@ -1,7 +1,7 @@
 """Keeps the latest points of every watched series in a table, so that judging a series never reads its history.
 
 sql/regressions/points/ defines a point, a moment and a peer group. A *mark* is a point's keys and time, without its
-figures. A group's *horizon* is the time of the newest point that was not kept: every later one is in the table.
+figures. A series' *horizon* is the time of the newest point that was not kept: every later one is in the table.
 """
 
 import math
@@ -34,7 +34,7 @@ _ARRIVED = "coalesce(ingested_at, 'epoch') AS ingested_at, coalesce(arrival, 0) 
 def points_version() -> str:
     """DuckDB's hash may change with its version."""
     names = ["points/watched", "points/points", "points/choice", "points/unsure"]
-    names += ["moves/results", "moves/named", "order/add_runs", "order/runs", "order/reached"]
+    names += ["moves/results", "moves/named", "moves/endings", "order/add_runs", "order/runs", "order/reached"]
     return fingerprint(
         [shipped_sql(f"regressions/{name}") for name in names], _KEPT, duckdb.__version__, METHOD_VERSION
     )
@@ -67,7 +67,7 @@ class RecentPoints:
         database.execute(
             f"""CREATE OR REPLACE TABLE publishing.{POINTS} AS {all_points_sql()} LIMIT 0;
             CREATE OR REPLACE TABLE publishing.horizons
-                (peers_key BIGINT, horizon STRUCT("at" TIMESTAMP, ingested_at TIMESTAMP))"""
+                (peers_key BIGINT, series_key BIGINT, horizon STRUCT("at" TIMESTAMP, ingested_at TIMESTAMP))"""
         )
         for name, description in ((POINTS, "each series' latest points"), ("horizons", "where those points end")):
             columns = dict.fromkeys(database.table(f"publishing.{name}").columns, "See sql/regressions/points.")
@@ -131,10 +131,8 @@ class RecentPoints:
 
     def _read_history(self, condition: str) -> None:
         self.has_read_history = True
-        self._database.execute(
-            f"""CREATE OR REPLACE TEMP TABLE candidates AS {self._marks(condition)};
-            INSERT INTO touched_peers SELECT peers_key FROM candidates EXCEPT FROM touched_peers"""
-        )
+        self._database.execute(f"CREATE OR REPLACE TEMP TABLE candidates AS {self._marks(condition)}")
+        self.touch("SELECT peers_key FROM candidates")
         self._keep(condition)
 
     def _marks(self, condition: str, new: Collection[str] = ()) -> str:
@@ -156,13 +154,13 @@ class RecentPoints:
             f"""CREATE OR REPLACE TEMP TABLE choice AS {filled_sql("points/choice", kept=_KEPT)};
             DELETE FROM publishing.{POINTS} WHERE rowid IN (
                 SELECT p.rowid FROM publishing.{POINTS} AS p
-                SEMI JOIN (FROM choice WHERE series_key IS NULL) USING (peers_key)
+                SEMI JOIN (FROM choice WHERE horizon IS NOT NULL) USING (series_key)
                 ANTI JOIN choice USING (series_key, moment_key)
             );
-            INSERT INTO publishing.horizons SELECT peers_key, horizon FROM choice WHERE series_key IS NULL;
+            INSERT INTO publishing.horizons SELECT peers_key, series_key, horizon FROM choice WHERE horizon IS NOT NULL;
             DELETE FROM publishing.horizons WHERE rowid IN (
                 SELECT rowid FROM publishing.horizons
-                QUALIFY row_number() OVER (PARTITION BY peers_key ORDER BY horizon DESC) > 1
+                QUALIFY row_number() OVER (PARTITION BY series_key ORDER BY horizon DESC) > 1
             )"""
         )
         [[lacking]] = database.execute("SELECT count(*) FROM choice WHERE NOT is_held").fetchall()

@@ -1,4 +1,4 @@
--- The numbers of `watched` that the search for changes needs, for each of `tracks` from its time on.
+-- The numbers of `watched` that the search for changes needs, for each of `tracks` between its times.
 -- A value is a logarithm, turned so that higher is worse. A zero becomes the logarithm of 1e-300.
 SELECT
     track_key AS track, series_key AS series, peers_key AS peers,
@@ -8,5 +8,5 @@ SELECT
 FROM watched
 JOIN tracks USING (track_key)
 LEFT JOIN (SELECT source_id, row_number() OVER (ORDER BY ingested_at, path) AS arrival FROM sources) USING (source_id)
-WHERE epoch_us(measured_at) >= read_from AND peers_key IN (FROM searched_peers)
+WHERE epoch_us(measured_at) >= read_from AND epoch_us(measured_at) < read_until AND peers_key IN (FROM searched_peers)
 ORDER BY track, "at", attempt, clock_at, coalesce(source_line, 0) * 2 + (watched.value IS NULL)::INT, series
