@@ -41,6 +41,9 @@ def record(
     with hwassets.record("lab", device="mi300x", labels={"commit": "3fa9c1"}) as run:
         run.add("fft/4096", 1.2, "ms")
     """
-    from hwassets.results.assets.recording import Recording
+    from hwassets.base.collection import collection_paused
 
-    return Recording(None if lab is None else str(lab), device, config, run, labels or {}, origin)
+    with collection_paused():
+        from hwassets.results.assets.recording import Recording
+
+        return Recording(None if lab is None else str(lab), device, config, run, labels or {}, origin)

@@ -3,6 +3,7 @@
 - It marks partitions as Unsynced when a setting changed, which Dagster cannot see.
 - It gives empty assets and partitions an event with no rows, so that they do not show as Missing.
 - It draws the plots that an ingest on the command line left out.
+- It logs the events of partitions that were too many for one ingest.
 
 The sensor does this when it is idle, so that such an ingest need not.
 """
@@ -43,6 +44,7 @@ def _events(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMateria
     yield from _marks(events, assets)
     yield from _idle_inputs(events, assets)
     yield from (plots for asset in assets if asset.has_details for plots in events.pending_plots(asset))
+    yield from _left_over(events, assets)
     yield from _empty_pairs(events, assets)
 
 
@@ -68,6 +70,13 @@ def _idle_inputs(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMa
     for key in (events.names.key(asset.name) for asset in assets):
         if events.instance.get_latest_materialization_event(key) is None:
             yield dg.AssetMaterialization(key, metadata={"note": "it has no results yet", "dagster/row_count": 0})
+
+
+def _left_over(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:
+    """The latest come first, so that a new record does not wait for thousands of old ones."""
+    for asset in assets:
+        for built in sorted(events.builds_without_event(asset), key=lambda built: built.at, reverse=True):
+            yield from events.emit_materializations(asset, built, detailed=False)
 
 
 def _empty_pairs(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:

@@ -27,6 +27,12 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, partition_key
 from hwassets.lab.storage.entries import Materialized
 
+MOST_IN_A_RUN = 100
+"""An ingest logs the events of at most so many of an asset's partitions. Each costs 30 ms and 300 kB of writes.
+
+The idle sensor logs the rest. With so many partitions, Dagster no longer calls a mart Unsynced for their new events.
+"""
+
 
 @dataclass(frozen=True)
 class Events:
@@ -42,9 +48,9 @@ class Events:
             DynamicPartitions(scheme, self.names).register(self.instance, present, past)
 
     def is_behind(self, asset: Asset) -> bool:
-        """Whether Dagster lacks one of the asset's partitions, or the event of one of its builds."""
+        """Whether Dagster lacks one of the asset's partitions, or some events that an ingest would log."""
         keys = DynamicPartitions(asset.scheme, self.names).missing(self.instance, asset.partitions(self.lab))
-        return bool(keys or self.builds_without_event(asset))
+        return bool(keys) or 0 < len(self.builds_without_event(asset)) <= MOST_IN_A_RUN
 
     def builds_without_event(self, asset: Asset) -> list[Materialized]:
         builds = [

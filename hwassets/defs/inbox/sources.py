@@ -16,7 +16,7 @@ from hwassets.defs import internals, names
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.mart_events import StepEnd
 from hwassets.defs.events.metadata import DETAILED_PARTITIONS, DETAILED_ROWS, table_metadata, table_value
-from hwassets.defs.events.partition_events import Events
+from hwassets.defs.events.partition_events import MOST_IN_A_RUN, Events
 from hwassets.defs.events.previews import preview_rows
 from hwassets.host.lock import host_lock
 from hwassets.lab.building.assets import Asset
@@ -66,7 +66,8 @@ def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
         outcomes = _ingest(deployment, lab, reporter, config) if context.selected_asset_keys else None
         with published(lab) as (database, _):
             if outcomes is not None:
-                yield from _missing_events(deployment.events(context.instance, lab), deployment.assets, config.plots)
+                events = deployment.events(context.instance, lab)
+                yield from _missing_events(events, deployment.assets, config.plots, reporter)
                 for fault in asset_faults(deployment.assets).values():
                     context.log.error(fault)
                 yield _result(spec.key, database, lab.state(), outcomes)
@@ -142,10 +143,19 @@ def _captured(lab: Lab, reporter: Reporter, config: IngestConfig) -> list[Candid
     return candidates
 
 
-def _missing_events(events: Events, assets: list[Asset], plots: bool) -> Iterator[dg.AssetMaterialization]:
+def _missing_events(
+    events: Events, assets: list[Asset], plots: bool, reporter: Reporter
+) -> Iterator[dg.AssetMaterialization]:
     with events.lab.lock("events"):  # or an older state's events could land after a newer one's
         events.register_partitions(assets)
         for asset in assets:
-            for index, built in enumerate(events.builds_without_event(asset)):
+            due = missing = events.builds_without_event(asset)
+            if len(missing) > MOST_IN_A_RUN:
+                due = [built for built in missing if built.dagster_run_id == events.lab.dagster_run_id][:MOST_IN_A_RUN]
+            if due and (left := len(missing) - len(due)):
+                reporter.notice(
+                    f"`hwassets up` will bring {left:,} more partitions of {asset.name} into the UI; SQL has all"
+                )
+            for index, built in enumerate(due):
                 detailed = index < DETAILED_PARTITIONS and built.rows <= DETAILED_ROWS
                 yield from events.emit_materializations(asset, built, detailed, plots=plots)

@@ -141,6 +141,8 @@ def _load(database: DuckDBPyConnection, lab: Lab, table: Table, loads: list[Load
     if loads[0].earlier:
         join, order = "ASOF JOIN given AS l ON coalesce(r.source_line, 0) <= l.last_line", "ORDER BY r.source_line"
     filled = _FILLED_BY_NAMING[loads[0].naming]
+    if loads[0].naming and not any(one["labels"] or one["removed_labels"] for one in given):
+        filled = filled | {"labels": "coalesce(r.labels, MAP {})"}  # merging maps is half the cost of a load
     if any(load.renamed for load in loads):
         filled = filled | {"config": "coalesce(l.renamed[r.config], r.config, l.default_config)"}
     if any(load.renamed_devices for load in loads):

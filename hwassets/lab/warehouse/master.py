@@ -36,7 +36,7 @@ from hwassets.lab.warehouse.schema import comments_sql, create_table_sql
 from hwassets.lab.warehouse.set_aside import SetAside, may_be_of_the_rows
 from hwassets.lab.warehouse.stored_marts import refresh_by_source
 
-_MANY_ROWS = 100_000
+_FEW_ROWS, _MANY_ROWS = 500, 100_000
 _TRANSACTIONS, _BASIS = "transactions", "basis of the rows"
 """Among a database's versions: the mark of what it shows, and a hash of all else that decides a source's rows."""
 _BOOKKEEPING = """
@@ -191,6 +191,9 @@ class _Patching:
         )
         self._new = list(dict.fromkeys(load.owner for load in loads if patch.is_whole or load.owner in patch.added))
 
+        if not patch.is_whole and updated_rows <= _FEW_ROWS:  # handing out so little work costs more than doing it
+            database.execute("SET threads = 1")
+
         in_use = state.table_names.union(update.table.name for update in updates)
         with _narrowed_measurements(database, files, marts, in_use):
             for hook in wanted.hooks:
@@ -205,8 +208,11 @@ class _Patching:
         _try_plugin_parts(
             database, marts, None if patch.is_whole else patch.added, wanted.settings.warehouse.query_seconds
         )
-        if patch.is_whole or VIEWS in differing:
-            _define_marts(database, marts, tables, keeps_built_in=not patch.is_whole)
+        if is_redefined or VIEWS in differing:
+            _define_marts(database, marts, tables, keeps_built_in=not is_redefined)
+        if patch.is_whole and not is_redefined:
+            stored = (mart for mart in marts if mart.named and not mart.error and mart.file.refreshed_from)
+            database.execute("".join(mart.published_sql() for mart in stored))
         with _narrowed_measurements(database, files, marts, in_use):
             has_read_history = self._refresh_stored_marts(patch, marts, updates)
         return versions, Work(updated_rows, all_rows, has_read_history)

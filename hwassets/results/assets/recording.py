@@ -8,6 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from hwassets.base.collection import collection_paused
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
 from hwassets.host.environment import environment_labels
@@ -58,7 +59,9 @@ class Recording(Record):
         labels = self.labels | ({"interrupted": kind.__name__} if kind and not is_clean_exit else {})
         with _kept_on_failure(journal):
             text = "".join(f"{self.line(json.loads(line), labels)}\n" for line in journal.close())
-        for warning in _store(self._lab, journal, text):
+        with collection_paused():
+            remarks = _store(self._lab, journal, text)
+        for warning in remarks:
             warnings.warn(f"hwassets.record: {warning}", stacklevel=2)
 
     def keep(self, row: dict[str, Any]) -> None:
