@@ -61,6 +61,7 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     for kind in ("roofline --device=demo-gfx950 --config=gemm_universal-fp8-rcr", "scaling -p model=linear"):
         bench.cli("plot", *kind.split(), "-o", picture := bench.root.with_name("picture.pdf"))
         assert picture.read_bytes().startswith(b"%PDF")
+    assert [name for (name,) in bench.rows("SHOW TABLES") if len(bench.rows(f"FROM {name} LIMIT 1")) > 1] == []
     assert_moves_whole(bench)
     (bench.root / ".demo").unlink()
     assert "holds other data" in bench.cli("demo", status=2).err

@@ -16,6 +16,12 @@ def test_the_latest_result_wins_even_if_slower_or_invalid(bench):
     assert bench.rows("SELECT kernel_name, measured_tflops, n_kernels FROM gemm_best") == [(kernel(128), 400.0, 2)]
 
 
+@pytest.mark.parametrize("labels", [{}, {"commit": "3fa9c1"}])
+def test_a_limit_holds_on_the_history(bench, labels):
+    bench.ingest(bench.drop("gpu/a.log", log(*range(16, 46))), labels=labels)
+    assert len(bench.rows("FROM gemm_history LIMIT 10")) == 10
+
+
 def test_the_share_of_peak_needs_the_devices_own_figures(bench):
     for index, device in enumerate(("profiled", "stated", "node-gfx942", "mi300x")):
         bench.drop(f"{device}/a.log", record(64 + index, BIG, 0.4))

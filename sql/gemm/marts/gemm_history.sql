@@ -7,6 +7,7 @@ WITH main AS (
 )
 SELECT r.*, coalesce(late.placed_at, r.measured_at) AS place
 FROM (FROM gemm_runs WHERE labels['branch'] IS NULL OR list_contains((FROM main), labels['branch'])) AS r
-LEFT JOIN (FROM run_places WHERE role <> 'in order') AS late
+-- The empty row matches nothing. DuckDB 2.0.1 drops a query's LIMIT if it can prove that this side has no row.
+LEFT JOIN (FROM run_places WHERE role <> 'in order' UNION ALL BY NAME SELECT NULL AS role) AS late
     ON (late.source, late.device, late.run_id) = (r.source_id, r.device, r.run_id) AND r.measured_at BETWEEN first_at AND last_at
 WHERE role IS NULL OR role = 'fills a gap'
