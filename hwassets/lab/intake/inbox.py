@@ -5,14 +5,14 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from hwassets.base.content import Content
 from hwassets.base.files import write_whole
-from hwassets.base.keys import fingerprint
 from hwassets.base.paths import expand
 from hwassets.base.readers import Bundle
 from hwassets.lab.folder.settings import WatchedFolder
@@ -66,9 +66,8 @@ class Candidate:
             stats = [path.stat() for path in self.members or (self.path,)]
         except OSError:
             stats = []
-        # A copy can keep an old modification time, but cannot set the change time or the inode.
         watched = [*stats, *self.description.stats]
-        signature = fingerprint([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in watched], self.device)
+        signature = _signature(watched, self.device)
         now = time.time()
         times = [min(s.st_mtime if s.st_mtime >= 0 else now, s.st_ctime, now) for s in stats]
         modified = datetime.fromtimestamp(max(times, default=now), UTC)
@@ -101,7 +100,7 @@ class Finder:
         found: dict[str, Candidate] = {}
         for path in map(self.locate, (path for path in paths if path.name != RUN_FILE)):
             for candidate in (
-                self._walk(path, set(), named=True, below=self._below_root(path))
+                self._walk(path, set(), {}, named=True, below=self._below_root(path))
                 if path.is_dir()
                 else [self._again(path, True)]
             ):
@@ -113,15 +112,15 @@ class Finder:
         """Returns what is new or changed in the inbox and the watched folders."""
         rescue_journals(self._lab.paths)
         seen, found = self._seen(), {}
-        for root, folder in [(self._lab.paths.inbox, WatchedFolder(path="inbox")), *self._watched]:
-            for candidate in self._walk(root, set()) if root.is_dir() else ():
-                if candidate.members or any(fnmatch.fnmatch(candidate.path.name, glob) for glob in folder.include):
-                    found[candidate.name] = candidate
         state, readers = self._lab.state(), readers_version(self._lab.catalog)
         unkept = state.ids_where(lambda one: one.status == "refused" and not one.has_copy and one.readers != readers)
         for name, source_id in state.refused_paths.items():
             if source_id in unkept:
                 seen.pop(name, None)  # it was too large to keep, and a new reader may take it
+        for root, folder in [(self._lab.paths.inbox, WatchedFolder(path="inbox")), *self._watched]:
+            for candidate in self._walk(root, set(), seen) if root.is_dir() else ():
+                if candidate.members or any(fnmatch.fnmatch(candidate.path.name, glob) for glob in folder.include):
+                    found[candidate.name] = candidate
         return [candidate for name, candidate in found.items() if seen.get(name) != candidate.signature]
 
     def roots(self) -> list[Path]:
@@ -205,16 +204,19 @@ class Finder:
         return "" if self.is_ignored(place) else place
 
     def _candidate(self, path: Path, members: tuple[Path, ...], named: bool) -> Candidate:
+        name = self._lab.paths.name_of(path)
+        description = self._run_files.describe(path if members and path not in members else path.parent)
+        return Candidate(path, name, self._device_of(path), tuple(sorted(members)), named, description)
+
+    def _device_of(self, path: Path) -> str | None:
         owners = [
             (root, folder.device) for root, folder in self._watched if folder.device and path.is_relative_to(root)
         ]
         device = max(owners, key=lambda owner: len(owner[0].parts))[1] if owners else None
-        name = self._lab.paths.name_of(path)
-        top, *folders = name.split("/")[:-1] or [""]
+        top, *folders = self._lab.paths.name_of(path).split("/")[:-1] or [""]
         if device is None and top == self._lab.paths.inbox.name and folders:
             device = folders[0].strip() or None
-        description = self._run_files.describe(path if members and path not in members else path.parent)
-        return Candidate(path, name, device, tuple(sorted(members)), named, description)
+        return device
 
     def _bundles(self, folder: Path) -> list[Bundle]:
         """Returns the folder's bundles, without any that is a part of another."""
@@ -234,16 +236,18 @@ class Finder:
         self,
         folder: Path,
         above: set[Path],
+        seen: Mapping[str, str],
         taken: frozenset[Path] = frozenset(),
         named: bool = False,
         below: str = "",
         has_side_files: bool = False,
     ) -> Iterator[Candidate]:
+        """Leaves out the single files that have their signature in `seen`."""
         real, paths = folder.resolve(), self._lab.paths
         if real in above:  # a link to a folder that holds it
             return
         try:
-            children = sorted(folder.iterdir(), key=lambda child: child.name)
+            children = [folder / name for name in sorted(self._unseen_names(folder, seen))]
             bundles = [bundle for bundle in self._bundles(folder) if not taken.issuperset(bundle.members)]
             clutter = [find(folder) for domain in self._lab.catalog.domains for find in domain.clutter]
             taken = taken.union(*clutter, *(b.members for b in bundles))
@@ -260,9 +264,20 @@ class Finder:
             if child.name == RUN_FILE or self.is_ignored(name := f"{below}/{child.name}"):
                 continue
             if child.is_dir():
-                yield from self._walk(child, above | {real}, taken, below=name, has_side_files=has_side_files)
+                yield from self._walk(child, above | {real}, seen, taken, below=name, has_side_files=has_side_files)
             elif not has_side_files or self._may_hold_results(child):
                 yield self._candidate(child, (), False)
+
+    def _unseen_names(self, folder: Path, seen: Mapping[str, str]) -> Iterator[str]:
+        """An inbox may keep tens of thousands of old files, so this does as little for each as it can."""
+        place = self._lab.paths.name_of(folder / "x").removesuffix("x")
+        run_files, device = self._run_files.describe(folder).stats, self._device_of(folder / "x")
+        for entry in list(os.scandir(folder)):
+            with suppress(OSError):
+                known = seen.get(place + entry.name)
+                if known and entry.is_file() and known == _signature((entry.stat(), *run_files), device):
+                    continue
+            yield entry.name
 
     def _may_hold_results(self, file: Path) -> bool:
         """A table or a log is never a side file, so that its owner hears if it cannot be read."""
@@ -275,7 +290,15 @@ class Finder:
             return True
 
 
-def _on_disk(root: Path, name: str) -> bytes:
+def _signature(stats: Iterable[os.stat_result], device: str | None) -> str:
+    """A copy can keep an old modification time, but cannot set the change time or the inode."""
+    marks = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in stats]
+    return f"{hash(tuple(marks)):x} {device or ''}"  # Python hashes numbers alike in every process
+
+
+def _on_disk(root: Path, name: str) -> bytes | str:
     """Undoes LabPaths.name_of, which writes the bytes of a name that is not UTF-8 as escapes."""
-    escaped = os.fsencode(os.path.join(root, name))  # noqa: PTH118  # a Path each is slow
-    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes.fromhex(found[1].decode()), escaped)
+    path = name if name.startswith("/") else f"{root}/{name}"  # a Path each is slow
+    if "\\x" not in name:
+        return path
+    return re.sub(rb"\\x([89a-f][0-9a-f])", lambda found: bytes.fromhex(found[1].decode()), os.fsencode(path))
