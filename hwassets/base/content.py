@@ -30,6 +30,10 @@ class Content:
         self._furthest = (0, 0, 0)  # the packed bytes, bytes and lines that a pass over a gzip stream has reached
 
     @cached_property
+    def is_folder(self) -> bool:
+        return self.path.is_dir()
+
+    @cached_property
     def gzipped(self) -> bool:
         with self.path.open("rb") as file:
             return file.read(3) == b"\x1f\x8b\x08"

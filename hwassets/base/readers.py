@@ -89,7 +89,7 @@ class Reader:
     """
 
     def takes(self, content: Content) -> bool:
-        return (self.bundles is not None) == content.path.is_dir() and self.recognise(content)
+        return (self.bundles is not None) == content.is_folder and self.recognise(content)
 
 
 def choose_reader(
