@@ -39,12 +39,16 @@ def small_ingests(folder: Path) -> None:
     empty, one = (typical(list(costs)) for costs in zip(*pairs, strict=True))
     ratio = median(ours.cpu_s / floor.cpu_s for floor, ours in pairs)
     print(f"an empty Dagster run {empty}\n1 log                {one}  {ratio:.2f}x the CPU")
-    rounds = []
+    rounds, singles = [], []
     for turn in range(ROUNDS):
         ingest(f"many{turn}")  # Dagster's first start is no part of it
         rounds.append(ingest(f"many{turn}", folder / "logs"))
+        ingest(f"one{turn}")
+        singles.append(ingest(f"one{turn}", folder / "logs" / "0.log"))
     many = typical(rounds)
     print(f"1,000 logs           {many}  {many.cpu_s / empty.cpu_s:.2f}x the CPU")
+    ratio = median(many.cpu_s / single.cpu_s for many, single in zip(rounds, singles, strict=True))
+    print(f"1,000 logs take {ratio:.2f}x the CPU of one, in turns")
 
 
 def query(lab: Path) -> None:

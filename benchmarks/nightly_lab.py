@@ -44,14 +44,16 @@ class NightlyLab:
         self.ingest("one more night", f"later/{self.nights + turn:04}.parquet")
         self.ingest("a 50-row log", f"{turn}.log", "other")
 
+    def corrections(self, turn: int) -> None:
+        self.run("relabel an old night", "relabel", f"{100 + 30 * turn:04}.parquet", "--label", f"driver={turn}")
+        self.run("forget an old night", "forget", f"{115 + 30 * turn:04}.parquet")
+
     def other_commands(self) -> None:
-        self.run("relabel an old night", "relabel", "0100.parquet", "--label", "commit=3fa9c1")
         for limit in (1, 2):
             (self.folder / "lab/sql/marts/mine.sql").write_text(f"FROM gemm_best LIMIT {limit}")
             self.run("publish an edited mart", "init")
         (self.folder / "lab/sql/marts/mine.sql").unlink()
         self.run("forget the latest night", "forget", f"{self.nights + ROUNDS - 1:04}.parquet")
-        self.run("forget an old night", "forget", "0100.parquet")
         self.run("compare two devices", "compare", "gpu", "other")
         self.run("materialize a training set", "materialize", "gemm_training_set", "--device", "gpu")
         self.run("export every row", "sql", "from gemm_runs", "-o", self.folder / "all.parquet")
@@ -74,6 +76,7 @@ if __name__ == "__main__":
         for turn in range(ROUNDS):  # side by side, since the machine's speed drifts
             for lab in labs:
                 lab.one_round(turn)
+                lab.corrections(turn)
         for lab in labs:
             lab.other_commands()
     for name in labs[0].costs:
@@ -85,3 +88,6 @@ if __name__ == "__main__":
             getattr(typical(lab.costs[name]), figure) / getattr(typical(base.costs[name]), figure) for lab in labs
         ]
         print(f"{name}, {figure}: {', '.join(f'{ratio:.2f}' for ratio in ratios)}")
+    for name in ("relabel an old night", "forget an old night"):
+        ratios = [typical(lab.costs[name]).cpu_s / typical(lab.costs["one more night"]).cpu_s for lab in labs]
+        print(f"{name}, in times one more night: {', '.join(f'{ratio:.2f}' for ratio in ratios)}")

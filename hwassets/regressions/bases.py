@@ -26,7 +26,7 @@ class Base:
 def merge_base(lab: Lab, commits: Collection[str]) -> Base | None:
     """Takes the commits of the results to judge. Returns None if there is none, or the lab has no repository."""
     stored = lab.state().graph
-    if not commits or not (stored.commits or lab.settings().section(RegressionSettings).repositories):
+    if not commits or not (stored.last_tip or lab.settings().section(RegressionSettings).repositories):
         return None
     if len(commits) > 1:
         raise UsageError("the results are of several commits; judge one at a time, or name the base with --against")
@@ -75,6 +75,6 @@ def _on_main(graph: CommitGraph, base: str) -> Base:
         if (other := graph.positions.get(commit))
         and not other.fork
         and other < position
-        and graph.repositories[other.line] == graph.repositories[position.line]
+        and graph.repository_of(other) == graph.repository_of(position)
     ]
     return Base(base, [name for name, commit in graph.names.items() if commit == base], earlier)

@@ -104,7 +104,7 @@ def _full_names(names: set[str], graph: CommitGraph) -> dict[str, str]:
 def _outside_history(runs: list[Run], projects: dict[int, int], graph: CommitGraph) -> Iterator[tuple[int, Place]]:
     """A run of changed files, or on another branch, is a draft once its project has had a run that was none."""
     with_clean_runs: set[int] = set()
-    tips = {graph.positions[tip].line: tip for tip in graph.tips if tip in graph.positions}.values()
+    tips = {line.head for line in graph.lines}
     for run in runs:
         project, position = projects[run.suites[0]], graph.positions.get(run.commit)
         base = None if position else graph.merge_base(run.commit)
@@ -131,13 +131,13 @@ def _was_overtaken(run: Run, runs: list[Run], projects: dict[int, int], graph: C
 
 def _histories(runs: list[Run], projects: dict[int, int], graph: CommitGraph) -> dict[_History, list[_Commit]]:
     """Returns each history's commits, in the order of their first runs."""
-    lines = {run.commit: graph.positions[run.commit].line for run in runs if run.commit in graph.positions}
+    known = {run.commit: graph.repository_of(position) for run in runs if (position := graph.positions.get(run.commit))}
     # A commit that git does not know is taken to be of the repository that its project used last.
-    usual = {projects[run.suites[0]]: graph.repositories[lines[run.commit]] for run in runs if run.commit in lines}
+    usual = {projects[run.suites[0]]: known[run.commit] for run in runs if run.commit in known}
     histories: defaultdict[_History, dict[str, _Commit]] = defaultdict(dict)
     for run in runs:
         project, name, position = projects[run.suites[0]], run.commit, graph.positions.get(run.commit)
-        repository = graph.repositories[position.line] if position else usual.get(project, "")
+        repository = known.get(name, usual.get(project, ""))
         history = histories[_History(project, repository, position.fork if position else 0)]
         if name not in history:
             history[name] = _Commit([], position, time_of(run, graph), number_of(name), run.first_at)

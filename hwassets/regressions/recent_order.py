@@ -33,7 +33,7 @@ def ranks_of(run: Run, place: Place, graph: CommitGraph) -> Iterator[Rank]:
     for own in {name, run.commit}:  # a short hash stands for a longer one, whose name only git may know
         yield Rank(f"commit {own[:_SHORTEST_HASH] if order.is_hash(own) else own}", "")
     if position := graph.positions.get(name):
-        yield Rank(f"git {graph.repositories[position.line]}", _sortable([position.line, position.index]))
+        yield Rank(f"git {graph.repository_of(position)}", _sortable([position.line, position.index]))
         if position.fork:
             yield Rank("dropped", "")
     is_in_history = place.role not in (order.NOT_ON_MAIN, order.DRAFT)
@@ -63,7 +63,7 @@ def may_join_histories(recent: Sequence[Run], samples: Sequence[Run], graph: Com
 
 def _repository_of(run: Run, graph: CommitGraph) -> str | None:
     position = graph.positions.get(graph.names.get(run.commit, run.commit))
-    return graph.repositories[position.line] if position else None
+    return graph.repository_of(position) if position else None
 
 
 def _sortable(numbers: Sequence[int]) -> str:

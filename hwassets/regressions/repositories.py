@@ -5,12 +5,14 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from hwassets.base.errors import HwassetsError
 from hwassets.base.paths import expand
 from hwassets.base.text import printable
 from hwassets.host.git import git
 from hwassets.lab.lab import Lab, Transaction
-from hwassets.lab.storage.commits import CommitGraph, ancestors
+from hwassets.lab.storage.commits import CommitGraph, ancestors, merged
 from hwassets.lab.storage.entries import Commit, GitFacts, now
 from hwassets.output.printing import warn_once
 from hwassets.regressions.settings import RegressionSettings
@@ -29,46 +31,74 @@ def refresh_commits(lab: Lab) -> None:
 
 def store_commits(lab: Lab, transaction: Transaction) -> None:
     """Adds to the transaction what the lab's results need, and does not have yet."""
-    state = transaction.state
-    names = lab.holdings().commit_names
-    known = CommitGraph(state.graph.facts, transaction.git) if transaction.git else state.graph
-    if (graph := with_commits(lab, known, names)) is not state.graph:
-        transaction.git = state.graph.news_in(graph.facts)
+    holdings, graph = lab.holdings(), transaction.state.graph
+    if holdings.commit_names:
+        graph = graph.with_facts(transaction.git) if transaction.git else graph
+        if news := with_commits(lab, graph, holdings.unresolved_names).unstored:
+            transaction.git = merged(news)
 
 
 def with_commits(lab: Lab, graph: CommitGraph, names: Collection[str]) -> CommitGraph:
     """Returns the graph with these commits, as far as a clone has them, and with today's main. Stores nothing."""
     settings = lab.settings().section(RegressionSettings)
-    for repository in settings.repositories if names else ():
+    for repository in settings.repositories:
+        names = [name for name in names if name not in graph.names]
         try:
-            facts = _read(lab.paths.root / expand(repository), graph, names, settings.main_branches)
+            facts = _read((lab.paths.root / expand(repository)).resolve(), graph, names, settings.main_branches)
         except HwassetsError as error:
-            if any(name not in graph.names for name in names):  # or a lab with no clone has all that it needs
+            if names:  # or a lab with no clone has all that it needs
                 warn_once(f"the repository {repository} of hwassets.toml cannot be read: {error}")
             continue
         if news := graph.news_in(facts):
-            off_main = set(graph.names.values()).difference(graph.positions)
-            graph = CommitGraph(graph.facts, news)
-            graph.add(GitFacts(joined={commit: now() for commit in off_main if commit in graph.positions}))
+            graph = graph.with_facts(replace(news, joined=dict.fromkeys(_joining(graph, news), now())))
     return graph
 
 
-def _read(folder: Path, graph: CommitGraph, names: Collection[str], main_branches: Sequence[str]) -> GitFacts:
-    tip = _main_tip(folder, main_branches)
-    # A clone that was shallow may have gained the parents of a commit that was stored without any.
-    loose_ends = [commit for commit, parents in graph.parents.items() if not parents]
-    found = _resolved(folder, [*(name for name in names if name not in graph.names), *graph.tips[-1:]])
-    named = {name: commit for name, commit in found.items() if name in names}
-    if tip in graph.commits and tip in graph.positions and not named and not _have_parents(folder, loose_ends):
-        return GitFacts()
+def _joining(graph: CommitGraph, news: GitFacts) -> list[str]:
+    """Returns the commits with results that the news put on main."""
+    after = graph.with_facts(news)
+    # Main reaches further at its tip, or below a commit whose parents were not stored.
+    deepened = (commit for commit in news.commits if commit.hash in graph.positions)
+    ends = [*(line.below for line in graph.lines), *(commit.parents[0] for commit in deepened)]
+    placed = (commit for start in (*news.tips, *ends) for commit in after.first_parents(start, graph.positions)[0])
+    return [commit for commit in placed if commit in graph.named]
 
-    wanted = {tip, *found.values()}
-    listing = git(folder, "rev-list", "--parents", "--stdin", stdin="\n".join(wanted))
-    parents = {commit: own for commit, *own in map(str.split, listing.splitlines())}
-    wanted |= parents.keys() & graph.names.values()
-    needed = _needed(tip, wanted, parents)
-    lacking = [commit for commit in needed if commit not in graph.commits or commit in loose_ends]
+
+def _read(folder: Path, graph: CommitGraph, names: Collection[str], main_branches: Sequence[str]) -> GitFacts:
+    """`names` are those that the graph lacks."""
+    tip, named = _main_tip(folder, main_branches), _resolved(folder, names)
+    # A clone that was shallow may have gained the parents of a commit that was stored without any.
+    is_deeper = _have_parents(folder, graph.loose_ends)
+    if tip in graph.positions and not named and not is_deeper:
+        return GitFacts()
+    wanted = {tip, *named.values()}
+    needed = None if is_deeper else _needed_since_head(folder, graph, tip, wanted)
+    if needed is None:
+        wanted.update(_resolved(folder, filter(None, [graph.last_tip])).values())
+        parents = _parents(folder, wanted)
+        needed = _needed(tip, wanted | (parents.keys() & set(graph.named)), parents)
+    lacking = [commit for commit in needed if commit not in graph.commits or commit in graph.loose_ends]
     return GitFacts(_described(folder, lacking), named, [tip])
+
+
+def _parents(folder: Path, revisions: Iterable[str]) -> dict[str, list[str]]:
+    listing = git(folder, "rev-list", "--parents", "--stdin", stdin="\n".join(revisions))
+    return {commit: own for commit, *own in map(str.split, listing.splitlines())}
+
+
+def _needed_since_head(folder: Path, graph: CommitGraph, tip: str, wanted: set[str]) -> list[str] | None:
+    """Does the work of `_needed` without listing all history, or returns None if that takes an older commit."""
+    heads = _resolved(folder, (line.head for line in graph.lines))
+    if len(heads) != 1:  # a clone that has two lines may connect them
+        return None
+    parents, line = _parents(folder, [*wanted, *(f"^{head}" for head in heads)]), [tip]
+    while parents.get(line[-1]):
+        line.append(parents[line[-1]][0])
+    off_main = ancestors(wanted, parents.get, set(line))
+    joins = wanted.union(*(parents[commit] for commit in off_main)).difference(parents)
+    is_joined = line[-1] in graph.positions and all(commit in graph.commits for commit in joins)
+    # Where dates run backwards, git lists some of the head's own ancestors. Those lead to the root.
+    return [*line, *sorted(off_main)] if is_joined and all(map(parents.get, off_main)) else None
 
 
 def _main_tip(folder: Path, main_branches: Sequence[str]) -> str:
@@ -104,7 +134,7 @@ def _needed(tip: str, wanted: set[str], parents: dict[str, list[str]]) -> list[s
     line = [tip]
     while parents[line[-1]]:
         line.append(parents[line[-1]][0])
-    off_main = ancestors(wanted, parents, set(line))
+    off_main = ancestors(wanted, parents.get, set(line))
     joins = wanted.union(*(parents[commit] for commit in off_main))
     oldest = max(index for index, commit in enumerate(line) if commit in joins)
     return [*line[: oldest + 1], *sorted(off_main)]
@@ -117,7 +147,7 @@ def _described(folder: Path, commits: Collection[str]) -> list[Commit]:
     text = git(folder, "rev-list", "--no-walk", "--encoding=UTF-8", form, "--stdin", stdin="\n".join(commits))
     rows = (line.split("\0", 4)[1:] for line in text.split("\n") if line.startswith("\0"))
     return [
-        Commit(commit, parents.split(), _time(seconds), printable(subject)[:_LONGEST_SUBJECT], folder.resolve().name)
+        Commit(commit, parents.split(), _time(seconds), printable(subject)[:_LONGEST_SUBJECT], folder.name)
         for commit, parents, seconds, subject in rows
     ]
 

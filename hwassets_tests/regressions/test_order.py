@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from hwassets.lab.storage.commits import CommitGraph
+from hwassets.lab.storage.commits import CommitGraph, merged
 from hwassets.lab.storage.entries import Commit, GitFacts
 from hwassets.regressions.order import Run, places_of
 from hwassets_tests.regressions.histories import START
@@ -81,7 +81,7 @@ def test_a_short_hash_is_the_commit_whose_full_hash_the_nights_gave():
 
 
 def test_two_repositories_have_no_order_between_them_though_they_share_a_benchmark():
-    graph = CommitGraph(graph_of("a", a="").facts, graph_of("b", b="", repository="other").facts)
+    graph = CommitGraph(graph_of("a", a="").about(["a"]), graph_of("b", b="", repository="other").about(["b"]))
     assert history("a", "b", "a", "b", graph=graph) == ("a b a b", [])
 
 
@@ -106,3 +106,18 @@ def test_commits_measured_in_any_order_come_out_in_gits(seed):
     rng = random.Random(seed)
     runs = [(name, {"day": rng.randrange(6)}) for name in rng.sample(names, len(names))]
     assert history(*runs, graph=graph) == (" ".join(names), [])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_graph_that_grows_commit_by_commit_has_the_positions_of_one_that_gets_all_at_once(seed):
+    rng, grown, facts, tips = random.Random(seed), CommitGraph(), [], [""]
+    for number in range(25):
+        parent = rng.choice([tips[-1]] * 8 + [rng.choice(tips), ""])  # or a force-push, or a shallow clone
+        commit = Commit(f"c{number}", parent.split(), START + timedelta(days=rng.randrange(3)), "", "mylib")
+        tips.append(commit.hash)
+        facts.append(GitFacts([commit], {}, [commit.hash] if rng.random() < 0.8 else []))
+        before = dict(grown.positions)
+        if grown.add(facts[-1]) is not None:
+            assert before.items() <= grown.positions.items()
+    whole = CommitGraph(merged(facts))
+    assert (dict(grown.positions), grown.lines) == (dict(whole.positions), whole.lines)

@@ -57,7 +57,7 @@ def add_run(database, known, source, key, hours, labels, suite=0, lasts=0):
     row = {"source": source, "device": "rig", "moment_key": key, "commit": labels["commit"], "labels": labels}
     row |= {"role": "in order", "suite_key": suite, "first_at": first_at, "last_at": first_at + timedelta(hours=lasts)}
     insert_rows(database, RUN_PLACES.name, RUN_PLACES.from_rows([row]))
-    run_places.set_places(database, placing.recent_places(database, known, {"rig"}, {source}))
+    run_places.set_places(database, placing.recent_places(database, known, f"source = '{source}'"))
 
 
 def wrong_places(database, known):

@@ -8,7 +8,7 @@ import pytest
 
 import hwassets
 from hwassets.lab.upkeep.rebuild import rebuild
-from hwassets.lab.warehouse.publish import publish, published
+from hwassets.lab.warehouse.publish import publish, published, republish_all
 from hwassets.regressions.acceptance import accept
 from hwassets.regressions.findings import findings
 from hwassets.regressions.notify import notify
@@ -223,3 +223,32 @@ def test_a_draft_can_fail_the_check_and_cannot_clear_it(bench, clone, monkeypatc
     record(10)
     printed = said(bench, status=1)
     assert ("gemm 101% slower" in printed, "is a draft" in printed) == (True, True), printed
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_week_of_commits_merges_and_late_fetches_is_placed_as_a_rebuild_places_it(bench, clone, seed):
+    def stored():
+        return [bench.rows(f"FROM {name} ORDER BY ALL") for name in ("commits", "commit_names", "run_places")]
+
+    rng, on_main = random.Random(seed), clone.commits(3)
+    use(bench, clone)
+    for day in range(14):
+        event, labels = rng.choice(["night", "night", "two commits", "old commit", "pull request", "ahead"]), {}
+        if event in ("pull request", "ahead"):
+            clone.git("checkout", "-qb", f"b{day}")
+            commit, labels = clone.commit(event, day), {"branch": "main"} if event == "ahead" else {}
+            clone.git("checkout", "-q", "main")
+        else:
+            on_main += [clone.commit(event, day) for _ in range({"night": 1, "two commits": 2}.get(event, 0))]
+            commit = rng.choice(on_main) if event == "old commit" else on_main[-1]
+        measure(bench, commit[: rng.choice([8, 40])], day, gemm=1, **labels)
+        publish(bench.lab)
+        if event in ("pull request", "ahead") and rng.random() < 0.7:
+            clone.git("merge", "-q", rng.choice(["--ff-only", "--no-ff"]), "--no-edit", f"b{day}", day=day)
+    patched = stored()
+    republish_all(bench.lab)
+    assert patched == stored()
+    line = clone.git("rev-list", "--first-parent", "--reverse", "main").split()
+    shown = [commit for (commit,) in bench.rows("SELECT hash FROM commits WHERE is_on_main ORDER BY position")]
+    assert shown == line[line.index(shown[0]) :][: len(shown)]
+    assert len(shown) > 5

@@ -48,6 +48,7 @@ class Checkpoints:
     def save(self, holdings: Holdings) -> None:
         state = holdings.state
         holdings.catch_up()
+        state.graph.settle()
         state.unsaved_work = 0
         with suppress(OSError, sqlite3.Error):  # the disk may be full, or this user may only read the lab
             state.shelves.save(self._path)
@@ -63,6 +64,7 @@ class Checkpoints:
         for transaction in islice(self._manifest.after(0), transactions):
             holdings.state.replay(transaction)
         holdings.catch_up()
+        holdings.state.graph.settle()
         return holdings.state.shelves
 
 

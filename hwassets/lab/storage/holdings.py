@@ -60,6 +60,11 @@ class Holdings:
         """The values of the label `commit` in the live sources and builds."""
         return set(self._commits.get(None, ()))
 
+    @property
+    def unresolved_names(self) -> set[str]:
+        """Those of `commit_names` that no repository has been found to know."""
+        return self.commit_names - self.state.graph.stored_names.key_set()
+
     def shares(self, place: AssetPartition) -> dict[str, Share]:
         """Returns what each source gives an imported partition, by its id."""
         return self._shares.get(place, {})

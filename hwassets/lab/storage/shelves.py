@@ -7,7 +7,7 @@ can share it, and a reader keeps the one that it opened. Later changes are held 
 import itertools
 import sqlite3
 import zlib
-from collections.abc import Callable, Hashable, ItemsView, Iterable, Iterator, Mapping, ValuesView
+from collections.abc import Callable, Hashable, ItemsView, Iterable, Iterator, MutableMapping, ValuesView
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
@@ -97,7 +97,7 @@ class Shelves:
         copy.commit()
 
 
-class Shelf(Mapping[K, V]):
+class Shelf(MutableMapping[K, V]):
     """Its keys are in the order of their coming, and none is ever removed. A key gives the same object each time."""
 
     def __init__(self, shelves: Shelves, name: str, keys: Any, values: Any, shared: object) -> None:
@@ -122,6 +122,9 @@ class Shelf(Mapping[K, V]):
         if key not in self:
             self._ranks[key] = next(self._new_ranks)
         self._values[key], self.changed[key] = value, None
+
+    def __delitem__(self, key: K) -> None:
+        raise TypeError("a shelf keeps its keys")
 
     def edit(self, key: K, new: Callable[[], V] | None = None) -> V:
         """Returns a value that the caller will change in place. `new` makes it if the shelf lacks it."""

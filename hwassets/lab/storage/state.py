@@ -5,21 +5,21 @@ through all of `sources`, `sightings` or `materializations` reads them all, whic
 whole lab. An *owner* is the id of a source or a build.
 """
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from hwassets.lab.storage import entries, upgrades
-from hwassets.lab.storage.commits import CommitGraph
-from hwassets.lab.storage.entries import GitFacts, Materialized, SourceAdded, SourceRead, SourceSeen, StoredTransaction
+from hwassets.lab.storage.commits import CommitGraph, Growth
+from hwassets.lab.storage.entries import Materialized, SourceAdded, SourceRead, SourceSeen, StoredTransaction
 from hwassets.lab.storage.known_builds import KnownBuilds
 from hwassets.lab.storage.known_sources import KnownSources
 from hwassets.lab.storage.renames import Renames
-from hwassets.lab.storage.shelves import Shelf, Shelves
+from hwassets.lab.storage.shelves import Shelves
 from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.timeline import Timeline
 
@@ -62,8 +62,8 @@ class State(KnownSources, KnownBuilds):
         """The ids of the acceptances that were ever taken back."""
         self.table_names: set[str] = shelves.whole("table_names", set[str], set())
         """Every table that any entry has had rows for."""
-        self._git: Shelf[int, GitFacts] = shelves.shelf("git", int, GitFacts)
-        self.unsaved_work = 0
+        self.graph = CommitGraph(shelves=shelves)
+        self.unsaved_work = 0.0
         """How many transactions, entries and owners each command must go through, until there is a new checkpoint."""
         self._touched: set[str] | None = set()
         """The owners that the open transaction has changed. None stands for all."""
@@ -92,10 +92,6 @@ class State(KnownSources, KnownBuilds):
     @property
     def last_build(self) -> Materialized | None:
         return self.materializations.get(self._facts.last_build)
-
-    @cached_property
-    def graph(self) -> CommitGraph:
-        return CommitGraph(*self._git.values())
 
     def renamed(self, kind: str, name: str) -> str:
         """Returns today's name of a `device` or a `subject`."""
@@ -198,10 +194,8 @@ class State(KnownSources, KnownBuilds):
             self._accept(acceptance)
         if transaction.acceptances or transaction.renames:
             facts.last_decision = transaction.transaction_id
-        if transaction.git:
-            self._git[self.head] = transaction.git
-            if "graph" in vars(self):
-                self.graph.add(transaction.git)
+        growth = self.graph.add(transaction.git) if transaction.git else Growth(set(), set())
+        self.unsaved_work += math.inf if growth is None else len(growth.commits)
         forgotten = [entry.target for entry in transaction.entries if isinstance(entry, entries.Forgotten)]
         forgotten = [key for key in forgotten if key in self.sources]
         if forgotten or any(isinstance(entry, SourceRead | entries.Relabelled) for entry in transaction.entries):
@@ -210,7 +204,7 @@ class State(KnownSources, KnownBuilds):
         for key in () if facts.keeps_forgotten_names else forgotten:
             self._forget_readings(key)
             self._touched = self._untaken = None  # its name passes to another
-        self.timeline.add(transaction, self._touched)
+        self.timeline.add(transaction, self._touched, growth)
         self._touched = set()
         self.unsaved_work += 1 + len(transaction.entries)
 

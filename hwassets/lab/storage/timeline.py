@@ -7,9 +7,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import NamedTuple
 
 from hwassets.base.keys import fingerprint
+from hwassets.lab.storage.commits import Growth
 from hwassets.lab.storage.entries import Materialized, StoredTransaction
 from hwassets.lab.storage.shelves import Shelf, Shelves
 
@@ -39,6 +41,8 @@ class Step(NamedTuple):
     moment: Moment
     owners: set[str] | None
     """Those that it changed. None stands for all, as after a rename."""
+    growth: Growth | None
+    """What it added to the commits. None if it may have moved some."""
     builder: str | None
     """The name of a computed asset, if it holds nothing but builds of that asset."""
 
@@ -84,9 +88,7 @@ class Timeline:
 
     def changed_since(self, mark: str) -> set[str] | None:
         """Returns the owners that later transactions changed, or gave another arrival. None stands for all."""
-        transaction_id, _, own_mark = mark.partition(" ")
-        known = self._steps.get(transaction_id)
-        if known is None or known.mark != own_mark:
+        if (known := self._step_of(mark)) is None:
             return None
         changed, earliest = set[str](), datetime.max  # noqa: DTZ901
         for step in self.backwards():
@@ -98,6 +100,23 @@ class Timeline:
                 return None
             changed |= step.owners
         return changed
+
+    def growth_since(self, mark: str) -> Growth | None:
+        """Returns what later transactions added to the commits, or None if they may have moved some."""
+        if (known := self._step_of(mark)) is None:
+            return None
+        total = Growth(set(), set())
+        for step in takewhile(lambda step: step.moment != known.moment, self.backwards()):
+            if step.growth is None:
+                return None
+            total.commits.update(step.growth.commits)
+            total.names.update(step.growth.names)
+        return total
+
+    def _step_of(self, mark: str) -> Step | None:
+        transaction_id, _, own_mark = mark.partition(" ")
+        known = self._steps.get(transaction_id)
+        return known if known and known.mark == own_mark else None
 
     def added_in(self, owner: str) -> int:
         """Returns the number of transactions before the one that added it."""
@@ -112,14 +131,14 @@ class Timeline:
     def note_arrival(self, owner: str, at: datetime) -> None:
         self._arrivals[owner] = Moment(len(self), at)
 
-    def add(self, transaction: StoredTransaction, owners: set[str] | None) -> None:
+    def add(self, transaction: StoredTransaction, owners: set[str] | None, growth: Growth | None) -> None:
         ends, key, moment = self._ends, transaction.transaction_id, Moment(len(self), transaction.at)
         if ends.last and moment.base < ends.last.moment.base:
             while ends.set_backs and ends.set_backs[-1].base >= moment.base:
                 ends.set_backs.pop()
             ends.set_backs.append(moment)
         ends.first_id = ends.first_id or key
-        ends.last = Step(key, self.last_id, fingerprint(self.mark), moment, owners, _only_builder(transaction))
+        ends.last = Step(key, self.last_id, fingerprint(self.mark), moment, owners, growth, _only_builder(transaction))
         self._steps[key] = ends.last
 
 

@@ -29,6 +29,8 @@ class Patch:
     """Whether all that is derived from the rows must be made anew."""
     has_new_terms: bool
     """Whether `terms_version` differs from the one that the warehouse holds."""
+    shown: str
+    """The timeline's mark of the transactions that the warehouse showed before; empty if that is not known."""
 
 
 class Hook(ABC):

@@ -188,6 +188,7 @@ class _Patching:
             added={owner for update in updates for owner in update.added},
             is_whole=is_redefined or updated_rows > max(all_rows / 2, _MANY_ROWS),
             has_new_terms=TERMS in differing,
+            shown=held.get(_TRANSACTIONS, ""),
         )
         self._new = list(dict.fromkeys(load.owner for load in loads if patch.is_whole or load.owner in patch.added))
 

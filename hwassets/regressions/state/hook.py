@@ -75,7 +75,7 @@ class Judging(Hook):
 
     def after_rows(self, patch: Patch, marts: list[SqlFile]) -> bool:
         database, points = patch.database, self._points
-        devices = self._make_anew(database) if patch.is_whole else self._follow(database, patch.added)
+        devices = self._make_anew(database) if patch.is_whole else self._follow(patch)
         if patch.has_new_terms:
             points.touch_all()
         for mart in marts:
@@ -96,13 +96,14 @@ class Judging(Hook):
         self._moves.search_anew(database)
         return None
 
-    def _follow(self, database: DuckDBPyConnection, added: Collection[str]) -> set[str]:
+    def _follow(self, patch: Patch) -> set[str]:
         """Returns the devices whose history has changed."""
+        database, added = patch.database, patch.added
         reached = self._reach(database, added)
         _note_branches(database, reached)
         if labelled := [reach for reach in reached if reach.has_labels]:
             run_places.add_runs(database, owned_sql(self.state, added))
-        if moved := self._reorder(database, labelled, added):
+        if moved := self._reorder(patch, labelled):
             added = moved.union(added)
             reached = self._reach(database, added)
 
@@ -115,20 +116,23 @@ class Judging(Hook):
         database.execute("DROP TABLE earlier_moves")
         return {reach.device for reach in self._removed + in_history}
 
-    def _reorder(self, database: DuckDBPyConnection, labelled: list[Reach], added: Collection[str]) -> set[str]:
+    def _reorder(self, patch: Patch, labelled: list[Reach]) -> set[str]:
         """Gives every run its place. Returns the sources and builds whose results have moved."""
-        graph = self.state.graph
-        devices = {reach.device for reach in labelled}
-        if run_places.update_commits(database, graph):
+        database, graph, growth = patch.database, self.state.graph, self.state.timeline.growth_since(patch.shown)
+        conditions = [among("source", {reach.source for reach in labelled})] if labelled else []
+        if growth and (growth.commits or growth.names):
+            conditions.append(run_places.add_commits(database, graph, growth))
+        if growth is None and run_places.update_commits(database, graph):
             places = placing.all_places(database, graph, None)
         elif self._reordered:
+            devices = run_places.devices_of(database, " OR ".join(conditions) or "false")
             places = placing.all_places(database, graph, devices | self._reordered)
-        elif devices:
-            places = placing.recent_places(database, graph, devices, added)
+        elif conditions:
+            places = placing.recent_places(database, graph, " OR ".join(conditions))
         else:
             return set()
         moved = run_places.sources_moved(database, places)
-        self._take_out(database, moved.difference(added))
+        self._take_out(database, moved.difference(patch.added))
         run_places.set_places(database, places)
         return moved
 

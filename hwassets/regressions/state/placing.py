@@ -50,15 +50,13 @@ def all_places(database: DuckDBPyConnection, graph: CommitGraph, devices: Collec
     return _settle(database, graph, theirs, _place(database, graph, theirs))
 
 
-def recent_places(
-    database: DuckDBPyConnection, graph: CommitGraph, devices: Collection[str], added: Collection[str]
-) -> pa.Table:
-    """Gives what `all_places` would, if all that has changed is that these sources and builds came with new runs."""
-    theirs = among("device", devices)
-    new = f'SELECT min(first_at) FROM run_places WHERE "commit" IS NOT NULL AND {among("source", added)}'
-    [[since]] = database.execute(new).fetchall()
+def recent_places(database: DuckDBPyConnection, graph: CommitGraph, is_new: str) -> pa.Table:
+    """Gives what `all_places` would, if only the runs that meet the condition are new, or have news of their commit."""
+    new = 'SELECT list(DISTINCT device), min(least(first_at, placed_at)) FROM run_places WHERE "commit" IS NOT NULL'
+    [(devices, since)] = database.execute(f"{new} AND ({is_new})").fetchall()
     if since is None:
         return _PLACES.empty_table()
+    theirs = among("device", devices)
     for _ in range(_MOST_WIDENINGS):
         is_recent = f"{theirs} AND first_at >= TIMESTAMP '{since}'"
         of_each_kind = f"""SELECT (device, max_by(moment_key, first_at)) FROM publishing.run_ranks

@@ -34,7 +34,15 @@ _ARRIVED = "coalesce(ingested_at, 'epoch') AS ingested_at, coalesce(arrival, 0) 
 def points_version() -> str:
     """DuckDB's hash may change with its version."""
     names = ["points/watched", "points/points", "points/choice", "points/unsure"]
-    names += ["moves/results", "moves/named", "moves/endings", "order/add_runs", "order/runs", "order/reached"]
+    names += [
+        "moves/results",
+        "moves/named",
+        "moves/endings",
+        "order/add_runs",
+        "order/runs",
+        "order/reached",
+        "order/touched",
+    ]
     return fingerprint(
         [shipped_sql(f"regressions/{name}") for name in names], _KEPT, duckdb.__version__, METHOD_VERSION
     )

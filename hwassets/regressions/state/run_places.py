@@ -1,12 +1,12 @@
 """Keeps the tables `run_places` and `commits` in step with the results. order.py has the rule."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.sql_text import among
-from hwassets.lab.storage.commits import CommitGraph
+from hwassets.lab.storage.commits import CommitGraph, Growth
 from hwassets.lab.warehouse.loading import execute_with, insert_rows
 from hwassets.lab.warehouse.schema import comments_sql
 from hwassets.regressions.order import Place
@@ -43,6 +43,12 @@ def add_runs(database: DuckDBPyConnection, watched: str) -> None:
     database.execute(filled_sql("order/add_runs", watched=watched))
 
 
+def devices_of(database: DuckDBPyConnection, condition: str) -> set[str]:
+    """Returns the devices of the runs that meet the condition."""
+    found = database.execute(f"SELECT DISTINCT device FROM {RUN_PLACES.name} WHERE {condition}")
+    return {device for (device,) in found.fetchall()}
+
+
 def sources_moved(database: DuckDBPyConnection, places: pa.Table) -> set[str]:
     """Returns the sources and builds whose results these places would move in history, or into it or out of it."""
     if not places.num_rows:
@@ -65,8 +71,12 @@ def set_places(database: DuckDBPyConnection, places: pa.Table) -> None:
 def update_commits(database: DuckDBPyConnection, graph: CommitGraph) -> bool:
     """Returns whether that changed anything."""
     names = ({"name": name, "hash": commit} for name, commit in graph.names.items())
-    wanted = {COMMITS: COMMITS.from_rows(_commit_rows(graph)), COMMIT_NAMES: COMMIT_NAMES.from_rows(names)}
-    if all(rows.equals(database.table(table.name).to_arrow_table()) for table, rows in wanted.items()):
+    wanted = {
+        COMMITS: COMMITS.from_rows(_commit_rows(graph, graph.commits)),
+        COMMIT_NAMES: COMMIT_NAMES.from_rows(names),
+    }
+    held = {table: database.table(table.name).to_arrow_table() for table in wanted}
+    if all(rows.sort_by(table.names[0]).equals(held[table].sort_by(table.names[0])) for table, rows in wanted.items()):
         return False
     for table, rows in wanted.items():
         database.execute(f"DELETE FROM {table.name}")
@@ -74,8 +84,18 @@ def update_commits(database: DuckDBPyConnection, graph: CommitGraph) -> bool:
     return True
 
 
-def _commit_rows(graph: CommitGraph) -> Iterator[dict[str, object]]:
-    for commit in graph.commits.values():
+def add_commits(database: DuckDBPyConnection, graph: CommitGraph, growth: Growth) -> str:
+    """Returns the condition for the runs whose commit has become known or has another standing."""
+    if growth.commits:
+        database.execute(f"DELETE FROM {COMMITS.name} WHERE {among('hash', growth.commits)}")
+    insert_rows(database, COMMITS.name, COMMITS.from_rows(_commit_rows(graph, sorted(growth.commits))))
+    names = ({"name": name, "hash": graph.names[name]} for name in sorted(growth.names))
+    insert_rows(database, COMMIT_NAMES.name, COMMIT_NAMES.from_rows(names))
+    return filled_sql("order/touched", is_new=f"{among('name', growth.names)} OR {among('hash', growth.commits)}")
+
+
+def _commit_rows(graph: CommitGraph, hashes: Iterable[str]) -> Iterator[dict[str, object]]:
+    for commit in map(graph.commits.__getitem__, hashes):
         position = graph.positions.get(commit.hash)
         row: dict[str, object] = {"hash": commit.hash, "parents": " ".join(commit.parents), "time": commit.time}
         row |= {"subject": commit.subject, "is_on_main": bool(position and not position.fork)}
