@@ -27,6 +27,7 @@ def status(lab: Path | None) -> None:
     from hwassets.lab.querying.health import device_summary, troubles
 
     opened = options.open_lab(lab)
+    opened.check_manifest()
     print_out(f"Lab {opened.paths.root}: {counted(opened.state().n_live_sources(), 'source')}")
     if devices := device_summary(opened):
         print_out("\nDevices")

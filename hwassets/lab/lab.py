@@ -158,6 +158,13 @@ class Lab:
         self._checkpoints.discard()
         self._holdings = self._checkpoints.empty()
 
+    def check_manifest(self) -> None:
+        """Reads the whole manifest if any of its old files has another size, and raises an error if one is damaged."""
+        self.state()
+        if not self._checkpoints.has_same_files():
+            self.read_whole_manifest()
+            self.state()
+
     def lack_in_manifest(self, by_files: bool = True) -> str | None:
         """Says so if the store holds signs of transactions that the manifest lacks."""
         # The manifest is read last, so that a transaction that is stored meanwhile is not taken for a lost one.

@@ -1,5 +1,7 @@
 """Pins the internal tags in defs/events/partition_events.py, by asking Dagster what the UI would show."""
 
+from collections import Counter
+
 import dagster as dg
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.definitions.partitions.context import partition_loading_context
@@ -93,3 +95,20 @@ def test_the_sensor_draws_every_plot_that_a_large_ingest_left_to_it(bench, monke
     with open_instance(bench.lab) as instance:
         [drawn] = instance.fetch_observations(dg.AssetKey("gemm_runs"), limit=20).records
     assert "roofline" in drawn.asset_observation.metadata
+
+
+def test_an_ingest_of_hundreds_of_devices_logs_a_hundred_and_the_sensor_the_rest(bench, monkeypatch):
+    def unsynced():
+        return not_fresh(bench, ("benchmark", "measurements", "series_verdicts"))
+
+    monkeypatch.setattr("hwassets.defs.events.idle_updates._SECONDS", 600)
+    bench.drop("hosts.csv", "device,benchmark,value,unit\n" + "".join(f"host{n},fft,1,ms\n" for n in range(205)))
+    assert "105 more partitions of benchmark_results" in "".join(bench.cli("ingest"))
+    assert Counter(unsynced().values()) == {"MISSING": 105}
+    bench.drop("one.csv", "device,benchmark,value,unit\nhost0,fft,2,ms\n")
+    bench.cli("ingest")
+    with open_instance(bench.lab) as instance:
+        assert latest(instance, "benchmark_results", "default|host0").metadata["dagster/partition_row_count"].value == 2
+    assert Counter(unsynced().values()) == {"MISSING": 105}
+    idle_tick(bench)
+    assert unsynced() == {}

@@ -54,4 +54,4 @@ def test_corrections_of_old_nights(bench, monkeypatch, seed, ahead):
         patched, n_searched = stored(bench), len(windows)
         republish_all(bench.lab)
         assert patched == stored(bench)
-        assert n_searched < (len(windows) - n_searched) * 0.6
+        assert n_searched < (len(windows) - n_searched) / 2 or ahead == 1  # which makes it start again

@@ -6,6 +6,7 @@ lab's plugins is passed over, and so is a damaged one.
 
 import sqlite3
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -24,21 +25,35 @@ MOST_UNSAVED = 400
 """With so much unsaved work, which is that of 50 records, the checkpoint is written again."""
 
 
+@dataclass
+class _Covered:
+    """What a checkpoint stands for."""
+
+    version: str
+    transactions: int = 0
+    bytes: int = 0
+    """The size of their files when it read them."""
+
+
 class Checkpoints:
+    """Serves one Lab, and knows of the state that it last gave that."""
+
     def __init__(self, paths: LabPaths, manifest: Manifest, catalog: Catalog) -> None:
         self._path, self._manifest, self._catalog = paths.cache / "checkpoint.sqlite", manifest, catalog
+        self._covered = _Covered(_version(catalog))
 
     def empty(self) -> Holdings:
         """Returns the holdings, and with them the state, of a lab with no transaction."""
         shelves = Shelves()
-        shelves.whole("version", str, _version(self._catalog))
+        self._covered = shelves.whole("covered", _Covered, _Covered(_version(self._catalog)))
         return Holdings(State(shelves), self._catalog)
 
     def latest(self) -> Holdings:
         """Returns the checkpoint's holdings, or the empty ones."""
         with suppress(*DAMAGE):
             shelves = Shelves.at(self._path)
-            if shelves.whole("version", str, "") == _version(self._catalog):
+            self._covered = shelves.whole("covered", _Covered, _Covered(""))
+            if self._covered.version == _version(self._catalog):
                 holdings = Holdings(state := State(shelves), self._catalog)
                 if self._manifest.starts_with(state.head, state.head_id):
                     shelves.make_again = partial(self._replayed, state.head)
@@ -51,8 +66,15 @@ class Checkpoints:
         state.graph.settle()
         state.unsaved_work = 0
         with suppress(OSError, sqlite3.Error):  # the disk may be full, or this user may only read the lab
+            covered = self._covered
+            covered.bytes += self._manifest.bytes_in(range(covered.transactions + 1, state.head + 1))
+            covered.transactions = state.head
             state.shelves.save(self._path)
             state.shelves.make_again = partial(self._replayed, state.head)
+
+    def has_same_files(self) -> bool:
+        """Whether the manifest's files that the checkpoint stands for still have their size."""
+        return self._manifest.bytes_in(range(1, self._covered.transactions + 1)) == self._covered.bytes
 
     def discard(self) -> None:
         with suppress(OSError):
@@ -60,7 +82,9 @@ class Checkpoints:
 
     def _replayed(self, transactions: int) -> Shelves:
         self.discard()
-        holdings = self.empty()
+        shelves = Shelves()
+        shelves.whole("covered", _Covered, self._covered)
+        holdings = Holdings(State(shelves), self._catalog)
         for transaction in islice(self._manifest.after(0), transactions):
             holdings.state.replay(transaction)
         holdings.catch_up()

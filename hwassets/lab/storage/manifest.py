@@ -1,6 +1,7 @@
 """The manifest: one numbered JSON file for each transaction, added by an atomic rename and never changed."""
 
 import itertools
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -41,6 +42,16 @@ class Manifest(ManifestFiles):
             numbers |= numbers_in(self.copies)
         last = read_transaction(self.path(transactions))
         return len(numbers) == max(numbers, default=0) and last is not None and last.transaction_id == last_id
+
+    def bytes_in(self, numbers: Iterable[int]) -> int:
+        """Returns the size of these transactions' files. One that is missing counts as its second copy."""
+        total = 0
+        for number in numbers:
+            try:
+                total += os.stat(f"{self.folder}/{number:09d}.json").st_size  # noqa: PTH116  # a Path each is slow
+            except FileNotFoundError:
+                total += self.copy_path(number).stat().st_size
+        return total
 
     def append(self, number: int, transaction: StoredTransaction) -> None:
         """Writes the next transaction. The caller holds the store's lock."""

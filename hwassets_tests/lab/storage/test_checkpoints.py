@@ -128,13 +128,18 @@ def test_a_store_that_was_put_back_or_swapped_is_not_taken_for_the_checkpoints(b
     ]
 
 
-def test_an_old_manifest_file_that_is_gone_stops_commands_and_one_that_is_damaged_stops_gc(bench, checkpoint):
+def test_an_old_manifest_file_that_is_gone_cut_or_garbled_is_noticed(bench, checkpoint):
     manifest = bench.lab.manifest
     whole = manifest.path(2).read_bytes()
     manifest.path(2).unlink()
     manifest.copy_path(2).unlink()
     assert "000000002.json is missing" in bench.cli("status", status=1).err
     manifest.path(2).write_bytes(whole[:40])
+    assert "000000002.json is damaged" in bench.cli("status", status=1).err
+    manifest.path(2).write_bytes(whole)
+    bench.cli("status")
+    assert checkpoint.exists()
+    manifest.path(2).write_bytes(whole[::-1])
     assert "000000002.json is damaged" in bench.cli("gc", status=1).err
     assert bench.value(COUNT) == 10
 
