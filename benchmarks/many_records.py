@@ -1,8 +1,12 @@
-"""Writes a lab as many calls of `hwassets.record` leave it, in a hundredth of the time. Its results are synthetic."""
+"""`many_records.py LAB REPOSITORY N` writes a lab as N calls of `hwassets.record` leave it, and its commits.
+
+The results are synthetic.
+"""
 
 import json
 import random
 import subprocess
+import sys
 import uuid
 from datetime import timedelta
 from pathlib import Path
@@ -17,6 +21,7 @@ from hwassets.lab.storage import entries
 from hwassets.lab.storage.provenance import new_id
 
 PAUSE = timedelta(minutes=7)
+LATER_COMMITS = 100
 
 
 def write_repository(folder: Path, n_commits: int) -> list[str]:
@@ -60,3 +65,8 @@ def write_records(root: Path, commits: list[str]) -> None:
             for path in (lab.manifest.path(number), lab.manifest.copy_path(number)):
                 path.write_bytes(msgspec.json.encode(transaction))
     lab.manifest.record_length(len(commits))
+
+
+if __name__ == "__main__":
+    count = int(sys.argv[3])
+    write_records(Path(sys.argv[1]), write_repository(Path(sys.argv[2]), count + LATER_COMMITS)[:count])

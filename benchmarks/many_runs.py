@@ -7,7 +7,6 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from many_records import write_records, write_repository
 from measuring import HWASSETS, Cost, cost_of, print_machine, typical
 
 SIZES, ROUNDS = (500, 50_000), 7
@@ -34,10 +33,13 @@ class BusyLab:
         self.root, self._repository, self._table = folder / "lab", folder / "mylib", folder / "results.csv"
         self.costs: defaultdict[str, list[Cost]] = defaultdict(list)
         folder.mkdir()
-        commits = write_repository(self._repository, size + 2 * (ROUNDS + 1))
+        # In a process of its own, since a child's peak memory starts at that of its parent.
+        cost_of(sys.executable, Path(__file__).with_name("many_records.py"), self.root, self._repository, size)
+        commits = subprocess.check_output(
+            ["git", "-C", self._repository, "rev-list", "--reverse", "main"], text=True
+        ).split()
         self._later, self._noise = iter(commits[size:]), iter(range(100))
         self._move_main(commits[size - 1])
-        write_records(self.root, commits[:size])
         named = f'regressions.repositories = ["{self._repository}"]' if has_git else ""
         (self.root / "hwassets.toml").write_text(f"sensor.quiet_seconds = 0\n{named}")
         print(f"{size:>7,} records: the first ingest {self._command('ingest')}", flush=True)

@@ -41,13 +41,14 @@ def status(lab: Path | None) -> None:
             partition.device for asset in assets if asset.measures for partition in asset.default_partitions(opened)
         }
         print_out("\nWorkers\n" + "\n".join(f"  {line}" for line in _workers(cluster, sorted(filter(None, measured)))))
-    staleness = Staleness(opened, assets)
+    survey = opened.survey_files()
+    staleness = Staleness(opened, assets, survey)
     stale = [
         f"{asset.name} [{partition}]: {why.reason}"
         for asset in assets
         for partition, why in staleness.why_stale(asset, asset.default_partitions(opened)).items()
     ]
-    sections = {"Out of date; `hwassets materialize` builds them": stale} | troubles(opened)
+    sections = {"Out of date; `hwassets materialize` builds them": stale} | troubles(opened, survey)
     sections["Assets of plugins that fail"] = list(asset_faults(assets).values())
     for title, lines in sections.items():
         if lines:

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -36,6 +37,13 @@ _LOCK_FILES = {"store": "commit"}  # backups take that lock by its file
 
 class IncompleteManifest(HwassetsError):
     """The manifest's last transactions are missing."""
+
+
+class FileSurvey(NamedTuple):
+    unnamed: list[str]
+    """The stored files that no transaction names."""
+    gone: set[str]
+    """The named files that the store lacks, whether or not they are still needed."""
 
 
 class Transaction:
@@ -134,7 +142,7 @@ class Lab:
         if (self._holdings and self._holdings.state.head) or self._is_accepted:
             return self._read_manifest().state
         # Listing the store is slow, and a warehouse already says how many transactions there were.
-        lack = self.lack_in_manifest(by_files=not self.paths.warehouse.exists())
+        lack = self.lack_in_manifest(FileSurvey([], set()) if self.paths.warehouse.exists() else None)
         state = self._read_manifest().state
         if lack and not state.head:
             raise IncompleteManifest(lack)
@@ -144,10 +152,8 @@ class Lab:
 
     def holdings(self) -> Holdings:
         """What the live rows of `state()` add up to."""
-        self.state()
-        holdings = self._read_manifest()
-        holdings.catch_up()
-        return holdings
+        self.state()  # which checks the manifest when it is first read
+        return self._holdings or self._read_manifest()
 
     def devices(self) -> dict[str, DeviceRow]:
         """Returns the rows of `devices`, by name."""
@@ -165,12 +171,17 @@ class Lab:
             self.read_whole_manifest()
             self.state()
 
-    def lack_in_manifest(self, by_files: bool = True) -> str | None:
-        """Says so if the store holds signs of transactions that the manifest lacks."""
+    def survey_files(self) -> FileSurvey:
+        """Compares the store's files with those that the manifest names. That is slow in a large lab."""
         # The manifest is read last, so that a transaction that is stored meanwhile is not taken for a lost one.
-        length, files = self.manifest.recorded_length(), self.store.settled_files() if by_files else set()
-        state = self._read_manifest().state
-        unnamed = sorted(files - state.named_files.key_set()) if files else []
+        files = self.store.settled_files()
+        named = self._read_manifest().state.named_files.key_set()
+        return FileSurvey(unnamed=sorted(files - named), gone=named - files)
+
+    def lack_in_manifest(self, survey: FileSurvey | None = None) -> str | None:
+        """Says so if the store holds signs of transactions that the manifest lacks. By default it makes a survey."""
+        length = self.manifest.recorded_length()
+        unnamed, state = (survey or self.survey_files()).unnamed, self._read_manifest().state
         if not unnamed and length <= state.head:
             return None
         sign = f"does not name {unnamed[0]}" if unnamed else f"had {length:,}"
@@ -212,7 +223,6 @@ class Lab:
 
     def _save_checkpoint(self, holdings: Holdings) -> None:
         if holdings.state.unsaved_work >= checkpoints.MOST_UNSAVED and not self.is_scratch:
-            holdings.catch_up()
             with suppress(HwassetsError):  # with the partitions' versions in it, no later command works them out
                 list(feed_updates(holdings, self.store, self.settings()))
             self._checkpoints.save(holdings)
@@ -235,7 +245,6 @@ class Lab:
             lack = None if 0 < self.manifest.recorded_length() <= state.head else self.lack_in_manifest()
             try:
                 yield transaction
-                holdings.catch_up()
                 wanted = transaction.wanted_partitions
                 for entry in feed_updates(holdings, self.store, self.settings(), wanted, self.dagster_run_id):
                     transaction.add(entry)

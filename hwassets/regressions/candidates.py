@@ -54,11 +54,8 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
 def _lookup_files(lab: Lab) -> list[Candidate]:
     """Returns the lab's sources that complete the rows of others, as a list of units does."""
     tables = {table.name for table in lab.catalog.tables if table.is_lookup}
-    return [
-        Candidate(lab.store.path(source.reading.copy), source.added.path)
-        for source in lab.state().live_sources()
-        if source.reading.copy and any(file.table in tables for file in source.reading.tables)
-    ]
+    sources = lab.state().sources_where(lambda traits: traits.is_live and tables.intersection(traits.tables))
+    return [Candidate(lab.store.path(copy), source.added.path) for source in sources if (copy := source.reading.copy)]
 
 
 def points_of_branch(database: DuckDBPyConnection, branch: str) -> pa.Table:

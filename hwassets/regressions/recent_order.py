@@ -26,12 +26,14 @@ class Rank(NamedTuple):
     rank: str
     reaches_back: bool = True
     """Whether the run must be placed together with every earlier one that stands at least as high."""
+    is_name: bool = False
+    """Then it is not those, but the ones whose rank starts with this one, or is its start."""
 
 
 def ranks_of(run: Run, place: Place, graph: CommitGraph) -> Iterator[Rank]:
     name = graph.names.get(run.commit, run.commit)
     for own in {name, run.commit}:  # a short hash stands for a longer one, whose name only git may know
-        yield Rank(f"commit {own[:_SHORTEST_HASH] if order.is_hash(own) else own}", "")
+        yield Rank(f"commit {own[:_SHORTEST_HASH] if order.is_hash(own) else own}", own, is_name=True)
     if position := graph.positions.get(name):
         yield Rank(f"git {graph.repository_of(position)}", _sortable([position.line, position.index]))
         if position.fork:

@@ -16,6 +16,8 @@ from hwassets.regressions.sentences import sentence
 from hwassets_tests.regressions.clones import Clone, measure, results, use
 from hwassets_tests.support.bench import shared_lab
 
+AHEAD = [{"branch": "main"}, {"branch": "main", "dirty": "true"}]
+
 
 @pytest.fixture
 def clone(tmp_path):
@@ -236,7 +238,7 @@ def test_a_week_of_commits_merges_and_late_fetches_is_placed_as_a_rebuild_places
         event, labels = rng.choice(["night", "night", "two commits", "old commit", "pull request", "ahead"]), {}
         if event in ("pull request", "ahead"):
             clone.git("checkout", "-qb", f"b{day}")
-            commit, labels = clone.commit(event, day), {"branch": "main"} if event == "ahead" else {}
+            commit, labels = clone.commit(event, day), rng.choice(AHEAD) if event == "ahead" else {}
             clone.git("checkout", "-q", "main")
         else:
             on_main += [clone.commit(event, day) for _ in range({"night": 1, "two commits": 2}.get(event, 0))]
@@ -252,3 +254,16 @@ def test_a_week_of_commits_merges_and_late_fetches_is_placed_as_a_rebuild_places
     shown = [commit for (commit,) in bench.rows("SELECT hash FROM commits WHERE is_on_main ORDER BY position")]
     assert shown == line[line.index(shown[0]) :][: len(shown)]
     assert len(shown) > 5
+
+
+def test_a_draft_just_ahead_of_main_is_off_main_once_main_has_gone_another_way(bench, clone):
+    use(bench, clone)
+    measure(bench, clone.commit("first"), 0, gemm=1)
+    clone.git("checkout", "-qb", "side")
+    measure(bench, clone.commit("ahead", 1), 1, gemm=1, branch="main", dirty="true")
+    publish(bench.lab)
+    assert bench.rows("SELECT role FROM run_places ORDER BY first_at") == [("in order",), ("draft",)]
+    clone.git("checkout", "-q", "main")
+    measure(bench, clone.commit("elsewhere", 2), 2, gemm=1)
+    publish(bench.lab)
+    assert bench.rows("SELECT role FROM run_places ORDER BY first_at")[1] == ("not on main",)

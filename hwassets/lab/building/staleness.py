@@ -10,7 +10,7 @@ from itertools import chain, islice
 
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.builds import BuildInputs, as_text
-from hwassets.lab.lab import Lab
+from hwassets.lab.lab import FileSurvey, Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized, stored_files
 from hwassets.lab.storage.feeds import feed_updates
@@ -39,8 +39,9 @@ class Stale:
 class Staleness:
     """It caches its answers, so make a new one after the lab has changed."""
 
-    def __init__(self, lab: Lab, assets: Sequence[Asset]) -> None:
-        self._lab, self._state = lab, lab.state()
+    def __init__(self, lab: Lab, assets: Sequence[Asset], survey: FileSurvey | None = None) -> None:
+        """Without a `survey`, it makes one if it needs it."""
+        self._lab, self._state, self._survey = lab, lab.state(), survey
         self._assets = {asset.name: asset for asset in assets}
         self._replaced_data = outdated_builds(self._state, self._state.current.values())
         self._of_built: dict[str, dict[Partition, Stale]] = {}
@@ -112,7 +113,7 @@ class Staleness:
     def _lacking(self) -> set[str]:
         """The ids of the sources that lack current rows. Only the latest have their files' sizes checked."""
         lab, state = self._lab, self._state
-        gone = state.named_files.pick(state.named_files.key_set() - lab.store.files())
+        gone = state.named_files.pick((self._survey or lab.survey_files()).gone)
         latest = (step.owners or () for step in state.timeline.backwards())
         suspects = state.sources.pick(islice(chain.from_iterable(latest), _LATEST_OWNERS))
         suspects += state.sources.pick(chain.from_iterable(gone)) + sources_to_read_again(state, lab.catalog)

@@ -9,7 +9,7 @@ from hwassets.base.sql_text import identifier
 from hwassets.lab.building.graph import assets_of
 from hwassets.lab.folder import snapshots
 from hwassets.lab.intake.inbox import Finder
-from hwassets.lab.lab import Lab
+from hwassets.lab.lab import FileSurvey, Lab
 from hwassets.lab.querying.checks import all_checks
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, limit_memory, within
 from hwassets.lab.warehouse.marts import Mart, lab_marts
@@ -47,7 +47,7 @@ def settings_for_former_devices(lab: Lab) -> list[str]:
     return lines
 
 
-def troubles(lab: Lab) -> dict[str, list[str]]:
+def troubles(lab: Lab, survey: FileSurvey) -> dict[str, list[str]]:
     """Returns what needs attention, as lines under their headings."""
     state, finder = lab.state(), Finder(lab)
     left = set(finder.departed())
@@ -62,7 +62,7 @@ def troubles(lab: Lab) -> dict[str, list[str]]:
         "Plugins that did not load": [f"{one.name}: {one.error}" for one in lab.catalog.plugins if one.error],
         "Tables that no loaded domain declares; their rows stay": [table.name for table in lab.undeclared_tables()],
         "Waiting to be ingested": [candidate.name for candidate in finder.unseen()],
-        "The manifest": [lack] if (lack := lab.lack_in_manifest()) else [],
+        "The manifest": [lack] if (lack := lab.lack_in_manifest(survey)) else [],
         "Refused files": [f"{path}: {source.reading.message}" for path, source in refused.items()],
         "Damaged files; `hwassets sql problems` lists each line": [
             f"{source.added.path}: {source.reading.message}" for source in partial_sources

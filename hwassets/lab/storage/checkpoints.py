@@ -1,7 +1,7 @@
 """Saves the state now and then, so that a command replays only the transactions since.
 
-The *checkpoint* is cache/checkpoint.sqlite. It is only a cache: one that does not fit the manifest, this code or the
-lab's plugins is passed over, and so is a damaged one.
+The *checkpoint* is a file in cache/, named after this code, the lab's plugins and its last repair, so that hosts which
+differ in those have one each. It is only a cache: one that does not fit the manifest, or is damaged, is passed over.
 """
 
 import sqlite3
@@ -29,7 +29,6 @@ MOST_UNSAVED = 400
 class _Covered:
     """What a checkpoint stands for."""
 
-    version: str
     transactions: int = 0
     bytes: int = 0
     """The size of their files when it read them."""
@@ -39,25 +38,24 @@ class Checkpoints:
     """Serves one Lab, and knows of the state that it last gave that."""
 
     def __init__(self, paths: LabPaths, manifest: Manifest, catalog: Catalog) -> None:
-        self._path, self._manifest, self._catalog = paths.cache / "checkpoint.sqlite", manifest, catalog
-        self._covered = _Covered(_version(catalog))
+        self._folder, self._manifest, self._catalog = paths.cache, manifest, catalog
+        self._path, self._covered = self._own_path(), _Covered()
 
     def empty(self) -> Holdings:
         """Returns the holdings, and with them the state, of a lab with no transaction."""
         shelves = Shelves()
-        self._covered = shelves.whole("covered", _Covered, _Covered(_version(self._catalog)))
+        self._path, self._covered = self._own_path(), shelves.whole("covered", _Covered, _Covered())
         return Holdings(State(shelves), self._catalog)
 
     def latest(self) -> Holdings:
         """Returns the checkpoint's holdings, or the empty ones."""
-        with suppress(*DAMAGE):
-            shelves = Shelves.at(self._path)
-            self._covered = shelves.whole("covered", _Covered, _Covered(""))
-            if self._covered.version == _version(self._catalog):
-                holdings = Holdings(state := State(shelves), self._catalog)
-                if self._manifest.starts_with(state.head, state.head_id):
-                    shelves.make_again = partial(self._replayed, state.head)
-                    return holdings
+        with suppress(OSError, *DAMAGE):
+            shelves = Shelves.at(path := self._own_path())
+            holdings = Holdings(state := State(shelves), self._catalog)
+            if self._manifest.starts_with(state.head, state.head_id):
+                self._path, self._covered = path, shelves.whole("covered", _Covered, _Covered())
+                shelves.make_again = partial(self._replayed, state.head)
+                return holdings
         return self.empty()
 
     def save(self, holdings: Holdings) -> None:
@@ -77,11 +75,15 @@ class Checkpoints:
         return self._manifest.bytes_in(range(1, self._covered.transactions + 1)) == self._covered.bytes
 
     def discard(self) -> None:
-        with suppress(OSError):
-            self._path.unlink()
+        """Removes every checkpoint, those of other releases too."""
+        for path in self._folder.glob("checkpoint-*.sqlite"):
+            with suppress(OSError):
+                path.unlink()
+
+    def _own_path(self) -> Path:
+        return self._folder / f"checkpoint-{fingerprint(_version(self._catalog), self._manifest.last_repair())}.sqlite"
 
     def _replayed(self, transactions: int) -> Shelves:
-        self.discard()
         shelves = Shelves()
         shelves.whole("covered", _Covered, self._covered)
         holdings = Holdings(State(shelves), self._catalog)

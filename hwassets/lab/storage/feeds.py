@@ -29,14 +29,14 @@ def feed_updates(
     dagster_run_id: str | None = None,
 ) -> Iterator[Materialized]:
     """Yields a materialization for each partition whose rows are no longer those of its last one."""
-    state, catalog = holdings.state, holdings.catalog
+    state, catalog, filled = holdings.state, holdings.catalog, holdings.partitions
     devices = resolve_devices(holdings, store, settings)
     for feed in catalog.feeds:
         inherited = [column.name for table in feed.tables for column in table.columns if column.from_device]
         code_version = feed_code_version(feed, catalog)
-        places = (place for place in (*holdings.partitions, *state.current, *wanted) if place[0] == feed.asset)
+        places = (place for place in (*filled, *state.current, *wanted) if place[0] == feed.asset)
         for place in dict.fromkeys(places):
-            partition, has_sources = place[1], place in holdings.partitions
+            partition, has_sources = place[1], place in filled
             device = devices.get(partition.device or "", {}) if has_sources else {}
             facts = {name: str(device[name]) for name in inherited if device.get(name) is not None}
             profiles = [device["source_id"]] if facts and device["source_id"] else []

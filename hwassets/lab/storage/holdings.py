@@ -1,10 +1,10 @@
 """What the live rows add up to: which sources each imported partition has, and which devices and commits there are.
 
-It follows the state by looking again at only the sources and builds that have changed.
+It follows the state, when it is asked, by looking again at only the sources and builds that have changed.
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,9 +43,9 @@ class _Version(NamedTuple):
 class Holdings:
     def __init__(self, state: State, catalog: Catalog) -> None:
         self.state, self.catalog, shelves = state, catalog, state.shelves
-        self.devices: dict[str, int] = shelves.whole("devices", dict[str, int], {})
-        """The devices that have rows, each with the number of their sources and builds."""
-        self.partitions: dict[AssetPartition, _Version | None] = shelves.whole(
+        self._devices: dict[str, int] = shelves.whole("devices", dict[str, int], {})
+        """Each with the number of its sources and builds."""
+        self._versions: dict[AssetPartition, _Version | None] = shelves.whole(
             "versions", dict[AssetPartition, _Version | None], {}
         )
         """The imported partitions that have rows, each with its data version if that has been worked out."""
@@ -56,8 +56,21 @@ class Holdings:
         self._by_owner: Shelf[str, _Holding] = shelves.shelf("holdings", str, _Holding)
 
     @property
+    def devices(self) -> Collection[str]:
+        """Those that have rows."""
+        self.catch_up()
+        return self._devices.keys()
+
+    @property
+    def partitions(self) -> Collection[AssetPartition]:
+        """The imported partitions that have rows."""
+        self.catch_up()
+        return self._versions.keys()
+
+    @property
     def commit_names(self) -> set[str]:
         """The values of the label `commit` in the live sources and builds."""
+        self.catch_up()
         return set(self._commits.get(None, ()))
 
     @property
@@ -66,17 +79,17 @@ class Holdings:
         return self.commit_names - self.state.graph.stored_names.key_set()
 
     def shares(self, place: AssetPartition) -> dict[str, Share]:
-        """Returns what each source gives an imported partition, by its id."""
+        """Returns what each source gives one of `partitions`, by its id."""
         return self._shares.get(place, {})
 
     def data_version(self, place: AssetPartition, facts: dict[str, str], profiles: list[str]) -> str:
         """Returns a hash of a partition's rows, given what they take from its device and the source of that."""
-        known, of_facts = self.partitions.get(place), repr((facts, profiles))
+        known, of_facts = self._versions.get(place), repr((facts, profiles))
         if known is None or known.of_facts != of_facts:
             tokens = sorted(token for share in self.shares(place).values() for token in share.tokens)
             known = _Version(of_facts, fingerprint(tokens, facts, profiles))
             if tokens:
-                self.partitions[place] = known
+                self._versions[place] = known
         return known.data_version
 
     def catch_up(self) -> None:
@@ -102,22 +115,22 @@ class Holdings:
         holding, self._by_owner[owner] = self._by_owner[owner], _Holding()
         for place in holding.partitions:
             del self._shares.edit(place)[owner]
-            self.partitions[place] = None
+            self._versions[place] = None
             if not self._shares[place]:
-                del self.partitions[place]
+                del self._versions[place]
         self._count(holding, -1)
 
     def _put_in(self, owner: str, loads: list[Load], commits: list[str]) -> None:
         shares = self._shares_of(loads)
         for place, share in shares.items():
             self._shares.edit(place, dict)[owner] = share
-            self.partitions[place] = None
+            self._versions[place] = None
         devices = sorted({partition.device for load in loads for partition in load.partitions if partition.device})
         self._by_owner[owner] = holding = _Holding(list(shares), devices, commits)
         self._count(holding, 1)
 
     def _count(self, holding: _Holding, step: int) -> None:
-        _add(self.devices, holding.devices, step)
+        _add(self._devices, holding.devices, step)
         if holding.commits:
             _add(self._commits.edit(None, dict), holding.commits, step)
 

@@ -45,10 +45,10 @@ class Manifest(ManifestFiles):
 
     def bytes_in(self, numbers: Iterable[int]) -> int:
         """Returns the size of these transactions' files. One that is missing counts as its second copy."""
-        total = 0
+        total, folder = 0, str(self.folder)
         for number in numbers:
             try:
-                total += os.stat(f"{self.folder}/{number:09d}.json").st_size  # noqa: PTH116  # a Path each is slow
+                total += os.stat(f"{folder}/{number:09d}.json").st_size  # noqa: PTH116  # a Path each is slow
             except FileNotFoundError:
                 total += self.copy_path(number).stat().st_size
         return total

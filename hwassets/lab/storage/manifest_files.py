@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from hwassets.base.files import replacing
+from hwassets.base.files import replacing, write_whole
 
 
 class ManifestFiles:
@@ -12,6 +12,7 @@ class ManifestFiles:
         self.copies = store / "manifest-copy"
         """A second copy of each transaction, which stands in for one that is missing."""
         self._length = store / "length"
+        self._repair = store / "last-repair"
 
     def path(self, number: int) -> Path:
         return self.folder / f"{number:09d}.json"
@@ -33,6 +34,13 @@ class ManifestFiles:
             return int(self._length.read_bytes())
         except (FileNotFoundError, ValueError):
             return 0
+
+    def record_repair(self) -> None:
+        """Notes that old transactions have been written anew, so that nothing derived from them holds any more."""
+        write_whole(self._repair, os.urandom(16).hex().encode())
+
+    def last_repair(self) -> bytes:
+        return self._repair.read_bytes() if self._repair.exists() else b""
 
 
 def numbers_in(folder: Path) -> set[int]:

@@ -5,12 +5,13 @@ can share it, and a reader keeps the one that it opened. Later changes are held 
 """
 
 import itertools
+import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Hashable, ItemsView, Iterable, Iterator, MutableMapping, ValuesView
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from msgspec import msgpack
 
@@ -21,6 +22,8 @@ V = TypeVar("V")
 
 _NEW_RANKS = 2**40
 """Above any row's number in the file, so that a new key comes last."""
+_HEADER_BYTES, _SUM_AT = 100, 60
+"""SQLite's header leaves four bytes there to the application."""
 DAMAGE = (sqlite3.DatabaseError, zlib.error)
 
 
@@ -30,13 +33,16 @@ class Shelves:
     def __init__(self, file: sqlite3.Connection | None = None) -> None:
         self.file = file
         self.make_again: Callable[[], Shelves] | None = None
-        """Gives the file's contents from elsewhere, in case it is damaged or a file server has dropped it."""
+        """Gives the file's contents from elsewhere, in case a file server drops it while it is open."""
         self._shelves: list[Shelf[Any, Any]] = []
         self._kept: list[tuple[Shelf[None, Any], Any]] = []
 
     @classmethod
     def at(cls, path: Path) -> "Shelves":
-        """Raises sqlite3.Error if there is no such file."""
+        """Raises OSError or one of DAMAGE if there is no such file, or it is not as it was written."""
+        with path.open("rb") as file:
+            if file.read(_HEADER_BYTES)[_SUM_AT : _SUM_AT + 4] != _sum_of(file):
+                raise sqlite3.DatabaseError(f"{path} is damaged")
         return cls(_open(path))
 
     def shelf(self, name: str, keys: Any, values: Any, shared: object = None) -> "Shelf[Any, Any]":
@@ -66,6 +72,9 @@ class Shelves:
             with closing(sqlite3.connect(scratch)) as copy:
                 copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
                 self._write(copy)
+            with scratch.open("r+b") as written:
+                written.seek(_HEADER_BYTES)
+                os.pwrite(written.fileno(), _sum_of(written), _SUM_AT)
             file = _open(scratch)
         self.file = file
         for shelf in self._shelves:
@@ -81,7 +90,7 @@ class Shelves:
         found = self.file.execute(sql, parameters)
         if found.description[-1][0] != "value":
             return found.fetchall()
-        return [(*others, zlib.decompress(value)) for *others, value in found]  # which also checks its sum
+        return [(*others, zlib.decompress(value)) for *others, value in found]
 
     def _write(self, copy: sqlite3.Connection) -> None:
         if self.file:
@@ -114,8 +123,9 @@ class Shelf(MutableMapping[K, V]):
     def __getitem__(self, key: K) -> V:
         if key not in self._values and not self._has_all:
             query = f"SELECT rowid, value FROM {self.name} WHERE key = ?"
-            for rank, value in self._shelves.rows(query, self._encode(key)):
-                self._ranks[key], self._values[key] = rank, self._decode(value)
+            with suppress(UnicodeEncodeError):  # a user may ask for a name that is no text, and so is no key
+                for rank, value in self._shelves.rows(query, self._encode(key)):
+                    self._ranks[key], self._values[key] = rank, self._decode(value)
         return self._values[key]
 
     def __setitem__(self, key: K, value: V) -> None:
@@ -138,7 +148,7 @@ class Shelf(MutableMapping[K, V]):
     def key_set(self) -> set[K]:
         """Returns the keys without reading any value."""
         stored = () if self._has_all else self._shelves.rows(f"SELECT key FROM {self.name}")
-        return {self._decode_key(key) for (key,) in stored}.union(self._values)
+        return {*map(self._decode_key, itertools.chain.from_iterable(stored)), *self._values}
 
     def encoded_changes(self) -> Iterator[tuple[bytes, bytes]]:
         return ((self._encode(key), self._encode(self._values[key])) for key in self.changed)
@@ -163,6 +173,14 @@ class Shelf(MutableMapping[K, V]):
             self._values = {key: self._values[key] for key in sorted(self._ranks, key=self._ranks.__getitem__)}
             self._has_all = True
         return self._values
+
+
+def _sum_of(file: BinaryIO) -> bytes:
+    """Returns a checksum of the rest of the file. SQLite keeps none, and a wrong bit could hide a key."""
+    total = 0
+    while block := file.read(2**20):
+        total = zlib.crc32(block, total)
+    return total.to_bytes(4)
 
 
 def _open(path: Path) -> sqlite3.Connection:

@@ -160,8 +160,8 @@ class Store:
     def files(self) -> set[str]:
         """Every stored file and folder, named as the manifest names it."""
         areas = [area for area in AREAS if (self.root / area).is_dir()]
-        listed = ((area, name) for area in areas for name in os.listdir(self.root / area))  # noqa: PTH208  # a Path each is slow
-        return {f"{area}/{name}" for area, name in listed if not name.startswith(".")}
+        listings = {area: os.listdir(self.root / area) for area in areas}  # noqa: PTH208  # a Path each is slow
+        return {f"{area}/{name}" for area, names in listings.items() for name in names if name[0] != "."}
 
     def settled_files(self) -> set[str]:
         """Returns the files that the manifest must name: all but those of failed and unfinished transactions."""

@@ -51,7 +51,8 @@ def repair(lab: Lab) -> Repaired:
                 None  # those files are of later transactions, which left no other trace
             )
         reconstruction = _reconstruct(lab, transactions, done)
-        lab.read_whole_manifest()  # another command may have made a checkpoint meanwhile
+        manifest.record_repair()
+        lab.read_whole_manifest()
     _renew_lineage(lab)
     done.recovered += reconstruction.recovered
     done.lost += reconstruction.losses(lab.state())

@@ -96,12 +96,8 @@ def _suites(database: DuckDBPyConnection, keys: set[int]) -> dict[int, list[int]
 def _reached(
     database: DuckDBPyConnection, graph: CommitGraph, devices: str, since: datetime, recent: list[_Placed]
 ) -> datetime | None:
-    lowest: dict[tuple[str, str], str] = {}
-    for one in recent:
-        for scale, rank, reaches_back in ranks_of(one.run, one.place, graph):
-            if reaches_back:
-                lowest[one.device, scale] = min(rank, lowest.get((one.device, scale), rank))
-    rows = [{"device": device, "scale": scale, "rank": rank} for (device, scale), rank in lowest.items()]
+    ranks = ((one.device, rank) for one in recent for rank in ranks_of(one.run, one.place, graph))
+    rows = [{"device": device, **rank._asdict()} for device, rank in ranks if rank.reaches_back]
     database.register("given", pa.Table.from_pylist(rows))
     query = filled_sql("order/reached", devices=devices)
     [[earlier]] = database.execute(query, {"since": since, "margin": MARGIN}).fetchall()
@@ -130,4 +126,4 @@ def _settle(database: DuckDBPyConnection, graph: CommitGraph, condition: str, pl
 def _rank_rows(placed: list[_Placed], graph: CommitGraph) -> Iterator[dict[str, object]]:
     for device, run, place, _ in placed:
         row = {"device": device, "moment_key": run.key, "first_at": run.first_at, "kind": kind_of(run, place, graph)}
-        yield from (row | {"scale": scale, "rank": rank} for scale, rank, _ in ranks_of(run, place, graph))
+        yield from (row | {"scale": scale, "rank": rank} for scale, rank, *_ in ranks_of(run, place, graph))

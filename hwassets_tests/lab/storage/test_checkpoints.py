@@ -1,5 +1,6 @@
 """A lab that starts from its checkpoint, and publishes only what changed, is the lab that its whole manifest gives."""
 
+import os
 import random
 import shutil
 import sqlite3
@@ -11,12 +12,15 @@ import pytest
 from hwassets.base.errors import UsageError
 from hwassets.lab.building.builds import BuildInputs, Built, build
 from hwassets.lab.intake.corrections import forget, relabel
+from hwassets.lab.intake.inbox import Finder
+from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.intake.renaming import rename
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage import checkpoints, entries
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.storage.feeds import feed_updates
 from hwassets.lab.storage.manifest import Manifest
+from hwassets.lab.upkeep.repair import repair
 from hwassets.lab.warehouse.publish import publish, republish_all
 from hwassets_tests.gemm.ck_files import log, rocminfo
 from hwassets_tests.lab.stores import COUNT
@@ -34,7 +38,8 @@ def checkpoint(bench):
     """The path of the checkpoint of a lab with ten logs, each of a row."""
     for number in range(10):
         bench.ingest(bench.drop(f"gpu/{number}.log", log(16 + number)))
-    return bench.root / "cache/checkpoint.sqlite"
+    [path] = bench.root.glob("cache/checkpoint-*")
+    return path
 
 
 def contents(bench):
@@ -100,11 +105,11 @@ def test_one_more_log_reads_few_transactions_and_few_sources(bench, checkpoint, 
     assert (state.n_live_sources(), len(state.sources._values) <= 2, bench.value(COUNT)) == (11, True, 11)
 
 
-@pytest.mark.parametrize("harm", ["cut short", "not a database", "a value"])
+@pytest.mark.parametrize("harm", ["cut short", "not a database", "a key"])
 def test_a_damaged_checkpoint_changes_no_answer(bench, checkpoint, harm):
-    if harm == "a value":
+    if harm == "a key":
         with closing(sqlite3.connect(checkpoint)) as file, file:
-            file.execute("UPDATE sources SET value = substr(value, 1, 40) || 'x' || substr(value, 42)")
+            file.execute("UPDATE sources SET key = 'x' WHERE rowid = 1")
     else:
         checkpoint.write_bytes(checkpoint.read_bytes()[:9000] if harm == "cut short" else b"note")
     assert [source.rows for source in bench.lab.state().live_sources()] == [1] * 10
@@ -120,8 +125,8 @@ def test_a_store_that_was_put_back_or_swapped_is_not_taken_for_the_checkpoints(b
     for lab in (bench, other):
         lab.lab.paths.warehouse.unlink()
     shutil.copyfile(checkpoint, spare := bench.root / "spare")
-    shutil.copyfile(other.root / "cache/checkpoint.sqlite", checkpoint)
-    shutil.copyfile(spare, other.root / "cache/checkpoint.sqlite")
+    shutil.copyfile(other.root / "cache" / checkpoint.name, checkpoint)
+    shutil.copyfile(spare, other.root / "cache" / checkpoint.name)
     assert [[source.rows for source in one.lab.state().live_sources()] for one in (bench, other)] == [
         [1] * 10,
         [2] * 12,
@@ -148,3 +153,26 @@ def test_status_tells_of_an_old_stored_file_that_is_gone(bench, checkpoint, monk
     monkeypatch.setattr("hwassets.lab.building.staleness._LATEST_OWNERS", 1)
     bench.lab.store.path(bench.lab.state().live_sources()[0].reading.tables[0].file).unlink()
     assert "stored rows are missing" in bench.cli("status").out
+
+
+def test_a_checkpoint_that_a_file_server_drops_while_it_is_open_changes_no_answer(bench, checkpoint):
+    state = bench.lab.state()
+    checkpoint.write_bytes(b"")
+    assert [source.rows for source in state.live_sources()] == [1] * 10
+
+
+def test_a_name_that_is_not_utf8_can_be_looked_up(bench, checkpoint):
+    bench.ingest(path := bench.drop(os.fsdecode(b"gpu/caf\xe9.log"), log(99)))
+    assert [source.rows for source in forget(bench.lab, str(path)).targets] == [1]
+
+
+def test_a_process_from_before_a_repair_leaves_no_checkpoint_for_the_others(bench, checkpoint):
+    relabel(earlier := bench.lab, "0.log", Assertions(device="elsewhere"))
+    lost = earlier.state().head
+    bench.ingest(bench.drop("gpu/later.log", log(99)))
+    for path in (earlier.manifest.path(lost), earlier.manifest.copy_path(lost)):
+        path.write_text("{")
+    repair(bench.lab)
+    for number in range(3):
+        ingest(earlier, Finder(earlier).find([bench.drop(f"gpu/new{number}.log", log(50 + number))]))
+    assert bench.lab.state().live_sources()[0].devices == ["gpu"]

@@ -6,16 +6,23 @@
 -- advice: Name the clone in regressions.repositories in hwassets.toml, and keep it fetched. Give another branch's results
 --   a --branch.
 -- judges: FROM run_places WHERE "commit" IS NOT NULL
-WITH runs AS (
-    SELECT
-        *,
-        -- asv dates a result by its commit's author, and says beside that when it was measured.
-        coalesce(try_cast(labels['started_at'] AS TIMESTAMP), last_at) AS ran_at,
-        coalesce(placed_at, last_at) < max(last_at) OVER (PARTITION BY device, suite_key) AS is_in_the_past,
-        count(DISTINCT last_at::DATE) FILTER (WHERE role = 'control') OVER (PARTITION BY device, "commit") AS days_as_control
+WITH newest AS MATERIALIZED (
     FROM run_places
-    WHERE "commit" IS NOT NULL
-    QUALIFY row_number() OVER (PARTITION BY device ORDER BY ran_at DESC, source) = 1
+    WHERE rowid IN (
+        -- asv dates a result by its commit's author, and says beside that when it was measured.
+        SELECT min_by(rowid, (-epoch_us(coalesce(try_cast(labels['started_at'] AS TIMESTAMP), last_at)), source))
+        FROM run_places
+        WHERE "commit" IS NOT NULL
+        GROUP BY device
+    )
+),
+runs AS (
+    SELECT newest.*, coalesce(placed_at, last_at) < latest_at AS is_in_the_past, days_as_control
+    FROM newest
+    JOIN (SELECT device, suite_key, max(last_at) AS latest_at FROM run_places GROUP BY ALL) USING (device, suite_key)
+    LEFT JOIN (
+        SELECT device, "commit", count(DISTINCT last_at::DATE) AS days_as_control FROM run_places WHERE role = 'control' GROUP BY ALL
+    ) USING (device, "commit")
 )
 SELECT
     device, "commit",
