@@ -11,7 +11,7 @@ import msgspec
 from hwassets.base.errors import HwassetsError
 from hwassets.base.files import replacing, write_whole
 from hwassets.lab.storage.entries import StoredTransaction
-from hwassets.lab.storage.manifest_files import ManifestFiles, numbers_in
+from hwassets.lab.storage.manifest_files import ManifestFiles
 
 _DECODER = msgspec.json.Decoder(StoredTransaction)
 _UNREADABLE = (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError)
@@ -37,11 +37,8 @@ class Manifest(ManifestFiles):
 
     def starts_with(self, transactions: int, last_id: str) -> bool:
         """Whether it has no gap, and the last of so many transactions has this id."""
-        numbers = numbers_in(self.folder)
-        if len(numbers) < max(numbers, default=0):
-            numbers |= numbers_in(self.copies)
         last = read_transaction(self.path(transactions))
-        return len(numbers) == max(numbers, default=0) and last is not None and last.transaction_id == last_id
+        return last is not None and last.transaction_id == last_id and not self.has_a_gap()
 
     def bytes_in(self, numbers: Iterable[int]) -> int:
         """Returns the size of these transactions' files. One that is missing counts as its second copy."""

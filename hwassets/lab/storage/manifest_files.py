@@ -23,6 +23,14 @@ class ManifestFiles:
     def last_number(self) -> int:
         return max(numbers_in(self.copies) | numbers_in(self.folder), default=0)
 
+    def has_a_gap(self) -> bool:
+        """Whether both copies of a transaction are missing, and a later one is there."""
+        names = [name for name in os.listdir(self.folder) if name[0] != "."]  # noqa: PTH208  # a Path each is slow
+        if max(names, default="") == self.path(len(names)).name:
+            return False
+        numbers = numbers_in(self.copies) | numbers_in(self.folder)
+        return len(numbers) < max(numbers, default=0)
+
     def record_length(self, transactions: int) -> None:
         """Keeps the number of transactions outside the manifest's folder, to tell when that has lost its last files."""
         with replacing(self._length) as scratch:

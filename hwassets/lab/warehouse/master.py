@@ -104,7 +104,7 @@ class _Patching:
     def make(self) -> Work:
         database, n_known = self._database, len(self._aside.causes)
         outcome = self._try(self._aside.causes)
-        if isinstance(outcome, Exception):
+        if isinstance(outcome, Exception):  # the next try compares everything, and so finds all the suspects
             outcome = self._try(self._aside.causes)
         while isinstance(outcome, Exception):
             self._aside.blame(outcome, self._new, partial(self._fails_with, self._new))
