@@ -33,6 +33,7 @@ from hwassets.output.printing import print_err, warn_once
 from hwassets.plugins.catalog import Catalog
 
 _LOCK_FILES = {"store": "commit"}  # backups take that lock by its file
+_CHECKED_TRANSACTIONS = 2_000
 
 
 class IncompleteManifest(HwassetsError):
@@ -165,11 +166,9 @@ class Lab:
         self._holdings = self._checkpoints.empty()
 
     def check_manifest(self) -> None:
-        """Reads the whole manifest if any of its old files has another size, and raises an error if one is damaged."""
-        self.state()
-        if not self._checkpoints.has_same_files():
-            self.read_whole_manifest()
-            self.state()
+        """Raises an error if one of the latest transactions is damaged, though the checkpoint stands for it."""
+        for _ in self.manifest.after(max(0, self.state().head - _CHECKED_TRANSACTIONS)):
+            pass
 
     def survey_files(self) -> FileSurvey:
         """Compares the store's files with those that the manifest names. That is slow in a large lab."""

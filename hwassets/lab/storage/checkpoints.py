@@ -6,7 +6,6 @@ differ in those have one each. It is only a cache: one that does not fit the man
 
 import sqlite3
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -25,27 +24,16 @@ MOST_UNSAVED = 400
 """With so much unsaved work, which is that of 50 records, the checkpoint is written again."""
 
 
-@dataclass
-class _Covered:
-    """What a checkpoint stands for."""
-
-    transactions: int = 0
-    bytes: int = 0
-    """The size of their files when it read them."""
-
-
 class Checkpoints:
-    """Serves one Lab, and knows of the state that it last gave that."""
-
     def __init__(self, paths: LabPaths, manifest: Manifest, catalog: Catalog) -> None:
         self._folder, self._manifest, self._catalog = paths.cache, manifest, catalog
-        self._path, self._covered = self._own_path(), _Covered()
+        self._path = self._own_path()
+        """Where the state that it last gave is saved. After a repair, no other process looks there."""
 
     def empty(self) -> Holdings:
         """Returns the holdings, and with them the state, of a lab with no transaction."""
-        shelves = Shelves()
-        self._path, self._covered = self._own_path(), shelves.whole("covered", _Covered, _Covered())
-        return Holdings(State(shelves), self._catalog)
+        self._path = self._own_path()
+        return Holdings(State(), self._catalog)
 
     def latest(self) -> Holdings:
         """Returns the checkpoint's holdings, or the empty ones."""
@@ -53,7 +41,7 @@ class Checkpoints:
             shelves = Shelves.at(path := self._own_path())
             holdings = Holdings(state := State(shelves), self._catalog)
             if self._manifest.starts_with(state.head, state.head_id):
-                self._path, self._covered = path, shelves.whole("covered", _Covered, _Covered())
+                self._path = path
                 shelves.make_again = partial(self._replayed, state.head)
                 return holdings
         return self.empty()
@@ -64,15 +52,8 @@ class Checkpoints:
         state.graph.settle()
         state.unsaved_work = 0
         with suppress(OSError, sqlite3.Error):  # the disk may be full, or this user may only read the lab
-            covered = self._covered
-            covered.bytes += self._manifest.bytes_in(range(covered.transactions + 1, state.head + 1))
-            covered.transactions = state.head
             state.shelves.save(self._path)
             state.shelves.make_again = partial(self._replayed, state.head)
-
-    def has_same_files(self) -> bool:
-        """Whether the manifest's files that the checkpoint stands for still have their size."""
-        return self._manifest.bytes_in(range(1, self._covered.transactions + 1)) == self._covered.bytes
 
     def discard(self) -> None:
         """Removes every checkpoint, those of other releases too."""
@@ -84,9 +65,7 @@ class Checkpoints:
         return self._folder / f"checkpoint-{fingerprint(_version(self._catalog), self._manifest.last_repair())}.sqlite"
 
     def _replayed(self, transactions: int) -> Shelves:
-        shelves = Shelves()
-        shelves.whole("covered", _Covered, self._covered)
-        holdings = Holdings(State(shelves), self._catalog)
+        holdings = Holdings(State(), self._catalog)
         for transaction in islice(self._manifest.after(0), transactions):
             holdings.state.replay(transaction)
         holdings.catch_up()

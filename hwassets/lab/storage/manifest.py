@@ -1,7 +1,6 @@
 """The manifest: one numbered JSON file for each transaction, added by an atomic rename and never changed."""
 
 import itertools
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -25,11 +24,11 @@ class Manifest(ManifestFiles):
         """
         last = 0 if number else self.last_number()
         for later in itertools.count(number + 1):
-            if later > last and not (self.path(later).exists() or self.copy_path(later).exists()):
-                return
             try:
                 yield _DECODER.decode(self._read(later))
             except _UNREADABLE as error:
+                if isinstance(error, FileNotFoundError) and later > last:
+                    return
                 cause = "missing" if isinstance(error, FileNotFoundError) else f"damaged ({error})"
                 raise HwassetsError(
                     f"{self.path(later)} is {cause}; restore it from a backup, or run `hwassets repair`"
@@ -39,16 +38,6 @@ class Manifest(ManifestFiles):
         """Whether it has no gap, and the last of so many transactions has this id."""
         last = read_transaction(self.path(transactions))
         return last is not None and last.transaction_id == last_id and not self.has_a_gap()
-
-    def bytes_in(self, numbers: Iterable[int]) -> int:
-        """Returns the size of these transactions' files. One that is missing counts as its second copy."""
-        total, folder = 0, str(self.folder)
-        for number in numbers:
-            try:
-                total += os.stat(f"{folder}/{number:09d}.json").st_size  # noqa: PTH116  # a Path each is slow
-            except FileNotFoundError:
-                total += self.copy_path(number).stat().st_size
-        return total
 
     def append(self, number: int, transaction: StoredTransaction) -> None:
         """Writes the next transaction. The caller holds the store's lock."""

@@ -98,7 +98,7 @@ def test_any_week_gives_what_a_rebuild_from_the_manifest_gives(bench, monkeypatc
 
 def test_one_more_log_reads_few_transactions_and_few_sources(bench, checkpoint, monkeypatch):
     numbers, read = set(), Manifest._read
-    monkeypatch.setattr(Manifest, "_read", lambda manifest, number: numbers.add(number) or read(manifest, number))
+    monkeypatch.setattr(Manifest, "_read", lambda manifest, number: (read(manifest, number), numbers.add(number))[0])
     bench.ingest(bench.drop("gpu/new.log", log(99)))
     assert min(numbers, default=10) >= 9
     state = bench.lab.state()
@@ -133,7 +133,7 @@ def test_a_store_that_was_put_back_or_swapped_is_not_taken_for_the_checkpoints(b
     ]
 
 
-def test_an_old_manifest_file_that_is_gone_cut_or_garbled_is_noticed(bench, checkpoint):
+def test_an_old_manifest_file_that_is_gone_or_damaged_is_noticed(bench, checkpoint, monkeypatch):
     manifest = bench.lab.manifest
     whole = manifest.path(2).read_bytes()
     manifest.path(2).unlink()
@@ -141,10 +141,8 @@ def test_an_old_manifest_file_that_is_gone_cut_or_garbled_is_noticed(bench, chec
     assert "000000002.json is missing" in bench.cli("status", status=1).err
     manifest.path(2).write_bytes(whole[:40])
     assert "000000002.json is damaged" in bench.cli("status", status=1).err
-    manifest.path(2).write_bytes(whole)
-    bench.cli("status")
-    assert checkpoint.exists()
-    manifest.path(2).write_bytes(whole[::-1])
+    monkeypatch.setattr("hwassets.lab.lab._CHECKED_TRANSACTIONS", 3)
+    assert "10 sources" in bench.cli("status").out
     assert "000000002.json is damaged" in bench.cli("gc", status=1).err
     assert bench.value(COUNT) == 10
 
