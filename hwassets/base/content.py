@@ -116,7 +116,7 @@ class Content:
     @contextmanager
     def unpacked(self) -> Iterator[Path]:
         """A path to the content, for a library that needs to seek or to open it itself."""
-        if self.path.is_dir() or not self.gzipped:
+        if self.is_folder or not self.gzipped:
             yield self.path
             return
         with tempfile.NamedTemporaryFile() as file:

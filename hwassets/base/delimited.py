@@ -2,22 +2,32 @@
 
 import csv
 import itertools
-import math
 import re
-import statistics
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Generic, TypeVar
 
 from hwassets.base import text
 from hwassets.base.clean_lines import ByColumns, Columns, Layout, Line, Part
 from hwassets.base.content import Content
+from hwassets.base.csv_row import Row, column_key, key_of
 from hwassets.base.errors import BadRecord, Refusal, excerpt
-from hwassets.base.number_notation import DECIMAL, GROUPED, decimal_marks, is_point, plain_number
+from hwassets.base.number_notation import DECIMAL, decimal_marks, is_point
 from hwassets.base.readers import Notes
-from hwassets.base.values import to_bool, to_count, to_float
+from hwassets.base.summary_rows import SUMMARY_LABELS, SummaryRows
+
+__all__ = [
+    "DELIMITERS",
+    "CsvRows",
+    "Header",
+    "Row",
+    "column_key",
+    "find_header",
+    "missing_column",
+    "read_rows",
+    "split_row",
+]
 
 T = TypeVar("T")
 M = TypeVar("M")
@@ -26,17 +36,6 @@ DELIMITERS = ",;\t|"
 _JSON_LINE = re.compile(r'[\s\[{]*+"[^"]*+"\s*:')
 _TITLE_LINES = 30
 _SAMPLE_LINES = 1000
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
-_MISSING_WORDS = _MISSING - {"none"}  # as a setting, none is a choice
-_TOTAL = re.compile(r"(?:grand |sub)?totals?|summe|gesamt")
-_STATISTICS: dict[str, Callable[[list[float]], float]] = {
-    "sum": math.fsum,
-    "min": min,
-    "max": max,
-    "median": statistics.median,
-    "geomean": statistics.geometric_mean,
-    **dict.fromkeys(("average", "avg", "mean"), statistics.fmean),
-}
 
 
 @dataclass(frozen=True)
@@ -48,63 +47,18 @@ class Header:
     """The columns as they are written."""
 
 
-@dataclass(frozen=True)
-class Row:
-    """Cells by column key. An absent column and an empty cell both give None."""
-
-    line: int
-    cells: dict[str, str]
-    decimal_marks: dict[str, str | None]
-    """By column key. The empty key has the mark of any other column."""
-    names: tuple[str, ...] = ()
-    """The columns as the header writes them."""
-
-    def others(self, known: Collection[str]) -> dict[str, str]:
-        """The filled cells of the columns whose keys are not among `known`, by name. Numbers are written plainly."""
-        return {
-            name: self._plain(cell, key) if self._is_number(cell, key) else cell
-            for name in self.names
-            if (key := column_key(name)) and key not in known
-            if (cell := self.cells.get(key, "")).lower() not in _MISSING_WORDS
-        }
-
-    def _is_number(self, cell: str, key: str) -> bool:
-        """A column of lists such as 64,64 contradicts the file's decimal mark, and so stays text."""
-        is_formatted = cell[-1].isdigit() and bool(GROUPED.fullmatch(cell) or DECIMAL.fullmatch(cell))
-        return is_formatted and self.decimal_marks.get(key) == self.decimal_marks[""] in (".", ",")
-
-    def text(self, column: str) -> str | None:
-        cell = self.cells.get(column_key(column), "")
-        return None if cell.lower() in _MISSING else cell
-
-    def number(self, column: str) -> float | None:
-        cell = self.text(column)
-        return None if cell is None else to_float(self._plain(cell, column), column)
-
-    def count(self, column: str) -> int | None:
-        cell = self.text(column)
-        return None if cell is None else to_count(self._plain(cell, column), column)
-
-    def flag(self, column: str) -> bool | None:
-        cell = self.text(column)
-        return None if cell is None else to_bool(cell, column)
-
-    def _plain(self, cell: str, column: str) -> str:
-        return plain_number(cell, column, self.decimal_marks.get(column_key(column), self.decimal_marks[""]))
-
-
 def find_header(content: Content, columns: Collection[str]) -> Header | None:
     """The first line near the top that has all these columns, whatever its delimiter, case and spacing."""
     if not content.is_text:
         return None
-    wanted = {_key(column) for column in columns}
+    wanted = {key_of(column) for column in columns}
     longest = max(wanted, key=len)
     top = content.text_head.split("\n", _TITLE_LINES)[:_TITLE_LINES]
-    for number, line in enumerate(top if longest in _key("\n".join(top)) else (), 1):
-        if longest in _key(line) and not _JSON_LINE.match(line):  # the commas in its strings make no header
+    for number, line in enumerate(top if longest in key_of("\n".join(top)) else (), 1):
+        if longest in key_of(line) and not _JSON_LINE.match(line):  # the commas in its strings make no header
             for delimiter in DELIMITERS:
                 names = tuple(split_row(line, delimiter) or ())
-                if wanted.issubset(keys := tuple(map(_key, names))):
+                if wanted.issubset(keys := tuple(map(key_of, names))):
                     return Header(number, delimiter, keys, names)
     return None
 
@@ -150,11 +104,11 @@ class CsvRows(Generic[T]):
         self.rest = _records(itertools.islice(content.lines(), header.line, None), header)
         self.sample = sample = list(itertools.islice(self.rest, _SAMPLE_LINES))
         self.header, self._any_name, self._notes, self._parse = header, any_name, notes, parse
-        self._keys, self._names, self._wanted = header.keys, header.names, {_key(column) for column in columns}
+        self._keys, self._names, self._wanted = header.keys, header.names, {key_of(column) for column in columns}
         self._sample_cells = [split_row(line, header.delimiter) or [] for _, line in sample]
-        numbers = self._wanted.union(map(_key, optional))
+        numbers = self._wanted.union(map(key_of, optional))
         self._marks = decimal_marks(self._sample_cells, header.keys, header.delimiter, numbers)
-        self._summaries = _Summaries(self._wanted)
+        self._summaries = SummaryRows(self._wanted)
 
     def one_by_one(self, lines: Iterable[Line]) -> Iterator[T]:
         for number, line in lines:
@@ -167,8 +121,8 @@ class CsvRows(Generic[T]):
     def by_columns(self, way: ByColumns[T, M]) -> Iterator[T | M]:
         """Gives the rows and the messages of `read_rows`, but each long stretch of clean lines as one item."""
         yield from self.one_by_one(self.sample)
-        header, labels = self.header, "|".join((_TOTAL.pattern, *_STATISTICS))
-        layout = Layout(header.keys, header.delimiter, way.figures, self._wanted, None if self._any_name else labels)
+        header, labels = self.header, None if self._any_name else SUMMARY_LABELS
+        layout = Layout(header.keys, header.delimiter, way.figures, self._wanted, labels)
         has_points = all(is_point(self._marks[key]) for key in way.figures)
         for stretch, is_clean in layout.stretches(self.rest):
             is_usual = self._names == header.names and (self._any_name or self._summaries.has_enough_above)
@@ -197,8 +151,8 @@ class CsvRows(Generic[T]):
         if not is_result and self._summaries.is_summary(row, label := next(filter(None, cells))):
             self._notes.warn(f"line {number} is a spreadsheet's summary, {excerpt(label)}, and is left out")
             return None
-        if not cells[-1][:1].isdigit() and self._wanted.issubset(map(_key, cells)):  # files joined with cat
-            self._keys, self._names = _check_unique(tuple(map(_key, cells))), tuple(cells)
+        if not cells[-1][:1].isdigit() and self._wanted.issubset(map(key_of, cells)):  # files joined with cat
+            self._keys, self._names = _check_unique(tuple(map(key_of, cells))), tuple(cells)
             return None
         _check_length(cells, self._keys)
         if not line.endswith("\n"):
@@ -218,16 +172,6 @@ def _is_comment(number: int, cells: list[str], keys: tuple[str, ...], notes: Not
     spaced = not cells[0][1:2].strip()
     notes.warn(f"line {number} starts with {excerpt(cells[0])}, and is {'left out' if spaced else 'read as a row'}")
     return spaced
-
-
-@lru_cache(maxsize=1024)
-def column_key(column: str) -> str:
-    """A column's name without its case, spaces and underscores."""
-    return _key(column)
-
-
-def _key(column: str) -> str:
-    return column.lower().replace("_", "").replace(" ", "").replace("\u00a0", "")
 
 
 def _records(lines: Iterator[Line], header: Header) -> Iterator[Line]:
@@ -284,47 +228,3 @@ def _check_last_cell(cells: list[str], earlier: list[list[str]]) -> None:
     above = [row[-1] for row in earlier if len(row) == len(cells)]
     if above and all(DECIMAL.fullmatch(cell) for cell in above) and not DECIMAL.fullmatch(cells[-1]):
         raise BadRecord(f"the file ends inside the last cell, {excerpt(cells[-1])}")
-
-
-class _Summaries:
-    """Tells a spreadsheet's total or average from a result that has a name such as `max`."""
-
-    def __init__(self, wanted: set[str]) -> None:
-        self._wanted = wanted
-        self._above: list[Row] = []
-        self._names: set[str] = set()
-        self._summaries: set[str] = set()
-
-    @property
-    def has_enough_above(self) -> bool:
-        """Whether a further row with an ordinary name would make no difference."""
-        return len(self._above) == _SAMPLE_LINES
-
-    def is_summary(self, row: Row, label: str) -> bool:
-        word = label.lower().removesuffix(":")
-        if _TOTAL.fullmatch(word) or (word in _STATISTICS and self._is_statistic(row, word)):
-            self._summaries.add(word)
-            return True
-        if word in _STATISTICS:
-            self._names.add(word)
-        if len(self._above) < _SAMPLE_LINES:
-            self._above.append(row)
-        return False
-
-    def _is_statistic(self, row: Row, word: str) -> bool:
-        """Whether a row called `mean` or the like sums up the rows above.
-
-        The first such row decides for later ones, since each group of rows may have its own average.
-        """
-        if word in self._summaries or not all(map(row.cells.get, self._wanted)):
-            return True
-        return word not in self._names and all(self._may_sum_up(row, word, key) for key in self._wanted)
-
-    def _may_sum_up(self, row: Row, word: str, key: str) -> bool:
-        if len(self._above) in (0, _SAMPLE_LINES):
-            return bool(self._above)
-        try:
-            values = [value for other in self._above if (value := other.number(key)) is not None]
-            return math.isclose(row.number(key) or 0, _STATISTICS[word](values), rel_tol=0.02, abs_tol=0.01)
-        except ValueError:  # a column of text
-            return True

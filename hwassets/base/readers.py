@@ -96,7 +96,7 @@ def choose_reader(
     content: Content, readers: Sequence[Reader], explainers: Sequence[Callable[[Content], str | None]]
 ) -> Reader:
     """Returns the first reader that recognises the content, or raises Refusal with the likeliest cause."""
-    folder = content.path.is_dir()
+    folder = content.is_folder
     if not folder:
         check_not_pointer(content)
         if len(content.written_head) < content.HEAD_BYTES and not content.text_head.strip():

@@ -8,10 +8,9 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import UsageError
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.commits import CommitGraph
+from hwassets.regressions.order import SHORTEST_HASH
 from hwassets.regressions.repositories import with_commits
 from hwassets.regressions.settings import RegressionSettings
-
-_SHORTEST_HASH = 6
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def _starting_alike(name: str, hashes: Collection[str]) -> list[str]:
     return [
         other
         for other in hashes
-        if min(len(name), len(other)) >= _SHORTEST_HASH and (other.startswith(name) or name.startswith(other))
+        if min(len(name), len(other)) >= SHORTEST_HASH and (other.startswith(name) or name.startswith(other))
     ]
 
 

@@ -11,7 +11,8 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import UsageError
 from hwassets.base.sql_text import among, literal
 from hwassets.base.tables import UNKNOWN_DEVICE
-from hwassets.lab.intake.inbox import Candidate, Finder
+from hwassets.lab.intake.candidate import Candidate
+from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.intake.renaming import copy_renames
 from hwassets.lab.lab import Lab

@@ -22,10 +22,12 @@ IN_ORDER, FILLS_A_GAP = "in order", "fills a gap"
 CONTROL, NOT_ON_MAIN, DRAFT = "control", "not on main", "draft"
 """The roles of runs that are not in history."""
 
+SHORTEST_HASH = 6
+
 _NEVER = datetime.max  # noqa: DTZ901
 _JUST_BEFORE = timedelta(microseconds=1)
 _NUMBERED = re.compile(r"([A-Za-z_-]*)(\d{1,18}(?:\.\d{1,18})*)")
-_HASH = re.compile(r"[0-9a-f]{6,}")
+_HASH = re.compile(rf"[0-9a-f]{{{SHORTEST_HASH},}}")
 
 
 class Run(NamedTuple):
@@ -49,6 +51,11 @@ class Place(NamedTuple):
     ordered_by: str
     placed_at: datetime | None = None
     """Set for a run that fills a gap."""
+
+    @property
+    def is_of_main(self) -> bool:
+        """Whether it measured main's code as it was committed. A control did."""
+        return self.role not in (NOT_ON_MAIN, DRAFT)
 
 
 @dataclass

@@ -16,7 +16,6 @@ from hwassets.regressions.order import Place, Run
 
 MARGIN = timedelta(seconds=1)
 """How long before the recent runs the earlier ones must end. Runs that share a time are placed just before it."""
-_SHORTEST_HASH = 6
 
 
 class Rank(NamedTuple):
@@ -33,22 +32,21 @@ class Rank(NamedTuple):
 def ranks_of(run: Run, place: Place, graph: CommitGraph) -> Iterator[Rank]:
     name = graph.names.get(run.commit, run.commit)
     for own in {name, run.commit}:  # a short hash stands for a longer one, whose name only git may know
-        yield Rank(f"commit {own[:_SHORTEST_HASH] if order.is_hash(own) else own}", own, is_name=True)
+        yield Rank(f"commit {own[: order.SHORTEST_HASH] if order.is_hash(own) else own}", own, is_name=True)
     if position := graph.positions.get(name):
         yield Rank(f"git {graph.repository_of(position)}", _sortable([position.line, position.index]))
         if position.fork:
             yield Rank("dropped", "")
-    is_in_history = place.role not in (order.NOT_ON_MAIN, order.DRAFT)
+    ordered_by = place.ordered_by if place.is_of_main else None
     if time := order.time_of(run._replace(commit=name), graph):
-        yield Rank("time", time.isoformat(timespec="microseconds"), is_in_history and place.ordered_by == "commit time")
+        yield Rank("time", time.isoformat(timespec="microseconds"), ordered_by == "commit time")
     if number := order.number_of(name):
-        yield Rank(f"number {number[0]}", _sortable(number[1]), is_in_history and place.ordered_by == "number")
+        yield Rank(f"number {number[0]}", _sortable(number[1]), ordered_by == "number")
 
 
 def kind_of(run: Run, place: Place, graph: CommitGraph) -> str:
     """Runs of one kind say the same of their project: what it measures, in which repository, and if it runs clean."""
-    is_in_history = place.role not in (order.NOT_ON_MAIN, order.DRAFT)
-    flags = run.says_main, run.is_dirty, run.is_checked_out_off_main, is_in_history
+    flags = run.says_main, run.is_dirty, run.is_checked_out_off_main, place.is_of_main
     return fingerprint(sorted(run.suites), _repository_of(run, graph), flags)
 
 

@@ -31,10 +31,10 @@ def refresh_commits(lab: Lab) -> None:
 
 def store_commits(lab: Lab, transaction: Transaction) -> None:
     """Adds to the transaction what the lab's results need, and does not have yet."""
-    holdings, graph = lab.holdings(), transaction.state.graph
-    if holdings.commit_names:
-        graph = graph.with_facts(transaction.git) if transaction.git else graph
-        if news := with_commits(lab, graph, holdings.unresolved_names).unstored:
+    if names := lab.holdings().commit_names:
+        stored = transaction.state.graph
+        graph = stored.with_facts(transaction.git) if transaction.git else stored
+        if news := with_commits(lab, graph, names - stored.stored_names.key_set()).unstored:
             transaction.git = merged(news)
 
 
@@ -91,12 +91,9 @@ def _needed_since_head(folder: Path, graph: CommitGraph, tip: str, wanted: set[s
     heads = _resolved(folder, (line.head for line in graph.lines))
     if len(heads) != 1:  # a clone that has two lines may connect them
         return None
-    parents, line = _parents(folder, [*wanted, *(f"^{head}" for head in heads)]), [tip]
-    while parents.get(line[-1]):
-        line.append(parents[line[-1]][0])
-    off_main = ancestors(wanted, parents.get, set(line))
-    joins = wanted.union(*(parents[commit] for commit in off_main)).difference(parents)
-    is_joined = line[-1] in graph.positions and all(commit in graph.commits for commit in joins)
+    parents = _parents(folder, [*wanted, *(f"^{head}" for head in heads)])
+    line, off_main, joins = _ways_to_main(tip, wanted, parents)
+    is_joined = line[-1] in graph.positions and all(commit in graph.commits for commit in joins.difference(parents))
     # Where dates run backwards, git lists some of the head's own ancestors. Those lead to the root.
     return [*line, *sorted(off_main)] if is_joined and all(map(parents.get, off_main)) else None
 
@@ -131,13 +128,21 @@ def _have_parents(folder: Path, commits: Collection[str]) -> bool:
 
 def _needed(tip: str, wanted: set[str], parents: dict[str, list[str]]) -> list[str]:
     """Returns the wanted commits, what joins them to main, and main's first parents back to the oldest such join."""
-    line = [tip]
-    while parents[line[-1]]:
-        line.append(parents[line[-1]][0])
-    off_main = ancestors(wanted, parents.get, set(line))
-    joins = wanted.union(*(parents[commit] for commit in off_main))
+    line, off_main, joins = _ways_to_main(tip, wanted, parents)
     oldest = max(index for index, commit in enumerate(line) if commit in joins)
     return [*line[: oldest + 1], *sorted(off_main)]
+
+
+def _ways_to_main(tip: str, wanted: set[str], parents: dict[str, list[str]]) -> tuple[list[str], set[str], set[str]]:
+    """Returns main's first parents from the tip down, the commits between them and the wanted ones, and the joins.
+
+    The *joins* are the wanted commits and the parents of those between.
+    """
+    line = [tip]
+    while parents.get(line[-1]):
+        line.append(parents[line[-1]][0])
+    off_main = ancestors(wanted, parents.get, set(line))
+    return line, off_main, wanted.union(*(parents[commit] for commit in off_main))
 
 
 def _described(folder: Path, commits: Collection[str]) -> list[Commit]:

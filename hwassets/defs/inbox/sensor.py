@@ -4,6 +4,7 @@ import json
 import os
 import time
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import dagster as dg
@@ -20,7 +21,8 @@ from hwassets.defs.names import INGEST_JOB, SIGNALS_VARIABLE, SOURCES
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import assets_of
 from hwassets.lab.catalog.loading import load_catalog
-from hwassets.lab.intake.inbox import Candidate, Finder
+from hwassets.lab.intake.candidate import Candidate
+from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.watching import Watch
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import now
@@ -92,8 +94,12 @@ class _View:
         self.lab = lab = Lab(deployment.root).create()
         self.assets = deployment.assets if lab.catalog is deployment.catalog else assets_of(lab.catalog)
         self.watch, self.finder = Watch(lab), Finder(lab)
-        self.unseen, self.departed = self.finder.unseen(), self.finder.departed()
+        self.unseen = self.finder.unseen()
         self.is_shown = False
+
+    @cached_property
+    def departed(self) -> list[str]:
+        return self.finder.departed()
 
 
 class _Sensor:

@@ -24,9 +24,10 @@ from hwassets.lab.building.graph import asset_faults
 from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.extraction.outcomes import Outcome, refuse_set_aside
 from hwassets.lab.intake.assertions import parse_assertions
+from hwassets.lab.intake.candidate import Candidate
 from hwassets.lab.intake.capture import capture_profile, local_devices
 from hwassets.lab.intake.corrections import drop
-from hwassets.lab.intake.inbox import Candidate, Finder
+from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.intake.launchpad_paths import require_in_reach
 from hwassets.lab.lab import Lab

@@ -27,7 +27,7 @@ def renames_to_adopt(lab: Lab, index: Index, warnings: list[str]) -> list[Rename
 
 def keep_their_devices(transaction: Transaction, index: Index) -> None:
     """Where a device's rename stayed out, gives the new sources the device that they had in the other lab."""
-    state, theirs = transaction.state, Renames()
+    state, theirs = transaction.state, Renames([])
     for rename in index.renames:
         theirs.add(rename)
     for added in [entry for entry in transaction.entries if isinstance(entry, SourceAdded)]:

@@ -63,7 +63,7 @@ def export(lab: Lab, filters: Filters, output: Path) -> Exported:
         matches = _matches(lab, database, state, filters)
     if not matches:
         raise HwassetsError("no result matches; `hwassets sql runs` lists the runs with their devices and labels")
-    builds = _with_inputs(state, set(matches))
+    builds = state.materializations.pick(state.with_inputs(state.materializations.pick(matches)))
     sources = _with_versions(state, set(matches).union(*map(state.sources_of, builds)))
     whole = [source for source in sources if not state.successor(source)]
     lost = [source for source in whole if not (source.reading.copy and lab.store.is_intact(source.reading.copy))]
@@ -113,15 +113,6 @@ def _matches(lab: Lab, database: DuckDBPyConnection, state: State, filters: Filt
         query = f"SELECT DISTINCT source_id FROM {identifier(table.name)} WHERE {wanted}"
         found |= {key: True for (key,) in database.execute(query).fetchall()}
     return found
-
-
-def _with_inputs(state: State, keys: set[str]) -> list[Materialized]:
-    found = []
-    for key, built in reversed(list(state.materializations.items())):
-        if key in keys:
-            found.append(built)
-            keys.update(built.inputs)
-    return found[::-1]
 
 
 def _with_versions(state: State, keys: set[str]) -> list[Source]:

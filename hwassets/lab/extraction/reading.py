@@ -33,7 +33,7 @@ class Reading:
 def identify(content: Content) -> tuple[str, int]:
     """Returns the SHA-256 and size of the content, or of the bytes as they are where gzip cannot be taken off."""
     try:
-        return (sha256_of(content.path), size_of(content.path)) if content.path.is_dir() else content.digest()
+        return (sha256_of(content.path), size_of(content.path)) if content.is_folder else content.digest()
     except Refusal:
         return sha256_of(content.path), size_of(content.path)
 

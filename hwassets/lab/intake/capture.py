@@ -3,7 +3,7 @@
 from hwassets.base.errors import HwassetsError
 from hwassets.base.files import write_whole
 from hwassets.base.keys import slug
-from hwassets.lab.intake.inbox import Candidate
+from hwassets.lab.intake.candidate import Candidate
 from hwassets.lab.lab import Lab
 
 

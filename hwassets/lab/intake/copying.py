@@ -7,7 +7,7 @@ from pathlib import Path
 from hwassets.base import limits
 from hwassets.base.content import check_size
 from hwassets.base.errors import Refusal
-from hwassets.lab.intake.inbox import Candidate
+from hwassets.lab.intake.candidate import Candidate
 
 
 def copy_source(candidate: Candidate, target: Path) -> None:

@@ -26,7 +26,7 @@ def relatives(store: Store, state: State, path: str, content: Content, size: int
     keys = dict.fromkeys(seen.source_id for seen in reversed(state.seen_at(path)))
     versions = list(islice((source for key in keys if (source := state.sources[key]).is_live), _RECENT_VERSIONS))
     copies = [(s, store.path(s.reading.copy)) for s in versions if s.reading.copy and store.has(s.reading.copy)]
-    if content.path.is_dir():
+    if content.is_folder:
         return [source for source, copy in copies if _size(source) < size and _holds(content.path, copy)], []
     # Two ingests can race, so the shorter version may be the one that is stored last.
     larger = [(source, copy) for source, copy in copies if _size(source) > size and copy.is_file()]
@@ -54,7 +54,7 @@ def starts_in(state: State, folder: str, content: Content, size: int) -> list[So
 
 def open_list(content: Content, size: int) -> tuple[int, str] | None:
     """Returns the length and hash of a JSON list without its closing bracket, which a longer version moves."""
-    if content.path.is_dir() or content.gzipped or not content.head.lstrip().startswith(b"["):
+    if content.is_folder or content.gzipped or not content.head.lstrip().startswith(b"["):
         return None
     with content.path.open("rb") as file:
         start = file.seek(max(0, size - 64))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from hwassets.base.keys import ID_LENGTH, fingerprint
 from hwassets.lab.extraction.reading import Reading
-from hwassets.lab.intake.inbox import Candidate
+from hwassets.lab.intake.candidate import Candidate
 from hwassets.lab.intake.run_files import contradicts, unsaid
 from hwassets.lab.storage.entries import Assertions, SourceRead
 from hwassets.lab.storage.sources import Source

@@ -7,8 +7,6 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 
 from hwassets.base.content import Content
@@ -16,7 +14,8 @@ from hwassets.base.files import write_whole
 from hwassets.base.paths import expand
 from hwassets.base.readers import Bundle
 from hwassets.lab.folder.settings import WatchedFolder
-from hwassets.lab.intake.run_files import RUN_FILE, Description, RunFiles
+from hwassets.lab.intake.candidate import Candidate, signature_of
+from hwassets.lab.intake.run_files import RUN_FILE, RunFiles
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.journals import rescue_journals
 from hwassets.lab.storage.outdated import readers_version
@@ -37,49 +36,7 @@ _IGNORED = (
     "__MACOSX",
 )
 _LEFTOVER = re.compile("|".join(map(fnmatch.translate, _IGNORED)))
-_CLOCK_SLACK_S = 300
 _RESULT_SUFFIXES = {".csv", ".tsv", ".jsonl", ".parquet", ".log", ".out"}
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A file or bundle that may be ingested, with what `stat` said of it when it was found."""
-
-    path: Path
-    name: str
-    device: str | None = None
-    members: tuple[Path, ...] = ()
-    """The files of a bundle."""
-    named: bool = False
-    """Whether the user named this very file, which brings it back if it was forgotten."""
-    description: Description = field(default_factory=Description)
-    """What the hwassets-run.toml files above it say."""
-    signature: str = field(init=False)
-    changed_at: float = field(init=False)
-    modified_at: datetime = field(init=False)
-    """Never later than the file's arrival here: a time in the future would hide every later result."""
-    is_misdated: bool = field(init=False)
-    """Whether its modification time is in the future or before 1970, so that its arrival counts."""
-
-    def __post_init__(self) -> None:
-        try:
-            stats = [path.stat() for path in self.members or (self.path,)]
-        except OSError:
-            stats = []
-        watched = [*stats, *self.description.stats]
-        signature = _signature(watched, self.device)
-        now = time.time()
-        times = [min(s.st_mtime if s.st_mtime >= 0 else now, s.st_ctime, now) for s in stats]
-        modified = datetime.fromtimestamp(max(times, default=now), UTC)
-        object.__setattr__(self, "signature", signature)
-        object.__setattr__(self, "is_misdated", any(not 0 <= s.st_mtime <= now + _CLOCK_SLACK_S for s in stats))
-        object.__setattr__(self, "changed_at", max((s.st_ctime for s in watched), default=0.0))
-        object.__setattr__(self, "modified_at", modified.replace(tzinfo=None))
-
-    @property
-    def folder(self) -> Path:
-        """What the members' names are relative to."""
-        return self.path.parent if self.path in self.members else self.path
 
 
 class Finder:
@@ -275,7 +232,7 @@ class Finder:
         for entry in list(os.scandir(folder)):
             with suppress(OSError):
                 known = seen.get(place + entry.name)
-                if known and entry.is_file() and known == _signature((entry.stat(), *run_files), device):
+                if known and entry.is_file() and known == signature_of((entry.stat(), *run_files), device):
                     continue
             yield entry.name
 
@@ -288,12 +245,6 @@ class Finder:
             return any(reader.takes(content) for reader in self._lab.catalog.readers)
         except Exception:  # reading it reports the cause
             return True
-
-
-def _signature(stats: Iterable[os.stat_result], device: str | None) -> str:
-    """A copy can keep an old modification time, but cannot set the change time or the inode."""
-    marks = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in stats]
-    return f"{hash(tuple(marks)):x} {device or ''}"  # Python hashes numbers alike in every process
 
 
 def _on_disk(root: Path, name: str) -> bytes | str:

@@ -15,10 +15,11 @@ from hwassets.lab.extraction.outcomes import Outcome, outcome_of
 from hwassets.lab.extraction.reading import Reading, identify, read_source, refusal, stage_copy
 from hwassets.lab.extraction.rereading import keeping_rows, reread
 from hwassets.lab.intake import growth
+from hwassets.lab.intake.candidate import Candidate
 from hwassets.lab.intake.copying import copy_source
 from hwassets.lab.intake.corrections import correct
 from hwassets.lab.intake.identities import Identities
-from hwassets.lab.intake.inbox import Candidate, Finder
+from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.intake.rotation import displaced_starts
 from hwassets.lab.intake.run_files import RUN_FILE, contradicts, unsaid
 from hwassets.lab.lab import Lab, Transaction

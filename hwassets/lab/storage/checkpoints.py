@@ -27,7 +27,7 @@ MOST_UNSAVED = 400
 class Checkpoints:
     def __init__(self, paths: LabPaths, manifest: Manifest, catalog: Catalog) -> None:
         self._folder, self._manifest, self._catalog = paths.cache, manifest, catalog
-        self._path = self._own_path()
+        self._path: Path
         """Where the state that it last gave is saved. After a repair, no other process looks there."""
 
     def empty(self) -> Holdings:

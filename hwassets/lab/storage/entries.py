@@ -63,6 +63,11 @@ class TableFile(_Record, frozen=True):
     def rows(self) -> int:
         return sum(rows for _, rows in self.partitions)
 
+    @property
+    def configs(self) -> list[str]:
+        """Those that its rows name, each once. An empty one stands for none."""
+        return list(dict.fromkeys(partition.config or "" for partition, _ in self.partitions))
+
 
 class Assertions(_Record, frozen=True):
     """What a user says about a source: by flags, in a run file, or with `relabel`."""

@@ -73,11 +73,6 @@ class Holdings:
         self.catch_up()
         return set(self._commits.get(None, ()))
 
-    @property
-    def unresolved_names(self) -> set[str]:
-        """Those of `commit_names` that no repository has been found to know."""
-        return self.commit_names - self.state.graph.stored_names.key_set()
-
     def shares(self, place: AssetPartition) -> dict[str, Share]:
         """Returns what each source gives one of `partitions`, by its id."""
         return self._shares.get(place, {})

@@ -95,6 +95,15 @@ class KnownBuilds:
             _extend(sources, link)
         return sources.keys()
 
+    def with_inputs(self, builds: Iterable[Materialized]) -> dict[str, Materialized]:
+        """Returns the builds and all that they were made from, by id."""
+        found, waiting = dict[str, Materialized](), list(builds)
+        while waiting:
+            if (built := waiting.pop()).materialization_id not in found:
+                found[built.materialization_id] = built
+                waiting += (self.materializations[key] for key in built.inputs)
+        return found
+
     def built_on(self, targets: set[str]) -> list[Materialized]:
         """Every materialization that rests on one of these sources or materializations, oldest first."""
         held: dict[str | None, set[str]] = {}  # the targets among each build's sources

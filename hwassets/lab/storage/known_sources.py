@@ -135,7 +135,7 @@ class KnownSources:
         with self._changing(entry.source_id) as source:
             source.reading, source.read_at, source.read_in = entry, at, head
             source.last_copy = entry.copy or source.last_copy
-            if configs := {file.table: _configs_of(file) for file in entry.tables}:
+            if configs := {file.table: file.configs for file in entry.tables}:
                 source.past.readings.append(PastReading(number, source.added.path, configs))
         self._review_surroundings(source)
 
@@ -214,7 +214,3 @@ class KnownSources:
         if sha256 and not source.is_refused and not is_journal(path):  # a record is whole, and its name is used once
             by_hash = self.starts.edit(posixpath.dirname(path), dict).setdefault(length, {})
             by_hash.setdefault(sha256, set()).add(source.source_id)
-
-
-def _configs_of(file: entries.TableFile) -> list[str]:
-    return list(dict.fromkeys(partition.config or "" for partition, _ in file.partitions))

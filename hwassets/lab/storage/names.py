@@ -4,7 +4,6 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
-from hwassets.lab.storage.entries import SourceRead
 from hwassets.lab.storage.sources import Source
 from hwassets.lab.storage.state import State
 from hwassets.plugins.catalog import Catalog
@@ -45,10 +44,6 @@ def given_names(
     return names
 
 
-def proposed_names(reading: SourceRead, table: str) -> list[str]:
-    return [part.config or "" for file in reading.tables if file.table == table for part, _ in file.partitions]
-
-
 def numbered(name: str, number: int) -> str:
     whole, colon, part = name.partition(":")
     return name if number == 1 else f"{whole}-{number}{colon}{part}"
@@ -60,6 +55,8 @@ def names_by_source(state: State, catalog: Catalog) -> dict[str, dict[str, str]]
     for table in (feed.tables[0].name for feed in catalog.feeds if feed.names_files):
         names = given_names(state, table)
         for source in state.live_sources(table):
-            for proposed in proposed_names(source.reading, table):
+            for proposed in (
+                config for file in source.reading.tables if file.table == table for config in file.configs
+            ):
                 found[source.source_id][proposed] = names[source.added.path, proposed]
     return dict(found)

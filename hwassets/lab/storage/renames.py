@@ -1,7 +1,6 @@
 """What the renames of devices and subjects add up to: today's name for any former one."""
 
 import re
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -12,16 +11,19 @@ _PARAMETERS = re.compile(r" (?:\w[^\s=]*=|\d+(?:x\d+)+\b)")
 
 
 class Renames:
-    def __init__(self, stored: Iterable[Rename] = ()) -> None:
-        self.stored: list[Rename] = []
-        """All that the manifest has, with those that undo one."""
+    def __init__(self, stored: list[Rename]) -> None:
+        self.stored = stored
+        """All that the manifest has, with those that undo one. `add` appends to the caller's list."""
         self.standing: list[Rename] = []
         """Those that were not undone, oldest first. A name goes through each in turn."""
         for rename in stored:
-            self.add(rename)
+            self._take_effect(rename)
 
     def add(self, rename: Rename) -> None:
         self.stored.append(rename)
+        self._take_effect(rename)
+
+    def _take_effect(self, rename: Rename) -> None:
         if rename.undoes:
             self.standing = [one for one in self.standing if (one.kind, one.old) != (rename.kind, rename.old)]
         else:

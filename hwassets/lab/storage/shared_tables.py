@@ -130,7 +130,7 @@ BOOKKEEPING = (SOURCES, SOURCE_PATHS, MATERIALIZATIONS, LINEAGE)
 Rows = Iterable[Mapping[str, object]]
 
 
-def source_rows(state: State, catalog: Catalog, sources: Iterable[Source]) -> Rows:
+def rows_for_sources(state: State, catalog: Catalog, sources: Iterable[Source]) -> Rows:
     for source in (source for source in sources if not source.forgotten):
         source_id, added, reading, longer = source.source_id, source.added, source.reading, state.successor(source)
         yield {

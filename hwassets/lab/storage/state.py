@@ -150,7 +150,6 @@ class State(KnownSources, KnownBuilds):
         self.end_transaction(transaction)
 
     def apply_rename(self, rename: entries.Rename) -> None:
-        self._facts.renames.append(rename)
         self.renames.add(rename)
         self.acceptances = self._renamed_acceptances()
         self._touched = self._untaken = None

@@ -22,7 +22,7 @@ from hwassets.lab.partitions import Partition
 from hwassets.lab.querying.queries import rows_of
 from hwassets.lab.storage import entries
 from hwassets.lab.storage.entries import Assertions, Materialized, Stored, StoredTransaction
-from hwassets.lab.storage.shared_tables import source_rows
+from hwassets.lab.storage.shared_tables import rows_for_sources
 from hwassets.lab.storage.state import State
 from hwassets.lab.storage.store import Staging
 
@@ -95,7 +95,7 @@ class Reconstruction:
             for row in self._shown_builds
             if row["materialization_id"] not in known and row["asset"] not in imported
         ]
-        for row in source_rows(state, self._lab.catalog, state.sources.values()):
+        for row in rows_for_sources(state, self._lab.catalog, state.sources.values()):
             named, shown = f"source {row['source_id']} {row['path']}", self._shown_sources.get(str(row["source_id"]))
             if shown is None:
                 found.append(f"whether {named} was forgotten: the last warehouse did not have it")

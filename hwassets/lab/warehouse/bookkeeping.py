@@ -1,6 +1,6 @@
 """Brings the tables of sources, paths, builds and lineage up to the state, for just what a patch covers."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -15,7 +15,7 @@ from hwassets.lab.storage.shared_tables import (
     SOURCES,
     build_rows,
     path_rows,
-    source_rows,
+    rows_for_sources,
 )
 from hwassets.lab.storage.state import Scope, State
 from hwassets.lab.warehouse.loading import execute_with, insert_rows
@@ -29,7 +29,7 @@ def update_bookkeeping(
 ) -> None:
     if scope.is_whole:
         database.execute("".join(f"DELETE FROM {table.name};" for table in BOOKKEEPING))
-    sources = map(amend_source, source_rows(state, catalog, scope.sources))
+    sources = map(amend_source, rows_for_sources(state, catalog, scope.sources))
     for table, key, keys, rows in (
         (SOURCES, "source_id", [source.source_id for source in scope.sources], sources),
         (SOURCE_PATHS, "path", scope.paths, path_rows(state, scope.paths)),
@@ -62,11 +62,11 @@ def _update_lineage(database: DuckDBPyConnection, state: State, scope: Scope) ->
 
     Those of every past build of a partition would grow with the square of its sources.
     """
-    if not (concerned := _with_inputs(state, scope.builds)):
+    if not (concerned := state.with_inputs(scope.builds)):
         return
     past_assets = {built.asset for built in concerned.values() if not state.is_live(built)}
     users = state.materializations.pick(state.builds_below(past_assets))
-    needed = _with_inputs(state, filter(state.is_live, (*concerned.values(), *users)))
+    needed = state.with_inputs(filter(state.is_live, (*concerned.values(), *users)))
 
     theirs = "true" if scope.is_whole else among("materialization_id", concerned)
     listing = database.execute(f"SELECT DISTINCT materialization_id FROM {LINEAGE.name} WHERE {theirs}")
@@ -75,16 +75,6 @@ def _update_lineage(database: DuckDBPyConnection, state: State, scope: Scope) ->
         database.execute(f"DELETE FROM {LINEAGE.name} WHERE {among('materialization_id', unneeded)}")
     new = [built for key, built in concerned.items() if key in needed and key not in listed]
     insert_rows(database, LINEAGE.name, _edges(state, new))
-
-
-def _with_inputs(state: State, builds: Iterable[Materialized]) -> dict[str, Materialized]:
-    """Returns the builds and all that they were made from, by id."""
-    found, waiting = dict[str, Materialized](), list(builds)
-    while waiting:
-        if (built := waiting.pop()).materialization_id not in found:
-            found[built.materialization_id] = built
-            waiting += map(state.materializations.__getitem__, built.inputs)
-    return found
 
 
 def _edges(state: State, builds: list[Materialized]) -> pa.Table:

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
@@ -28,10 +27,10 @@ from hwassets.lab.storage.state import Scope
 from hwassets.lab.warehouse.bookkeeping import update_bookkeeping
 from hwassets.lab.warehouse.definitions import HISTORY_SETTINGS, STORED_MARTS, TERMS, VIEWS, Wanted
 from hwassets.lab.warehouse.hooks import Patch
-from hwassets.lab.warehouse.limits import TooSlow, fetch_all, within
 from hwassets.lab.warehouse.loading import TableUpdate, apply_update, insert_rows, replace_rows, table_updates
-from hwassets.lab.warehouse.marts import Mart, compile_marts, summary_of
+from hwassets.lab.warehouse.marts import Mart, compile_marts
 from hwassets.lab.warehouse.measurements import composed
+from hwassets.lab.warehouse.plugin_faults import Faults, PluginFault, blaming, plugin_rows, try_plugin_parts
 from hwassets.lab.warehouse.schema import comments_sql, create_table_sql
 from hwassets.lab.warehouse.set_aside import SetAside, may_be_of_the_rows
 from hwassets.lab.warehouse.stored_marts import refresh_by_source
@@ -59,13 +58,6 @@ CREATE OR REPLACE TABLE publishing.loaded (table_name VARCHAR, owner VARCHAR, to
         ),
     )
 )
-
-Faults = dict[tuple[str, str], str]
-"""What a publish leaves out, with the cause: ("table", its name), or (MEASUREMENTS, the domain of that part)."""
-
-
-class _PluginFault(Exception):
-    """A plugin's table or SQL failed on today's rows. Its arguments are a key of Faults and the cause."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +124,7 @@ class _Patching:
             self._database.execute("BEGIN" if self._held else f"BEGIN; {_BOOKKEEPING}")
             try:
                 return self._apply(left_out)
-            except _PluginFault as fault:
+            except PluginFault as fault:
                 self._roll_back()
                 self._faults[fault.args[0]] = fault.args[1]
             except Exception as error:
@@ -163,7 +155,7 @@ class _Patching:
         devices = resolve_devices(wanted.holdings, lab.store, wanted.settings, left_out)
         small_tables: dict[Table, Rows] = {
             devices_table(catalog): list(devices.values()),
-            PLUGINS: _plugin_rows(lab, marts, faults),
+            PLUGINS: plugin_rows(lab, marts, faults),
             RENAMES: list(rename_rows(state)),
         }
         versions |= {f"rows of {table.name}": fingerprint(table.version, rows) for table, rows in small_tables.items()}
@@ -204,9 +196,9 @@ class _Patching:
             if f"rows of {table.name}" in differing:
                 replace_rows(database, table, rows)
         for update in updates:
-            with _blaming(("table", update.table.name), update.table not in stored_tables(built_in_catalog())):
+            with blaming(("table", update.table.name), update.table not in stored_tables(built_in_catalog())):
                 apply_update(database, lab, update, state.renames)
-        _try_plugin_parts(
+        try_plugin_parts(
             database, marts, None if patch.is_whole else patch.added, wanted.settings.warehouse.query_seconds
         )
         if is_redefined or VIEWS in differing:
@@ -283,53 +275,3 @@ def _define_marts(
     for mart in marts:
         if mart.named and not mart.error and mart.name not in kept:
             database.execute(mart.published_sql())
-
-
-@contextmanager
-def _blaming(key: tuple[str, str], is_plugins: bool = True) -> Iterator[None]:
-    try:
-        yield
-    except (duckdb.DataError, duckdb.ProgrammingError, duckdb.NotSupportedError, TooSlow) as error:
-        if not is_plugins:
-            raise
-        raise _PluginFault(key, summary_of(error)) from error
-
-
-def _try_plugin_parts(
-    database: DuckDBPyConnection, marts: list[Mart], owners: Collection[str] | None, seconds: float
-) -> None:
-    """Evaluates each plugin's part of `measurements`, since a value that fails would break all of it.
-
-    `owners` narrows that to the rows of these sources and builds.
-    """
-    theirs = "true" if owners is None else f"{among('source_id', owners)} OR {among('materialization_id', owners)}"
-    for part in marts:
-        if part.select and not part.file.shipped:
-            with _blaming((MEASUREMENTS, part.file.domain or "")):
-                query = f"SELECT max(hash(COLUMNS(*))) FROM ({part.select}) WHERE {theirs}"
-                within(seconds, database, partial(fetch_all, database, query))
-
-
-def _plugin_rows(lab: Lab, compiled: list[Mart], faults: Faults) -> list[dict[str, object]]:
-    rows: list[dict[str, object]] = []
-    unloaded = {
-        name: f"the stored rows do not fit the table {name}: {cause}"
-        for (kind, name), cause in faults.items()
-        if kind == "table"
-    }
-    for plugin in lab.catalog.plugins:
-        errors, domain = [plugin.error], plugin.domain
-        if domain:
-            errors += [
-                f"{mart.file.path}: {mart.error}" for mart in compiled if mart.error and mart.file.domain == domain.name
-            ]
-            errors += [
-                f"its part of measurements fails: {cause}"
-                for key, cause in faults.items()
-                if key == (MEASUREMENTS, domain.name)
-            ]
-            errors += [unloaded.pop(table.name) for table in domain.all_tables if table.name in unloaded]
-        rows.append(
-            {"plugin": plugin.name, "domain": domain and domain.name, "error": "; ".join(filter(None, errors)) or None}
-        )
-    return rows + [{"plugin": "(not loaded)", "error": cause} for cause in unloaded.values()]

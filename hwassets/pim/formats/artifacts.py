@@ -67,7 +67,7 @@ class Artifact:
 @contextmanager
 def opened(content: Content) -> Iterator[Path]:
     """The artifact's folder or single file, unpacked."""
-    if content.path.is_dir() or not is_archive(content):
+    if content.is_folder or not is_archive(content):
         yield content.path
         return
     with extracted(content) as folder:

@@ -13,7 +13,7 @@ from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.files import write_whole
 from hwassets.host.environment import environment_labels
 from hwassets.lab.folder.paths import LabPaths
-from hwassets.lab.intake.inbox import Candidate
+from hwassets.lab.intake.candidate import Candidate
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import check_results
