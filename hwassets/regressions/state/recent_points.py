@@ -12,8 +12,8 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.keys import fingerprint
+from hwassets.base.release import SHIPPED_SQL
 from hwassets.base.sql_text import among
-from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.warehouse.schema import comments_sql
 from hwassets.regressions.search import METHOD_VERSION
 from hwassets.regressions.state.reach import filled_sql, main_sql
@@ -33,19 +33,9 @@ _ARRIVED = "coalesce(ingested_at, 'epoch') AS ingested_at, coalesce(arrival, 0) 
 @cache
 def points_version() -> str:
     """DuckDB's hash may change with its version."""
-    names = ["points/watched", "points/points", "points/choice", "points/unsure"]
-    names += [
-        "moves/results",
-        "moves/named",
-        "moves/endings",
-        "order/add_runs",
-        "order/runs",
-        "order/reached",
-        "order/touched",
-    ]
-    return fingerprint(
-        [shipped_sql(f"regressions/{name}") for name in names], _KEPT, duckdb.__version__, METHOD_VERSION
-    )
+    folders = (SHIPPED_SQL / "regressions" / name for name in ("points", "moves", "order"))
+    texts = [path.read_text("utf-8") for folder in folders for path in sorted(folder.glob("*.sql"))]
+    return fingerprint(texts, _KEPT, duckdb.__version__, METHOD_VERSION)
 
 
 def all_points_sql() -> str:
