@@ -38,7 +38,8 @@ def victim(root, kind, started):
     if kind == "publish":
         publish(Bench(root).lab, afresh=True)
     else:
-        sys.exit(command(root, *kind.split())[0])
+        status, printed = command(root, *kind.split())
+        sys.exit(f"{kind} ended with {status}:\n{printed}" if status else 0)
 
 
 def drop_log(bench, number):
