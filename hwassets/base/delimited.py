@@ -108,7 +108,7 @@ class CsvRows(Generic[T]):
         self._sample_cells = [split_row(line, header.delimiter) or [] for _, line in sample]
         numbers = self._wanted.union(map(key_of, optional))
         self._marks = decimal_marks(self._sample_cells, header.keys, header.delimiter, numbers)
-        self._summaries = SummaryRows(self._wanted)
+        self._summaries = SummaryRows(self._wanted, _SAMPLE_LINES)
 
     def one_by_one(self, lines: Iterable[Line]) -> Iterator[T]:
         for number, line in lines:

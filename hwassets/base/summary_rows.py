@@ -7,8 +7,6 @@ from collections.abc import Callable
 
 from hwassets.base.csv_row import Row
 
-_MOST_ABOVE = 1000
-"""How many rows are kept, to see whether a later one sums them up."""
 _TOTAL = re.compile(r"(?:grand |sub)?totals?|summe|gesamt")
 _STATISTICS: dict[str, Callable[[list[float]], float]] = {
     "sum": math.fsum,
@@ -23,8 +21,9 @@ SUMMARY_LABELS = "|".join((_TOTAL.pattern, *_STATISTICS))
 
 
 class SummaryRows:
-    def __init__(self, wanted: set[str]) -> None:
-        self._wanted = wanted
+    def __init__(self, wanted: set[str], most_above: int) -> None:
+        """It keeps `most_above` rows, to see whether a later one sums up their `wanted` columns."""
+        self._wanted, self._most_above = wanted, most_above
         self._above: list[Row] = []
         self._names: set[str] = set()
         self._summaries: set[str] = set()
@@ -32,7 +31,7 @@ class SummaryRows:
     @property
     def has_enough_above(self) -> bool:
         """Whether a further row with an ordinary name would make no difference."""
-        return len(self._above) == _MOST_ABOVE
+        return len(self._above) == self._most_above
 
     def is_summary(self, row: Row, label: str) -> bool:
         word = label.lower().removesuffix(":")
@@ -41,7 +40,7 @@ class SummaryRows:
             return True
         if word in _STATISTICS:
             self._names.add(word)
-        if len(self._above) < _MOST_ABOVE:
+        if len(self._above) < self._most_above:
             self._above.append(row)
         return False
 
@@ -55,7 +54,7 @@ class SummaryRows:
         return word not in self._names and all(self._may_sum_up(row, word, key) for key in self._wanted)
 
     def _may_sum_up(self, row: Row, word: str, key: str) -> bool:
-        if len(self._above) in (0, _MOST_ABOVE):
+        if len(self._above) in (0, self._most_above):
             return bool(self._above)
         try:
             values = [value for other in self._above if (value := other.number(key)) is not None]

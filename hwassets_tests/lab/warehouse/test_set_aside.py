@@ -89,7 +89,7 @@ def test_a_fault_in_the_search_for_changes_is_traced_to_its_source_too(bench, mo
 
 
 def test_a_fault_that_no_rows_cause_sets_nothing_aside(bench, monkeypatch):
-    monkeypatch.setattr(master, "_try_plugin_parts", lambda *_: 1 / 0)
+    monkeypatch.setattr(master, "try_plugin_parts", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         bench.ingest(*drop(bench, "a"))
 
