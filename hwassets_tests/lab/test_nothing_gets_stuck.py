@@ -35,6 +35,19 @@ def test_an_endless_mart_or_check_fails_alone_by_name_after_the_stated_time(benc
     assert bench.value("FROM sound") == 1
 
 
+def test_a_lab_with_a_question_mark_in_its_path_can_be_read_and_says_why_it_cannot_be_written(bench):
+    bench.ingest(bench.drop("a/x.log", log(1)))
+    bench.drop("b/y.log", log(1, ms=0.5))
+    home = bench.root
+    bench.root = home.rename(home.with_name("why?"))
+    assert "the path has a '?'; rename that folder" in bench.cli("ingest", status=2).err
+    assert bench.sql("SELECT device FROM gemm_runs") == [{"device": "a"}]
+
+    bench.root = bench.root.rename(home)
+    bench.ingest()
+    assert bench.rows("SELECT device FROM gemm_runs ORDER BY 1") == [("a",), ("b",)]
+
+
 def started(instance, run):
     return instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_START)
 

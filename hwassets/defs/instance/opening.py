@@ -23,7 +23,7 @@ def dagster_home(lab: Lab) -> Path:
     """
     home = lab.paths.dagster
     home.mkdir(exist_ok=True)
-    if not set("[]*?%#").intersection(str(home)):
+    if not set("[]*%#").intersection(str(home)):
         return home
     link = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hwassets" / fingerprint(str(home))
     link.parent.mkdir(parents=True, exist_ok=True)

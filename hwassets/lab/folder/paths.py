@@ -42,6 +42,8 @@ class LabPaths:
         return all(os.access(folder, os.W_OK) for folder in folders if folder.exists())
 
     def require_writable(self) -> None:
+        if "?" in str(self.root):  # DuckDB takes the rest for a URL's query, and puts its log outside the folder
+            raise UsageError(f"DuckDB cannot write under {self.root}, since the path has a '?'; rename that folder")
         if not self.is_writable():
             raise HwassetsError(
                 f"you cannot write to the lab at {self.root}. Its owner can share it with a group by running "
