@@ -298,10 +298,15 @@ class GitFacts(_Record, frozen=True):
     """For each commit that was first seen off main: when it was seen on it."""
 
 
-class StoredTransaction(_Record, frozen=True):
-    """One file of the manifest."""
+class TransactionId(_Record, frozen=True):
+    """Reads the id alone from a file of the manifest, which may hold a repository's whole history."""
 
     transaction_id: str = field(name="commit_id")
+
+
+class StoredTransaction(TransactionId, frozen=True):
+    """One file of the manifest."""
+
     at: Time
     entries: list[Entry]
     acceptances: list[Acceptance] = []

@@ -9,7 +9,7 @@ import msgspec
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.files import replacing, write_whole
-from hwassets.lab.storage.entries import StoredTransaction
+from hwassets.lab.storage.entries import StoredTransaction, TransactionId
 from hwassets.lab.storage.manifest_files import ManifestFiles
 
 _DECODER = msgspec.json.Decoder(StoredTransaction)
@@ -36,8 +36,11 @@ class Manifest(ManifestFiles):
 
     def starts_with(self, transactions: int, last_id: str) -> bool:
         """Whether it has no gap, and the last of so many transactions has this id."""
-        last = read_transaction(self.path(transactions))
-        return last is not None and last.transaction_id == last_id and not self.has_a_gap()
+        try:
+            last = msgspec.json.decode(self.path(transactions).read_bytes(), type=TransactionId)
+        except _UNREADABLE:
+            return False
+        return last.transaction_id == last_id and not self.has_a_gap()
 
     def append(self, number: int, transaction: StoredTransaction) -> None:
         """Writes the next transaction. The caller holds the store's lock."""
