@@ -42,6 +42,8 @@ def test_a_lab_with_a_question_mark_in_its_path_can_be_read_and_says_why_it_cann
     bench.root = home.rename(home.with_name("why?"))
     assert "the path has a '?'; rename that folder" in bench.cli("ingest", status=2).err
     assert bench.sql("SELECT device FROM gemm_runs") == [{"device": "a"}]
+    (bench.root / "sql/checks/unpublished.sql").write_text("-- severity: warning\nSELECT count(*) AS n FROM gemm_runs")
+    assert "unpublished: n 1" in bench.cli("check").out
 
     bench.root = bench.root.rename(home)
     bench.ingest()

@@ -39,10 +39,14 @@ class LabPaths:
 
     def is_writable(self) -> bool:
         folders = (self.root, self.store, self.store / "locks", self.snapshots, self.cache, self.dagster)
-        return all(os.access(folder, os.W_OK) for folder in folders if folder.exists())
+        return self._suits_duckdb() and all(os.access(folder, os.W_OK) for folder in folders if folder.exists())
+
+    def _suits_duckdb(self) -> bool:
+        """DuckDB takes what follows a `?` for a URL's query, and would put its log outside the folder."""
+        return "?" not in str(self.root)
 
     def require_writable(self) -> None:
-        if "?" in str(self.root):  # DuckDB takes the rest for a URL's query, and puts its log outside the folder
+        if not self._suits_duckdb():
             raise UsageError(f"DuckDB cannot write under {self.root}, since the path has a '?'; rename that folder")
         if not self.is_writable():
             raise HwassetsError(
