@@ -54,6 +54,9 @@ class Candidate:
 
 
 def signature_of(stats: Iterable[os.stat_result], device: str | None) -> str:
+    return f"{hash(tuple(map(stat_mark, stats))):x} {device or ''}"  # Python hashes numbers alike in every process
+
+
+def stat_mark(stat: os.stat_result) -> tuple[int, ...]:
     """A copy can keep an old modification time, but cannot set the change time or the inode."""
-    marks = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino) for stat in stats]
-    return f"{hash(tuple(marks)):x} {device or ''}"  # Python hashes numbers alike in every process
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hwassets.lab.intake.candidate import stat_mark
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 
@@ -99,7 +100,6 @@ class Watch:
 
 def _mark(path: Path | str) -> _Mark:
     try:
-        found = os.stat(path)  # noqa: PTH116  # a Path each is slow
+        return stat_mark(os.stat(path))  # noqa: PTH116  # a Path each is slow
     except OSError:
         return ()
-    return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino

@@ -55,8 +55,7 @@ def names_by_source(state: State, catalog: Catalog) -> dict[str, dict[str, str]]
     for table in (feed.tables[0].name for feed in catalog.feeds if feed.names_files):
         names = given_names(state, table)
         for source in state.live_sources(table):
-            for proposed in (
-                config for file in source.reading.tables if file.table == table for config in file.configs
-            ):
+            proposals = [config for file in source.reading.tables if file.table == table for config in file.configs]
+            for proposed in proposals:
                 found[source.source_id][proposed] = names[source.added.path, proposed]
     return dict(found)
