@@ -31,6 +31,11 @@ compute_logs:
   module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
+# A tick of the inbox sensor waits for a change, and must not hold up the others.
+sensors:
+  use_threads: true
+  num_workers: 4
+
 retention:
   sensor:
     purge_after_days:

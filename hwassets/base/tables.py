@@ -64,6 +64,8 @@ class Table:
     """The rows are remarks on their source, and do not count among its results."""
     is_lookup: bool = False
     """The rows complete those of other sources. So a change makes all marts anew, and every export carries them."""
+    takes_suite_config: bool = False
+    """The rows' config says nothing of how they were run. So the label SUITE_CONFIG of their source goes before it."""
 
     @cached_property
     def schema(self) -> pa.Schema:
@@ -105,6 +107,8 @@ class Table:
 
 
 UNKNOWN_DEVICE = "unknown"
+SUITE_CONFIG = "suite_config"
+"""The label that names a suite and the values of its parameters."""
 
 DEVICE = Column("device", Type.TEXT, "The device that the row is about; a row of `devices`.")
 KIND = Column("kind", Type.TEXT, "What sort of device it is, such as gpu or cpu.")

@@ -23,6 +23,7 @@ _LISTED = 20
 def status(lab: Path | None) -> None:
     """Show the devices, and whatever needs attention."""
     from hwassets.lab.building.graph import asset_faults, assets_of
+    from hwassets.lab.building.hosts import is_elsewhere
     from hwassets.lab.building.staleness import Staleness
     from hwassets.lab.querying.health import device_summary, troubles
 
@@ -32,13 +33,17 @@ def status(lab: Path | None) -> None:
     if devices := device_summary(opened):
         print_out("\nDevices")
         print_table(list(devices[0]), (["-" if v is None else v for v in row.values()] for row in devices), "  ")
-    assets = assets_of(opened.catalog)
+    assets = assets_of(opened)
     print_out("\nThis host")
     for line in dict.fromkeys(line for asset in assets for line in asset.about_host(opened)):
         print_out(f"  {line}")
     if cluster := opened.settings().cluster:
         measured = {
-            partition.device for asset in assets if asset.measures for partition in asset.default_partitions(opened)
+            partition.device
+            for asset in assets
+            if asset.measures and not asset.adds_sources
+            for partition in asset.default_partitions(opened)
+            if not is_elsewhere(opened, partition.device)
         }
         print_out("\nWorkers\n" + "\n".join(f"  {line}" for line in _workers(cluster, sorted(filter(None, measured)))))
     survey = opened.survey_files()

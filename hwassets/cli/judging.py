@@ -6,17 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hwassets.base.command_line import PATH, Decorator
+from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
 from hwassets.cli import options
 from hwassets.output.printing import counted, print_err, print_out, print_warning, table_lines
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
-
-
-def _format(*forms: str, explained: str) -> Decorator:
-    return click.option("--format", "form", type=click.Choice(["table", *forms]), default="table", help=explained)
 
 
 @click.command()
@@ -33,7 +29,7 @@ def _format(*forms: str, explained: str) -> Decorator:
 @click.option("--origin", metavar="KIND", help="The files' origin, if the history was ingested with one.")
 @click.option("--label", multiple=True, metavar="K=V", help="A label of the files, such as commit=3fa9c1; repeat it.")
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning too, or if nothing was judged.")
-@_format("markdown", "json", "junit", explained="markdown is for a pull request.")
+@options.form("markdown", "json", "junit", explained="markdown is for a pull request.")
 @options.lab
 def check(
     files: tuple[Path, ...],
@@ -85,7 +81,7 @@ def check(
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--device", metavar="D", help="Only this device's.")
 @click.option("--state", type=click.Choice(["open", "fixed", "accepted", "improved"]), help="Only those in this state.")
-@_format("markdown", "json", explained="json gives every series.")
+@options.form("markdown", "json", explained="json gives every series.")
 @options.lab
 def changes(ids: tuple[str, ...], device: str | None, state: str | None, form: str, lab: Path | None) -> None:
     """List the lasting changes, the open ones first. With an ID, list its series."""
@@ -141,7 +137,7 @@ def accept(
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@_format("markdown", "csv", "json", explained="csv and json give every pair.")
+@options.form("markdown", "csv", "json", explained="csv and json give every pair.")
 @options.lab
 def compare(a: str, b: str, form: str, lab: Path | None) -> None:
     """Set two devices, runs, branches or label values side by side.

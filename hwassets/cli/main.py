@@ -17,7 +17,19 @@ from hwassets.cli import options
 from hwassets.cli.start_up import collect_rarely, start_lean
 from hwassets.output.printing import print_err
 
-_MODULES = ("sql", "demo", "exchange", "inspection", "judging", "building", "serving", "upkeep", "renaming", "plotting")
+_MODULES = (
+    "sql",
+    "demo",
+    "exchange",
+    "inspection",
+    "judging",
+    "building",
+    "serving",
+    "upkeep",
+    "renaming",
+    "plotting",
+    "suites",
+)
 
 
 def _built_in_commands() -> Iterator[click.Command]:

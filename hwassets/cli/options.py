@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hwassets.base.command_line import lab_option, together
+from hwassets.base.command_line import Decorator, lab_option, together
 from hwassets.base.command_line import lab_root as lab_root
 from hwassets.base.errors import UsageError
 from hwassets.output.printing import print_warning
@@ -31,6 +31,10 @@ partitions = together(
     click.option("--config", metavar="C", help="Only this config's partitions."),
 )
 parameters = click.option("--param", "-p", multiple=True, metavar="K=V", help="A value for the query's $K; repeat it.")
+
+
+def form(*forms: str, explained: str) -> Decorator:
+    return click.option("--format", "form", type=click.Choice(["table", *forms]), default="table", help=explained)
 
 
 def parameter_values(param: tuple[str, ...]) -> dict[str, str]:

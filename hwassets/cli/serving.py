@@ -33,10 +33,11 @@ def init(folder: Path | None, lab: Path | None) -> None:
 )
 @options.lab
 def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> None:
-    """Start the Dagster UI and the inbox sensor. Ctrl-C stops them.
+    """Start the Dagster UI, the inbox sensor and any schedules. Ctrl-C stops them.
 
     Open the link that it prints: it holds the lab's token. To renew that, delete .ui-token in the lab and start again.
     """
+    from hwassets.defs.automation import check_automation
     from hwassets.defs.events.partition_events import Events
     from hwassets.defs.instance.opening import open_instance
     from hwassets.defs.names import Names
@@ -53,8 +54,9 @@ def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> N
         _require_free(host, port)
         token = ensure_token(opened.paths, print_warning)
         publish(opened)
+        check_automation(opened)
         with open_instance(opened) as instance, opened.lock("events"):
-            Events(instance, opened, Names()).register_partitions(assets_of(opened.catalog))
+            Events(instance, opened, Names()).register_partitions(assets_of(opened))
         if not address.is_loopback:
             print_warning("the UI is plain HTTP, so whoever can watch this network can read its token")
         print_out(f"The UI will be at {address.url}/?token={token}")

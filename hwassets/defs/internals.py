@@ -27,7 +27,7 @@ warnings.filterwarnings("ignore", "Task name 'execute_job' is already")  # its C
 
 HIDDEN_TAG_PREFIX = ".dagster/"
 """The UI does not show a run's tags that start with it."""
-SENSOR_TAG = "dagster/sensor_name"
+SENSOR_TAG, SCHEDULE_TAG = "dagster/sensor_name", "dagster/schedule_name"
 QUEUE_TAG, TASK_TAG = "dagster-celery/queue", "dagster-celery/task_id"
 BEFORE_ANY_EVENT = 1
 """A storage id that makes an input look newer than what was built from it."""

@@ -1,12 +1,15 @@
-"""The named jobs that domains declare, each of which takes one config through several assets.
+"""Jobs that build several assets, such as those that domains declare to take one config through them.
 
 A job of assets cannot mix partition definitions. So each is one op that does what `hwassets materialize` does, with a
 run of its own for each asset.
 """
 
+from collections.abc import Callable, Mapping
+from typing import Any
+
 import dagster as dg
 
-from hwassets.base.errors import HwassetsError
+from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.dynamic_partitions import DynamicPartitions
 from hwassets.defs.events.run_log import RunLog
@@ -20,6 +23,18 @@ from hwassets.output.printing import counted
 from hwassets.plugins import Job
 
 
+class Tally(Reporter):
+    def __init__(self) -> None:
+        self.builds: list[Materialized] = []
+        self.failures: list[str] = []
+
+    def built(self, built: Materialized) -> None:
+        self.builds.append(built)
+
+    def failure(self, message: str) -> None:
+        self.failures.append(message)
+
+
 def named_jobs(deployment: Deployment) -> list[dg.JobDefinition]:
     assets = {asset.name: asset for asset in deployment.assets}
     return [
@@ -30,35 +45,44 @@ def named_jobs(deployment: Deployment) -> list[dg.JobDefinition]:
 
 
 def _job(deployment: Deployment, job: Job, partitions: DynamicPartitions) -> dg.JobDefinition:
-    name = deployment.names.scoped(job.name)
-
-    @dg.op(name=f"{name}_assets", description=job.description)
-    def materialize(context: dg.OpExecutionContext) -> None:
+    def work(context: dg.OpExecutionContext, launcher: Launcher, tally: Tally) -> None:
         if not context.has_partition_key:
-            raise dg.Failure("Choose a partition in the launchpad.", allow_retries=False)
+            raise UsageError("Choose a partition in the launchpad.")
+        fresh = launcher.materialize(Request(job.selection, config=context.partition_key, follows=job.asset))
+        context.log.info(f"{counted(len(tally.builds), 'partition')} built, {fresh:,} up to date")
+
+    return launching_job(deployment, job.name, job.description, work, partitions=partitions.definition())
+
+
+def launching_job(
+    deployment: Deployment,
+    name: str,
+    description: str,
+    work: Callable[[dg.OpExecutionContext, Launcher, Tally], None],
+    config: Mapping[str, dg.Field] | None = None,
+    partitions: dg.PartitionsDefinition[Any] | None = None,
+) -> dg.JobDefinition:
+    """Returns a job of one op, which fails if any run that its work launches does. `step_config` gives it `config`."""
+    name = deployment.names.scoped(name)
+
+    @dg.op(name=f"{name}_assets", description=description, config_schema=config)
+    def launch(context: dg.OpExecutionContext) -> None:
         claim_run(context.instance, context.run.run_id)
-        tally = _Tally()
+        lab, tally = Lab(deployment.root, deployment.catalog), Tally()
+        reporter = RunLog(context.log, tally)
         try:
-            with Launcher(Lab(deployment.root, deployment.catalog), RunLog(context.log, tally)) as launcher:
-                fresh = launcher.materialize(Request(job.selection, config=context.partition_key, follows=job.asset))
+            with lab.in_dagster_run(context.run.run_id, reporter.notice), Launcher(lab, reporter) as launcher:
+                work(context, launcher, tally)
         except HwassetsError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
-        context.log.info(f"{counted(tally.builds, 'partition')} built, {fresh:,} up to date")
         if tally.failures:
             raise dg.Failure("\n".join(tally.failures), allow_retries=False)
 
-    return dg.GraphDefinition(name, description=job.description, node_defs=[materialize]).to_job(
-        partitions_def=partitions.definition(), executor_def=dg.in_process_executor, run_tags=OUR_RUN
+    return dg.GraphDefinition(name, description=description, node_defs=[launch]).to_job(
+        partitions_def=partitions, executor_def=dg.in_process_executor, run_tags=OUR_RUN
     )
 
 
-class _Tally(Reporter):
-    def __init__(self) -> None:
-        self.builds = 0
-        self.failures: list[str] = []
-
-    def built(self, built: Materialized) -> None:
-        self.builds += 1
-
-    def failure(self, message: str) -> None:
-        self.failures.append(message)
+def step_config(job: dg.JobDefinition, **values: str) -> dict[str, Any]:
+    """Returns the config of a run of a `launching_job`."""
+    return {"ops": {f"{job.name}_assets": {"config": values}}}

@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.base.errors import HwassetsError
 from hwassets.defs import internals
 from hwassets.defs.asset_definitions import all_asset_definitions, deployment_of, ingest_definitions
 from hwassets.defs.assets.deployment import Deployment
@@ -20,8 +20,10 @@ from hwassets.defs.inbox.sources import IngestConfig
 from hwassets.defs.instance.opening import open_instance, share_databases
 from hwassets.defs.instance.run_claims import OUR_RUN, fail_dead_runs
 from hwassets.defs.names import INGEST_JOB, REPORT, SHIPPED_MARTS, SOURCES, Names
+from hwassets.defs.selections import Selections
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import asset_faults, assets_of
+from hwassets.lab.building.hosts import is_elsewhere
 from hwassets.lab.building.plan import Request, Step, plan
 from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.folder.sql_files import sql_files
@@ -41,8 +43,8 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 class Launcher:
     def __init__(self, lab: Lab, reporter: Reporter, expected_failures: Collection[str] = ()) -> None:
         """`expected_failures` are checks whose failure is not reported."""
-        self._lab, self._reporter, self._expected_failures = lab, reporter, expected_failures
-        self._assets = assets_of(lab.catalog)
+        self.lab, self.reporter, self._expected_failures = lab, reporter, expected_failures
+        self._assets = assets_of(lab)
         self._opened = ExitStack()
         self._instance = self._opened.enter_context(open_instance(lab.create()))
         self._opened.callback(share_databases, lab)
@@ -53,7 +55,7 @@ class Launcher:
 
     @cached_property
     def _deployment(self) -> Deployment:
-        return deployment_of(self._lab, self._assets, Names(), self._reporter)
+        return deployment_of(self.lab, self._assets, Names(), self.reporter)
 
     @cached_property
     def _definitions(self) -> dg.Definitions:
@@ -63,13 +65,17 @@ class Launcher:
     def _defs(self) -> internals.ResolvedDefinitions:
         return internals.ResolvedDefinitions(self._definitions)
 
+    @cached_property
+    def _selections(self) -> Selections:
+        return Selections(self._defs)
+
     def __enter__(self) -> "Launcher":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._opened.close()
         for asset, fault in asset_faults(self._assets).items():
-            (self._reporter.failure if asset in self._asked_for else self._reporter.warning)(fault)
+            (self.reporter.failure if asset in self._asked_for else self.reporter.warning)(fault)
 
     def ingest(self, config: IngestConfig) -> None:
         run_config = _QUIET | {"ops": {SOURCES: {"config": config.model_dump(exclude_none=True)}}}
@@ -91,7 +97,7 @@ class Launcher:
 
         A user's mart needs a step to fail alone. A check needs one to show as skipped, at first or once its rows go.
         """
-        lab = self._lab
+        lab = self.lab
         return (
             not all(file.shipped for file in sql_files("marts", lab.catalog, lab.paths))
             or bool(sources_to_read_again(lab.state(), lab.catalog))
@@ -100,45 +106,43 @@ class Launcher:
 
     def materialize(self, request: Request) -> int:
         """Builds what is missing or out of date, upstream first. Returns how many partitions were up to date."""
-        selected = self._select(request.selection)
+        selected = self._selections.named(request.selection)
         if request.follows:
             selected &= {asset.name for asset in self._assets}
-        self._asked_for = self._names_in(dg.AssetSelection.assets(*selected).upstream())
-        if local_devices(self._lab) or reason_to_ingest(self._events, self._assets, Finder(self._lab).unseen()):
+        self._asked_for = self._selections.upstream(selected)
+        if local_devices(self.lab) or reason_to_ingest(self._events, self._assets, Finder(self.lab).unseen()):
             self.ingest(IngestConfig())
         assets = [asset for asset in self._assets if asset.name in self._asked_for]
         fresh, changed = 0, set()
-        for step in plan(self._lab, assets, request, selected):
+        for step in plan(self.lab, assets, request, selected):
             fresh += step.n_up_to_date
             if step.due:
-                with self._reporter.asset(step.asset.name, len(step.due)):
-                    self._build(step)
+                with self.reporter.asset(step.asset.name, len(step.due)):
+                    self.build(step)
                 changed.add(step.asset.name)
+                if step.asset.adds_sources:
+                    self.catch_up()
         self._refresh_views(selected, changed, request.force)
         if REPORT in selected:
             self._run([REPORT])
-            self._reporter.notice(f"the report is in {self._lab.paths.reports}")
+            self.reporter.notice(f"the report is in {self.lab.paths.reports}")
         return fresh
 
-    def _names_in(self, selection: dg.AssetSelection | str) -> set[str]:
-        return {key.path[-1] for key in self._defs.select(selection)}
+    def asset(self, name: str) -> Asset:
+        """Returns the object that this launcher's runs build."""
+        return next(asset for asset in self._assets if asset.name == name)
 
-    def _select(self, selection: Sequence[str]) -> set[str]:
-        everything = {key.path[-1] for key in self._defs.asset_keys}
-        selected = set() if selection else everything - {REPORT}
-        for text in (part.strip() for item in selection for part in item.split(",")):
-            try:
-                names = self._names_in(text)
-            except Exception:  # Dagster's parser raises several kinds
-                names = set()
-            if not names:
-                raise UsageError(f"{text!r} selects no asset; the assets are {', '.join(sorted(everything))}")
-            selected |= names
-        return selected
+    def selected_assets(self, selection: Sequence[str]) -> list[Asset]:
+        names = self._selections.named(selection)
+        return [asset for asset in self._assets if asset.name in names]
+
+    def catch_up(self) -> None:
+        """Publishes, and tells Dagster of what was stored outside an ingest."""
+        self.ingest(IngestConfig(paths=[], capture=[], plots=False))
 
     def _refresh_views(self, selected: set[str], changed: set[str], force: bool) -> None:
         """Materializes the unpartitioned assets that were selected and are new, or that lie below a change."""
-        below = self._names_in(dg.AssetSelection.assets(*changed).downstream()) if changed else set()
+        below = self._selections.downstream(changed) if changed else set()
         keys = map(dg.AssetKey, (selected | below) - {SOURCES, REPORT})
         views = [key for key in keys if not self._defs.is_partitioned(key)]
         known = self._instance.get_latest_materialization_code_versions(views)
@@ -147,14 +151,16 @@ class Launcher:
         if due or changed:  # any run brings the other marts and their checks up to date
             self._run(due or [DEVICES])
 
-    def _build(self, step: Step) -> None:
+    def build(self, step: Step) -> None:
+        """Builds just these partitions, and leaves the marts to a later run."""
         asset, partitions = step.asset, list(step.due)
-        with self._lab.lock("events"):
+        self._asked_for.add(asset.name)
+        with self.lab.lock("events"):
             self._events.register_partitions(self._assets)
         scheme = DynamicPartitions(asset.scheme, Names())
-        if asset.measures and self._lab.settings().cluster:
-            self._build_on_workers(asset, scheme, step.due)
-            return
+        if asset.measures and not asset.adds_sources and self.lab.settings().cluster:
+            partitions = [partition for partition in partitions if is_elsewhere(self.lab, partition.device)]
+            self._build_on_workers(asset, scheme, {one: why for one, why in step.due.items() if one not in partitions})
         singles = [(scheme.key(partition),) * 2 for partition in partitions]
         for first, last in singles if asset.measures else scheme.ranges(self._instance, partitions):
             tags = {MARTS_FOLLOW_TAG: "true"} | ({} if first == last else internals.range_tags(first, last))
@@ -167,17 +173,18 @@ class Launcher:
 
         job = self._defs.job_of_all_assets()
         runs = {remote_runs.launch(self._instance, job, asset.name, scheme.key(one), _QUIET): one for one in due}
-        self._reporter.notice(f"waiting for the workers to measure {len(runs):,} of {asset.name}")
+        if runs:
+            self.reporter.notice(f"waiting for the workers to measure {len(runs):,} of {asset.name}")
         for run in remote_runs.finished(self._instance, list(runs)):
             partition = runs[run.run_id]
-            self._reporter.building(asset.name, partition, due[partition])
+            self.reporter.building(asset.name, partition, due[partition])
             if run.is_success:
-                self._reporter.built(self._lab.state().current[asset.name, partition])
+                self.reporter.built(self.lab.state().current[asset.name, partition])
             else:
                 events = internals.events_of(self._instance, run.run_id)
                 causes = internals.failure_causes(events).values()
-                self._reporter.failure(next(iter(causes), f"{asset.name}: {partition}: {events[-1].message}"))
-        publish(self._lab)
+                self.reporter.failure(next(iter(causes), f"{asset.name}: {partition}: {events[-1].message}"))
+        publish(self.lab)
 
     def _run(
         self,
@@ -205,16 +212,15 @@ class Launcher:
             asset = check.asset_key.path[-1]
             message = f"the check {check.check_name} failed: {check.metadata[AS_TEXT].value}"
             if check.check_name in _SHOWN_WARNINGS and not selected:
-                self._reporter.warning(message)
+                self.reporter.warning(message)
             elif check.severity == dg.AssetCheckSeverity.ERROR and (not selected or asset in selected):
                 # A broken plugin must not fail the builds of other domains, which all depend on `sources`.
                 failures.append((_PLUGINS_CHECK if check.check_name == _PLUGINS_CHECK else asset, message))
         for asset, message in dict.fromkeys(failures):
             is_error = asset in self._asked_for or asset in ("", SHIPPED_MARTS)
-            (self._reporter.failure if is_error else self._reporter.warning)(message)
+            (self.reporter.failure if is_error else self.reporter.warning)(message)
 
 
 def catch_up(lab: Lab, reporter: Reporter) -> None:
-    """Publishes, and tells Dagster of what was stored outside a run."""
     with Launcher(lab, reporter) as launcher:
-        launcher.ingest(IngestConfig(paths=[], capture=[], plots=False))
+        launcher.catch_up()

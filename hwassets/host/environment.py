@@ -22,7 +22,21 @@ def environment_labels(folder: Path, runs_on: str | None = None, of_command: boo
 
     `runs_on` is cpu, cuda or cuda:N, numbered as in `gpu_at`. With None, the work may use any GPU that is visible.
     """
-    found = _checkout(folder) | _host() | _gpu_labels(_gpus(runs_on, of_command))
+    return checkout_labels(folder) | host_labels(runs_on, of_command)
+
+
+def host_labels(runs_on: str | None = None, of_command: bool = False) -> dict[str, str]:
+    """Gives those of `environment_labels` that are about this host."""
+    return _known(_host() | _gpu_labels(_gpus(runs_on, of_command)))
+
+
+def described_host(facts: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Gives the same labels for another host. It states each label's values, with one `gpu` for each GPU."""
+    labels = {name: _listed(facts.get(name, ())) for name in ("host", "cpu", "kernel", "governor", "driver")}
+    return _known(labels | {"gpu": _counted(facts.get("gpu", ()))})
+
+
+def _known(found: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in found.items() if value and value.isprintable()}
 
 
@@ -38,14 +52,14 @@ def _abbreviates(stated: str, commit: str) -> bool:
     return len(stated) >= _SHORTEST_HASH and commit.startswith(stated.lower())
 
 
-def _checkout(folder: Path) -> dict[str, str]:
+def checkout_labels(folder: Path) -> dict[str, str]:
     labels = {}
     with suppress(HwassetsError, OSError):  # there is no git, no checkout, or no commit yet
         labels["commit"] = git(folder, "rev-parse", "--quiet", "--verify", "HEAD").strip()
         changes = git(folder, "status", "--porcelain", "--untracked-files=no", "--no-renames")
         labels["dirty"] = "true" if changes else "false"
         labels["checked_out"] = git(folder, "branch", "--show-current").strip()
-    return labels
+    return _known(labels)
 
 
 def _host() -> dict[str, str]:
@@ -67,11 +81,14 @@ def _gpus(runs_on: str | None, of_command: bool) -> list[Gpu]:
 
 
 def _gpu_labels(gpus: Sequence[Gpu]) -> dict[str, str]:
-    counts = Counter(gpu.name for gpu in gpus if gpu.has_known_name)
     return {
-        "gpu": _listed(name if count == 1 else f"{count} x {name}" for name, count in counts.items()),
+        "gpu": _counted(gpu.name for gpu in gpus if gpu.has_known_name),
         "driver": _listed(map(driver_version, gpus)),
     }
+
+
+def _counted(names: Iterable[str]) -> str:
+    return _listed(name if count == 1 else f"{count} x {name}" for name, count in Counter(filter(None, names)).items())
 
 
 def _listed(values: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from subprocess import DEVNULL, Popen
+from subprocess import DEVNULL, PIPE, Popen
 from typing import IO
 
 Stream = IO[bytes] | int
@@ -33,3 +33,13 @@ def running(
             with suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@contextmanager
+def group_that_ends_with_us() -> Iterator[int]:
+    """Lends the id of a new process group. Its members are killed when the block ends, or when this process dies.
+
+    A benchmark that outlived a killed hwassets would run without the host lock, beside the next measurement.
+    """
+    with Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=PIPE, process_group=0) as watchdog:
+        yield watchdog.pid

@@ -147,6 +147,8 @@ class Domain:
     topics: Sequence[ReportTopic] = ()
     plots: Sequence[Plot] = ()
     jobs: Sequence[Job] = ()
+    stated_assets: Callable[[Any], Sequence[Any]] = lambda lab: ()
+    """Is given the Lab, and returns the assets that its settings define. It is for built-in domains."""
 
     @cached_property
     def all_tables(self) -> tuple["Table", ...]:

@@ -9,8 +9,7 @@ from hwassets.base.errors import UsageError
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.commits import CommitGraph
 from hwassets.regressions.order import SHORTEST_HASH
-from hwassets.regressions.repositories import with_commits
-from hwassets.regressions.settings import RegressionSettings
+from hwassets.regressions.repositories import clones, with_commits
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Base:
 def merge_base(lab: Lab, commits: Collection[str]) -> Base | None:
     """Takes the commits of the results to judge. Returns None if there is none, or the lab has no repository."""
     stored = lab.state().graph
-    if not commits or not (stored.last_tip or lab.settings().section(RegressionSettings).repositories):
+    if not commits or not (stored.last_tip or clones(lab)):
         return None
     if len(commits) > 1:
         raise UsageError("the results are of several commits; judge one at a time, or name the base with --against")

@@ -2,7 +2,8 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,10 +24,9 @@ from hwassets.regressions.state.reach import filled_sql, watched_sql
 from hwassets.regressions.state.recent_points import points_sql
 
 
-def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn: Callable[[str], None]) -> pa.Table:
-    """Reads the files in a lab of their own, as one run."""
-    if missing := [path for path in paths if not path.exists()]:
-        raise UsageError(f"{missing[0]} does not exist")
+@contextmanager
+def scratch_lab(lab: Lab) -> Iterator[Lab]:
+    """Lends an empty lab that reads files as this one does, and is then thrown away."""
     with tempfile.TemporaryDirectory(prefix="hwassets-") as folder:
         scratch = Lab(folder, lab.catalog).create()
         scratch.is_scratch = True
@@ -34,6 +34,14 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
             shutil.copyfile(lab.paths.settings, scratch.paths.settings)
         copy_renames(lab, scratch)
         ingest(scratch, _lookup_files(lab))
+        yield scratch
+
+
+def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn: Callable[[str], None]) -> pa.Table:
+    """Reads the files in a lab of their own, as one run."""
+    if missing := [path for path in paths if not path.exists()]:
+        raise UsageError(f"{missing[0]} does not exist")
+    with scratch_lab(lab) as scratch:
         for outcome in ingest(scratch, Finder(lab).find(paths), asserted):
             if outcome.status == "refused":
                 raise UsageError(f"{outcome.path} is refused: {outcome.message}")

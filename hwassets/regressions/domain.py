@@ -9,7 +9,8 @@ from hwassets.regressions.state.tables import JUDGING_TABLES
 
 
 def _store_commits(lab: Any, transaction: Any) -> None:
-    if lab.settings().section(settings.RegressionSettings).repositories and not lab.is_scratch:
+    stated = lab.settings()
+    if (stated.section(settings.RegressionSettings).repositories or stated.suites) and not lab.is_scratch:
         from hwassets.regressions.repositories import store_commits
 
         store_commits(lab, transaction)

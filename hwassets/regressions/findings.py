@@ -32,6 +32,19 @@ class ChangedSeries:
 
 
 @dataclass(frozen=True)
+class Bisection:
+    """The latest verdict of `hwassets bisect` on a finding."""
+
+    cause: str
+    """code, environment, noise or unknown."""
+    commit: str | None
+    verdict: str
+    """The same in words."""
+    kind: str
+    """That of the finding at the time."""
+
+
+@dataclass(frozen=True)
 class Finding:
     change_id: str
     domain: str
@@ -62,6 +75,7 @@ class Finding:
     fixed_run: str | None = None
     fixed_commit: str | None = None
     fixed_subject: str | None = None
+    bisection: Bisection | None = None
 
     def largest(self, count: int) -> list[ChangedSeries]:
         """Returns the largest changes, with each kernel once before any comes twice."""

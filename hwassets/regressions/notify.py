@@ -25,7 +25,7 @@ _Span = tuple[float, float] | None
 @dataclass
 class _Failing:
     rows: set[str] = field(default_factory=set)
-    """A hash of each failing row of the other checks."""
+    """A hash of each failing row of the other checks, and of each bisection's verdict."""
     series: dict[str, list[_Span]] = field(default_factory=dict)
 
 
@@ -57,6 +57,7 @@ def _notify(lab: Lab, database: DuckDBPyConnection) -> None:
         for one in finding.series:
             failing.series.setdefault(_key(finding, one), []).append(_span(one))
         failing.series.setdefault(finding.change_id, []).append(_span(finding.series[0]))
+    failing.rows.update(_bisection_key(finding) for finding in verdict.findings if finding.bisection)
     new = [finding for finding in verdict.findings if _is_new(finding, told)]
     described = {REGRESSION_CHECKS[finding.kind != "run"] for finding in new}
     results = {
@@ -78,6 +79,8 @@ def _row_keys(check: Check, result: Result) -> set[str]:
 
 def _is_new(finding: Finding, told: _Failing) -> bool:
     """It is known by its id, or by most of its series if it has split from another; and by its values."""
+    if finding.bisection and _bisection_key(finding) not in told.rows:
+        return True
     if any(_overlap(_span(finding.series[0]), earlier) for earlier in told.series.get(finding.change_id, ())):
         return False
     known = sum(
@@ -85,6 +88,10 @@ def _is_new(finding: Finding, told: _Failing) -> bool:
         for one in finding.series
     )
     return 2 * known < len(finding.series)
+
+
+def _bisection_key(finding: Finding) -> str:
+    return fingerprint(finding.change_id, finding.bisection and (finding.bisection.cause, finding.bisection.commit))
 
 
 def _key(finding: Finding, series: ChangedSeries) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hwassets.base.errors import HwassetsError
-from hwassets.base.paths import expand
+from hwassets.base.keys import fingerprint, slug
 from hwassets.base.text import printable
 from hwassets.host.git import git
 from hwassets.lab.lab import Lab, Transaction
@@ -19,19 +19,39 @@ from hwassets.regressions.settings import RegressionSettings
 
 _HASH = re.compile(r"[0-9a-fA-F]{6,64}")
 _TAG = re.compile(r"\w[\w./+-]*", re.ASCII)
+_URL = re.compile(r"[a-z+]+://|[\w.-]+@[\w.-]+:")
 _LONGEST_SUBJECT = 200
+
+
+def is_url(repository: str) -> bool:
+    return _URL.match(repository) is not None
+
+
+def clone_of(lab: Lab, repository: str) -> Path:
+    """Returns the folder of a repository in the settings. For a URL, that is a mirror which the lab keeps."""
+    if not is_url(repository):
+        return lab.paths.named(repository).resolve()
+    name = re.split("[/:]", repository.rstrip("/"))[-1].removesuffix(".git")
+    return lab.paths.cache / "mirrors" / fingerprint(repository) / slug(name)
+
+
+def clones(lab: Lab) -> list[Path]:
+    """Returns those of [regressions], and those of the suites."""
+    settings = lab.settings()
+    named = [*settings.section(RegressionSettings).repositories, *(one.repository for one in settings.suites.values())]
+    return list(dict.fromkeys(clone_of(lab, repository) for repository in named if repository))
 
 
 def refresh_commits(lab: Lab) -> None:
     """Stores what the clones have gained since the last ingest, as by a fetch."""
-    if lab.settings().section(RegressionSettings).repositories:
+    if clones(lab):
         with lab.transaction():  # every transaction ends with store_commits
             pass
 
 
 def store_commits(lab: Lab, transaction: Transaction) -> None:
     """Adds to the transaction what the lab's results need, and does not have yet."""
-    if names := lab.holdings().commit_names:
+    if clones(lab) and (names := lab.holdings().commit_names):
         stored = transaction.state.graph
         graph = stored.with_facts(transaction.git) if transaction.git else stored
         if news := with_commits(lab, graph, names - stored.stored_names.key_set()).unstored:
@@ -41,13 +61,13 @@ def store_commits(lab: Lab, transaction: Transaction) -> None:
 def with_commits(lab: Lab, graph: CommitGraph, names: Collection[str]) -> CommitGraph:
     """Returns the graph with these commits, as far as a clone has them, and with today's main. Stores nothing."""
     settings = lab.settings().section(RegressionSettings)
-    for repository in settings.repositories:
+    for clone in clones(lab):
         names = [name for name in names if name not in graph.names]
         try:
-            facts = _read((lab.paths.root / expand(repository)).resolve(), graph, names, settings.main_branches)
+            facts = _read(clone, graph, names, settings.main_branches)
         except HwassetsError as error:
             if names:  # or a lab with no clone has all that it needs
-                warn_once(f"the repository {repository} of hwassets.toml cannot be read: {error}")
+                warn_once(f"the repository {clone} of hwassets.toml cannot be read: {error}")
             continue
         if news := graph.news_in(facts):
             graph = graph.with_facts(replace(news, joined=dict.fromkeys(_joining(graph, news), now())))
@@ -66,7 +86,7 @@ def _joining(graph: CommitGraph, news: GitFacts) -> list[str]:
 
 def _read(folder: Path, graph: CommitGraph, names: Collection[str], main_branches: Sequence[str]) -> GitFacts:
     """`names` are those that the graph lacks."""
-    tip, named = _main_tip(folder, main_branches), _resolved(folder, names)
+    tip, named = main_tip(folder, main_branches), _resolved(folder, names)
     # A clone that was shallow may have gained the parents of a commit that was stored without any.
     is_deeper = _have_parents(folder, graph.loose_ends)
     if tip in graph.positions and not named and not is_deeper:
@@ -98,7 +118,7 @@ def _needed_since_head(folder: Path, graph: CommitGraph, tip: str, wanted: set[s
     return [*line, *sorted(off_main)] if is_joined and all(map(parents.get, off_main)) else None
 
 
-def _main_tip(folder: Path, main_branches: Sequence[str]) -> str:
+def main_tip(folder: Path, main_branches: Sequence[str]) -> str:
     """Of a local branch and origin's, the one that contains the other. If they have parted, origin's."""
     for branch in main_branches:
         refs = [f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"]

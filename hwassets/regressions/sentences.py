@@ -19,7 +19,8 @@ def sentence(finding: Finding) -> str:
         [f"{_what(finding)} on {finding.device}", _when(finding), *changed, *_same(finding), *_fix(finding)]
     )
     remarks = [one for one in (finding.origin, finding.caveat) if one not in (None, "measured", "imported")]
-    return said + "".join(f" ({remark})" for remark in remarks)
+    said += "".join(f" ({remark})" for remark in remarks)
+    return f"{said}; {finding.bisection.verdict}" if finding.bisection else said
 
 
 def standing(finding: Finding) -> str:
@@ -39,9 +40,9 @@ def row(series: ChangedSeries) -> tuple[str, ...]:
     if series.worse_by is None:
         change = series.cause
     else:
-        change = f"{_percent(series.worse_by)} {'worse' if series.worse_by > 0 else 'better'}"
+        change = f"{percent(series.worse_by)} {'worse' if series.worse_by > 0 else 'better'}"
     if series.now_worse_by is not None:
-        change += f", now {_percent(series.now_worse_by)}"
+        change += f", now {percent(series.now_worse_by)}"
     return series.config, series.subject, before, after, change + " with the whole run" * (series.cause == "shift")
 
 
@@ -67,7 +68,7 @@ def _what(finding: Finding) -> str:
     if not sizes:
         return f"{who} {' or '.join(sorted({one.cause for one in series}))}"
     is_alike = is_wide or abs(sizes[-1]) <= 1.5 * abs(sizes[0])
-    size = _percent(median(sizes)) if is_alike else f"{_percent(sizes[0])} to {_percent(sizes[-1])}"
+    size = percent(median(sizes)) if is_alike else f"{percent(sizes[0])} to {percent(sizes[-1])}"
     if series[0].unit in _TIME_UNITS:
         how = ("slower" if sizes[0] > 0 else "faster") + f" in {finding.metric}" * (
             not finding.metric.startswith("time")
@@ -119,7 +120,7 @@ def short_commit(commit: str) -> str:
     return commit[:7] if re.fullmatch("[0-9a-f]{13,}", commit) else commit
 
 
-def _percent(worse_by: float) -> str:
+def percent(worse_by: float) -> str:
     """An improvement is a speed-up, so half the time is 100% better."""
     size = worse_by if worse_by >= 0 else 1 / (1 + worse_by) - 1 if worse_by > -1 else math.inf
     return "infinitely" if math.isinf(size) else f"{100 * size:,.{0 if size >= 0.0295 else 1}f}%"

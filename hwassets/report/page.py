@@ -46,7 +46,7 @@ def write_report(lab: Lab, output: Path | None = None, assets: list[Asset] | Non
     if path.is_dir():
         raise UsageError(f"{path} is a folder; name a file")
     own, library = "\n".join((_WEB / f"{name}.js").read_text("utf-8") for name in _SCRIPTS), get_plotlyjs()
-    values = _gather(lab, assets or assets_of(lab.catalog), MAX_BYTES - len(library.encode()) - _ROOM_FOR_THE_REST)
+    values = _gather(lab, assets or assets_of(lab), MAX_BYTES - len(library.encode()) - _ROOM_FOR_THE_REST)
     hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in (own, library)]
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_WEB),

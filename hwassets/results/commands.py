@@ -47,7 +47,7 @@ def measure(
 
     With no lab, it prints a record that `ingest` reads. If the command fails, this exits with its status.
     """
-    from hwassets.results.caller import Caller
+    from hwassets.host.timing.caller import Caller
 
     caller = Caller.of_this_process()
 
@@ -56,7 +56,7 @@ def measure(
     from hwassets.host.gpus import hardware_name
     from hwassets.host.lock import host_lock
     from hwassets.host.meters.metering import Power
-    from hwassets.results import measuring
+    from hwassets.host.timing import measuring
     from hwassets.results.assets import recording
     from hwassets.results.record import Record
 

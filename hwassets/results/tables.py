@@ -35,6 +35,7 @@ BENCHMARK_RESULTS = Table(
         Column("run_started_at", Type.TIME, "The first time in its run, if that has no name but its commit.", "UTC"),
         Column("run_ended_at", Type.TIME, "The last time in that run.", "UTC"),
     ),
+    takes_suite_config=True,
 )
 
 ASV_UNITS = Table(

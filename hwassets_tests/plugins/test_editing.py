@@ -15,13 +15,11 @@ RETURN = "return Built(rows.num_rows, "
 
 
 def summary(bench):
-    return next(
-        asset for asset in assets_of(bench.lab.catalog) if "summary" in asset.name and asset.deps == ("temperatures",)
-    )
+    return next(asset for asset in assets_of(bench.lab) if "summary" in asset.name and asset.deps == ("temperatures",))
 
 
 def why_stale(bench):
-    return Staleness(lab := bench.lab, assets_of(lab.catalog)).why_stale(summary(bench), [GPU])
+    return Staleness(lab := bench.lab, assets_of(lab)).why_stale(summary(bench), [GPU])
 
 
 def build(bench, partition=GPU):

@@ -1,6 +1,6 @@
 """Sends each measurement to its device's queue, and starts every other run on the main host."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -33,13 +33,15 @@ def device_of(run: dg.DagsterRun, measuring: list[str]) -> str | None:
 
 
 class DeviceRunLauncher(CeleryRunLauncher):
-    def __init__(self, redis: str, measuring: list[str], inst_data: Any = None) -> None:
+    def __init__(self, redis: str, measuring: list[str], elsewhere: Sequence[str] = (), inst_data: Any = None) -> None:
+        """`elsewhere` are the devices with `ssh` or `slurm`, whose jobs the main host starts."""
+        self._elsewhere = elsewhere
         self._redis, self._measuring, url = redis, measuring, with_password(redis)
         super().__init__("dagster", url, url, config_source=_CELERY_SETTINGS, inst_data=inst_data)
 
     @classmethod
     def config_type(cls) -> Any:
-        return {"redis": str, "measuring": [str]}
+        return {"redis": str, "measuring": [str], "elsewhere": dg.Field([str], default_value=[])}
 
     @classmethod
     def from_config_value(cls, inst_data: Any, config_value: Mapping[str, Any]) -> Self:
@@ -52,7 +54,7 @@ class DeviceRunLauncher(CeleryRunLauncher):
     def launch_run(self, context: LaunchRunContext) -> None:
         run = context.dagster_run
         device = device_of(run, self._measuring)
-        if device is None:
+        if device is None or device in self._elsewhere:
             self._local.launch_run(context)
             return
         tags = {QUEUE_TAG: queue_of(device)}

@@ -54,7 +54,9 @@ class Events:
 
     def builds_without_event(self, asset: Asset) -> list[Materialized]:
         builds = [
-            built for built in self.lab.state().partitions(asset.name).values() if asset.scheme.fits(built.partition)
+            built
+            for built in self.lab.state().partitions(asset.name).values()
+            if asset.scheme.fits(built.partition) and not built.failed_in  # its partition stays Failed
         ]
         if not builds:
             return []

@@ -16,7 +16,7 @@ from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.idle_updates import show_standing
 from hwassets.defs.events.mart_events import marts_behind
 from hwassets.defs.events.partition_events import Events
-from hwassets.defs.instance.run_claims import fail_dead_runs
+from hwassets.defs.instance.run_claims import fail_dead_runs, is_under_way
 from hwassets.defs.names import INGEST_JOB, SIGNALS_VARIABLE, SOURCES
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import assets_of
@@ -92,7 +92,7 @@ class _View:
 
     def __init__(self, deployment: Deployment) -> None:
         self.lab = lab = Lab(deployment.root).create()
-        self.assets = deployment.assets if lab.catalog is deployment.catalog else assets_of(lab.catalog)
+        self.assets = assets_of(lab)
         self.watch, self.finder = Watch(lab), Finder(lab)
         self.unseen = self.finder.unseen()
         self.is_shown = False
@@ -113,8 +113,7 @@ class _Sensor:
         end = time.monotonic() + _TICK_SECONDS * waits
         with suppress(HwassetsError):  # a broker that is down must not stop ingests
             fail_dead_runs(context.instance)
-        own = dg.RunsFilter(statuses=_UNFINISHED, tags={internals.SENSOR_TAG: self._deployment.names.scoped(_NAME)})
-        while internals.has_runs(context.instance, own):
+        while is_under_way(context.instance, {internals.SENSOR_TAG: self._deployment.names.scoped(_NAME)}):
             if time.monotonic() >= end or not _may_wait():
                 return dg.SkipReason("The last ingest is still running.")
             time.sleep(0.5)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 import yaml
 
 from hwassets.base.errors import UsageError
+from hwassets.base.keys import slug
 from hwassets.base.release import SHIPPED
 from hwassets.lab.building.graph import assets_of
 from hwassets.lab.lab import Lab
@@ -27,8 +28,11 @@ def dagster_yaml(lab: Lab) -> str:
     values["storage"] = {"postgres": {"postgres_url": url}}
     launcher = {"module": "hwassets.defs.cluster.run_launcher", "class": "DeviceRunLauncher"}
     # Dagster's daemon must know which assets are bound to a device without loading our definitions.
-    measuring = sorted(asset.name for asset in assets_of(lab.catalog) if asset.measures)
-    values["run_launcher"] = launcher | {"config": {"redis": cluster.redis, "measuring": measuring}}
+    measuring = sorted(asset.name for asset in assets_of(lab) if asset.measures and not asset.adds_sources)
+    elsewhere = sorted(slug(name) for name, device in lab.settings().devices.items() if device.is_elsewhere)
+    values["run_launcher"] = launcher | {
+        "config": {"redis": cluster.redis, "measuring": measuring, "elsewhere": elsewhere}
+    }
     # A run may wait for its worker for hours, and must not keep other devices' runs waiting.
     values["run_coordinator"]["config"] = {"max_concurrent_runs": -1, "dequeue_interval_seconds": 1}
     values["run_monitoring"] |= {"start_timeout_seconds": 0, "poll_interval_seconds": 30}

@@ -1,6 +1,7 @@
 """Marks our own runs with their process, so that one whose process was killed can be told, and failed."""
 
 import time
+from collections.abc import Mapping
 from functools import lru_cache
 
 import dagster as dg
@@ -19,6 +20,11 @@ _RUNNING = [getattr(dg.DagsterRunStatus, name) for name in ("NOT_STARTED", "STAR
 @lru_cache(maxsize=1)  # once for each run
 def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
     internals.tag_run(instance, run_id, {_OWNER_TAG: f"{run_id}@{_identity(psutil.Process())}"})
+
+
+def is_under_way(instance: dg.DagsterInstance, tags: Mapping[str, str]) -> bool:
+    """Whether a run with these tags has yet to end."""
+    return internals.has_runs(instance, dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *_RUNNING], tags=tags))
 
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:

@@ -51,6 +51,10 @@ class Asset(ABC):
     """The tables that it writes. The UI shows the first."""
     measures = False
     """Whether it times or meters something. Each build then adds to its history, and runs alone on its host."""
+    pool = "measurement"
+    """If it measures: Dagster starts one run at a time of all the assets that name this."""
+    adds_sources = False
+    """Whether it runs a user's command, and ingests what that gives. It never goes to a cluster's worker."""
     summarises = False
     """Whether it shows whatever results there are, so that it can be built although some are out of date."""
     prunes = False

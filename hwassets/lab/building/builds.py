@@ -48,15 +48,23 @@ class Built:
     """Why it is empty, or what it left out."""
     caveat: str | None = None
     """Why its figures need care. A regression that starts with this build repeats it."""
+    environment: Mapping[str, str] | None = None
+    """A measurement's labels, if it was not made in this process's checkout and on its host."""
+    libraries: Mapping[str, str] | None = None
+    """Those of the other host, in place of the inputs' own."""
+    failed_in: str | None = None
+    """Set if its rows record a failure: the part of the work that failed."""
 
 
 def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumulates: bool = False) -> Materialized:
     """Runs `make` in a private folder and stores what it gives. Does not publish."""
-    labels = _environment(lab, inputs) if accumulates else {}
+    own = _environment(lab, inputs) if accumulates else {}
+    stated = _stated_labels(lab.state(), inputs.sources, inputs.builds) if accumulates else {}
     with lab.store.staging() as staging:
         folder = staging.scratch()
         folder.mkdir()
         built = make(folder)
+        environment = own if built.environment is None else built.environment
         tables = staging.stage_tables(built.tables)
         artifacts = {name: staging.stage(path, "artifacts", path.suffix) for name, path in built.artifacts.items()}
         entry = Materialized(
@@ -66,14 +74,14 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             data_version=fingerprint([f.file.sha256 for f in tables], {k: a.sha256 for k, a in artifacts.items()}),
             code_version=inputs.code_version,
             at=now(),
-            host=host_name(),
+            host=environment.get("host") or host_name(),
             worker=worker_name(),
             rows=built.rows,
             dagster_run_id=lab.dagster_run_id,
             note=built.note,
             caveat=built.caveat,
             settings=as_text(inputs.settings),
-            libraries=as_text(inputs.libraries),
+            libraries=as_text(built.libraries or inputs.libraries),
             inputs=[upstream.materialization_id for upstream in inputs.builds],
             sources=list(inputs.sources),
             accumulates=accumulates,
@@ -81,7 +89,8 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             artifacts=artifacts,
             exports=dict(built.exports),
             takes_labels=True,
-            labels=labels,
+            labels=without_overridden(environment, stated),
+            failed_in=built.failed_in,
         )
         with lab.transaction(staging) as transaction:
             state = transaction.state
@@ -94,10 +103,8 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
 
 
 def _environment(lab: Lab, inputs: BuildInputs) -> dict[str, str]:
-    """Returns a measurement's labels, but for those that the user gave the files that it measures."""
     place = runs_on(lab, inputs.partition.device, strict=False)
-    environment = environment_labels(lab.paths.root, place if is_runtime(place) else "cpu")
-    return without_overridden(environment, _stated_labels(lab.state(), inputs.sources, inputs.builds))
+    return environment_labels(lab.paths.root, place if is_runtime(place) else "cpu")
 
 
 def _stated_labels(state: State, sources: Sequence[str], builds: Sequence[Materialized]) -> dict[str, str]:

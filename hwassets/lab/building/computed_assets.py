@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from hwassets.host.lock import host_lock
 from hwassets.lab.building import builds
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.builds import BuildInputs, Built
+from hwassets.lab.building.hosts import is_elsewhere
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, covers
 from hwassets.lab.storage.entries import Materialized
@@ -28,6 +29,9 @@ class ComputedAsset(Asset):
 
     By default it has a partition wherever one of its `deps` has rows, and is built from those rows.
     """
+
+    goes_to_its_host = False
+    """Whether `make` measures through a DeviceCall, and so can serve a device that has `ssh` or `slurm`."""
 
     @abstractmethod
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
@@ -66,15 +70,19 @@ class ComputedAsset(Asset):
         return self._build(lab, self.build_inputs(lab, partition))
 
     def _build(self, lab: Lab, inputs: BuildInputs) -> None:
+        is_a_job = self.measures and is_elsewhere(lab, inputs.partition.device)
+
         def make(folder: Path) -> Built:
             try:
+                if is_a_job and not self.goes_to_its_host:
+                    raise Unavailable(f"{inputs.partition.device} is on another host, where this asset cannot measure")
                 built = self.make(lab, inputs, folder)
             except Unavailable as error:  # skipping the partition would fail a whole backfill
                 return Built(0, note=f"unavailable: {error}")
             self._check_origins(built)
             return built
 
-        with host_lock(self.measures, lab.on_wait):
+        with nullcontext() if is_a_job else host_lock(self.measures, lab.on_wait):
             builds.build(lab, inputs, make, accumulates=self.measures)
 
     def _check_origins(self, built: Built) -> None:

@@ -1,17 +1,16 @@
-"""All of a catalog's assets, in the order of building, with those of plugins guarded."""
+"""All of a lab's assets, in the order of building, with those of plugins guarded."""
 
 import graphlib
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from hwassets.base.errors import HwassetsError
+from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.base.keys import fingerprint
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.catalog.loading import built_in_catalog
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized
-from hwassets.plugins.catalog import Catalog
 from hwassets.plugins.loader import Plugin, cause_of
 
 _EMPTY_ANSWERS: dict[str, Callable[[], object]] = {
@@ -21,8 +20,9 @@ _EMPTY_ANSWERS: dict[str, Callable[[], object]] = {
 }
 
 
-def assets_of(catalog: Catalog) -> list[Asset]:
-    """Each asset comes after those that it depends on."""
+def assets_of(lab: Lab) -> list[Asset]:
+    """Each asset comes after those that it depends on, and after those that add sources."""
+    catalog = lab.catalog
     plugins = {plugin.domain: plugin for plugin in catalog.plugins}
     assets: dict[str, Any] = {
         kind.name: GuardedAsset(kind(catalog), plugins[domain]) if domain in plugins else kind(catalog)
@@ -30,7 +30,14 @@ def assets_of(catalog: Catalog) -> list[Asset]:
         for kind in domain.assets
     }
     order = graphlib.TopologicalSorter({name: asset.deps for name, asset in assets.items()}).static_order()
-    return [assets[name] for name in order if name in assets]
+    return [*_stated_assets(lab), *(assets[name] for name in order if name in assets)]
+
+
+def _stated_assets(lab: Lab) -> list[Asset]:
+    try:
+        return [asset for domain in lab.catalog.domains for asset in domain.stated_assets(lab)]
+    except UsageError:  # whatever needs the settings reports this
+        return []
 
 
 def asset_faults(assets: Iterable[object]) -> dict[str, str]:

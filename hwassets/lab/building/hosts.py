@@ -12,3 +12,9 @@ def runs_on(lab: Lab, device: str | None, strict: bool = True) -> str:
     if strict and not is_runtime(place):
         raise Unavailable(f"{device} is not cpu or cuda, and [devices] in hwassets.toml gives it no runs_on")
     return place
+
+
+def is_elsewhere(lab: Lab, device: str | None) -> bool:
+    """Whether the device has `ssh` or `slurm`."""
+    stated = lab.settings().devices.get(device or "")
+    return stated is not None and stated.is_elsewhere

@@ -10,6 +10,7 @@ from itertools import chain, islice
 
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.builds import BuildInputs, as_text
+from hwassets.lab.building.hosts import is_elsewhere
 from hwassets.lab.lab import FileSurvey, Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized, stored_files
@@ -77,8 +78,9 @@ class Staleness:
 
     def _difference(self, asset: Asset, last: Materialized, inputs: BuildInputs) -> str | None:
         """Says how the inputs differ from those of the last build."""
-        if asset.measures and self._lab.settings().cluster:
-            inputs = _as_on_its_worker(inputs, last)
+        is_on_another_host = self._lab.settings().cluster or is_elsewhere(self._lab, inputs.partition.device)
+        if asset.measures and is_on_another_host and not asset.adds_sources:
+            inputs = _as_on_its_host(inputs, last)
         reasons = ["its code changed"] if last.code_version != inputs.code_version else []
         used = _data_versions(self._state.materializations[key] for key in last.inputs)
         reasons += [f"{name} changed" for name in _changed(used, _data_versions(inputs.builds))]
@@ -138,8 +140,8 @@ def _first_of(reasons: Mapping[str, str | None], inputs: Sequence[Materialized])
     return None
 
 
-def _as_on_its_worker(inputs: BuildInputs, last: Materialized) -> BuildInputs:
-    """The main host cannot see a worker's hardware, meter or libraries, and takes them to be as they were."""
+def _as_on_its_host(inputs: BuildInputs, last: Materialized) -> BuildInputs:
+    """The main host cannot see another's hardware, meter or libraries, and takes them to be as they were."""
     settings = {name: value for name, value in inputs.settings.items() if name not in _HOST_FACTS}
     theirs = {name: value for name, value in last.settings.items() if name in _HOST_FACTS}
     return replace(inputs, settings=settings | theirs, libraries=last.libraries)

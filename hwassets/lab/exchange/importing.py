@@ -128,7 +128,8 @@ class _Unpacked:
 
     def build(self, carried: CarriedBuild) -> CarriedBuild | None:
         built = carried.built
-        if built.asset not in self._assets or any(file.table not in self._tables for file in built.tables):
+        is_known = built.asset in self._assets or (built.accumulates and built.tables)  # as of the other lab's suite
+        if not is_known or any(file.table not in self._tables for file in built.tables):
             self._done.failures.append(
                 f"{built.asset} [{built.partition}] is left out, since this lab has no such asset; load its plugin and "
                 "import again"

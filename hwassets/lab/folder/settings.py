@@ -11,6 +11,14 @@ from pydantic import AfterValidator, Field, PositiveFloat, create_model
 from hwassets.base.errors import UsageError
 from hwassets.base.settings import DEVICE_PATTERN, Name, S, Section, checked
 from hwassets.base.text import decode
+from hwassets.lab.folder.experiments import (
+    AutomationSettings,
+    Identifier,
+    Names,
+    ScheduleSettings,
+    SuiteSettings,
+    have_names_apart,
+)
 from hwassets.lab.folder.quick_look import MEMORY_MIB
 from hwassets.plugins.catalog import Catalog
 
@@ -24,6 +32,15 @@ class DeviceSettings(Section):
     )
     memory_bandwidth_gb_s: PositiveFloat | None = None
     compute_units: int | None = Field(default=None, gt=0, lt=2**31)
+    ssh: Names | None = None
+    slurm: dict[Annotated[str, Field(pattern=r"^[a-z][a-z_-]+$")], str | int | bool] | None = None
+    folder: Name | None = None
+    python: Name = "python3"
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether its measurements are jobs on another host."""
+        return self.ssh is not None or self.slurm is not None
 
 
 class WatchedFolder(Section):
@@ -60,6 +77,9 @@ class Settings(Section):
     sensor: SensorSettings = SensorSettings()
     warehouse: WarehouseSettings = WarehouseSettings()
     cluster: ClusterSettings | None = None
+    suites: Annotated[dict[Identifier, SuiteSettings], AfterValidator(have_names_apart)] = Field(default_factory=dict)
+    schedules: list[ScheduleSettings] = Field(default_factory=list)
+    automation: AutomationSettings = AutomationSettings()
 
     def section(self, model: type[S]) -> S:
         """Returns a domain's own section."""

@@ -41,7 +41,7 @@ def settings_for_former_devices(lab: Lab) -> list[str]:
             continue
         if old in lab.settings().devices:
             lines.append(f"the settings of the device {old!r} do not apply, since it is now {new!r}; move them there")
-        for asset in assets_of(lab.catalog):
+        for asset in assets_of(lab):
             if any(partition.device == old for partition in asset.default_partitions(lab)):
                 lines.append(f"{asset.name} is still built for {old!r}; name {new!r} instead in hwassets.toml")
     return lines

@@ -217,6 +217,8 @@ class Materialized(_Entry, frozen=True):
     """Whether its rows get the labels of its sources. Stored builds that lack this keep their rows as they were."""
     labels: dict[str, str] = {}
     """The environment that a measurement was made in. The labels of its sources win over these."""
+    failed_in: str | None = None
+    """Set if it records a failure, and no result: the part of the work that failed. Its note has the cause."""
 
     @property
     def export_path(self) -> str:

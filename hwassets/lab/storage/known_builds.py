@@ -3,7 +3,7 @@
 A build is *live* if it is its partition's current one, or a measurement, and was not forgotten.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -65,6 +65,11 @@ class KnownBuilds:
         """Returns the current build of each partition, and every measurement, oldest first."""
         current = {built.materialization_id for built in self.current.values()}
         return self.materializations.pick(current.union(*self._measurements.values()) - self.retracted)
+
+    def measurements_of(self, asset: str) -> Iterator[Materialized]:
+        """Yields the asset's live measurements, the latest first."""
+        keys = reversed(self._measurements.get(asset, {}))
+        return (self.materializations[key] for key in keys if key not in self.retracted)
 
     def live_rows(self, asset: str) -> int:
         """Returns the number of rows in the asset's live builds."""

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from hwassets.base.keys import fingerprint
-from hwassets.base.tables import UNKNOWN_DEVICE
+from hwassets.base.tables import SUITE_CONFIG, UNKNOWN_DEVICE
 from hwassets.host.environment import without_overridden
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized, TableFile
@@ -64,7 +64,7 @@ class Load:
     removed_labels: tuple[str, ...] = ()
     """Those of its rows' own labels that a correction has taken away."""
     renamed: dict[str, str] = field(default_factory=dict)
-    """The configs of its rows that another file had first, each with the name that it was given instead."""
+    """The configs of its rows that are published under another name: another file had it first, or a suite ran it."""
     renamed_devices: dict[str, str] = field(default_factory=dict)
     """The devices that its rows name and that were renamed, each with today's name."""
     subject_renames: tuple[datetime, ...] = ()
@@ -122,7 +122,11 @@ def loads_in(scope: Scope, state: State, catalog: Catalog) -> list[Load]:
     per_device, named = {table.name for table in catalog.tables if table.per_device}, named_tables(catalog)
     loads = [load for source in scope.sources if source.is_live for load in _source_loads(state, source, per_device)]
     names = names_by_source(state, catalog) if any(load.file.table in named for load in loads) else {}
+    of_suites = {table.name for table in catalog.tables if table.takes_suite_config}
     for index, load in enumerate(loads):
+        if load.file.table in of_suites and (suite := load.labels.get(SUITE_CONFIG)):
+            configs = {config: suite if config == "default" else f"{suite} {config}" for config in load.file.configs}
+            loads[index] = replace(load, renamed=configs)
         if load.file.table in named:
             own = names.get(load.owner, {})
             loads[index] = replace(load, renamed={proposed: name for proposed, name in own.items() if proposed != name})

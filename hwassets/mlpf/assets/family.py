@@ -16,7 +16,7 @@ from hwassets.mlpf.tables import MLPF_EVENTS
 from hwassets.models.assets.families import Family, Model, required_build
 from hwassets.models.plots.config_plots import distribution_plot
 from hwassets.models.subject import Factory
-from hwassets.models.validation.validation import Validation
+from hwassets.models.validation.validation import SavedArrays
 from hwassets.output.plots import Axes
 
 
@@ -54,8 +54,8 @@ class Mlpf(Family):
             {key: stated.get(key) for key in ("train_loss", "valid_loss")},
         )
 
-    def plots(self, validation: Validation, rows: list[dict[str, Any]], title: str) -> dict[str, Axes]:
-        jets = distribution_plot(validation, rows, jet_pts, title, "jet pt (anti-kt, R = 0.4)")
+    def plots(self, saved: SavedArrays, rows: list[dict[str, Any]], title: str) -> dict[str, Axes]:
+        jets = distribution_plot(saved, rows, jet_pts, title, "jet pt (anti-kt, R = 0.4)")
         return {"jet_pt_distribution": jets} if jets else {}
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from hwassets.base.errors import Unavailable
 from hwassets.host.meters.metering import Power
 from hwassets.lab.building.builds import Built
-from hwassets.lab.building.hosts import runs_on
+from hwassets.lab.building.hosts import is_elsewhere, runs_on
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.models.assets.imported_models import onnx_models, versions
@@ -37,7 +37,7 @@ class OnnxBenchmarks(ModelMeasurement):
     def own_settings(self, lab: Lab, device: str | None) -> dict[str, str]:
         try:
             power = _power(lab, device)
-            meter = power and power.meter()
+            meter = power.meter() if power and not is_elsewhere(lab, device) else None
         except Unavailable:
             meter = None
         stated = lab.settings().section(ModelsSettings)

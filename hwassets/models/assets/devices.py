@@ -1,9 +1,10 @@
 """The devices that models are measured on, and how each runs on this host."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from hwassets.base.errors import Unavailable
-from hwassets.lab.building.hosts import runs_on
+from hwassets.lab.building.hosts import is_elsewhere, runs_on
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.models.running.runtimes import Setup, setup_on
@@ -18,10 +19,20 @@ def on_each_device(lab: Lab, configs: Iterable[str]) -> list[Partition]:
     return [Partition(device, config) for config in configs for device in measured_devices(lab)]
 
 
-def setup_of(lab: Lab, device: str | None) -> tuple[Setup, str]:
-    """Returns how to run on a device, and the name of its hardware. Raises Unavailable if this host lacks it."""
+FindSetup = Callable[[], tuple[Setup, str]]
+"""Returns how to run on a device, and the name of its hardware. Raises Unavailable on a host that lacks it."""
+
+
+def setup_finder(lab: Lab, device: str | None) -> FindSetup:
     models = lab.settings().section(ModelsSettings)
-    return setup_on(runs_on(lab, device), listed(models.threads)[0], models.time_limit_s, models.memory_limit_mib)
+    limits = models.time_limit_s, models.memory_limit_mib
+    return partial(setup_on, runs_on(lab, device), listed(models.threads)[0], *limits)
+
+
+def require_hardware(lab: Lab, device: str | None) -> str:
+    """Returns its name, or raises Unavailable. Another host is taken to have it."""
+    find = setup_finder(lab, device)
+    return "on another host" if is_elsewhere(lab, device) else find()[1]
 
 
 def device_settings(lab: Lab, device: str | None) -> dict[str, str]:
@@ -30,7 +41,7 @@ def device_settings(lab: Lab, device: str | None) -> dict[str, str]:
     stated = {name: str(getattr(models, name)) for name in ("time_limit_s", "memory_limit_mib")}
     stated["threads"] = str(listed(models.threads)[0])
     try:
-        hardware = setup_of(lab, device)[1]
+        hardware = require_hardware(lab, device)
     except Unavailable as error:
         hardware = f"unavailable: {error}"
     return stated | {"runs_on": runs_on(lab, device, strict=False), "hardware": hardware}
@@ -40,7 +51,7 @@ def missing_devices(lab: Lab) -> list[str]:
     lines = []
     for device in measured_devices(lab):
         try:
-            setup_of(lab, device)
+            require_hardware(lab, device)
         except Unavailable as error:
             lines.append(f"{device} is unavailable: {error}")
     return lines

@@ -17,7 +17,7 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage.entries import Materialized
 from hwassets.models.subject import Factory
-from hwassets.models.validation.validation import Validation
+from hwassets.models.validation.validation import SavedArrays
 from hwassets.output.plots import Axes
 
 BY_CONFIG = PartitionScheme("models", ("config",))
@@ -58,7 +58,7 @@ class Family(ABC):
     def model(self, lab: Lab, inputs: BuildInputs) -> Model:
         """Returns the model for an export or a validation that has these inputs."""
 
-    def plots(self, validation: Validation, rows: list[dict[str, Any]], title: str) -> dict[str, Axes]:
+    def plots(self, saved: SavedArrays, rows: list[dict[str, Any]], title: str) -> dict[str, Axes]:
         """Returns its own plots of a validation, by name."""
         return {}
 

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from hwassets.base.errors import Unavailable
 from hwassets.base.hashes import content_version
 from hwassets.base.origins import derived_origin
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset
+from hwassets.lab.building.device_calls import DeviceCall
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage.provenance import library_versions
@@ -34,6 +36,7 @@ class Measurement:
     models: list[OnnxModel]
     """The partition's model, and then any other that it needs."""
     folder: Path
+    call: DeviceCall
 
     @property
     def settings(self) -> ModelsSettings:
@@ -41,19 +44,25 @@ class Measurement:
 
     def rows(self, path: Path, run: Callable[[Workload, Setup], Row], may_all_fail: bool = False) -> list[Row]:
         """Runs each point of the sweep, whose shapes are those of the model at `path`."""
-        (setup, hardware), model = devices.setup_of(self.lab, self.partition.device), self.models[0]
-        shared = {"name": model.row["name"], "hardware": hardware, "model_source_id": model.source.source_id}
+        find_setup, sweep = devices.setup_finder(self.lab, self.partition.device), _sweep(self.lab, self.models)
+        shared = {"name": self.models[0].row["name"], "model_source_id": self.models[0].source.source_id}
         origins = [one.origin for one in self.models]
         return [
-            row | shared | {"origin": derived_origin("measured", workload.origin, *origins)}
-            for workload, row in each_point(path, setup, _sweep(self.lab, self.models), run, may_all_fail)
+            row | shared | {"origin": derived_origin("measured", of_inputs, *origins)}
+            for of_inputs, row in self.call(_points, find_setup, path, sweep, run, may_all_fail)
         ]
+
+
+def _points(find_setup: devices.FindSetup, path: Path, *how: Any) -> list[tuple[str, Row]]:
+    """Runs on the device's host. Returns each point's row, after the origin of its inputs."""
+    setup, hardware = find_setup()
+    return [(workload.origin, row | {"hardware": hardware}) for workload, row in each_point(path, setup, *how)]
 
 
 class ModelMeasurement(BulkComputedAsset):
     scheme = PartitionScheme("onnx", group_name=FILES_GROUP)
     deps = (OnnxModels.name,)
-    measures = True
+    measures = goes_to_its_host = True
 
     @abstractmethod
     def measure(self, work: Measurement) -> Built: ...
@@ -84,13 +93,14 @@ class ModelMeasurement(BulkComputedAsset):
             yield self.built_from(partition, sources=sources, settings=settings, libraries=library_versions(*RUNTIMES))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
-        devices.setup_of(lab, inputs.partition.device)  # an absent device is told before any file is hashed
+        devices.require_hardware(lab, inputs.partition.device)  # an absent device is told before any file is hashed
         models = onnx_models(lab)
         if (name := inputs.partition.config or "") not in (subjects := self.subjects(models)):
             raise Unavailable(
                 "it is no variant of another model" if name in models else "no imported ONNX model has this name"
             )
-        return self.measure(Measurement(lab, inputs.partition, subjects[name], folder))
+        call = DeviceCall(lab, inputs, folder, self.reporter)
+        return call.completed(self.measure(Measurement(lab, inputs.partition, subjects[name], folder, call)))
 
 
 def _sweep(lab: Lab, models: list[OnnxModel]) -> Sweep:

@@ -1,7 +1,9 @@
 """Validation by device and config."""
 
 import json
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -12,6 +14,7 @@ from hwassets.host import machine
 from hwassets.lab.building.assets import BuildOptions
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import ComputedAsset
+from hwassets.lab.building.device_calls import DeviceCall
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized
@@ -24,9 +27,10 @@ from hwassets.models.readers.onnx_files import model_file
 from hwassets.models.readers.summaries import to_summary
 from hwassets.models.running.runtime_builds import RUNTIMES, installed_version
 from hwassets.models.settings import ModelsSettings
+from hwassets.models.subject import Factory
 from hwassets.models.tables import ONNX_VALIDATION
 from hwassets.models.validation import validation
-from hwassets.models.validation.validation import Criteria, Validation
+from hwassets.models.validation.validation import Criteria, Row, SavedArrays, Validation
 from hwassets.output.plots import save
 from hwassets.plugins.catalog import Catalog
 
@@ -41,7 +45,7 @@ class OnnxValidation(ComputedAsset):
     scheme = families.BY_BOTH
     tables = (ONNX_VALIDATION,)
     code_version = str(validation.VERSION)
-    measures = True
+    measures = goes_to_its_host = True
     options = ValidationConfig
 
     def __init__(self, catalog: Catalog) -> None:
@@ -73,29 +77,48 @@ class OnnxValidation(ComputedAsset):
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         partition = inputs.partition
-        setup, hardware = devices.setup_of(lab, partition.device)
+        devices.require_hardware(lab, partition.device)
         family = families.required_family(lab, partition)
         model = family.model(lab, inputs)
         exported = families.required_build(inputs.builds, OnnxExport.name)
         _require_same_model(lab, family, inputs, exported)
         files = {name: model_file(lab.store.verified(stored)) for name, stored in exported.artifacts.items()}
-        trial = Validation(model.factory, files, setup, _criteria(lab, partition), folder)
+        call, find_setup = DeviceCall(lab, inputs, folder, self.reporter), devices.setup_finder(lab, partition.device)
+        work = model.factory, files, _criteria(lab, partition), folder
+        rows, system, layout = call(_validate, find_setup, *work, call.log)
+        saved = SavedArrays(folder, *layout)
         origin = derived_origin("measured", model.origin)
-        shared = {"hardware": hardware, "origin": origin, "train_loss": None, "valid_loss": None, **model.losses}
-        rows = [row | shared for row in trial.run(self.reporter.working)]
+        shared = {"origin": origin, "train_loss": None, "valid_loss": None, **model.losses}
+        rows = [row | shared for row in rows]
 
         title = f"{partition} ({origin})"
-        plots = dict([*config_plots.runtime_plots(rows, title), *config_plots.output_plots(trial, rows, title)])
-        plots |= family.plots(trial, rows, title)
+        plots = dict([*config_plots.runtime_plots(rows, title), *config_plots.output_plots(saved, rows, title)])
+        plots |= family.plots(saved, rows, title)
         artifacts = {name: save(axes, folder / f"{slug(name)}.png") for name, axes in plots.items()}
-        system = {"device": setup.runs_on, "num_threads": setup.threads, "cpu": machine.cpu_name()}
-        system |= {"gpu": hardware if setup.runs_on == "cuda" else None, "pytorch_version": inputs.libraries["torch"]}
-        system["onnxruntime_version"] = installed_version(inputs.libraries)
+        system["pytorch_version"] = call.libraries["torch"]
+        system["onnxruntime_version"] = installed_version(call.libraries)
         artifacts["summary.json"] = folder / "summary.json"
         artifacts["summary.json"].write_text(json.dumps(to_summary(rows, system), indent=1))
         where = f"onnx_validation/{partition.path}"
         exports = {f"{where}/{path.name}": name for name, path in artifacts.items()}
-        return Built(len(rows), [ONNX_VALIDATION.batch(rows)], artifacts, exports)
+        return call.completed(Built(len(rows), [ONNX_VALIDATION.batch(rows)], artifacts, exports))
+
+
+def _validate(
+    find_setup: devices.FindSetup,
+    factory: Factory,
+    files: Mapping[str, Path],
+    criteria: Criteria,
+    folder: Path,
+    log: Callable[[str], None],
+) -> tuple[list[Row], dict[str, Any], tuple[list[int], Sequence[str], int | None]]:
+    """Runs on the device's host. Returns the rows, a summary's `system`, and how to read the saved arrays."""
+    setup, hardware = find_setup()
+    trial = Validation(factory, files, setup, criteria, folder)
+    rows = [row | {"hardware": hardware} for row in trial.run(log)]
+    system = {"device": setup.runs_on, "num_threads": setup.threads, "cpu": machine.cpu_name()}
+    system["gpu"] = hardware if setup.runs_on == "cuda" else None
+    return rows, system, (trial.saved.sizes, trial.saved.output_names, trial.saved.padded_axis)
 
 
 def _require_same_model(lab: Lab, family: families.Family, inputs: BuildInputs, exported: Materialized) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hwassets.models.running.variants import BASELINE
-from hwassets.models.validation.validation import Validation
+from hwassets.models.validation.validation import SavedArrays
 from hwassets.output.plots import Axes, Rows, add_legend, grouped, new_axes, plain
 
 Plots = Iterator[tuple[str, Axes]]
@@ -49,12 +49,12 @@ def runtime_plots(rows: Rows, title: str) -> Plots:
         yield "model_error_ranking", axes
 
 
-def output_plots(validation: Validation, rows: Rows, title: str) -> Plots:
+def output_plots(saved: SavedArrays, rows: Rows, title: str) -> Plots:
     """A histogram of each output's differences from the baseline."""
     counts: dict[str, dict[str, Any]] = {}
     for row in rows:
         compared = row["status"] == "ok" and row["variant"] != BASELINE.name
-        for name, gaps in ((compared and validation.differences(row["variant"], row["event"])) or {}).items():
+        for name, gaps in ((compared and saved.differences(row["variant"], row["event"])) or {}).items():
             found = np.histogram(gaps.clip(_ERROR_BINS[0], _ERROR_BINS[-1]), _ERROR_BINS)[0]
             counts.setdefault(name, {})[row["variant"]] = counts.get(name, {}).get(row["variant"], 0) + found
     for name, by_variant in list(counts.items())[:8]:
@@ -66,16 +66,14 @@ def output_plots(validation: Validation, rows: Rows, title: str) -> Plots:
         yield f"comp_abs_{name}", axes
 
 
-def distribution_plot(validation: Validation, rows: Rows, observe: Observable, title: str, label: str) -> Axes | None:
+def distribution_plot(saved: SavedArrays, rows: Rows, observe: Observable, title: str, label: str) -> Axes | None:
     """A quantity derived from the outputs, by variant and as a ratio to the baseline, on the events that all ran."""
     ran = {
         v: {row["event"] for row in found}
         for v, found in grouped([r for r in rows if r["status"] == "ok"], "variant").items()
     }
     events = sorted(set.intersection(*ran.values())) if BASELINE.name in ran else []
-    values = {
-        v: [x for e in events for x in observe(validation.inputs(e), validation.outputs(v, e) or {})] for v in ran
-    }
+    values = {v: [x for e in events for x in observe(saved.inputs(e), saved.outputs(v, e) or {})] for v in ran}
     if not values.get(BASELINE.name):
         return None
     bins = np.geomspace(0.99 * min(values[BASELINE.name]), 1.01 * max(values[BASELINE.name]), 21)

@@ -1,6 +1,6 @@
 """Times every variant of a model on every event, and compares its outputs with PyTorch's in float32."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,37 @@ class Criteria:
     tolerance_fp16: float
 
 
+@dataclass(frozen=True)
+class SavedArrays:
+    """The inputs and outputs that a validation has left in its folder."""
+
+    folder: Path
+    sizes: list[int]
+    output_names: Sequence[str]
+    padded_axis: int | None
+
+    def inputs(self, event: int) -> dict[str, Any]:
+        return load_arrays(self.folder, "inputs", event)
+
+    def outputs(self, variant: str, event: int) -> dict[str, Any] | None:
+        """Returns an event's outputs without padding, or None if it did not run."""
+        if not arrays_file(self.folder, variant, event).exists():
+            return None
+        arrays = list(load_arrays(self.folder, variant, event).values())
+        if self.padded_axis is not None:
+            arrays = [array.take(range(self.sizes[event]), self.padded_axis) for array in arrays]
+        names = [*self.output_names, *(f"output_{index}" for index in range(len(self.output_names), len(arrays)))]
+        return dict(zip(names, arrays, strict=False))
+
+    def differences(self, variant: str, event: int) -> dict[str, Any] | None:
+        """Returns each output's absolute difference from the baseline, or None if they cannot be compared."""
+        own, wanted = self.outputs(variant, event), self.outputs(BASELINE.name, event)
+        if own is None or wanted is None or [a.shape for a in own.values()] != [a.shape for a in wanted.values()]:
+            return None
+        with np.errstate(invalid="ignore"):
+            return {name: np.abs(own[name].astype(np.float64) - wanted[name]).ravel() for name in own}
+
+
 class Validation:
     """Runs a model's variants against the baseline, and keeps their outputs in `folder` for the plots."""
 
@@ -34,7 +65,8 @@ class Validation:
     ) -> None:
         self._factory, self._files, self._setup, self._criteria, self._folder = factory, files, setup, criteria, folder
         [found] = self._in_child("save_inputs", (factory, folder))
-        self.sizes, self.output_names, self._padded_axis, switches_kernel = found
+        self.sizes, output_names, padded_axis, switches_kernel = found
+        self.saved = SavedArrays(folder, self.sizes, output_names, padded_axis)
         self._variants = variants_for(switches_kernel)
 
     def run(self, log: Callable[[str], None]) -> list[Row]:
@@ -57,27 +89,6 @@ class Validation:
                 log(f"{variant.name}: {sum(row['status'] == 'ok' for row in found)} of {len(found)} events ran")
             rows += [shared | row for row in found]
         return rows
-
-    def inputs(self, event: int) -> dict[str, Any]:
-        return load_arrays(self._folder, "inputs", event)
-
-    def outputs(self, variant: str, event: int) -> dict[str, Any] | None:
-        """Returns an event's outputs without padding, or None if it did not run."""
-        if not arrays_file(self._folder, variant, event).exists():
-            return None
-        arrays = list(load_arrays(self._folder, variant, event).values())
-        if self._padded_axis is not None:
-            arrays = [array.take(range(self.sizes[event]), self._padded_axis) for array in arrays]
-        names = [*self.output_names, *(f"output_{index}" for index in range(len(self.output_names), len(arrays)))]
-        return dict(zip(names, arrays, strict=False))
-
-    def differences(self, variant: str, event: int) -> dict[str, Any] | None:
-        """Returns each output's absolute difference from the baseline, or None if they cannot be compared."""
-        own, wanted = self.outputs(variant, event), self.outputs(BASELINE.name, event)
-        if own is None or wanted is None or [a.shape for a in own.values()] != [a.shape for a in wanted.values()]:
-            return None
-        with np.errstate(invalid="ignore"):
-            return {name: np.abs(own[name].astype(np.float64) - wanted[name]).ravel() for name in own}
 
     def _in_child(self, function: str, arguments: tuple[Any, ...]) -> Iterator[Any]:
         target = f"hwassets.models.validation.variant_runs:{function}"
@@ -106,9 +117,9 @@ class Validation:
 
     def _judge(self, variant: Variant, event: int, row: Row) -> Row:
         row = {"event": event, "size": self.sizes[event], "reason": caveat_on(variant.name, self._setup.runs_on)} | row
-        if row["status"] != "ok" or self.outputs(BASELINE.name, event) is None:
+        if row["status"] != "ok" or self.saved.outputs(BASELINE.name, event) is None:
             return row
-        differences = self.differences(variant.name, event)
+        differences = self.saved.differences(variant.name, event)
         if differences is None:
             return {key: row[key] for key in ("event", "size")} | {
                 "status": "failed",

@@ -86,7 +86,7 @@ MOVES = Table(
 )
 COMMITS = Table(
     "commits",
-    "One row per commit that was read from regressions.repositories: those with results, and those between them.",
+    "One row per commit that was read from the lab's repositories: those with results, and those between them.",
     (
         Column("hash", Type.TEXT, "Its full hash."),
         Column("parents", Type.TEXT, "Its parents' hashes, separated by spaces, the first parent first."),

@@ -13,7 +13,8 @@ from hwassets.host.gpus import hardware_name
 from hwassets.host.meters.detection import describe_meters, meters_for
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset
-from hwassets.lab.building.hosts import runs_on
+from hwassets.lab.building.device_calls import DeviceCall
+from hwassets.lab.building.hosts import is_elsewhere, runs_on
 from hwassets.lab.building.imported_files import matching
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
@@ -21,7 +22,7 @@ from hwassets.lab.storage.provenance import library_versions
 from hwassets.output.plots import save
 from hwassets.spmv import measurement
 from hwassets.spmv.assets.matrices import Matrices, SyntheticMatrices, imported_matrices, synthetic_matrices
-from hwassets.spmv.figures import config_name
+from hwassets.spmv.figures import Row, config_name
 from hwassets.spmv.plots import power_trace
 from hwassets.spmv.settings import SpmvSettings
 from hwassets.spmv.tables import POWER_SAMPLES, SPMV_RECORDS
@@ -56,7 +57,7 @@ class SpmvRecords(BulkComputedAsset):
     deps = wide_deps = (Matrices.name, SyntheticMatrices.name)
     tables = (SPMV_RECORDS, POWER_SAMPLES)
     code_version = str(measurement.VERSION)
-    measures = True
+    measures = goes_to_its_host = True
 
     def partitions(self, lab: Lab) -> list[Partition]:
         return list(sweep(lab))
@@ -86,27 +87,36 @@ class SpmvRecords(BulkComputedAsset):
         stated, choice = lab.settings().section(SpmvSettings), sweep(lab).get(inputs.partition)
         if choice is None:
             raise Unavailable("it is not in the sweep for this device")
-        place, name = runs_on(lab, inputs.partition.device), choice["matrix"]
-        if "hardware" not in inputs.settings:
-            raise Unavailable(f"this host has no GPU for {place}")
+        call, name = DeviceCall(lab, inputs, folder, self.reporter), choice["matrix"]
         imported = imported_matrices(lab).get(name)
         matrix = imported.copy(lab) if imported else synthetic_matrices(lab)[name]
-        row, samples = measurement.measure(
-            Work(matrix, choice["format"], choice["backend"], choice["dtype"], choice["threads"], place),
+        row, samples = call(
+            _measure,
+            Work(matrix, choice["format"], choice["backend"], choice["dtype"], choice["threads"], call.runs_on),
             _protocol(stated),
             measurement.Metering(command=stated.power_command, folder=lab.paths.root),
             Launch(stated.launch_prefix, stated.python, folder=lab.paths.root),
             {"matrix": name, "matrix_origin": imported.origin if imported else "synthetic"},
-            self.reporter.working,
+            call.log,
         )
         tables = [SPMV_RECORDS.batch([row | {"config": inputs.partition.config}]), POWER_SAMPLES.batch(samples)]
         plots = {"power": save(power_trace(samples, str(inputs.partition)), folder / "power.png")} if samples else {}
-        return Built(1, tables, plots, note=row.get("energy_reason") and f"no energy: {row['energy_reason']}")
+        note = row.get("energy_reason") and f"no energy: {row['energy_reason']}"
+        return call.completed(Built(1, tables, plots, note=note))
+
+
+def _measure(work: Work, *more: Any) -> tuple[Row, list[dict[str, object]]]:
+    """Runs on the device's host."""
+    if not hardware_name(work.runs_on):
+        raise Unavailable(f"this host has no GPU for {work.runs_on}")
+    return measurement.measure(work, *more)
 
 
 def _host_facts(lab: Lab, device: str) -> dict[str, str]:
     """Returns the device's hardware and meter. A change of either makes its measurements out of date."""
-    facts = {}
+    facts: dict[str, str] = {}
+    if is_elsewhere(lab, device):
+        return facts
     try:
         place = runs_on(lab, device)
         if hardware := hardware_name(place):

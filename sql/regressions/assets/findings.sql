@@ -31,7 +31,7 @@ SELECT
     ),
     coalesce(n_series, 0) AS n_series, m.build_caveat AS caveat,
     CASE WHEN bad.line = good.line AND bad.position >= good.position THEN bad.position - good.position END AS n_commits,
-    bad.subject AS first_subject, fix.subject AS fixed_subject
+    bad.subject AS first_subject, fix.subject AS fixed_subject, bisection
 FROM grouped AS f
 LEFT JOIN sources AS a ON a.source_id = first_run
 LEFT JOIN sources AS b ON b.source_id = last_good_run
@@ -40,6 +40,11 @@ LEFT JOIN materializations AS m ON m.materialization_id = first_run
 LEFT JOIN named_commits AS good ON good.name = last_good_commit
 LEFT JOIN named_commits AS bad ON bad.name = first_commit
 LEFT JOIN named_commits AS fix ON fix.name = fixed_commit
+LEFT JOIN (
+    SELECT change_id AS bisected_id, max_by({cause: cause, "commit": "commit", verdict: verdict, kind: kind}, measured_at) AS bisection
+    FROM bisections
+    GROUP BY ALL
+) ON bisected_id = change_id
 LEFT JOIN (
     SELECT domain, device, metric, origin, count(worse_by) AS n_series FROM series_verdicts GROUP BY ALL
 ) AS v ON (v.domain, v.device, v.metric, v.origin) = (f.domain, f.device, f.metric, f.origin)

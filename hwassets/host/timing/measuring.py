@@ -8,11 +8,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 
@@ -20,7 +21,8 @@ from hwassets.base.errors import HwassetsError, Unavailable, UsageError
 from hwassets.host.lock import MEASURED_MARK
 from hwassets.host.meters.energy import Loop, Trace, Window, energy_columns
 from hwassets.host.meters.metering import Power, idle
-from hwassets.results.caller import Caller, StandardInput
+from hwassets.host.processes import group_that_ends_with_us
+from hwassets.host.timing.caller import Caller, StandardInput
 
 Figure = dict[str, Any]
 """The arguments of `Recording.add`, without the benchmark's name."""
@@ -37,13 +39,18 @@ _FLOOR_SLACK = 1.25
 class Cost:
     status: int
     """The exit status; below 0 for a signal."""
-    cpu_s: float
-    peak_kib: float
-    floor_kib: float
     window: Window
+    cpu_s: float | None = None
+    peak_kib: float | None = None
+    floor_kib: float = 0
+    """The peak of the process that started it."""
+    passed_limit_s: float | None = None
+    """The time limit, if it was stopped there."""
 
     @property
     def failure(self) -> str | None:
+        if self.passed_limit_s is not None:
+            return f"it was stopped at the time limit of {self.passed_limit_s:g} s"
         if self.status < 0:
             return f"a signal ended it: {signal.strsignal(-self.status)}"
         return f"it exited with {self.status}" if self.status else None
@@ -57,9 +64,22 @@ class Measured:
     warnings: list[str]
 
 
-def measure(command: Sequence[str], repeats: int, power: Power | None, caller: Caller) -> Measured:
+@dataclass(frozen=True)
+class Unattended:
+    """How to run a command that has no terminal and no input. Whatever it starts ends with it."""
+
+    folder: Path
+    stdout: IO[bytes]
+    stderr: IO[bytes]
+    time_limit_s: float
+
+
+def measure(
+    command: Sequence[str], repeats: int, power: Power | None, caller: Caller, unattended: Unattended | None = None
+) -> Measured:
     """Stops at the first repeat that fails. The caller holds the host lock."""
-    if (program := shutil.which(command[0])) is None:
+    named = str(unattended.folder / command[0]) if unattended and "/" in command[0] else command[0]
+    if (program := shutil.which(named)) is None:
         raise UsageError(f"{command[0]} is not a program that can be run; for a shell's syntax, use sh -c '...'")
     costs, loops, traces, labels, reason = list[Cost](), list[Loop](), list[Trace](), {}, None
     warnings: list[str] = []
@@ -73,13 +93,13 @@ def measure(command: Sequence[str], repeats: int, power: Power | None, caller: C
         after, standard_input = idle(power), StandardInput()
         while len(costs) < repeats and not (costs and costs[-1].failure):
             standard_input.rewind()
-            costs.append(_run_once(program, command, caller))
+            costs.append(_run_once(program, command, caller, unattended))
             before, after = after, idle(None if costs[-1].failure else power)
             loops.append(Loop(before, costs[-1].window, after))
             if repeats > 1 and standard_input.is_used_up(len(costs)):
                 costs, loops, warnings = costs[:1], loops[:1], [_PIPE_IS_USED_UP]
                 break
-    figures = [figure for cost in costs for figure in _cost_figures(cost)]
+    figures = [figure for cost in costs for figure in cost_figures(cost)]
     good = [loop for loop, cost in zip(loops, costs, strict=True) if not cost.failure]
     if traces:
         labels["meter_domain"] = traces[0].domain
@@ -89,28 +109,42 @@ def measure(command: Sequence[str], repeats: int, power: Power | None, caller: C
     return Measured(figures, labels, costs[-1], warnings)
 
 
-def _run_once(program: str, command: Sequence[str], caller: Caller) -> Cost:
-    launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
+def _run_once(program: str, command: Sequence[str], caller: Caller, unattended: Unattended | None) -> Cost:
     with tempfile.TemporaryFile("w+") as report:
-        process = subprocess.Popen(
+        launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
+        start = partial(
+            subprocess.Popen,
             [*launcher, MEASURED_MARK, str(report.fileno()), program, *command],
-            stdout=2,  # stdout is for the record
             pass_fds=[report.fileno()],
             env=caller.environment,
             umask=caller.umask,
         )
-        _wait_for(process)
+        if unattended is None:
+            _wait_for(start(stdout=2))  # stdout is for the record
+        elif not _ends_in_time(start, unattended):
+            return Cost(-signal.SIGKILL, (0, unattended.time_limit_s), passed_limit_s=unattended.time_limit_s)
         report.seek(0)
         words = report.read().split()
     if len(words) == 7:
         raise UsageError(f"{command[0]} cannot be run: {os.strerror(int(words[0]))}")
     if len(words) != 6:
         raise HwassetsError("the process that runs the command was killed, so nothing was measured")
-    cpu_s, peak_kib, floor_kib, start, end = map(float, words[1:])
-    return Cost(int(words[0]), cpu_s, peak_kib, floor_kib, (start, end))
+    cpu_s, peak_kib, floor_kib, started, ended = map(float, words[1:])
+    return Cost(int(words[0]), (started, ended), cpu_s, peak_kib, floor_kib)
 
 
-def _wait_for(process: subprocess.Popen[bytes]) -> None:
+def _ends_in_time(start: Callable[..., subprocess.Popen[Any]], unattended: Unattended) -> bool:
+    streams = {"stdin": subprocess.DEVNULL, "stdout": unattended.stdout, "stderr": unattended.stderr}
+    with group_that_ends_with_us() as group:
+        process = start(cwd=unattended.folder, process_group=group, **streams)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(unattended.time_limit_s)
+        has_ended = process.returncode is not None
+    process.wait()
+    return has_ended
+
+
+def _wait_for(process: subprocess.Popen[Any]) -> None:
     """If this process is stopped, so is the command. That shares its process group, to keep the terminal."""
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -126,16 +160,24 @@ def _wait_for(process: subprocess.Popen[bytes]) -> None:
         signal.signal(signal.SIGTERM, before)
 
 
-def _cost_figures(cost: Cost) -> list[Figure]:
+def cost_figures(cost: Cost) -> list[Figure]:
     if cost.failure:
         return [{"metric": "time", "value": None, "unit": "s", "failure": cost.failure}]
+    time: Figure = {"metric": "time", "value": cost.window[1] - cost.window[0], "unit": "s"}
+    if cost.peak_kib is None:
+        return [time, unmeasured("peak_memory", "KiB", "that host has no GNU time")]
     is_hidden = cost.peak_kib <= cost.floor_kib * _FLOOR_SLACK
     memory = {"caveat": _HIDDEN_BY_LAUNCHER, "is_watched": False} if is_hidden else {}
     return [
-        {"metric": "time", "value": cost.window[1] - cost.window[0], "unit": "s"},
+        time,
         {"metric": "cpu_time", "value": cost.cpu_s, "unit": "s", "is_watched": False},
         {"metric": "peak_memory", "value": cost.peak_kib, "unit": "KiB", **memory},
     ]
+
+
+def unmeasured(metric: str, unit: str, reason: str) -> Figure:
+    """It is not watched, since that is no fault of the command."""
+    return {"metric": metric, "value": None, "unit": unit, "failure": reason, "is_watched": False}
 
 
 def _energy_figures(columns: dict[str, Any], loop: Loop) -> Iterator[Figure]:

@@ -25,7 +25,7 @@ def _run(command: list[str], report: int, environment: dict[bytes, bytes]) -> tu
 if __name__ == "__main__":
     import _signal as signal  # type: ignore[import-not-found]  # `signal` would add a megabyte
 
-    descriptor = int(sys.argv[2])  # the first is a mark for hwassets/host/machine.py
+    descriptor = int(sys.argv[2])  # the first is a mark for hwassets/host/lock.py
     os.set_inheritable(descriptor, False)
     # The command would inherit what Python or its parent ignores.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ):

@@ -1,0 +1,39 @@
+"""The job `bisect`, and the sensor that starts it for each new finding of a suite with `bisect = true`."""
+
+import dagster as dg
+
+from hwassets.defs.assets.deployment import Deployment
+from hwassets.defs.automation.sensors import first_untried, lab_sensor
+from hwassets.defs.jobs import Tally, launching_job, step_config
+from hwassets.defs.launcher import Launcher
+from hwassets.lab.lab import Lab
+from hwassets.lab.warehouse.publish import is_published, wanted_revision
+from hwassets.suites.causes import bisect, findings_to_bisect
+
+
+def bisect_definitions(deployment: Deployment, has_sensor: bool) -> dg.Definitions:
+    def work(context: dg.OpExecutionContext, launcher: Launcher, _tally: Tally) -> None:
+        verdict = bisect(launcher.lab, context.op_config["id"].strip(), launcher.reporter)
+        context.log.info(f"{verdict['change_id']}: {verdict['verdict']}")
+        launcher.catch_up()
+
+    config = {
+        "id": dg.Field(str, description="The finding's id, in quotes, as `hwassets check` or `changes` gives it.")
+    }
+    description = "Measures a regression of a suite again, and says whether a commit, the environment or noise made it."
+    job = launching_job(deployment, "bisect", description, work, config)
+    due: dict[str, list[dg.RunRequest]] = {}
+
+    def tick(context: dg.SensorEvaluationContext, lab: Lab) -> dg.RunRequest | dg.SkipReason:
+        if not is_published(lab):
+            return dg.SkipReason("The warehouse is being brought up to date.")
+        stamp = f"{wanted_revision(lab)} {lab.settings().suites}"
+        if stamp not in due:  # an idle lab is not judged again at every tick
+            due.clear()
+            due[stamp] = [
+                dg.RunRequest(f"{finding.change_id}-{finding.kind}", step_config(job, id=finding.change_id))
+                for finding in findings_to_bisect(lab)
+            ]
+        return first_untried(context, due[stamp])
+
+    return dg.Definitions(jobs=[job], sensors=[lab_sensor(deployment, job, tick)] if has_sensor else [])

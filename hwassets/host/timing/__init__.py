@@ -1,0 +1,1 @@
+"""Runs any command and measures what it costs: its time, its memory and its energy."""

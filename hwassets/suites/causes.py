@@ -1,0 +1,181 @@
+"""Bisects a finding of a suite, and stores the verdict with its evidence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.base.errors import UsageError
+from hwassets.base.tables import SUITE_CONFIG
+from hwassets.lab.building.builds import BuildInputs, Built, build
+from hwassets.lab.building.reporter import Reporter
+from hwassets.lab.folder.sql_files import shipped_sql
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import Partition
+from hwassets.lab.warehouse.publish import published
+from hwassets.regressions.findings import ChangedSeries, Finding, findings
+from hwassets.suites.bisecting import CODE, ENVIRONMENT, NOISE, Bisection, CannotMeasure, Cause, Pairs, Probe
+from hwassets.suites.ratios import plain, trimmed_mean
+from hwassets.suites.suite import Suite
+from hwassets.suites.tables import BISECTION_STEPS, BISECTIONS
+from hwassets.suites.turns import Broken, Turns, in_turns
+
+Row = dict[str, Any]
+
+_NOT_OF_THE_ENVIRONMENT = {"commit", "branch", "commit_time", "started_at", "suite_turn"}
+
+
+@dataclass(frozen=True)
+class Case:
+    """A finding, and how to measure its largest change again."""
+
+    finding: Finding
+    series: ChangedSeries
+    suite: Suite
+    partition: Partition
+    good: str
+    bad: str
+    """Both are empty if the suite has no repository."""
+    good_labels: dict[str, str]
+
+
+def bisect(lab: Lab, change_id: str, reporter: Reporter) -> Row:
+    """Returns the row of `bisections`, with those of `bisection_steps` as its `evidence`. Does not publish."""
+    with published(lab) as (database, _):
+        finding = next((one for one in findings(database) if one.change_id == change_id), None)
+        if finding is None:
+            raise UsageError(f"no change has the id {change_id!r}; `hwassets check` and `hwassets changes` list them")
+        case = case_of(lab, database, finding)
+    repository, later = case.suite.repository, []
+    if repository:
+        repository.fetch()
+        later = repository.between(repository.commit(case.good), repository.commit(case.bad))
+    with in_turns(case.suite, finding.device, reporter, meters=case.series.unit == "J") as turns:
+        comparing = _Comparing(case, turns)
+        search = Bisection(comparing.compare, case.series.before or 0, case.series.after or 0)
+        search.on_probe = lambda probe: reporter.notice(_probe_text(_step_row(probe), case.series.unit))
+        cause = search.find_cause(case.good, later)
+    row = _verdict_row(case, cause, _changed(case.good_labels, comparing.labels)) | {"n_builds": turns.n_builds}
+    shared = {"change_id": change_id, "unit": case.series.unit}
+    steps = [_step_row(probe) | shared | {"step": number} for number, probe in enumerate(search.probes, 1)]
+    labels = {name: value for name, value in comparing.labels.items() if name not in _NOT_OF_THE_ENVIRONMENT}
+    built = Built(1, [BISECTIONS.batch([row]), BISECTION_STEPS.batch(steps)], environment=labels)
+    build(lab, BuildInputs(BISECTIONS.name, case.partition, "1"), lambda _: built, accumulates=True)
+    return case.partition._asdict() | row | {"evidence": steps}
+
+
+def case_of(lab: Lab, database: DuckDBPyConnection, finding: Finding) -> Case:
+    """Raises UsageError if the finding cannot be measured again."""
+    valued = [one for one in finding.series if one.before is not None and one.after is not None]
+    if not valued:
+        raise UsageError(f"{finding.change_id} is of results that are missing or invalid; only a value can be bisected")
+    series = valued[0]
+    given = {name: getattr(finding, name) for name in ("domain", "device", "metric", "origin")}
+    given |= {"config": series.config, "subject": series.subject, "before": series.before, "after": series.after}
+    given["good"] = finding.last_good_commit
+    [(good, latest)] = database.execute(shipped_sql("suites/assets/case"), given).fetchall()
+    if not latest:
+        raise UsageError(f"no suite has measured {series.subject} on {finding.device}, so it cannot be measured again")
+    suite = Suite.called(lab, latest["suite"])
+    [partition] = suite.partitions(finding.device, latest[SUITE_CONFIG])
+    # A drift has only begun at its first commit.
+    bad = latest.get("commit") if finding.kind == "drift" else finding.first_commit
+    if suite.repository and not (finding.last_good_commit and bad):
+        raise UsageError(f"the runs of {finding.change_id} name no commit, so there is nothing to bisect")
+    ends = (finding.last_good_commit or "", bad or "") if suite.repository else ("", "")
+    return Case(finding, series, suite, partition, *ends, dict(good or {}))
+
+
+def findings_to_bisect(lab: Lab) -> list[Finding]:
+    """Returns the failing findings of the suites with `bisect = true` that have no verdict.
+
+    One that was called noise on its first night gets another, if it lasts all the same.
+    """
+    due = []
+    with published(lab) as (database, _):
+        for finding in findings(database, only_failing=True):
+            last = finding.bisection
+            if last and not (last.cause == NOISE and last.kind != finding.kind):
+                continue
+            try:
+                due += [finding] if case_of(lab, database, finding).suite.stated.bisect else []
+            except UsageError:
+                continue
+    return due
+
+
+class _Comparing:
+    def __init__(self, case: Case, turns: Turns) -> None:
+        self._case, self._turns = case, turns
+        self.labels: dict[str, str] = {}
+        """Those of the good commit's first runs today."""
+
+    def compare(self, base: str, other: str) -> Iterator[Pairs]:
+        case = self._case
+        wanted = case.series.config, case.series.subject, case.finding.metric
+        try:
+            for sample in self._turns.samples(case.partition, base, other):
+                self.labels = self.labels or sample.labels
+                values = next((values for series, values in sample.series.items() if series[:3] == wanted), None)
+                if not values or not all(values.sides):
+                    lacking = other if values and values.sides[0] else base
+                    raise CannotMeasure(lacking, f"it gives no {case.finding.metric} of {case.series.subject}")
+                yield Pairs(*values.paired(), values.slack)
+        except Broken as error:
+            raise CannotMeasure(error.commit, str(error)) from error
+
+
+def _changed(before: dict[str, str], today: dict[str, str]) -> dict[str, str]:
+    names = sorted({*before, *today} - _NOT_OF_THE_ENVIRONMENT) if before and today else []
+    pairs = ((name, before.get(name, "(none)"), today.get(name, "(none)")) for name in names)
+    return {name: f"{old} -> {new}" for name, old, new in pairs if old != new}
+
+
+def _verdict_row(case: Case, cause: Cause, changed_labels: dict[str, str]) -> Row:
+    finding = case.finding
+    return {
+        "change_id": finding.change_id,
+        "suite": case.suite.name,
+        "subject": case.series.subject,
+        "metric": finding.metric,
+        "kind": finding.kind,
+        "cause": cause.cause,
+        "commit": cause.first_bad if cause.cause == CODE else None,
+        "last_good": cause.last_good or None,
+        "first_bad": cause.first_bad or None,
+        "changed_labels": changed_labels,
+        "verdict": _verdict(case, cause, changed_labels),
+    }
+
+
+def _verdict(case: Case, cause: Cause, changed_labels: dict[str, str]) -> str:
+    if cause.cause == CODE:
+        subject = case.suite.required_repository().subject(cause.first_bad)
+        return f'the cause is the code: {cause.first_bad[:7]} ("{subject}")'
+    if cause.cause == ENVIRONMENT:
+        changes = ", ".join(f"{name} {change}" for name, change in changed_labels.items())
+        return f"the cause is the environment: {changes or 'no label shows what changed'}"
+    if cause.cause == NOISE:
+        return "the cause is noise: measured again, it is as before"
+    span = f", in {cause.last_good[:7]}..{cause.first_bad[:7]}" if cause.last_good != cause.first_bad else ""
+    return f"the cause is unknown{span}: {cause.reason}"
+
+
+def _step_row(probe: Probe) -> Row:
+    row: Row = {"base": probe.base or None, "commit": probe.commit or None, "outcome": probe.outcome}
+    if (pairs := probe.pairs) is None:
+        return row | {"failure": probe.failure}
+    ratio = trimmed_mean(pairs.other - pairs.base, slack=pairs.slack)
+    logarithms = {"base_value": trimmed_mean(pairs.base).middle, "value": trimmed_mean(pairs.other).middle}
+    logarithms |= {"ratio": ratio.middle, "ratio_low": ratio.low, "ratio_high": ratio.high}
+    return row | {"n_pairs": len(pairs.base)} | {name: plain(one) for name, one in logarithms.items()}
+
+
+def _probe_text(step: Row, unit: str) -> str:
+    which = f"{step['commit'][:7]} against {step['base'][:7]}" if step["commit"] else "measured again"
+    if "ratio" not in step:
+        return f"{which}: {step['outcome']}, since {step['failure']}"
+    level = f"{step['value']:.4g} {unit}".strip()
+    interval = f"{step['ratio_low']:.3f} to {step['ratio_high']:.3f}, {step['n_pairs']} pairs"
+    return f"{which}: {step['outcome']}, {level}, a ratio of {step['ratio']:.3f} ({interval})"

@@ -1,0 +1,34 @@
+"""The build that a suite keeps from one config's run to the next, so that a commit is built once for all."""
+
+from pathlib import Path
+
+import msgspec
+
+from hwassets.base.files import write_whole
+
+
+class _Uses(msgspec.Struct):
+    commit: str
+    configs: list[str]
+
+
+class KeptBuild:
+    """It serves each config once. So the next night builds anew, and a new compiler shows though the commit stays."""
+
+    def __init__(self, file: Path, config: str, commit: str, is_there: bool) -> None:
+        """`file` lists the configs that it has served."""
+        self._file, self._config, self._commit = file, config, commit
+        served = self._read() if is_there else []
+        self.can_serve = bool(served) and config not in served
+        self._served = served if self.can_serve else []
+        file.unlink(missing_ok=True)  # until the build is known to be whole
+
+    def note_use(self) -> None:
+        write_whole(self._file, msgspec.json.encode(_Uses(self._commit, [*self._served, self._config])))
+
+    def _read(self) -> list[str]:
+        try:
+            uses = msgspec.json.decode(self._file.read_bytes(), type=_Uses)
+        except (FileNotFoundError, ValueError):
+            return []
+        return uses.configs if uses.commit == self._commit else []

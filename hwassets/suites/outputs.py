@@ -1,0 +1,69 @@
+"""Turns what a suite's command left into files to ingest: its own results, or else what it cost."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hwassets.base.content import Content
+from hwassets.base.errors import HwassetsError, Refusal
+from hwassets.base.readers import choose_reader
+from hwassets.host.jobs import Finished
+from hwassets.lab.extraction.outcomes import Outcome
+from hwassets.lab.intake.candidate import Candidate
+from hwassets.lab.intake.inbox import Finder
+from hwassets.lab.intake.run_files import RUN_FILE, Description, RunFiles
+from hwassets.lab.storage.entries import Assertions
+from hwassets.suites.suite import Suite
+
+COST_FILE = "hwassets-cost.jsonl"
+
+
+class NoResults(HwassetsError):
+    """The command succeeded, but the results that it should have given are not there."""
+
+
+def result_files(
+    suite: Suite, parameters: dict[str, str], repeats: Sequence[Finished], said: Assertions
+) -> list[Candidate]:
+    """`said` describes the run. Results of the command's own are taken from its first repeat."""
+    first, under = repeats[0], f"suites/{suite.name}/{said.run}"
+    out = suite.lab.paths.name_of(first.out.resolve())
+    files = [replace(one, name=under + one.name.removeprefix(out)) for one in Finder(suite.lab).find([first.out])]
+    if not any(one.members or _is_readable(suite, one.path) for one in files):
+        described = RunFiles(suite.lab.paths).describe(first.out)
+        if Content(first.stdout).is_text and _is_readable(suite, first.stdout):
+            files.append(Candidate(first.stdout, f"{under}/stdout", description=described))
+        elif not files and suite.writes_files and not (first.out / RUN_FILE).exists():
+            raise NoResults("it wrote nothing under {out}, and printed no results")
+        elif not files:
+            files = [Candidate(_cost_file(suite, parameters, repeats), f"{under}/{COST_FILE}", description=described)]
+    return [replace(one, description=_described(one.description, said, first)) for one in files]
+
+
+def require_rows(outcomes: Sequence[Outcome], n_rows: int) -> None:
+    if not n_rows:
+        causes = (f"{one.path.rpartition('/')[2]}: {'; '.join(one.remarks)}" for one in outcomes if one.remarks)
+        raise NoResults(f"no result could be read from its output; {next(causes, 'it is empty')}")
+
+
+def _described(own: Description, said: Assertions, step: Finished) -> Description:
+    """A run file under {out} can add labels, such as a compiler's version, and correct those of the host."""
+    host = Assertions(labels=step.labels)
+    return replace(own, said=said.over(own.said).over(host))
+
+
+def _is_readable(suite: Suite, path: Path) -> bool:
+    try:
+        choose_reader(Content(path), suite.lab.catalog.readers, ())
+    except Refusal:
+        return False
+    return True
+
+
+def _cost_file(suite: Suite, parameters: dict[str, str], repeats: Sequence[Finished]) -> Path:
+    """Writes what `hwassets measure` would record, as a plain table of benchmark results."""
+    shared = {"benchmark": suite.name, "parameters": parameters, "origin": "measured"}
+    path = repeats[0].folder / COST_FILE
+    path.write_text("".join(f"{json.dumps(shared | figure)}\n" for step in repeats for figure in step.figures))
+    return path
