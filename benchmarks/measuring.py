@@ -5,6 +5,8 @@ import platform
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -49,6 +51,25 @@ def typical(costs: list[Cost]) -> Cost:
         max(c.peak_mib for c in costs),
         median(c.written_mb for c in costs),
     )
+
+
+def git(folder: Path, *arguments: object) -> str:
+    command = ["git", "-C", folder, "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com", *arguments]
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout.strip()
+
+
+@contextmanager
+def busy_cores(is_wanted: bool, for_each_core: int = 1) -> Iterator[None]:
+    """Keeps every core busy with processes that sort lists, and so use the caches and the memory too."""
+    work = "import random\nwhile True: sorted(random.random() for _ in range(200_000))"
+    count = (os.cpu_count() or 1) * for_each_core * is_wanted
+    others = [subprocess.Popen([sys.executable, "-c", work]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in others:
+            process.kill()
+            process.wait()
 
 
 def print_machine() -> None:

@@ -65,7 +65,6 @@ def _measure(suite: "Suite", partitions: "Sequence[Partition]", revisions: Seque
     from hwassets.cli.suite_console import SuiteConsole
     from hwassets.defs.launcher import Launcher
     from hwassets.defs.suite_runs import run_suite
-    from hwassets.regressions.check_outcome import REGRESSION_CHECKS
 
     commits = [""]
     if revisions or suite.repository:
@@ -74,7 +73,7 @@ def _measure(suite: "Suite", partitions: "Sequence[Partition]", revisions: Seque
         )
         commits = list(dict.fromkeys(named))
     console, total, tally = SuiteConsole(), len(commits) * len(partitions), Counter[str]()
-    with Launcher(suite.lab, console, expected_failures=REGRESSION_CHECKS) as launcher:
+    with Launcher(suite.lab, console, expected_failures=["suites_succeed"]) as launcher:
         for number, attempt in enumerate(run_suite(launcher, suite, commits, partitions, force), 1):
             tally[console.attempted(suite.lab, attempt, f"{number}/{total}")] += 1
     print_out(", ".join(f"{count:,} {outcome}" for outcome, count in tally.items()))

@@ -51,6 +51,16 @@ class Probe:
 
 
 @dataclass(frozen=True)
+class Range:
+    commits: Sequence[str]
+    """From the last good one to the first bad one. If the code did not change, that is one commit."""
+    earlier: Sequence[str] = ()
+    """The commits before those, from one that was good too."""
+    later: Sequence[str] = ()
+    """The commits after those, up to one that was bad too."""
+
+
+@dataclass(frozen=True)
 class Cause:
     cause: str
     last_good: str
@@ -69,16 +79,28 @@ class Bisection:
     on_probe: Callable[[Probe], None] = lambda _: None
     probes: list[Probe] = field(default_factory=list)
 
-    def find_cause(self, good: str, later: Sequence[str]) -> Cause:
-        """`later` are the commits after the good one, up to the bad one. There are none if the code did not change."""
-        bad = later[-1] if later else good
+    def find_cause(self, suspected: Range) -> Cause:
+        """Both ends are also alike if noise has misdated the change. So the code is cleared only by a wider range."""
+        found = self._cause_in(suspected.commits)
+        if found.cause == ENVIRONMENT and suspected.earlier:
+            wider = [*suspected.earlier, *suspected.commits]
+        elif found.cause == NOISE and suspected.later:
+            wider = [*suspected.commits, *suspected.later]
+        else:
+            return found
+        n_probes = len(self.probes)
+        second = self._cause_in(wider)
+        return second if any(probe.outcome == CHANGED for probe in self.probes[n_probes:]) else found
+
+    def _cause_in(self, commits: Sequence[str]) -> Cause:
+        good, bad = commits[0], commits[-1]
         try:
             control, level = self._control(good, bad)
         except CannotMeasure as error:
             which = f"{error.commit[:7]} cannot" if error.commit else "it cannot"
             return Cause(UNKNOWN, good, bad, f"{which} be measured today, since {error}")
         if control.outcome == CHANGED and control.pairs:
-            return self._search([good, *later], self._difference(control.pairs).middle)
+            return self._search(commits, self._difference(control.pairs).middle)
         if control.outcome == UNCLEAR or level == UNCLEAR:
             between = (
                 "lie between the old and the new level" if control.outcome == UNCHANGED else "are too noisy to tell"
@@ -105,7 +127,7 @@ class Bisection:
                 break
         return self._noted(probe), level
 
-    def _search(self, commits: list[str], size: float) -> Cause:
+    def _search(self, commits: Sequence[str], size: float) -> Cause:
         """The first of the commits is good, and the last is worse by `size`."""
         low, high, skipped = 0, len(commits) - 1, set[int]()
         sure_low, sure_high = low, high

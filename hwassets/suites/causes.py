@@ -1,43 +1,23 @@
 """Bisects a finding of a suite, and stores the verdict with its evidence."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
-from duckdb import DuckDBPyConnection
-
 from hwassets.base.errors import UsageError
-from hwassets.base.tables import SUITE_CONFIG
 from hwassets.lab.building.builds import BuildInputs, Built, build
 from hwassets.lab.building.reporter import Reporter
-from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import Partition
 from hwassets.lab.warehouse.publish import published
-from hwassets.regressions.findings import ChangedSeries, Finding, findings
+from hwassets.regressions.findings import findings
 from hwassets.suites.bisecting import CODE, ENVIRONMENT, NOISE, Bisection, CannotMeasure, Cause, Pairs, Probe
+from hwassets.suites.cases import Case, case_of
 from hwassets.suites.ratios import plain, trimmed_mean
-from hwassets.suites.suite import Suite
 from hwassets.suites.tables import BISECTION_STEPS, BISECTIONS
 from hwassets.suites.turns import Broken, Turns, in_turns
 
 Row = dict[str, Any]
 
 _NOT_OF_THE_ENVIRONMENT = {"commit", "branch", "commit_time", "started_at", "suite_turn"}
-
-
-@dataclass(frozen=True)
-class Case:
-    """A finding, and how to measure its largest change again."""
-
-    finding: Finding
-    series: ChangedSeries
-    suite: Suite
-    partition: Partition
-    good: str
-    bad: str
-    """Both are empty if the suite has no repository."""
-    good_labels: dict[str, str]
 
 
 def bisect(lab: Lab, change_id: str, reporter: Reporter) -> Row:
@@ -47,15 +27,14 @@ def bisect(lab: Lab, change_id: str, reporter: Reporter) -> Row:
         if finding is None:
             raise UsageError(f"no change has the id {change_id!r}; `hwassets check` and `hwassets changes` list them")
         case = case_of(lab, database, finding)
-    repository, later = case.suite.repository, []
-    if repository:
-        repository.fetch()
-        later = repository.between(repository.commit(case.good), repository.commit(case.bad))
+    if case.suite.repository:
+        case.suite.repository.fetch()
+    commits = case.range()
     with in_turns(case.suite, finding.device, reporter, meters=case.series.unit == "J") as turns:
         comparing = _Comparing(case, turns)
         search = Bisection(comparing.compare, case.series.before or 0, case.series.after or 0)
         search.on_probe = lambda probe: reporter.notice(_probe_text(_step_row(probe), case.series.unit))
-        cause = search.find_cause(case.good, later)
+        cause = search.find_cause(commits)
     row = _verdict_row(case, cause, _changed(case.good_labels, comparing.labels)) | {"n_builds": turns.n_builds}
     shared = {"change_id": change_id, "unit": case.series.unit}
     steps = [_step_row(probe) | shared | {"step": number} for number, probe in enumerate(search.probes, 1)]
@@ -63,46 +42,6 @@ def bisect(lab: Lab, change_id: str, reporter: Reporter) -> Row:
     built = Built(1, [BISECTIONS.batch([row]), BISECTION_STEPS.batch(steps)], environment=labels)
     build(lab, BuildInputs(BISECTIONS.name, case.partition, "1"), lambda _: built, accumulates=True)
     return case.partition._asdict() | row | {"evidence": steps}
-
-
-def case_of(lab: Lab, database: DuckDBPyConnection, finding: Finding) -> Case:
-    """Raises UsageError if the finding cannot be measured again."""
-    valued = [one for one in finding.series if one.before is not None and one.after is not None]
-    if not valued:
-        raise UsageError(f"{finding.change_id} is of results that are missing or invalid; only a value can be bisected")
-    series = valued[0]
-    given = {name: getattr(finding, name) for name in ("domain", "device", "metric", "origin")}
-    given |= {"config": series.config, "subject": series.subject, "before": series.before, "after": series.after}
-    given["good"] = finding.last_good_commit
-    [(good, latest)] = database.execute(shipped_sql("suites/assets/case"), given).fetchall()
-    if not latest:
-        raise UsageError(f"no suite has measured {series.subject} on {finding.device}, so it cannot be measured again")
-    suite = Suite.called(lab, latest["suite"])
-    [partition] = suite.partitions(finding.device, latest[SUITE_CONFIG])
-    # A drift has only begun at its first commit.
-    bad = latest.get("commit") if finding.kind == "drift" else finding.first_commit
-    if suite.repository and not (finding.last_good_commit and bad):
-        raise UsageError(f"the runs of {finding.change_id} name no commit, so there is nothing to bisect")
-    ends = (finding.last_good_commit or "", bad or "") if suite.repository else ("", "")
-    return Case(finding, series, suite, partition, *ends, dict(good or {}))
-
-
-def findings_to_bisect(lab: Lab) -> list[Finding]:
-    """Returns the failing findings of the suites with `bisect = true` that have no verdict.
-
-    One that was called noise on its first night gets another, if it lasts all the same.
-    """
-    due = []
-    with published(lab) as (database, _):
-        for finding in findings(database, only_failing=True):
-            last = finding.bisection
-            if last and not (last.cause == NOISE and last.kind != finding.kind):
-                continue
-            try:
-                due += [finding] if case_of(lab, database, finding).suite.stated.bisect else []
-            except UsageError:
-                continue
-    return due
 
 
 class _Comparing:

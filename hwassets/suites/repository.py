@@ -52,9 +52,11 @@ class Repository:
             raise UsageError(f"{excerpt(revision)} holds no commit; write the older one first")
         return found
 
-    def between(self, start: str, end: str) -> list[str]:
+    def between(self, start: str | None, end: str) -> list[str]:
         """Returns the first parents that lead from `start` to `end`, without `start`, oldest first."""
-        return git(self.folder, "rev-list", "--first-parent", "--reverse", end, f"^{start}").split()
+        return git(
+            self.folder, "rev-list", "--first-parent", "--reverse", end, *([f"^{start}"] if start else [])
+        ).split()
 
     def merge_base(self, one: str, other: str) -> str:
         try:

@@ -8,7 +8,8 @@ from hwassets.defs.jobs import Tally, launching_job, step_config
 from hwassets.defs.launcher import Launcher
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.publish import is_published, wanted_revision
-from hwassets.suites.causes import bisect, findings_to_bisect
+from hwassets.suites.cases import findings_to_bisect
+from hwassets.suites.causes import bisect
 
 
 def bisect_definitions(deployment: Deployment, has_sensor: bool) -> dg.Definitions:

@@ -1,10 +1,14 @@
--- The labels of a series' last good run, and of the latest run in which a suite gave it its new value.
-WITH results AS (
-    SELECT labels, measured_at, abs(value - $before) < abs(value - $after) AS is_good
+-- One series' results, the latest first, each with its labels and with the level that it is at, if it is near one.
+SELECT
+    labels,
+    CASE
+        WHEN abs(value - $before) < abs($after - $before) / 2 THEN 'old'
+        WHEN abs(value - $after) < abs($after - $before) / 2 THEN 'new'
+    END
+FROM (
+    SELECT any_value(labels) AS labels, median(value) AS value, max(measured_at) AS measured_at
     FROM measurements
     WHERE domain = $domain AND device = $device AND config = $config AND subject = $subject AND metric = $metric AND origin = $origin
+    GROUP BY run_id
 )
-SELECT
-    max_by(labels, measured_at) FILTER (WHERE is_good AND labels['commit'] IS NOT DISTINCT FROM $good),
-    max_by(labels, (NOT is_good, measured_at)) FILTER (WHERE labels['suite_config'] IS NOT NULL)
-FROM results
+ORDER BY measured_at DESC

@@ -1,0 +1,95 @@
+"""Counts how often `hwassets bisect` gives the right cause on a real repository, with real timings.
+
+It takes a clone, and the commands that build and run its benchmark. Each try has a lab of its own, which has measured
+the commit COUNT before the tip on six nights. Then comes a seventh night, and its finding is bisected:
+
+  code         it measures the tip, in a copy of the history where PLANT has changed every commit from a random one
+  environment  it measures the tip of the real history, and SLOWER is in its environment from then on
+  busy         the same, but other processes keep all cores busy from then on
+  noise        SLOWER is in the environment of that night alone
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import shlex
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import HWASSETS, busy_cores, git, print_machine
+
+RIGHT_CAUSES = {"code": "code", "environment": "environment", "busy": "environment", "noise": "noise"}
+
+
+def hwassets(lab: Path, *arguments: str, variables: dict[str, str] | None = None) -> str:
+    command, environment = [HWASSETS, "--lab", lab, *arguments], os.environ | (variables or {})
+    return subprocess.run(command, capture_output=True, text=True, env=environment).stdout
+
+
+def plant(clone: Path, commits: list[str], command: str) -> str:
+    """Writes these commits again, each changed by the command, and returns the first."""
+    parent, written = f"{commits[0]}^", []
+    for commit in commits:
+        git(clone, "read-tree", "-u", "--reset", commit)
+        subprocess.run(command, shell=True, cwd=clone, check=True)
+        git(clone, "add", "-u")
+        message = git(clone, "log", "-1", "--format=%s", commit)
+        written.append(parent := git(clone, "commit-tree", "-p", parent, "-m", message, git(clone, "write-tree")))
+    git(clone, "reset", "--hard", parent)
+    return written[0]
+
+
+def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) -> bool:
+    clone, lab = scratch / "clone", scratch / "lab"
+    git(scratch, "clone", options.repository, clone)
+    git(clone, "remote", "remove", "origin")
+    good, *later = git(clone, "rev-list", "--first-parent", "--reverse", f"-{options.count + 1}", "HEAD").split()
+    culprit = (
+        plant(clone, later[random.Random(seed).randrange(len(later)) :], options.plant) if case == "code" else None
+    )
+    build, run = (json.dumps(shlex.split(command)) for command in (options.build, options.run))
+    lab.mkdir()
+    (lab / "hwassets.toml").write_text(f'[suites.real]\nrepository = "../clone"\nbuild = {build}\nrun = {run}\n')
+    for _ in range(6):
+        hwassets(lab, "run", "real", good, "--force")
+    slower = dict([options.slower.split("=", 1)]) if case in ("environment", "noise") else {}
+    with busy_cores(case == "busy", for_each_core=3):
+        hwassets(lab, "run", "real", variables=slower)
+        findings = json.loads(hwassets(lab, "check", "--format", "json"))["findings"]
+        if not (finding := next((one for one in findings if one["metric"] == "time"), None)):
+            print(f"{case} {seed}: check found nothing", flush=True)
+            return False
+        started, today = time.perf_counter(), {} if case == "noise" else slower
+        verdict = json.loads(hwassets(lab, "bisect", finding["change_id"], "--format", "json", variables=today))
+    is_right = (verdict["cause"], verdict["commit"]) == (RIGHT_CAUSES[case], culprit)
+    print(
+        f"{case} {seed}: {'right' if is_right else 'WRONG'}; {finding['series'][0]['worse_by']:.0%} slower, "
+        f"{verdict['n_builds']} builds of at most {math.log2(len(later)) + 3:.1f}, "
+        f"{time.perf_counter() - started:.0f} s; {verdict['verdict'][:60]}",
+        flush=True,
+    )
+    return is_right
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("repository", type=lambda text: Path(text).resolve())
+    parser.add_argument("cases", nargs="+", choices=RIGHT_CAUSES)
+    parser.add_argument("--build", required=True, metavar="'CMD ARG'")
+    parser.add_argument("--run", required=True, metavar="'CMD ARG'")
+    parser.add_argument("--plant", required=True, help="a shell command that makes a checkout slower")
+    parser.add_argument("--slower", required=True, metavar="NAME=VALUE")
+    parser.add_argument("--count", type=int, default=128)
+    parser.add_argument("--tries", type=int, default=10)
+    options = parser.parse_args()
+    print_machine()
+    for case in options.cases:
+        n_right = 0
+        for seed in range(options.tries):
+            with tempfile.TemporaryDirectory() as scratch:
+                n_right += one_try(options, case, seed, Path(scratch))
+        print(f"{case}: right in {n_right} of {options.tries} tries")
