@@ -1,11 +1,13 @@
 """Scores the kernel picker and the shortlist on public sweeps, through the commands. None of them is CK Tile's.
 
 Each fold's training shapes are ingested as a device of their own, and `pick --candidates` ranks the held-out shapes'
-kernels without seeing their figures. Name parts to run only those: pick, scores, upstream, cost.
+kernels without seeing their figures. Name parts to run only those: pick, unmeasured, scores,
+upstream, cost.
 """
 
 import hashlib
 import io
+import json
 import subprocess
 import sys
 import tempfile
@@ -77,15 +79,48 @@ def report(label: str, ranked: pd.DataFrame) -> None:
     print(f"  {label:28}{figures}   top 3 {top3.mean():.2f}, top 5 {top5.mean():.2f}, {len(first)} shapes", flush=True)
 
 
-def score_picks(rows: pd.DataFrame, compute_units: int, lab: Path) -> None:
+def train_on_folds(rows: pd.DataFrame, compute_units: int, lab: Path) -> None:
     fill(lab, {f"without{fold}": rows[rows.fold != fold] for fold in range(5)}, compute_units)
     run(lab, "materialize", "gemm_picker")
+
+
+def score_picks(rows: pd.DataFrame, lab: Path) -> None:
     picks = []
     for fold, held in rows.groupby("fold"):
         held.drop(columns=["tflops", "fold", "share"]).to_csv(file := lab.with_suffix(".csv"), index=False)
         picks.append(table(lab, "cktile", "pick", "--device", f"without{fold}", "--candidates", file, "--top", 5))
     ranked = pd.concat(picks).rename(columns={"kernel_name": "kernel"})[[*SHAPE, "kernel"]]
     report("pick --candidates", ranked.merge(rows, "left", [*SHAPE, "kernel"]))
+
+
+def score_measuring(rows: pd.DataFrame, lab: Path) -> None:
+    """A suite measures `pick --unmeasured` on each fold's held-out shapes, twice. The sweep stands in for the GPU."""
+    devices, settings = [f"without{fold}" for fold in range(5)], lab / "hwassets.toml"
+    for fold, held in rows.groupby("fold"):
+        held.drop(columns=["fold", "share"]).to_csv(lab / f"without{fold}.sweep", index=False)
+        held.drop(columns=["tflops", "fold", "share"]).to_csv(lab / f"without{fold}.candidates", index=False)
+    command = json.dumps([sys.executable, str(Path(__file__).resolve()), "replay", "{device}", "{out}"])
+    on_this_host = settings.read_text().replace("compute_units", 'runs_on = "cpu"\ncompute_units')
+    settings.write_text(f"{on_this_host}[suites.tune]\nrun = {command}\ndevices = {devices}\n")
+    measured = "select m, n, k, kernel_name as kernel from gemm_runs where labels['suite'] = 'tune'"
+    for count in (5, 10):
+        run(lab, "run", "tune", "--force")
+        best_of(f"{count} measured a shape", table(lab, "sql", measured).merge(rows, "left", [*SHAPE, "kernel"]))
+    best_of("5 at random", rows.sample(frac=1, random_state=0).groupby(SHAPE).head(5))
+    print(f"  {'kernels a shape, median':28}{rows.groupby(SHAPE).size().median():.0f}", flush=True)
+
+
+def replay(device: str, out: str) -> None:
+    """The suite's command. It starts in the lab."""
+    picks = table(Path(), "cktile", "pick", "--unmeasured", "--device", device, "--candidates", f"{device}.candidates")
+    wanted = picks.rename(columns={"kernel_name": "kernel"})[[*SHAPE, "kernel"]]
+    pd.read_csv(f"{device}.sweep").merge(wanted).to_csv(Path(out, "results.csv"), index=False)
+
+
+def best_of(label: str, measured: pd.DataFrame) -> None:
+    best = 100 * measured.groupby(SHAPE).share.max()
+    figures = f"{best.mean():.2f} / {best.quantile(0.1):.1f} / {best.min():.1f}"
+    print(f"  {label:28}{figures}   the best kernel on {(best == 100).mean():.0%} of {len(best)} shapes", flush=True)
 
 
 def score_assets(rows: pd.DataFrame, compute_units: int, lab: Path, seeds: Sequence[int]) -> None:
@@ -131,8 +166,12 @@ def score(device: str, name: str, condition: str, units: int, parts: set[str], s
     rows, parameters = sweep(name)
     rows = with_folds(rows.query(f"status == 'ok' and {condition}"))
     print(f"{device}: {len(rows):,} rows; mean / P10 / worst efficiency in per cent")
-    if "pick" in parts and device in SETS:
-        score_picks(rows, units, scratch / f"{device}-folds")
+    if parts & {"pick", "unmeasured"}:
+        train_on_folds(rows, units, scratch / f"{device}-folds")
+    if "pick" in parts:
+        score_picks(rows, scratch / f"{device}-folds")
+    if "unmeasured" in parts:
+        score_measuring(rows, scratch / f"{device}-folds")
     if "scores" in parts:
         score_assets(rows, units, scratch / device, (0, 1) if device in SETS else (0,))
     for trees in upstream_picker.SETTINGS if "upstream" in parts else ():
@@ -140,9 +179,11 @@ def score(device: str, name: str, condition: str, units: int, parts: set[str], s
         report(f"upstream, {trees} trees", rows.iloc[np.argsort(-scores, kind="stable")])
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:2] == ["replay"]:
+    replay(*sys.argv[2:])
+elif __name__ == "__main__":
     print_machine()
-    parts = set(sys.argv[1:]) or {"pick", "scores", "upstream", "cost"}
+    parts = set(sys.argv[1:]) or {"pick", "unmeasured", "scores", "upstream", "cost"}
     with tempfile.TemporaryDirectory() as scratch:
         if "cost" in parts:
             measure_cost(Path(scratch, "whole"))

@@ -11,7 +11,7 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     bench.cli("init")
     printed = bench.cli("demo").out.partition("\nThe report is at")[0].splitlines()
     assert "synthetic" in printed[0]
-    assert len(printed) < 110
+    assert len(printed) < 120
     with_origin = bench.rows(
         "SELECT table_name FROM duckdb_columns() WHERE column_name = 'origin' AND schema_name = 'main'"
     )
@@ -54,8 +54,12 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     ]
     assert len(report_blocks(bench.root)["plots"]) > 12
     verdict = json.loads(bench.cli("check", "--format", "json", status=1).out)
-    assert [check["name"] for check in verdict["checks"] if check["status"] == "error"] == ["no_change_is_open"]
-    [finding] = verdict["findings"]
+    assert [check["name"] for check in verdict["checks"] if check["status"] == "error"] == [
+        *("no_change_is_open", "no_run_regressed")
+    ]
+    bisected, finding = verdict["findings"]
+    assert bisected["bisection"]["verdict"].endswith('("Use larger tiles")')
+    assert '("Use larger tiles")' in " ".join(" ".join(printed[-3:]).split())
     assert (finding["text"].startswith("3 kernels 12% slower"), finding["first_run"]) == (True, "night-10")
     assert bench.value("SELECT min(memory_bandwidth_gb_s) FROM devices WHERE arch LIKE 'gfx%'") == 5300
     for kind in ("roofline --device=demo-gfx950 --config=gemm_universal-fp8-rcr", "scaling -p model=linear"):

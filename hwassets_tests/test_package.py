@@ -36,7 +36,7 @@ def test_the_wheel_works_outside_the_checkout(request, tmp_path):
 def test_the_shared_code_names_no_domain(request):
     root = request.config.rootpath
     words = re.compile(r"ck.?tile|gemm|gfx|rocm|mlpf|onnx|spmv|\bpim|kneron|toolchain", re.IGNORECASE)
-    folders = [f"hwassets/{name}" for name in ("lab", "plugins", "defs", "cli", "report", "regressions")]
+    folders = [f"hwassets/{name}" for name in ("lab", "plugins", "defs", "cli", "report", "regressions", "suites")]
     files = [
         path
         for folder in (*folders, "sql/lab", "sql/regressions")

@@ -13,11 +13,13 @@ import click
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
 from hwassets.cli import options
-from hwassets.output.printing import print_out, table_lines
+from hwassets.output.printing import print_out, table_lines, wrapped
 
 if TYPE_CHECKING:
+    from hwassets.defs.launcher import Launcher
     from hwassets.lab.lab import Lab
     from hwassets.plugins import Demo
+    from hwassets.regressions.findings import Finding
 
 _MARK = ".demo"
 _HIDDEN_COLUMNS = ("source", "reason", "out_of_date")
@@ -56,13 +58,51 @@ def demo(folder: Path | None, lab: Path | None) -> None:
         one.write_files(opened.paths.root)
     console = Console(listed_files=0)
     with Launcher(opened, console, expected_failures=REGRESSION_CHECKS) as launcher:
+        _measure_good_commits(launcher)
         launcher.materialize(Request())
-    _print_results(opened, demos)
+        _print_results(opened, demos)
+        _bisect(launcher)
     print_out(f"\nThe report is at {root / write_report(opened).relative_to(opened.paths.root)}\n\nNext:")
     for command in ("up", "check", *(command for one in demos for command in one.next_commands)):
         print_out(f"  {_program()} {command} --lab {shlex.quote(str(root))}")
     print_out(f"  {_program()} ingest YOUR.log --device NAME")
     console.finish()
+
+
+def _measure_good_commits(launcher: "Launcher") -> None:
+    """Gives the demo's suite a history. Its tip is measured with all the other assets."""
+    from hwassets.defs.suite_runs import run_suite
+    from hwassets.suites import demo as project
+    from hwassets.suites.suite import Suite, asset_name
+
+    if project.SUITE in launcher.lab.settings().suites:  # an earlier release's demo has none
+        suite = Suite.called(launcher.lab, project.SUITE)
+        commits = suite.required_repository().commits(project.GOOD_COMMITS)
+        with launcher.reporter.asset(asset_name(suite.name), len(commits)):
+            list(run_suite(launcher, suite, commits, suite.partitions(), force=False))
+
+
+def _bisect(launcher: "Launcher") -> None:
+    from hwassets.lab.warehouse.publish import published
+    from hwassets.regressions.findings import findings
+    from hwassets.regressions.sentences import sentence
+    from hwassets.suites.causes import bisect
+
+    def of_the_suite() -> "list[Finding]":
+        with published(launcher.lab) as (database, _):
+            return [one for one in findings(database, only_failing=True) if _is_of_a_suite(one)]
+
+    for finding in of_the_suite():
+        print_out(f"\nA suite's regression in a made-up project, bisected (hwassets bisect {finding.change_id})")
+        if not finding.bisection:
+            bisect(launcher.lab, finding.change_id, launcher.reporter)
+            launcher.catch_up()
+    for finding in of_the_suite():
+        print_out("\n".join(wrapped(sentence(finding), "  ")))
+
+
+def _is_of_a_suite(finding: "Finding") -> bool:
+    return "suite" in (finding.same_labels or {})
 
 
 def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
@@ -74,7 +114,7 @@ def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
 
     hidden = {*_HIDDEN_COLUMNS, *(column for one in demos for column in one.hidden_columns)}
     with published(lab) as (database, _):
-        for finding in findings(database, only_failing=True):
+        for finding in itertools.filterfalse(_is_of_a_suite, findings(database, only_failing=True)):
             print_out(f"\nA made-up regression, traced to its commit (hwassets changes {finding.change_id})")
             print_out(f"  {sentence(finding)}")
         names = lab_short_names(database)

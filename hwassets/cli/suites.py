@@ -73,9 +73,12 @@ def _measure(suite: "Suite", partitions: "Sequence[Partition]", revisions: Seque
         )
         commits = list(dict.fromkeys(named))
     console, total, tally = SuiteConsole(), len(commits) * len(partitions), Counter[str]()
-    with Launcher(suite.lab, console, expected_failures=["suites_succeed"]) as launcher:
+    with (
+        Launcher(suite.lab, console, expected_failures=["suites_succeed"]) as launcher,
+        console.asset(suite.name, total),
+    ):
         for number, attempt in enumerate(run_suite(launcher, suite, commits, partitions, force), 1):
-            tally[console.attempted(suite.lab, attempt, f"{number}/{total}")] += 1
+            tally[console.attempted(suite.lab, attempt, number, total)] += 1
     print_out(", ".join(f"{count:,} {outcome}" for outcome, count in tally.items()))
     console.finish()
 

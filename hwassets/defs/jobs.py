@@ -10,6 +10,7 @@ from typing import Any
 import dagster as dg
 
 from hwassets.base.errors import HwassetsError, UsageError
+from hwassets.defs import internals
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.dynamic_partitions import DynamicPartitions
 from hwassets.defs.events.run_log import RunLog
@@ -48,7 +49,9 @@ def _job(deployment: Deployment, job: Job, partitions: DynamicPartitions) -> dg.
     def work(context: dg.OpExecutionContext, launcher: Launcher, tally: Tally) -> None:
         if not context.has_partition_key:
             raise UsageError("Choose a partition in the launchpad.")
-        fresh = launcher.materialize(Request(job.selection, config=context.partition_key, follows=job.asset))
+        is_scheduled = internals.SCHEDULE_TAG in context.run.tags  # by a team's own schedule
+        request = Request(job.selection, config=context.partition_key, remeasure=is_scheduled, follows=job.asset)
+        fresh = launcher.materialize(request)
         context.log.info(f"{counted(len(tally.builds), 'partition')} built, {fresh:,} up to date")
 
     return launching_job(deployment, job.name, job.description, work, partitions=partitions.definition())

@@ -34,8 +34,7 @@ def run_suite(
                 yield Attempt(commit, partition, known, is_skipped=True)
                 continue
             before, has_run = lab.state().current.get((asset.name, partition)), True
-            with launcher.reporter.asset(f"{suite.name} {commit[:7]}", 1):
-                launcher.build(Step(asset, {partition: ASKED_FOR}, force, n_up_to_date=0))
+            launcher.build(Step(asset, {partition: ASKED_FOR}, force, n_up_to_date=0))
             built = lab.state().current.get((asset.name, partition))
             yield Attempt(commit, partition, None if built == before else built, is_skipped=False)
     asset.commit = None

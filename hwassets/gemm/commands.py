@@ -13,6 +13,7 @@ from hwassets.base.paths import require_file
 from hwassets.output.printing import counted, print_err, print_out, print_warning, until_closed
 
 _LISTED_PROBLEMS = 10
+_WORTH_MEASURING = 5
 _FILE = click.Path(path_type=Path, dir_okay=False, readable=False)
 
 
@@ -66,14 +67,16 @@ _on_one_partition = together(
 
 @cktile.command()
 @click.argument("shapes", nargs=-1, metavar="MxNxK...")
-@click.option("--top", type=click.IntRange(1), default=1, metavar="N", help="The picks for each shape; 1 by default.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="The picks for each shape: 1, or 5 with --unmeasured.")
+@click.option("--unmeasured", is_flag=True, help="Give the kernels most worth measuring next: the best with no result.")
 @click.option("--batch", type=click.IntRange(1, 10**12), default=1, metavar="B", help="The shapes' batch count.")
 @click.option("--candidates", type=PATH, metavar="FILE", help="Rank only these: a table of kernel, m, n and k.")
 @click.option("--pairs", type=_FILE, metavar="FILE", help="Also write the picks for the --pairs of CK's drivers.")
 @_on_one_partition
 def pick(
     shapes: tuple[str, ...],
-    top: int,
+    top: int | None,
+    unmeasured: bool,
     batch: int,
     candidates: Path | None,
     pairs: Path | None,
@@ -94,8 +97,9 @@ def pick(
     if not shapes and not candidates:
         raise UsageError("give at least one shape, such as 4096x1024x512, or --candidates")
     asked = [parse_shape(text, batch) for text in shapes]
-    where = questions.Where(lab_root(lab), device, config)
-    picks, unanswered = questions.pick(where.writing(pairs, candidates), asked, batch, candidates, top, print_warning)
+    where = questions.Where(lab_root(lab), device, config).writing(pairs, candidates)
+    top = top or (_WORTH_MEASURING if unmeasured else 1)
+    picks, unanswered = questions.pick(where, asked, batch, candidates, top, print_warning, unmeasured)
     if pairs:
         write_whole(pairs, pairs_file(picks, print_warning))
     _print_records(picks, format_)

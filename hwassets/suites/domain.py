@@ -3,7 +3,8 @@
 from typing import Any
 
 from hwassets.base.release import SHIPPED_SQL
-from hwassets.plugins import Domain, ReportSection
+from hwassets.plugins import Demo, Domain, ReportSection
+from hwassets.suites import demo
 from hwassets.suites.tables import BISECTION_STEPS, BISECTIONS, SUITE_RUNS
 
 
@@ -23,4 +24,5 @@ DOMAIN = Domain(
     sql=SHIPPED_SQL / "suites",
     report=(ReportSection("Suites", ("bisected", "suite_failures")),),
     stated_assets=_suite_assets,
+    demo=Demo(demo.SETTINGS, demo.write_repository, next_commands=(f"run {demo.SUITE} --against main~8",)),
 )

@@ -18,6 +18,25 @@ def test_the_commands_print_what_the_page_shows(tmp_path):
 
 
 @pytest.mark.browser
+def test_a_schedule_finds_the_regression_and_a_sensor_its_commit(tmp_path, page):
+    before, after = map(
+        list, map(commands, section("tutorial.md", "Let the lab run the benchmark").split("hwassets up"))
+    )
+    follow(before, tmp_path)
+    with serving("hwassets", "up", "--lab", "suite-lab", page=page, cwd=tmp_path) as url:
+        page.goto(f"{url}/automation")
+        for name in ("scheduled_suite_lookup", "bisect"):
+            expect(page.get_by_text(name, exact=True).first).to_be_visible()
+        bench = Bench(tmp_path / "suite-lab")
+        wait_for(lambda: bench.rows("FROM bisections WHERE cause = 'code'"), 400)
+        settings = bench.lab.paths.settings
+        settings.write_text(re.sub("(?m)^schedule = .*", "", settings.read_text()))  # or a run would outlive the server
+        wait_for(lambda: "Click Reload definitions" in "".join(url.printed))
+        wait_for_runs(url, 2)
+    follow([(re.search(r"^commit\(\).*", before[0][0], re.M)[0], ""), *after], tmp_path)
+
+
+@pytest.mark.browser
 def test_the_ui_shows_what_the_page_says(tmp_path, page):
     sweep = re.search(r"sweep\(\) \{.*?^\}", "".join(script for script, _ in ON_THE_COMMAND_LINE), re.M | re.S)[0]
     steady, slow = commands(section("tutorial.md", "In the UI"))

@@ -2,11 +2,14 @@ import csv
 import ctypes
 import json
 import math
+import os
+import sys
 from pathlib import Path
 
 import lightgbm
 import pytest
 
+from hwassets_tests.docs.pages import blocks, section
 from hwassets_tests.gemm import ck_files
 from hwassets_tests.gemm.toy_sweeps import HEADER, SHAPES, row, table
 from hwassets_tests.support.bench import shared_lab
@@ -41,6 +44,26 @@ def test_a_new_shape_gets_an_estimate_and_a_measured_one_its_results(trained):
     assert (measured["distance"], measured["origin"]) == (0, "imported")
     assert trained.value("select count(*) from gemm_best where device = 'gpu'") == len(SHAPES)
     assert "nothing was measured near 64x65536x128" in trained.cli("cktile", "pick", "64x65536x128").err
+
+
+def test_the_docs_suite_measures_the_likely_winners_and_then_the_rest(trained):
+    [(_, suite)] = blocks(section("gemm-picker.md", "`pick`"), "toml")
+    suite = suite.replace('"3000x4096x4096", "16x7168x2048"', '"64x512x8192"').replace('"cuda"', '"cpu"')
+    trained.configure(suite.replace("mi300x", "gpu").replace("[suites", "compute_units = 8\n[suites"))
+    # It stands in for the GPU, and looks up what each kernel would do.
+    (trained.root / "all.csv").write_text(table([(64, 512, 8192)]))
+    driver = trained.root / "time-kernels"
+    driver.write_text("#!/bin/sh\nhead -n 1 all.csv\ngrep -o 't[0-9]*s[24]' | grep -f - all.csv\n")
+    driver.chmod(0o755)
+    best = "SELECT kernel_name FROM gemm_best WHERE m = 64 AND n = 512"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+        assert "5 results" in trained.cli("run", "tune").out
+        assert trained.value(best) == "t64s4"
+        assert "1 result" in trained.cli("run", "tune", "--force").out
+    assert trained.value(best) == "t64s4"
+    done = trained.cli("cktile", "pick", "64x512x8192", "--unmeasured")
+    assert (done.out, "nothing is left to measure on 64x512x8192" in done.err) == ("", True)
 
 
 def test_the_pairs_file_lists_each_shapes_picks_in_order(trained, tmp_path):

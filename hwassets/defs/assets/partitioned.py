@@ -99,9 +99,7 @@ def _build(
 def _selected_partitions(
     deployment: Deployment, context: dg.AssetExecutionContext, lab: Lab, asset: Asset
 ) -> list[Partition]:
-    """Sorted by config, so that what one config reads is read once. A run that names none is for the usual ones."""
-    if not (context.has_partition_key or context.has_partition_key_range):
-        return _usual_partitions(deployment, context, lab, asset)
+    """Sorted by config, so that what one config reads is read once."""
     alike = [other for other in deployment.assets if other.scheme.name == asset.scheme.name]
     known = [
         partition for other in alike for partition in (*other.partitions(lab), *lab.state().partitions(other.name))
@@ -109,14 +107,3 @@ def _selected_partitions(
     scheme = DynamicPartitions(asset.scheme, deployment.names)
     partitions = [scheme.partition(key, known) for key in context.partition_keys]
     return sorted(partitions, key=lambda partition: (partition.config or "", partition.device or ""))
-
-
-def _usual_partitions(
-    deployment: Deployment, context: dg.AssetExecutionContext, lab: Lab, asset: Asset
-) -> list[Partition]:
-    """A team's own schedule launches such a run. It must not stay green with nothing to do."""
-    if not (partitions := asset.default_partitions(lab) or asset.partitions(lab)):
-        raise dg.Failure(f"{asset.name} has no partition to build.", allow_retries=False)
-    with lab.lock("events"):
-        deployment.events(context.instance, lab).register_partitions(deployment.assets)
-    return partitions

@@ -77,6 +77,14 @@ def _job(deployment: Deployment, name: str, stated: Stated) -> dg.JobDefinition:
 def _schedule(
     deployment: Deployment, name: str, stated: Stated, job: dg.JobDefinition, zone: str
 ) -> dg.ScheduleDefinition:
+    @dg.schedule(
+        stated.cron,
+        name=job.name,
+        job=job,
+        execution_timezone=zone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+        description=job.description,
+    )
     def tick(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         if not (today := stated_schedules(Lab(deployment.root, deployment.catalog)).get(name)):
             return dg.SkipReason("It is no longer in hwassets.toml.")
@@ -87,12 +95,4 @@ def _schedule(
         free = [request for request in requests if not is_under_way(context.instance, {**own, **request.tags})]
         return free or dg.SkipReason("Its last run is still going.")
 
-    return dg.ScheduleDefinition(
-        name=job.name,
-        job=job,
-        cron_schedule=stated.cron,
-        execution_timezone=zone,
-        execution_fn=tick,
-        default_status=dg.DefaultScheduleStatus.RUNNING,
-        description=job.description,
-    )
+    return tick

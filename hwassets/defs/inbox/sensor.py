@@ -30,6 +30,7 @@ from hwassets.lab.storage.outdated import is_resting, sources_to_read_again
 from hwassets.lab.warehouse.publish import is_published
 
 _NAME = "inbox"
+_RELOAD = "hwassets.toml has other suites or schedules now. Click Reload definitions in the UI, for them to count."
 _RETRY_SECONDS = 60
 _TICK_SECONDS = 40  # Dagster gives up on a tick after 60
 _RECHECK_SECONDS = 15
@@ -63,6 +64,17 @@ def _is_about_to_publish(instance: dg.DagsterInstance, lab: Lab) -> bool:
     if not last or not last.dagster_run_id or last.worker or (now() - last.at).total_seconds() > _RETRY_SECONDS:
         return False
     return internals.has_runs(instance, dg.RunsFilter(run_ids=[last.dagster_run_id], statuses=_UNFINISHED))
+
+
+def _stated_definitions(lab: Lab) -> str:
+    """Returns a hash of the settings that Dagster's assets, schedules and sensors are made from."""
+    try:
+        settings = lab.settings()
+    except HwassetsError:
+        return ""
+    suites = [(name, suite.schedule, suite.bisect) for name, suite in settings.suites.items()]
+    has_other_hosts = any(device.is_elsewhere for device in settings.devices.values())
+    return fingerprint(suites, settings.schedules, settings.automation, has_other_hosts)
 
 
 def inbox_sensor(deployment: Deployment) -> dg.SensorDefinition:
@@ -107,6 +119,7 @@ class _Sensor:
         self._deployment = deployment
         self._view: _View | None = None
         self._started_early: set[str] = set()
+        self._definitions = _stated_definitions(Lab(deployment.root, deployment.catalog))
 
     def tick(self, context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         waits = _may_wait()
@@ -123,12 +136,19 @@ class _Sensor:
             self._view = None
         while True:
             view = self._view = self._view or _View(self._deployment)
+            self._warn_of_new_definitions(context, view.lab)
             answer = self._decide(context, view, waits)
             # Another run may be about to end, and leave plots to draw.
             until = 0 if view.unseen else end if view.is_shown else min(end, time.monotonic() + _RECHECK_SECONDS)
             if isinstance(answer, dg.RunRequest) or not view.watch.wait(until, _may_wait):
                 return answer
             self._view = None
+
+    def _warn_of_new_definitions(self, context: dg.SensorEvaluationContext, lab: Lab) -> None:
+        """A schedule that was added would otherwise never run, and nothing would say so."""
+        if (wanted := _stated_definitions(lab)) != self._definitions:
+            self._definitions = wanted
+            context.log.warning(_RELOAD)
 
     def _has_new_plugins(self, view: _View) -> bool:
         return load_catalog(view.lab.paths) is not view.lab.catalog

@@ -56,7 +56,13 @@ class Where(NamedTuple):
 
 
 def pick(
-    where: Where, shapes: Sequence[Shape], batch: int, candidates: Path | None, top: int, warn: Warn
+    where: Where,
+    shapes: Sequence[Shape],
+    batch: int,
+    candidates: Path | None,
+    top: int,
+    warn: Warn,
+    only_unmeasured: bool = False,
 ) -> tuple[list[Record], list[str]]:
     """Returns the picks, and a sentence for each shape that gets none. `batch` is for candidates that state none."""
     with where.warehouse() as database:
@@ -79,8 +85,12 @@ def pick(
         warn(remark)
     with _opened(where, row) as picker:
         ranker = Ranker(picker, row["trained_on"], results, offered)
-        ranked = {shape: ranker.rank(shape, top) for shape in shapes}
-        unanswered = [ranker.why_none(shape) for shape, own in ranked.items() if not own]
+        ranked = {shape: ranker.rank(shape, top, only_unmeasured) for shape in shapes}
+        empty = [shape for shape, own in ranked.items() if not own]
+        done = list(filter(ranker.is_exhausted, empty)) if only_unmeasured else []
+        unanswered = [ranker.why_none(shape) for shape in empty if shape not in done]
+    if done:
+        warn(f"nothing is left to measure on {done[0]}{f' and {len(done) - 1} more' if done[1:] else ''}")
     if far := [shape for shape, own in ranked.items() if own and own[0]["distance"] > _FAR]:
         others = f" and {len(far) - 1} more" if far[1:] else ""
         warn(f"nothing was measured near {far[0]}{others}, so the picker's scores say little there")

@@ -50,17 +50,23 @@ class Ranker:
             for shape, kernel in candidates:
                 self._offered[shape].update(found[kernel])
 
-    def rank(self, shape: Shape, top: int) -> list[dict[str, Any]]:
+    def rank(self, shape: Shape, top: int, only_unmeasured: bool = False) -> list[dict[str, Any]]:
         """Returns the first `top` picks, or none if no kernel can run the shape."""
         picker, results = self._picker, self._results.get(shape, {})
         picks, away = self._measured(shape, results, top), distances(picker.shapes, shape)
         nearest = shape if picks else Shape(*picker.shapes[away.argmin()].tolist())
         where = {"distance": 0.0 if picks else round(float(away.min()), 2), "nearest_shape": str(nearest)}
+        picks = [] if only_unmeasured else picks
         unmeasured = ((index, score) for index, score in self._predicted(shape) if picker.kernels[index] not in results)
         for index, score in islice(unmeasured, top - len(picks)):
             said = {"score": round(score, 4), "origin": "estimated", "trained_on": self._trained_on}
             picks.append(_pick(picker.kernels[index], "predicted", **said, caveat=self._caveat(index, shape)))
         return [{**shape.columns, "rank": rank, **pick, **where} for rank, pick in enumerate(picks, 1)]
+
+    def is_exhausted(self, shape: Shape) -> bool:
+        """Whether some kernels can run the shape, and each has a result on it."""
+        able = [self._picker.kernels[index] for index, _ in self._predicted(shape)]
+        return bool(able) and all(kernel in self._results.get(shape, {}) for kernel in able)
 
     def why_none(self, shape: Shape) -> str:
         """Says why `rank` gave nothing."""
