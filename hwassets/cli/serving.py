@@ -54,8 +54,8 @@ def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> N
         _require_free(host, port)
         token = ensure_token(opened.paths, print_warning)
         publish(opened)
-        check_automation(opened)
         with open_instance(opened) as instance, opened.lock("events"):
+            check_automation(opened)
             Events(instance, opened, Names()).register_partitions(assets_of(opened))
         if not address.is_loopback:
             print_warning("the UI is plain HTTP, so whoever can watch this network can read its token")

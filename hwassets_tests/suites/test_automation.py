@@ -18,8 +18,8 @@ def night(bench, name, definitions=None):
     """Does what the daemon does at the schedule's time, and returns the runs' results."""
     definitions = definitions or build_definitions(bench.root)
     with open_instance(bench.lab) as instance:
-        context = dg.build_schedule_context(instance, datetime(2027, 1, 1, 3, tzinfo=UTC))
-        requests = definitions.resolve_schedule_def(name).evaluate_tick(context).run_requests
+        with dg.build_schedule_context(instance, datetime(2027, 1, 1, 3, tzinfo=UTC)) as context:
+            requests = definitions.resolve_schedule_def(name).evaluate_tick(context).run_requests
         job = definitions.resolve_job_def(name)
         return [
             job.execute_in_process(request.run_config, instance=instance, raise_on_error=False) for request in requests
