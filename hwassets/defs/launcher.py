@@ -113,6 +113,11 @@ class Launcher:
         if local_devices(self.lab) or reason_to_ingest(self._events, self._assets, Finder(self.lab).unseen()):
             self.ingest(IngestConfig())
         assets = [asset for asset in self._assets if asset.name in self._asked_for]
+        for asset in (asset for asset in assets if asset.adds_sources):  # a plugin may have a `fetch` of its own
+            try:
+                asset.fetch(self.lab)
+            except HwassetsError as error:
+                self.reporter.failure(f"{asset.name}: {error}")
         fresh, changed = 0, set()
         for step in plan(self.lab, assets, request, selected):
             fresh += step.n_up_to_date

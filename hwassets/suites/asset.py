@@ -51,33 +51,32 @@ class SuiteAsset(Asset):
             else:
                 yield build_inputs(suite, partition, tip, last.sources if last else ())
 
+    def fetch(self, lab: Lab) -> None:
+        if repository := Suite.called(lab, self.suite).repository:
+            repository.fetch()
+
     def materialize(self, lab: Lab, partition: Partition, force: bool) -> None:
         suite, device = Suite.called(lab, self.suite), partition.device or ""
         if partition not in suite.partitions():
             raise HwassetsError("the suite no longer has this device and config")
-        if suite.repository and not self.commit:
-            suite.repository.fetch()
-        tip = suite.repository.tip() if suite.repository else ""
-        commit = self.commit or tip
+        if not self.commit:
+            self.fetch(lab)
+        commit = self.commit or (suite.repository.tip() if suite.repository else "")
         config = partition.config or ""
-        order = Order(partition, commit, commit == tip, suite.labels(config, commit), suite.configs[config])
+        order = Order(partition, commit, suite.labels(config, commit), suite.configs[config])
         with job_slot(lab, self.name, device, self.reporter) as slot:
-            built = self._take_left_over(suite, slot, partition, commit, force)
+            built = self._take_left_over(suite, slot, order, force)
             built = built or self._measure(suite, slot, order)
         if built.failed_in:
             raise HwassetsError(built.note)
 
-    def _take_left_over(
-        self, suite: Suite, slot: Slot, partition: Partition, commit: str, force: bool
-    ) -> Materialized | None:
+    def _take_left_over(self, suite: Suite, slot: Slot, wanted: Order, force: bool) -> Materialized | None:
         """Stores the results of a job that a killed process left. Returns them if they are the ones asked for."""
         if not (record := slot.left_over()):
             return None
         order = Order.from_text(record.work)
-        storing, is_wanted = (
-            Storing(suite, order, self.reporter),
-            (order.partition, order.commit) == (partition, commit),
-        )
+        storing = Storing(suite, order, self.reporter)
+        is_wanted = (order.partition, order.labels) == (wanted.partition, wanted.labels)  # the commit and the commands
         try:
             with slot.resumed(record) as job:
                 is_wanted &= not force or job.is_running()  # a schedule asks for tonight's figures

@@ -18,6 +18,7 @@ CODE, ENVIRONMENT, NOISE, UNKNOWN = "code", "environment", "noise", "unknown"
 CHANGED, UNCHANGED, UNCLEAR, SKIPPED = "changed", "unchanged", "unclear", "skipped"
 _CULPRITS_SHARE = 1 / 3
 """A commit is named only if it alone makes clearly more than this of the change."""
+_MOVED = "the good commit changed once the bad one was built; does the build install outside its checkout?"
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Pairs:
     base: NDArray[np.float64]
     other: NDArray[np.float64]
     slack: float = 0
+    moved: float = 0
+    """How far the base's level has surely moved since the other was built."""
+    cold: float | None = None
+    """The base's first run, with cold caches. It is not among the pairs."""
 
 
 class CannotMeasure(Exception):
@@ -106,23 +111,35 @@ class Bisection:
                 "lie between the old and the new level" if control.outcome == UNCHANGED else "are too noisy to tell"
             )
             return Cause(UNKNOWN, good, bad, f"today's figures {between}")
+        if control.pairs and control.pairs.moved > self._size / 2:
+            return Cause(UNKNOWN, good, bad, _MOVED)
+        cold = control.pairs.cold if control.pairs else None
+        if level == UNCHANGED and cold is not None and self._direction * (cold - self._old) > self._size / 2:
+            return Cause(UNKNOWN, good, bad, "it is slow only in its first run, and history holds first runs")
         return Cause(ENVIRONMENT if level == CHANGED else NOISE, good, bad)
 
     @property
     def _direction(self) -> int:
         return 1 if self.after > self.before else -1
 
+    @property
+    def _old(self) -> float:
+        return math.log(max(self.before, 1e-300))
+
+    @property
+    def _size(self) -> float:
+        return abs(math.log(max(self.after, 1e-300)) - self._old)
+
     def _difference(self, pairs: Pairs) -> Interval:
         return trimmed_mean(self._direction * (pairs.other - pairs.base), slack=pairs.slack)
 
     def _control(self, good: str, bad: str) -> tuple[Probe, str]:
         """Also says whether today's level is the new one."""
-        old, new = (math.log(max(value, 1e-300)) for value in (self.before, self.after))
-        half, probe, level = abs(new - old) / 2, Probe(good, bad, UNCLEAR), UNCLEAR
+        half, probe, level = self._size / 2, Probe(good, bad, UNCLEAR), UNCLEAR
         for pairs in self.compare(good, bad):
             if len(pairs.base) >= FEWEST_PAIRS:
                 probe = Probe(good, bad, UNCHANGED if good == bad else _side(self._difference(pairs), half), pairs)
-                level = _side(trimmed_mean(self._direction * ((pairs.base + pairs.other) / 2 - old)), half)
+                level = _side(trimmed_mean(self._direction * ((pairs.base + pairs.other) / 2 - self._old)), half)
             if probe.outcome == CHANGED or UNCLEAR not in (probe.outcome, level):
                 break
         return self._noted(probe), level

@@ -49,10 +49,12 @@ class Case:
         if not (finding.last_good_commit and last):
             raise UsageError(f"the runs of {finding.change_id} name no commit, so there is nothing to bisect")
         good, bad = repository.commit(finding.last_good_commit), repository.commit(last)
+        between = repository.between(good, bad)
+        fork = map(repository.parent, between[:1])  # it is the good commit, unless a force-push has dropped that
         older = self._furthest(reversed(repository.between(None, good)[:-1]), _OLD)
         newer = self._furthest(repository.between(bad, repository.tip()), _NEW)
         return Range(
-            [good, *repository.between(good, bad)],
+            list(dict.fromkeys([good, *filter(None, fork), *between, bad])),
             earlier=[older, *repository.between(older, good)[:-1]] if older else [],
             later=repository.between(bad, newer) if newer else [],
         )
@@ -77,7 +79,10 @@ def case_of(lab: Lab, database: DuckDBPyConnection, finding: Finding) -> Case:
     if latest is None:
         raise UsageError(f"no suite has measured {series.subject} on {finding.device}, so it cannot be measured again")
     suite = Suite.called(lab, latest["suite"])
-    return Case(finding, series, suite, suite.partitions(finding.device, latest[SUITE_CONFIG])[0], runs)
+    for partition in suite.partitions(config=latest[SUITE_CONFIG]):
+        if lab.state().renames.device(partition.device) == finding.device:
+            return Case(finding, series, suite, partition, runs)
+    raise UsageError(f"the suite {suite.name} no longer has the device {finding.device}")
 
 
 def findings_to_bisect(lab: Lab) -> list[Finding]:

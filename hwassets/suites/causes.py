@@ -1,6 +1,7 @@
 """Bisects a finding of a suite, and stores the verdict with its evidence."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from hwassets.base.errors import UsageError
@@ -9,7 +10,7 @@ from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.publish import published
 from hwassets.regressions.findings import findings
-from hwassets.suites.bisecting import CODE, ENVIRONMENT, NOISE, Bisection, CannotMeasure, Cause, Pairs, Probe
+from hwassets.suites.bisecting import CODE, ENVIRONMENT, NOISE, UNKNOWN, Bisection, CannotMeasure, Cause, Pairs, Probe
 from hwassets.suites.cases import Case, case_of
 from hwassets.suites.ratios import plain, trimmed_mean
 from hwassets.suites.tables import BISECTION_STEPS, BISECTIONS
@@ -30,18 +31,21 @@ def bisect(lab: Lab, change_id: str, reporter: Reporter) -> Row:
     if case.suite.repository:
         case.suite.repository.fetch()
     commits = case.range()
-    with in_turns(case.suite, finding.device, reporter, meters=case.series.unit == "J") as turns:
+    with in_turns(case.suite, case.partition.device or "", reporter, meters=case.series.unit == "J") as turns:
         comparing = _Comparing(case, turns)
         search = Bisection(comparing.compare, case.series.before or 0, case.series.after or 0)
         search.on_probe = lambda probe: reporter.notice(_probe_text(_step_row(probe), case.series.unit))
         cause = search.find_cause(commits)
+    if cause.cause == CODE and case.suite.required_repository().parent(cause.first_bad) != cause.last_good:
+        cause = replace(cause, cause=UNKNOWN, reason="a force-push has dropped the code that was faster")
     row = _verdict_row(case, cause, _changed(case.good_labels, comparing.labels)) | {"n_builds": turns.n_builds}
     shared = {"change_id": change_id, "unit": case.series.unit}
     steps = [_step_row(probe) | shared | {"step": number} for number, probe in enumerate(search.probes, 1)]
     labels = {name: value for name, value in comparing.labels.items() if name not in _NOT_OF_THE_ENVIRONMENT}
+    partition = case.partition._replace(device=finding.device)  # it may have been renamed
     built = Built(1, [BISECTIONS.batch([row]), BISECTION_STEPS.batch(steps)], environment=labels)
-    build(lab, BuildInputs(BISECTIONS.name, case.partition, "1"), lambda _: built, accumulates=True)
-    return case.partition._asdict() | row | {"evidence": steps}
+    build(lab, BuildInputs(BISECTIONS.name, partition, "1"), lambda _: built, accumulates=True)
+    return partition._asdict() | row | {"evidence": steps}
 
 
 class _Comparing:
@@ -60,7 +64,9 @@ class _Comparing:
                 if not values or not all(values.sides):
                     lacking = other if values and values.sides[0] else base
                     raise CannotMeasure(lacking, f"it gives no {case.finding.metric} of {case.series.subject}")
-                yield Pairs(*values.paired(), values.slack)
+                # History has the first run in each checkout, unless its repeats outweigh that.
+                cold = values.cold if case.suite.stated.repeats == 1 else None
+                yield Pairs(*values.paired(), values.slack, abs(values.moved), cold)
         except Broken as error:
             raise CannotMeasure(error.commit, str(error)) from error
 
@@ -96,7 +102,7 @@ def _verdict(case: Case, cause: Cause, changed_labels: dict[str, str]) -> str:
         changes = ", ".join(f"{name} {change}" for name, change in changed_labels.items())
         return f"the cause is the environment: {changes or 'no label shows what changed'}"
     if cause.cause == NOISE:
-        return "the cause is noise: measured again, it is as before"
+        return "the cause is noise: it is gone when measured again"
     span = f", in {cause.last_good[:7]}..{cause.first_bad[:7]}" if cause.last_good != cause.first_bad else ""
     return f"the cause is unknown{span}: {cause.reason}"
 

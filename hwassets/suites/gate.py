@@ -18,16 +18,10 @@ _DOUBT = 0.01
 _SURE_SHARE = 1 / 3
 """A change counts once its estimate is over the threshold, and its whole interval over this share of that."""
 
-REGRESSED, INVALID, MISSING, UNCLEAR, OK, IMPROVED, NEW = (
-    "regressed",
-    "invalid",
-    "missing",
-    "unclear",
-    "ok",
-    "improved",
-    "new",
-)
-STATUSES = (REGRESSED, INVALID, MISSING, UNCLEAR, IMPROVED, OK, NEW)
+REGRESSED, INVALID = "regressed", "invalid"
+MISSING, MOVED, UNCLEAR = "missing", "moved", "unclear"
+IMPROVED, OK, NEW = "improved", "ok", "new"
+STATUSES = (REGRESSED, INVALID, MISSING, MOVED, UNCLEAR, IMPROVED, OK, NEW)
 """The worst first."""
 
 
@@ -73,7 +67,7 @@ class Gate:
         statuses = {one.status for one in self.series}
         if statuses & {REGRESSED, INVALID} or any(not one.is_of_base for one in self.breakages):
             return "failed"
-        is_whole = statuses & {OK, IMPROVED} and not statuses & {UNCLEAR, MISSING} and not self.breakages
+        is_whole = statuses & {OK, IMPROVED} and not statuses & {MISSING, MOVED, UNCLEAR} and not self.breakages
         return "passed" if is_whole and self.commit != self.base else NOT_JUDGED
 
 
@@ -114,10 +108,14 @@ def _compared(device: str, series: Series, values: Values, doubt: float) -> Comp
         return Compared(*named, MISSING if of_base else NEW, 0, failure=values.failures[0])
     if len(before) < FEWEST_PAIRS:
         return Compared(*named, UNCLEAR, len(before))
-    cost = trimmed_mean((after - before) * (1 if series.better == "lower" else -1), doubt, values.slack)
+    sign, threshold = 1 if series.better == "lower" else -1, values.threshold or LEAST_CHANGE
+    cost = trimmed_mean(sign * (after - before), doubt, values.slack)
+    status = status_of(cost, threshold)
+    if status == OK and -sign * values.moved > math.log1p(threshold):
+        status = MOVED
     return Compared(
         *named,
-        status_of(cost, values.threshold or LEAST_CHANGE),
+        status,
         len(before),
         before=plain(trimmed_mean(before).middle),
         after=plain(trimmed_mean(after).middle),

@@ -11,11 +11,15 @@ from hwassets.output import markdown
 from hwassets.output.json_values import json_value
 from hwassets.output.printing import table_lines, wrapped
 from hwassets.regressions.check_outcome import NOT_JUDGED
-from hwassets.suites.gate import INVALID, MISSING, NEW, REGRESSED, UNCLEAR, Breakage, Compared, Gate
+from hwassets.suites.gate import INVALID, MISSING, MOVED, NEW, REGRESSED, UNCLEAR, Breakage, Compared, Gate
 
 _COLUMNS = ("status", "device", "config", "subject", "metric", "before", "after", "ratio", "interval", "pairs")
 _LEGEND = "A ratio above 1 is worse. The intervals hold together with a chance of 99%."
-_UNCLEAR_ADVICE = "For what is unclear, quieten the host, or raise the suite's most_pairs and pairs_time_s."
+_ADVICE = {
+    UNCLEAR: "For what is unclear, quieten the host, or raise the suite's most_pairs and pairs_time_s.",
+    MOVED: "What has moved was worse until the base was built. Either the host's load has changed, or the build "
+    "installs outside its checkout, so that both sides ran the base.",
+}
 
 
 def gate_text(gate: Gate, form: str, is_strict: bool) -> str:
@@ -38,8 +42,8 @@ def _breakage(gate: Gate, one: Breakage) -> str:
 
 
 def _remarks(gate: Gate) -> list[str]:
-    has_ratios, has_unclear = any(one.ratio for one in gate.series), any(one.status == UNCLEAR for one in gate.series)
-    return gate.remarks + [_LEGEND] * has_ratios + [_UNCLEAR_ADVICE] * has_unclear
+    statuses, has_ratios = {one.status for one in gate.series}, any(one.ratio for one in gate.series)
+    return gate.remarks + [_LEGEND] * has_ratios + [advice for status, advice in _ADVICE.items() if status in statuses]
 
 
 def _summary(gate: Gate) -> str:
@@ -94,7 +98,8 @@ def _junit(gate: Gate, is_strict: bool) -> list[str]:
         add(
             str(broken.partition), undecided if broken.is_of_base else "failure", _breakage(gate, broken), broken.output
         )
-    verdicts = {REGRESSED: "failure", INVALID: "failure", MISSING: undecided, UNCLEAR: undecided, NEW: "skipped"}
+    verdicts = {REGRESSED: "failure", INVALID: "failure", NEW: "skipped"}
+    verdicts |= dict.fromkeys((MISSING, MOVED, UNCLEAR), undecided)
     for one in gate.series:
         said = ", ".join(f"{name} {cell}" for name, cell in zip(_COLUMNS, _cells(one), strict=True) if cell != "")
         add(f"{one.device} / {one.config} / {one.subject} {one.metric}", verdicts.get(one.status, "system-out"), said)

@@ -41,6 +41,11 @@ def result_files(
     return [replace(one, description=_described(one.description, said, first)) for one in files]
 
 
+def is_timed(files: Sequence[Candidate]) -> bool:
+    """Whether these are what the command cost, and no results of its own."""
+    return files[0].path.name == COST_FILE
+
+
 def require_rows(outcomes: Sequence[Outcome], n_rows: int) -> None:
     if not n_rows:
         causes = (f"{one.path.rpartition('/')[2]}: {'; '.join(one.remarks)}" for one in outcomes if one.remarks)

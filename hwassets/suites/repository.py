@@ -1,5 +1,7 @@
 """A suite's repository: which commits a user means, and private checkouts of them. The user's clone is only read."""
 
+from contextlib import suppress
+
 from hwassets.base.errors import HwassetsError, UsageError, excerpt
 from hwassets.base.masking import masked
 from hwassets.base.text import printable
@@ -32,10 +34,13 @@ class Repository:
             raise UsageError(f"the repository {masked(self._stated)} cannot be used: {error}") from error
 
     def commit(self, revision: str) -> str:
-        """Returns the full hash. The name of a main branch means main's tip, which may be origin's."""
+        """Returns the full hash. A main branch may be origin's, and `main` also stands for one of another name."""
         tip = self.tip()
         if revision in ("main", *self._mains):
-            return tip
+            with suppress(HwassetsError):
+                return main_tip(self.folder, [revision])
+            if revision == "main":
+                return tip
         try:
             return git(
                 self.folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
@@ -57,6 +62,9 @@ class Repository:
         return git(
             self.folder, "rev-list", "--first-parent", "--reverse", end, *([f"^{start}"] if start else [])
         ).split()
+
+    def parent(self, commit: str) -> str | None:
+        return next(iter(git(self.folder, "log", "-1", "--format=%P", commit).split()), None)
 
     def merge_base(self, one: str, other: str) -> str:
         try:

@@ -17,7 +17,7 @@ from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.intake.ingest import ingest
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Assertions, Materialized, now
-from hwassets.suites.outputs import COST_FILE, NoResults, require_rows, result_files
+from hwassets.suites.outputs import COST_FILE, NoResults, is_timed, require_rows, result_files
 from hwassets.suites.suite import Suite, asset_name
 from hwassets.suites.tables import SUITE_RUNS
 
@@ -34,7 +34,6 @@ class Order(msgspec.Struct, frozen=True):
     partition: Partition
     commit: str
     """Empty if the suite has no repository."""
-    is_tip: bool
     labels: dict[str, str]
     parameters: dict[str, str]
     builds: bool = False
@@ -107,10 +106,9 @@ class Storing:
         order, lab = self._order, self._lab
         said = Assertions(order.partition.device, run.name, run.started_at, labels=order.labels)
         files = result_files(self._suite, order.parameters, repeats, said)
-        is_timed = files[0].path.name == COST_FILE
-        if is_timed and self._gave_results_before():
+        if is_timed(files) and self._gave_results_before():
             raise NoResults("it printed nothing that a reader takes, as its last run did")
-        if repeats[1:] and not is_timed:
+        if repeats[1:] and not is_timed(files):
             run.note = "it gives results of its own, so only its first repeat counts; let the command repeat itself"
         with host_lock(False, self._reporter.notice):
             outcomes = ingest(lab, files)[-len(files) :]
@@ -136,8 +134,8 @@ class Storing:
 
     def _record(self, run: _Run, failure: _Failure | None = None) -> Materialized:
         order = self._order
-        row: dict[str, object] = {"suite": self._suite.name, "commit": order.commit or None, "is_tip": order.is_tip}
-        row |= {"run": run.name, "n_results": run.n_results, "measured_at": run.started_at}
+        row: dict[str, object] = {"suite": self._suite.name, "commit": order.commit or None, "run": run.name}
+        row |= {"n_results": run.n_results, "measured_at": run.started_at}
         if failure:
             row |= {"failed_in": failure.part, "failure": failure.cause, "output": failure.output or None}
         labels = {name: value for name, value in (run.labels | order.labels).items() if value}

@@ -13,7 +13,6 @@ SUITE_RUNS = Table(
         CONFIG,
         _SUITE,
         Column("commit", Type.TEXT, "The full hash; NULL for a suite with no repository."),
-        Column("is_tip", Type.BOOL, "Whether that was main's tip at the time. True if there is no repository."),
         Column("run", Type.TEXT, "The `run_id` of its results."),
         Column("n_results", Type.INT, "The rows that were read from its output."),
         Column("failed_in", Type.TEXT, "build, run, results, or job if the host was at fault; NULL if it succeeded."),

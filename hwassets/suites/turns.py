@@ -27,8 +27,8 @@ from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import published
 from hwassets.regressions.candidates import scratch_lab
-from hwassets.suites.outputs import NoResults, require_rows, result_files
-from hwassets.suites.ratios import FEWEST_PAIRS, logarithms
+from hwassets.suites.outputs import NoResults, is_timed, require_rows, result_files
+from hwassets.suites.ratios import FEWEST_PAIRS, logarithms, trimmed_mean
 from hwassets.suites.suite import Suite, asset_name
 
 _GROWTH = 2
@@ -63,6 +63,13 @@ class Values:
     rounding: float = 0
     sides: tuple[dict[int, float], dict[int, float]] = field(default_factory=lambda: ({}, {}))
     failures: list[str | None] = field(default_factory=lambda: [None, None])
+    moved: float = 0
+    """By how much the side that was built first has surely risen since the other was built, as a logarithm.
+
+    A build that installs outside its checkout replaces the first. Both sides then run one code, and their ratio is 1.
+    """
+    cold: float | None = None
+    """The logarithm of the very first run's value."""
 
     def paired(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Returns the logarithms of the base's and the other's values, for the pairs that have both."""
@@ -92,6 +99,8 @@ class Turns:
         self._folders: dict[tuple[str, str], str | None] = {}
         self._broken: dict[tuple[str, str], Broken] = {}
         self._tried: set[tuple[Partition, str]] = set()
+        self._alone: dict[Partition, tuple[str, Sample]] = {}
+        """The commit that was built first, and its runs before any other was."""
         self._n_comparisons = 0
 
     @property
@@ -110,15 +119,28 @@ class Turns:
             finished = self._job.run([steps[side] for _, side in turns])
             self._require_success(finished, [commits[side] for _, side in turns])
             seconds, n_pairs = seconds + time.monotonic() - started, wanted
-            yield self._read(partition, commits, turns, finished, n_pairs)
+            sample = self._read(partition, commits, turns, finished, n_pairs)
+            first, alone = self._alone[partition]
+            if first in commits:
+                _note_moves(sample, commits.index(first), alone)
+            yield sample
             wanted = min(_GROWTH * n_pairs, stated.most_pairs, int(n_pairs * stated.pairs_time_s / seconds))
 
     def tried_step(self, partition: Partition, commit: str) -> Step:
-        """Builds the commit and runs it once, which fills caches and does not count. Raises Broken if that fails."""
+        """Builds the commit and runs it once, which fills caches and does not count. Raises Broken if that fails.
+
+        The first commit then runs a few times alone, to show its level before any other is built.
+        """
         step = self._suite.run_step(partition, commit, self._built(partition, commit))
         if (partition, commit) not in self._tried:
-            self._require_success(self._job.run([step]), [commit])
+            is_first = partition not in self._alone
+            n_runs = 1 + FEWEST_PAIRS * (is_first and bool(self._suite.stated.build))
+            self._require_success(finished := self._job.run([step] * n_runs), [commit] * n_runs)
             self._tried.add((partition, commit))
+            if is_first:
+                self._n_comparisons += 1
+                turns = [(number, 0) for number in range(n_runs)]
+                self._alone[partition] = commit, self._read(partition, (commit, commit), turns, finished, n_runs)
         return step
 
     def _built(self, partition: Partition, commit: str) -> str | None:
@@ -160,6 +182,9 @@ class Turns:
             said = Assertions(partition.device, own["suite_turn"], step.started_at, labels=labels)
             with _blamed_on(commits[side], step):
                 files.append(result_files(suite, suite.configs[config], [step], said))
+        timed = {side: step for (_, side), step, own in zip(turns, finished, files, strict=True) if is_timed(own)}
+        if timed.keys() == {1}:
+            raise Broken(commits[1], "its run printed no results, as the base's does", timed[1].output(_SHOWN_BYTES))
         with host_lock(False, self._reporter.notice):
             outcomes = {one.path: one for one in ingest(self._scratch, [file for own in files for file in own])}
             sources = self._scratch.state().sources
@@ -194,6 +219,18 @@ def in_turns(suite: Suite, device: str, reporter: Reporter, meters: bool = False
         slot.new(suite.runs_on(device), suite.power(device) if meters else None) as job,
     ):
         yield Turns(suite, job, scratch, reporter)
+
+
+def _note_moves(sample: Sample, side: int, alone: Sample) -> None:
+    for series in sample.series.keys() & alone.series.keys():
+        values = sample.series[series]
+        early, late = (
+            logarithms(np.array([*own.values()])) for own in (alone.series[series].sides[0], values.sides[side])
+        )
+        values.cold = float(early[0]) if len(early) else None
+        if min(len(early) - 1, len(late)) >= FEWEST_PAIRS:
+            then, now = trimmed_mean(early[1:], slack=values.slack), trimmed_mean(late)
+            values.moved = max(now.low - then.high, 0) + min(now.high - then.low, 0)
 
 
 def _in_balanced_order(pairs: Sequence[int]) -> list[tuple[int, int]]:

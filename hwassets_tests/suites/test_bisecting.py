@@ -120,6 +120,23 @@ def test_a_new_driver_is_the_environment_though_commits_came_with_it(steady, pro
     assert verdict["changed_labels"] == {"driver": "550 -> 560"}
 
 
+def test_a_force_push_blames_no_innocent_commit_also_on_a_renamed_device(steady, project):
+    project.git("reset", "-q", "--hard", "main~1")
+    slow, _ = project.change(14, 10)
+    measure(steady, *project.change(10))
+    project.git("reset", "-q", "--hard", slow)  # which drops the commit that had mended it
+    measure(steady, *project.change(14))
+    steady.cli("rename", "device", "cpu", "epyc")
+    verdict = bisect(steady)
+    assert (verdict["cause"], verdict["device"], "force-push" in verdict["verdict"]) == ("unknown", "epyc", True)
+
+
+@pytest.mark.parametrize(("level", "more"), [(15, {"moved": 0.4}), (10, {"cold": math.log(15)})])
+def test_the_code_is_not_cleared_if_a_build_replaced_the_other_or_only_cold_runs_are_slow(level, more):
+    alike = Pairs(np.log([level] * 6), np.log([level] * 6), **more)
+    assert Bisection(lambda *_: [alike], 10, 15).find_cause(Range(["a", "b"])).cause == "unknown"
+
+
 def test_the_sensor_bisects_each_finding_once_and_noise_again_if_it_lasts(steady, project):
     def slow_night():
         project.machine(1.4, driver="550")

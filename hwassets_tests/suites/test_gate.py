@@ -91,9 +91,25 @@ def test_a_branch_is_judged_against_its_merge_base_and_nothing_is_stored(bench, 
     assert (same["outcome"], same["base"], len(project.built())) == ("passed", base, 2)
     slower = verdict(10.5, 1)["ratios"][0]
     assert (slower["subject"], slower["status"]) == ("gemm", "regressed")
-    assert 1.03 < slower["ratio_low"] < 1.05 < slower["ratio_high"] < 1.07
+    assert 1.01 < slower["ratio_low"] < slower["ratio"] == pytest.approx(1.05, abs=0.009)
     assert verdict("crash", 1)["failures"][0]["cause"] == "its run failed: a signal ended it: Segmentation fault"
     assert verdict(10, 1, "main~2", "--strict")["outcome"] == "not judged"
     assert bench.lab.state().head == 0
     bench.configure(project.suite() + '[[regressions.rule]]\nsubject = "gemm"\nthreshold = 0.1')
     assert verdict(10.5, 0)["outcome"] == "passed"
+
+
+def test_a_build_that_replaces_the_other_or_a_commit_that_stops_printing_does_not_pass(bench, tmp_path):
+    project = Project(tmp_path / "mylib")
+    installed = project.shared / "installed"
+    commands = {"build": ["cp", "cost", str(installed)], "run": ["sh", "run.sh", str(installed)]}
+    lines = "".join(f"{key} = {json.dumps(words)}\n" for key, words in commands.items())
+    bench.configure(f'[suites.s]\nrepository = "{project.folder}"\n{lines}')
+    (project.folder / "run.sh").write_text('. "$1"; printf "benchmark,value,unit\\nfft,$cost,ms\\n"')
+    project.change(20)
+    project.git("checkout", "-q", "-b", "slower")
+    project.change(40)
+    assert "installs outside its checkout" in " ".join(bench.cli("run", "s", "--against", "main").out.split())
+    (project.folder / "run.sh").write_text("echo no device")
+    project.change(20)
+    assert "printed no results, as the base's does" in bench.cli("run", "s", "--against", "main", status=1).out

@@ -13,7 +13,9 @@ import pytest
 from hwassets.base.errors import HwassetsError
 from hwassets.definitions import build_definitions
 from hwassets.defs.instance.opening import open_instance
-from hwassets.lab.building.jobs import unattended_jobs
+from hwassets.host.jobs import OUT, Step
+from hwassets.lab.building.jobs import job_slot, unattended_jobs
+from hwassets.lab.building.reporter import Reporter
 from hwassets_tests.models.onnx_files import dense
 from hwassets_tests.suites.projects import Project, measure
 from hwassets_tests.support import hosts
@@ -117,6 +119,16 @@ def test_over_ssh_words_stay_words_and_a_plain_command_is_timed_and_stopped(benc
     ]
 
 
+def test_an_idle_job_hears_from_hwassets_and_a_dangling_link_loses_no_results(bench, on_ssh, monkeypatch):
+    monkeypatch.setattr("hwassets.host.jobs.remote.HEARTBEAT_S", 0.1)
+    with job_slot(bench.lab, "x", "rig", Reporter()) as slot, slot.new("cpu") as job:
+        [step] = job.run([Step(["sh", "-c", 'cd "$0"; ln -s nowhere link; echo 1 > a; ln a b', OUT], 10)])
+        assert sorted(file.name for file in step.out.iterdir()) == ["a", "b"]
+        folder = Path(job.place("x")).parents[1]
+        changed_at = folder.stat().st_mtime_ns
+        wait_for(lambda: folder.stat().st_mtime_ns > changed_at, 30)
+
+
 def test_a_job_over_ssh_is_cancelled_with_its_run(bench, on_ssh):
     with held(bench, on_ssh) as command:
         command.send_signal(signal.SIGINT)
@@ -134,7 +146,7 @@ def test_a_job_outlives_a_killed_hwassets_and_a_cut_connection_and_the_sensor_fi
     with open_instance(bench.lab) as instance:
         context = dg.build_sensor_context(instance=instance)
         request = definitions.resolve_sensor_def("collect_jobs")(context)
-        assert request.run_key == unattended_jobs(bench.lab)[0].name
+        assert request.run_key.startswith(unattended_jobs(bench.lab)[0].name)
         sshd.stop()
         on_ssh.release()
         sshd.start()

@@ -117,12 +117,22 @@ def test_the_repository_orders_history_and_a_branch_stays_out_of_it(bench, proje
     assert roles == {commits[2]: "in order", commits[0]: "fills a gap", draft: "not on main"}
 
 
+def test_a_branch_that_crashes_fails_check_once_it_is_main(bench, project):
+    measure(bench, *project.change(10))
+    project.git("checkout", "-q", "-b", "master")
+    project.change("crash")
+    bench.cli("run", "mylib", "master", status=1)
+    bench.cli("check")
+    project.git("branch", "-f", "main", "master")
+    assert "suites_succeed" in bench.cli("check", status=1).out
+
+
 def test_a_url_is_fetched_before_each_run(bench, project):
     [first] = project.change(10)
     bench.configure(project.suite().replace('repository = "', 'repository = "file://'))
     measure(bench)
     [second] = project.change(11)
-    measure(bench)
+    bench.cli("materialize", "suite_mylib")
     assert bench.rows("SELECT commit, ordered_by FROM run_places ORDER BY first_at") == [
         (first, "git"),
         (second, "git"),

@@ -23,7 +23,7 @@ def bisect_definitions(deployment: Deployment, has_sensor: bool) -> dg.Definitio
     }
     description = "Measures a regression of a suite again, and says whether a commit, the environment or noise made it."
     job = launching_job(deployment, "bisect", description, work, config)
-    due: dict[str, list[dg.RunRequest]] = {}
+    due: dict[str, dict[str, object]] = {}
 
     def tick(context: dg.SensorEvaluationContext, lab: Lab) -> dg.RunRequest | dg.SkipReason:
         if not is_published(lab):
@@ -31,10 +31,8 @@ def bisect_definitions(deployment: Deployment, has_sensor: bool) -> dg.Definitio
         stamp = f"{wanted_revision(lab)} {lab.settings().suites}"
         if stamp not in due:  # an idle lab is not judged again at every tick
             due.clear()
-            due[stamp] = [
-                dg.RunRequest(f"{finding.change_id}-{finding.kind}", step_config(job, id=finding.change_id))
-                for finding in findings_to_bisect(lab)
-            ]
+            found = findings_to_bisect(lab)
+            due[stamp] = {f"{one.change_id}-{one.kind}": step_config(job, id=one.change_id) for one in found}
         return first_untried(context, due[stamp])
 
     return dg.Definitions(jobs=[job], sensors=[lab_sensor(deployment, job, tick)] if has_sensor else [])

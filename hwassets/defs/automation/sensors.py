@@ -1,6 +1,8 @@
 """What the sensors of automation share: each launches one job, and one run of it at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any
 
 import dagster as dg
 
@@ -34,9 +36,10 @@ def lab_sensor(deployment: Deployment, job: dg.JobDefinition, tick: Tick) -> dg.
     return sensor
 
 
-def first_untried(context: dg.SensorEvaluationContext, requests: list[dg.RunRequest]) -> dg.RunRequest | dg.SkipReason:
-    """Takes requests with a run key. One whose run failed is not made again, and does not hold up the next."""
-    tried = set((context.cursor or "").split()).intersection(request.run_key for request in requests)
-    request = next((request for request in requests if request.run_key not in tried), None)
-    context.update_cursor(" ".join(sorted(map(str, tried | ({request.run_key} if request else set())))))
-    return request or dg.SkipReason("Nothing is new.")
+def first_untried(context: dg.SensorEvaluationContext, configs: Mapping[str, Any]) -> dg.RunRequest | dg.SkipReason:
+    """Takes the config of a run for each piece of work, by its name. One whose run failed waits for the next day."""
+    today = {f"{name}@{datetime.now(UTC):%Y-%m-%d}": config for name, config in configs.items()}
+    tried = today.keys() & (context.cursor or "").split()
+    untried = [key for key in today if key not in tried][:1]
+    context.update_cursor(" ".join([*sorted(tried), *untried]))
+    return dg.RunRequest(untried[0], today[untried[0]]) if untried else dg.SkipReason("Nothing is new.")

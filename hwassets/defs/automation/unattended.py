@@ -27,12 +27,12 @@ def unattended_definitions(deployment: Deployment) -> dg.Definitions:
     job = launching_job(deployment, "collect_jobs", description, work)
 
     def tick(context: dg.SensorEvaluationContext, lab: Lab) -> dg.RunRequest | dg.SkipReason:
-        return first_untried(context, [dg.RunRequest(record.name) for record in _of_known_assets(lab)])
+        return first_untried(context, {record.name: {} for record in _of_known_assets(lab)})
 
     return dg.Definitions(jobs=[job], sensors=[lab_sensor(deployment, job, tick)])
 
 
 def _of_known_assets(lab: Lab) -> list[JobRecord]:
     records = unattended_jobs(lab)
-    names = {asset.name for asset in assets_of(lab)} if records else set()
-    return [record for record in records if record.asset in names]
+    assets = {asset.name: asset for asset in assets_of(lab)} if records else {}
+    return [one for one in records if one.asset in assets and one.partition in assets[one.asset].partitions(lab)]

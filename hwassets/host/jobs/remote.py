@@ -1,9 +1,10 @@
-"""A job on another host, which needs only a POSIX shell, tar and GNU coreutils. worker.sh is its far side."""
+"""A job on another host, which needs only a POSIX shell, GNU tar and coreutils. worker.sh is its far side."""
 
 import math
 import shutil
 import tarfile
 import tempfile
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -26,10 +27,13 @@ from hwassets.host.timing.measuring import Cost, cost_figures, unmeasured
 
 PATIENCE_S = 600
 """How long a host may be out of reach before hwassets stops waiting for its job."""
+HEARTBEAT_S = 120
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30
 """Between two questions about a job. Each costs the host a login, or Slurm's controller a call."""
 _FILE_SERVER_LAG_S = 60
 _BY_A_SIGNAL = 128
+_PACK = "tar -c -f - --dereference --hard-dereference --ignore-failed-read"
+"""It exits with 1 if it only had to leave out a link that leads nowhere."""
 _NO_ENERGY = unmeasured("energy_above_idle", "J", "a suite is not metered on another host")
 
 
@@ -62,6 +66,7 @@ class RemoteJob:
         )
         self._n_batches = self._n_steps = 0
         self._is_over = False
+        self._is_busy = threading.Event()
 
     def place(self, name: str, is_kept: bool = False) -> str:
         return f"{self._site.folder}/kept/{name}" if is_kept else f"{self._folder}/given/{name}"
@@ -80,6 +85,7 @@ class RemoteJob:
         remove(folder)
 
     def run(self, steps: Sequence[Step], is_last: bool = False) -> list[Finished]:
+        self._is_busy.set()
         self._n_batches += 1
         script = "last\n" * is_last + " &&\n".join(map(self._call_of, steps)) + "\n"
         self._write(f"{self._n_batches}.batch", script.encode(errors="surrogateescape"))
@@ -87,7 +93,10 @@ class RemoteJob:
             self._write("worker.sh", Path(__file__).with_name("worker.sh").read_bytes())
             self.title = self._starter.start()
             self._on_start(self.title)
-        return self.results(is_last)
+        results = self.results(is_last)
+        self._is_busy = threading.Event()
+        threading.Thread(target=self._keep_alive, args=[self._is_busy], daemon=True).start()
+        return results
 
     def is_running(self) -> bool:
         return not self._starter.standing().is_over
@@ -100,11 +109,18 @@ class RemoteJob:
         return self._fetch(batch)
 
     def close(self) -> None:
+        self._is_busy.set()
         if not self._is_over:
             self._starter.cancel()
         remove(self._fetched)
         with suppress(JobFailed):  # a step that is being ended may still write there
             self._shell.run(f"rm -rf {quote(self._folder)}")
+
+    def _keep_alive(self, is_busy: threading.Event) -> None:
+        """Between two batches, hwassets may wait for this host's lock for longer than worker.sh waits for it."""
+        while not is_busy.wait(HEARTBEAT_S):
+            with suppress(JobFailed):
+                self._shell.run(f": >{quote(self._folder)}/alive")
 
     def _call_of(self, step: Step) -> str:
         self._n_steps += 1
@@ -156,7 +172,7 @@ class RemoteJob:
     def _fetch(self, batch: int) -> list[Finished]:
         self._fetched.mkdir(parents=True, exist_ok=True)
         with (packed := self._fetched / "steps.tar").open("wb") as file:
-            self._shell.run(f"tar -c -h -f - -C {quote(self._folder)} host steps-{batch}", stdout=file)
+            self._shell.run(f"{_PACK} -C {quote(self._folder)} host steps-{batch} || [ $? = 1 ]", stdout=file)
         remove(steps := self._fetched / f"steps-{batch}")
         try:
             with extracted(Content(packed), under=self._fetched) as folder:

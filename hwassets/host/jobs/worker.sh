@@ -3,7 +3,7 @@
 # with a file N.done. remote.py writes them: each is a list of calls of `step`, and the last one ends with `last`.
 
 lock=${HWASSETS_HOST_LOCK:-/tmp/hwassets-host.lock}
-patience_s=600  # for the next batch. After that hwassets is taken to be gone, and the host is given up.
+patience_s=600  # for the next batch, or a file `alive`. Then hwassets is taken to be gone, and the host is given up.
 batch=1
 child=
 
@@ -48,6 +48,7 @@ while [ -z "$is_last" ]; do
     waited=0
     until ls | grep -qx "$batch.batch"; do  # on NFS, a listing shows a new file sooner than a look-up does
         [ $((waited += 1)) -le $((10 * patience_s)) ] || exit 1
+        if [ -e alive ]; then rm alive && waited=0; fi
         sleep 0.1
     done
     {

@@ -105,6 +105,9 @@ class Asset(ABC):
         """Says what each partition would be built from now. An imported asset's sources are not among that."""
         return ()
 
+    def fetch(self, lab: Lab) -> None:  # noqa: B027
+        """Brings what it reads from outside the lab up to date, before `materialize` asks whether it is stale."""
+
     def about_host(self, lab: Lab) -> list[str]:
         """Returns lines for `status` on what this host has or lacks for the asset."""
         return []

@@ -35,7 +35,7 @@ class JobRecord(msgspec.Struct, frozen=True):
     asset: str
     device: str
     route: str
-    """A hash of the device's `ssh`, and of whether it has `slurm`."""
+    """A hash of the host that the device's `ssh` names, and of whether it has `slurm`."""
     home: str
     folder: str
     title: str = ""
@@ -55,7 +55,7 @@ class Slot:
     def __init__(self, lab: Lab, asset: str, device: str, reporter: Reporter) -> None:
         self._lab, self._asset, self._device, self._reporter = lab, asset, device, reporter
         self._stated = lab.settings().devices.get(device, DeviceSettings())
-        self._route = fingerprint(self._stated.ssh, self._stated.slurm is None)
+        self._route = fingerprint((self._stated.ssh or [])[-1:], self._stated.slurm is None)
         self._key = _key(asset, device)
         self._file = _folder(lab) / f"{self._key}.json"
         self.folder = lab.paths.cache / "jobs" / self._key
@@ -100,7 +100,7 @@ class Slot:
         job, is_left = self._job(record), False
         try:
             yield job
-        except OutOfReach:
+        except (OutOfReach, OSError):  # with this host's disk full, say, its results are still there
             is_left = bool(job.title)
             raise
         finally:
@@ -140,7 +140,9 @@ class Slot:
     def _record(self) -> JobRecord | None:
         record = _read(self._file)
         if record and record.route != self._route:
-            self._reporter.warning(f"{record.title or 'a job'} is given up, since {self._device} has another host now")
+            self._reporter.warning(
+                f"{record.title or 'a job'} is left to itself, since {self._device} has another host now"
+            )
             self._file.unlink()
             return None
         return record

@@ -1,4 +1,4 @@
--- The latest run of each suite on main's tip gave results.
+-- Each suite's run of its newest commit on main gave results.
 --
 -- asset: suite_latest
 -- severity: error
