@@ -73,7 +73,7 @@ def test_a_broken_plugin_is_left_out_with_its_cause(bench, old, new, cause):
     [plugin] = catalog.plugins
     assert (plugin.name, plugin.domain) == ("thermal.py", None)
     assert cause in plugin.error
-    assert "temperatures" not in [asset.name for asset in assets_of(catalog)]
+    assert "temperatures" not in [asset.name for asset in assets_of(bench.lab)]
 
 
 def test_a_missing_plugin_fails_alone_and_its_rows_outlast_gc_and_rebuild(thermal):
