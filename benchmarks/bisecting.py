@@ -1,7 +1,7 @@
 """Counts how often `hwassets bisect` gives the right cause on a real repository, with real timings.
 
 It takes a clone, and the commands that build and run its benchmark. Each try has a lab of its own, which has measured
-the commit COUNT before the tip on six nights. Then comes a seventh night, and its finding is bisected:
+six commits, up to the one COUNT before the tip. Then comes one more night, and its finding is bisected:
 
   code         it measures the tip, in a copy of the history where PLANT has changed every commit from a random one
   environment  it measures the tip of the real history, and SLOWER is in its environment from then on
@@ -53,9 +53,9 @@ def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) ->
     )
     build, run = (json.dumps(shlex.split(command)) for command in (options.build, options.run))
     lab.mkdir()
-    (lab / "hwassets.toml").write_text(f'[suites.real]\nrepository = "../clone"\nbuild = {build}\nrun = {run}\n')
-    for _ in range(6):
-        hwassets(lab, "run", "real", good, "--force")
+    suite = f'[suites.real]\nrepository = "../clone"\nbuild = {build}\nrun = {run}\nrepeats = {options.repeats}\n'
+    (lab / "hwassets.toml").write_text(suite)
+    hwassets(lab, "run", "real", f"{good}~6..{good}")
     slower = dict([options.slower.split("=", 1)]) if case in ("environment", "noise") else {}
     with busy_cores(case == "busy", for_each_core=3):
         hwassets(lab, "run", "real", variables=slower)
@@ -84,6 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--plant", required=True, help="a shell command that makes a checkout slower")
     parser.add_argument("--slower", required=True, metavar="NAME=VALUE")
     parser.add_argument("--count", type=int, default=128)
+    parser.add_argument("--repeats", type=int, default=9, help="of a night, if the command has no results of its own")
     parser.add_argument("--tries", type=int, default=10)
     options = parser.parse_args()
     print_machine()
