@@ -1,12 +1,12 @@
 """Counts how often `hwassets bisect` gives the right cause on a real repository, with real timings.
 
 It takes a clone, and the commands that build and run its benchmark. Each try has a lab of its own, which has measured
-six commits, up to the one COUNT before the tip. Then comes one more night, and its finding is bisected:
+six commits, up to the one COUNT before the tip. Nights follow until `check` fails, and that is bisected:
 
   code         it measures the tip, in a copy of the history where PLANT has changed every commit from a random one
   environment  it measures the tip of the real history, and SLOWER is in its environment from then on
   busy         the same, but other processes keep all cores busy from then on
-  noise        SLOWER is in the environment of that night alone
+  noise        SLOWER is in the environment of those nights alone
 """
 
 import argparse
@@ -22,6 +22,7 @@ from pathlib import Path
 
 from measuring import HWASSETS, busy_cores, git, print_machine
 
+MOST_NIGHTS = 6
 RIGHT_CAUSES = {"code": "code", "environment": "environment", "busy": "environment", "noise": "noise"}
 
 
@@ -43,6 +44,16 @@ def plant(clone: Path, commits: list[str], command: str) -> str:
     return written[0]
 
 
+def first_finding(lab: Path, variables: dict[str, str]) -> tuple[dict | None, int]:
+    """On a noisy host, `check` may need several nights to be sure. Also returns how many it took."""
+    for night in range(1, MOST_NIGHTS + 1):
+        hwassets(lab, "run", "real", "--force", variables=variables)
+        findings = json.loads(hwassets(lab, "check", "--format", "json"))["findings"]
+        if finding := next((one for one in findings if one["metric"] == "time"), None):
+            return finding, night
+    return None, MOST_NIGHTS
+
+
 def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) -> bool:
     clone, lab = scratch / "clone", scratch / "lab"
     git(scratch, "clone", options.repository, clone)
@@ -58,9 +69,8 @@ def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) ->
     hwassets(lab, "run", "real", f"{good}~6..{good}")
     slower = dict([options.slower.split("=", 1)]) if case in ("environment", "noise") else {}
     with busy_cores(case == "busy", for_each_core=3):
-        hwassets(lab, "run", "real", variables=slower)
-        findings = json.loads(hwassets(lab, "check", "--format", "json"))["findings"]
-        if not (finding := next((one for one in findings if one["metric"] == "time"), None)):
+        finding, n_nights = first_finding(lab, slower)
+        if not finding:
             print(f"{case} {seed}: check found nothing", flush=True)
             return False
         started, today = time.perf_counter(), {} if case == "noise" else slower
@@ -68,6 +78,7 @@ def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) ->
     is_right = (verdict["cause"], verdict["commit"]) == (RIGHT_CAUSES[case], culprit)
     print(
         f"{case} {seed}: {'right' if is_right else 'WRONG'}; {finding['series'][0]['worse_by']:.0%} slower, "
+        f"found in night {n_nights}, "
         f"{verdict['n_builds']} builds of at most {math.log2(len(later)) + 3:.1f}, "
         f"{time.perf_counter() - started:.0f} s; {verdict['verdict'][:60]}",
         flush=True,
