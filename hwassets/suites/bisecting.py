@@ -1,8 +1,8 @@
 """Tells whether the code or the machine made a change, and finds the commit. It knows no lab, only how to compare.
 
-The *control* measures the last good and the first bad commit today, in turns. If they still differ by over half of the
-change, the code is at fault, and each halving of the range is another such comparison with the good commit. If they do
-not, both are at the new level (the environment), or both at the old one (noise).
+The *control* measures the last good and the first bad commit today, in turns. If they still differ, the code is at
+fault, and each halving of the range is another such comparison with the good commit. If they do not, both are at the
+new level (the environment), or both at the old one (noise).
 """
 
 import math
@@ -12,10 +12,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from hwassets.suites.ratios import FEWEST_PAIRS, Interval, trimmed_mean
+from hwassets.suites.ratios import FEWEST_PAIRS, LEAST_CHANGE, Interval, trimmed_mean
 
 CODE, ENVIRONMENT, NOISE, UNKNOWN = "code", "environment", "noise", "unknown"
 CHANGED, UNCHANGED, UNCLEAR, SKIPPED = "changed", "unchanged", "unclear", "skipped"
+_CODES_SHARE = 1 / 4
+"""Of the change in history, which a slow night may have doubled. If the ends differ by more, the code is at fault."""
+_LEAST_SIZE = math.log1p(LEAST_CHANGE)
 _CULPRITS_SHARE = 1 / 3
 """A commit is named only if it alone makes clearly more than this of the change."""
 _MOVED = "the good commit changed once the bad one was built; does the build install outside its checkout?"
@@ -72,7 +75,7 @@ class Cause:
     first_bad: str
     """If the cause is the code, the commit that made the change."""
     reason: str = ""
-    """Why the cause is unknown."""
+    """Why the cause is unknown, or what else played a part."""
 
 
 @dataclass
@@ -104,8 +107,9 @@ class Bisection:
         except CannotMeasure as error:
             which = f"{error.commit[:7]} cannot" if error.commit else "it cannot"
             return Cause(UNKNOWN, good, bad, f"{which} be measured today, since {error}")
-        if control.outcome == CHANGED and control.pairs:
-            return self._search(commits, self._difference(control.pairs).middle)
+        gap = self._difference(control.pairs) if control.pairs and good != bad else Interval(0, 0, 0)
+        if control.outcome == CHANGED or (gap.low > _LEAST_SIZE and level != CHANGED):
+            return self._search(commits, gap.middle)
         if control.outcome == UNCLEAR or level == UNCLEAR:
             between = (
                 "lie between the old and the new level" if control.outcome == UNCHANGED else "are too noisy to tell"
@@ -116,7 +120,9 @@ class Bisection:
         cold = control.pairs.cold if control.pairs else None
         if level == UNCHANGED and cold is not None and self._direction * (cold - self._old) > self._size / 2:
             return Cause(UNKNOWN, good, bad, "it is slow only in its first run, and history holds first runs")
-        return Cause(ENVIRONMENT if level == CHANGED else NOISE, good, bad)
+        if level == UNCHANGED:
+            return Cause(NOISE, good, bad)
+        return Cause(ENVIRONMENT, good, bad, f"the code adds {math.expm1(gap.middle):.0%}" * (gap.low > _LEAST_SIZE))
 
     @property
     def _direction(self) -> int:
@@ -134,12 +140,13 @@ class Bisection:
         return trimmed_mean(self._direction * (pairs.other - pairs.base), slack=pairs.slack)
 
     def _control(self, good: str, bad: str) -> tuple[Probe, str]:
-        """Also says whether today's level is the new one."""
-        half, probe, level = self._size / 2, Probe(good, bad, UNCLEAR), UNCLEAR
+        """Also says whether the good commit is at the new level today."""
+        half, of_code = self._size / 2, _CODES_SHARE * self._size
+        probe, level = Probe(good, bad, UNCLEAR), UNCLEAR
         for pairs in self.compare(good, bad):
             if len(pairs.base) >= FEWEST_PAIRS:
-                probe = Probe(good, bad, UNCHANGED if good == bad else _side(self._difference(pairs), half), pairs)
-                level = _side(trimmed_mean(self._direction * ((pairs.base + pairs.other) / 2 - self._old)), half)
+                probe = Probe(good, bad, UNCHANGED if good == bad else _side(self._difference(pairs), of_code), pairs)
+                level = _side(trimmed_mean(self._direction * (pairs.base - self._old)), half)
             if probe.outcome == CHANGED or UNCLEAR not in (probe.outcome, level):
                 break
         return self._noted(probe), level

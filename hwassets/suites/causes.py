@@ -100,7 +100,8 @@ def _verdict(case: Case, cause: Cause, changed_labels: dict[str, str]) -> str:
         return f'the cause is the code: {cause.first_bad[:7]} ("{subject}")'
     if cause.cause == ENVIRONMENT:
         changes = ", ".join(f"{name} {change}" for name, change in changed_labels.items())
-        return f"the cause is the environment: {changes or 'no label shows what changed'}"
+        said = (changes or "no label shows what changed", cause.reason)
+        return f"the cause is the environment: {'; '.join(filter(None, said))}"
     if cause.cause == NOISE:
         return "the cause is noise: it is gone when measured again"
     span = f", in {cause.last_good[:7]}..{cause.first_bad[:7]}" if cause.last_good != cause.first_bad else ""

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.partitions import Partition
 from hwassets.regressions.check_outcome import NOT_JUDGED
-from hwassets.suites.ratios import FEWEST_PAIRS, Interval, plain, trimmed_mean
+from hwassets.suites.ratios import FEWEST_PAIRS, LEAST_CHANGE, Interval, plain, trimmed_mean
 from hwassets.suites.suite import Suite
 from hwassets.suites.turns import Broken, Sample, Series, Turns, Values, in_turns
 
-LEAST_CHANGE = 0.03
-"""As for a lasting change. A rule's threshold takes its place."""
 _DOUBT = 0.01
 """The chance that any of a gate's intervals misses its true ratio, at one look."""
 _SURE_SHARE = 1 / 3

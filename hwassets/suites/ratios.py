@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 FEWEST_PAIRS = 6
+LEAST_CHANGE = 0.03
+"""As for a lasting change in history."""
 _TRIMMED_SHARE = 0.2
 """Of each end. Another process slows single runs by far more than the change that is looked for."""
 

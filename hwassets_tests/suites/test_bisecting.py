@@ -50,6 +50,10 @@ def test_any_culprit_is_named_with_few_builds_also_on_a_slow_day(n, data, machin
         ([10, 10, 10, None, None, 15, 15], {}, ("unknown", 2, 5)),
         ([None, 10, 15], {}, ("unknown", 0, 2)),
         ([10 * 1.5 ** (number / 20) for number in range(21)], {}, ("unknown", 0, 20)),
+        # A slow night has made the change look larger than it is.
+        ([10, 10, 12], {"machine": 1.4}, ("code", 1, 2)),
+        ([10, 10, 10.7], {"noise": 0.002}, ("code", 1, 2)),
+        ([10, 10, 10.7], {"noise": 0.002, "machine": 1.4}, ("environment", 0, 2)),
         # Noise has dated the change too late, or too early.
         ([10, 10, 15, 15, 15], {"first": 3}, ("code", 1, 2)),
         ([10, 10, 10, 15, 15], {"last": 1}, ("code", 2, 3)),
