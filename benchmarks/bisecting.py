@@ -18,11 +18,12 @@ import shlex
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from measuring import HWASSETS, busy_cores, git, print_machine
 
-MOST_NIGHTS = 6
+MOST_NIGHTS = 3
 RIGHT_CAUSES = {"code": "code", "environment": "environment", "busy": "environment", "noise": "noise"}
 
 
@@ -54,7 +55,8 @@ def first_finding(lab: Path, variables: dict[str, str]) -> tuple[dict | None, in
     return None, MOST_NIGHTS
 
 
-def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) -> bool:
+def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) -> bool | None:
+    """Returns whether the cause is right, or None if there was no finding to bisect."""
     clone, lab = scratch / "clone", scratch / "lab"
     git(scratch, "clone", options.repository, clone)
     git(clone, "remote", "remove", "origin")
@@ -72,7 +74,7 @@ def one_try(options: argparse.Namespace, case: str, seed: int, scratch: Path) ->
         finding, n_nights = first_finding(lab, slower)
         if not finding:
             print(f"{case} {seed}: check found nothing", flush=True)
-            return False
+            return None
         started, today = time.perf_counter(), {} if case == "noise" else slower
         verdict = json.loads(hwassets(lab, "bisect", finding["change_id"], "--format", "json", variables=today))
     is_right = (verdict["cause"], verdict["commit"]) == (RIGHT_CAUSES[case], culprit)
@@ -100,8 +102,9 @@ if __name__ == "__main__":
     options = parser.parse_args()
     print_machine()
     for case in options.cases:
-        n_right = 0
-        for seed in range(options.tries):
-            with tempfile.TemporaryDirectory() as scratch:
-                n_right += one_try(options, case, seed, Path(scratch))
-        print(f"{case}: right in {n_right} of {options.tries} tries")
+        outcomes = Counter()
+        for seed in range(2 * options.tries):
+            if outcomes[True] + outcomes[False] < options.tries:
+                with tempfile.TemporaryDirectory() as scratch:
+                    outcomes[one_try(options, case, seed, Path(scratch))] += 1
+        print(f"{case}: {outcomes[True]} right, {outcomes[False]} wrong; {outcomes[None]} more gave no finding")

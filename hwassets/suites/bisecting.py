@@ -90,15 +90,13 @@ class Bisection:
     def find_cause(self, suspected: Range) -> Cause:
         """Both ends are also alike if noise has misdated the change. So the code is cleared only by a wider range."""
         found = self._cause_in(suspected.commits)
-        if found.cause == ENVIRONMENT and suspected.earlier:
-            wider = [*suspected.earlier, *suspected.commits]
-        elif found.cause == NOISE and suspected.later:
-            wider = [*suspected.commits, *suspected.later]
-        else:
+        if self._blames_the_code(found) or not (suspected.earlier or suspected.later):
             return found
-        n_probes = len(self.probes)
-        second = self._cause_in(wider)
-        return second if any(probe.outcome == CHANGED for probe in self.probes[n_probes:]) else found
+        second = self._cause_in([*suspected.earlier, *suspected.commits, *suspected.later])
+        return second if self._blames_the_code(second) else found
+
+    def _blames_the_code(self, found: Cause) -> bool:
+        return found.cause == CODE or any(probe.outcome == CHANGED for probe in self.probes)
 
     def _cause_in(self, commits: Sequence[str]) -> Cause:
         good, bad = commits[0], commits[-1]
@@ -166,12 +164,13 @@ class Bisection:
                 low, sure_low = middle, middle if probe.outcome == UNCHANGED else sure_low
         if high - low > 1:
             return Cause(UNKNOWN, commits[sure_low], commits[sure_high], "the commits between do not build or run")
+        part = f"it makes a difference of only {math.expm1(size):.0%}" * (size < self._size / 2)
         if len(commits) == 2:
-            return Cause(CODE, commits[0], commits[1])
+            return Cause(CODE, commits[0], commits[1], part)
         # A drift crosses half of its size somewhere too. So the commit is also set against its parent.
         last = self._probe(commits[low], commits[high], _CULPRITS_SHARE * size)
         if last.outcome == CHANGED:
-            return Cause(CODE, commits[low], commits[high])
+            return Cause(CODE, commits[low], commits[high], part)
         return Cause(UNKNOWN, commits[0], commits[-1], "the code is at fault, but no one commit clearly so")
 
     def _probe(self, base: str, commit: str, threshold: float) -> Probe:

@@ -97,7 +97,7 @@ def _verdict_row(case: Case, cause: Cause, changed_labels: dict[str, str]) -> Ro
 def _verdict(case: Case, cause: Cause, changed_labels: dict[str, str]) -> str:
     if cause.cause == CODE:
         subject = case.suite.required_repository().subject(cause.first_bad)
-        return f'the cause is the code: {cause.first_bad[:7]} ("{subject}")'
+        return f'the cause is the code: {cause.first_bad[:7]} ("{subject}")' + (cause.reason and f"; {cause.reason}")
     if cause.cause == ENVIRONMENT:
         changes = ", ".join(f"{name} {change}" for name, change in changed_labels.items())
         said = (changes or "no label shows what changed", cause.reason)

@@ -57,6 +57,7 @@ def test_any_culprit_is_named_with_few_builds_also_on_a_slow_day(n, data, machin
         # Noise has dated the change too late, or too early.
         ([10, 10, 15, 15, 15], {"first": 3}, ("code", 1, 2)),
         ([10, 10, 10, 15, 15], {"last": 1}, ("code", 2, 3)),
+        ([10, 10, 12, 12], {"first": 3}, ("code", 1, 2)),
         ([10] * 5, {"first": 3, "machine": 1.5}, ("environment", 3, 4)),
     ],
 )
