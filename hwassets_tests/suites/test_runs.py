@@ -194,6 +194,13 @@ def test_a_crash_keeps_its_files_unread_and_its_output_has_no_secret(bench):
     assert "s3cr3t" not in bench.value("SELECT output FROM suite_runs")
 
 
+def test_a_command_gets_all_of_glibcs_tunables(bench, monkeypatch):
+    monkeypatch.setenv("GLIBC_TUNABLES", tunables := "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0")
+    script(bench, "printenv GLIBC_TUNABLES > seen")
+    measure(bench, suite="sh")
+    assert (bench.root / "seen").read_text() == f"{tunables}\n"
+
+
 def test_parameters_stay_words_and_braces_of_other_programs_stay(bench):
     value = "a b'; $(touch x) {out}"
     program = 'BEGIN {print "benchmark,value,unit"; print "n," length(ARGV[1]) ",ms"}'

@@ -30,9 +30,11 @@ if __name__ == "__main__":
     # The command would inherit what Python or its parent ignores.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    with open("/proc/self/environ", "rb") as given:  # noqa: PTH123  # as it was before Python set LC_CTYPE
-        variables = [entry.partition(b"=") for entry in given.read().split(b"\0") if entry]
-    environment = {name: value for name, _, value in variables}
+    # Python may have set LC_CTYPE. Only that is taken from /proc, where glibc has cut GLIBC_TUNABLES at each colon.
+    environment = {name: value for name, value in os.environb.items() if name != b"LC_CTYPE"}
+    with open("/proc/self/environ", "rb") as given:  # noqa: PTH123
+        variables = [entry.partition(b"=") for entry in given.read().split(b"\0")]
+    environment |= {name: value for name, _, value in variables if name == b"LC_CTYPE"}
     floor = _run([], descriptor, environment)[2]
     start = time.monotonic()
     cost = _run(sys.argv[3:], descriptor, environment)
