@@ -99,11 +99,12 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=128)
     parser.add_argument("--repeats", type=int, default=9, help="of a night, if the command has no results of its own")
     parser.add_argument("--tries", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=0, help="a seed picks the commit that is made slower")
     options = parser.parse_args()
     print_machine()
     for case in options.cases:
         outcomes = Counter()
-        for seed in range(2 * options.tries):
+        for seed in range(options.first_seed, options.first_seed + 2 * options.tries):
             if outcomes[True] + outcomes[False] < options.tries:
                 with tempfile.TemporaryDirectory() as scratch:
                     outcomes[one_try(options, case, seed, Path(scratch))] += 1
