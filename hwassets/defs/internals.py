@@ -23,12 +23,14 @@ __all__ = ["CheckRunHealthResult", "LaunchRunContext", "RunLauncher", "WorkerSta
 
 warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 warnings.filterwarnings("ignore", "Parameter `include_sources`", dg.BetaWarning)  # by its own selection parser
+warnings.filterwarnings("ignore", "Parameter `owners`", dg.BetaWarning)  # whenever it copies a sensor
 warnings.filterwarnings("ignore", "Task name 'execute_job' is already")  # its Celery launcher registers it for each run
 
 HIDDEN_TAG_PREFIX = ".dagster/"
 """The UI does not show a run's tags that start with it."""
 SENSOR_TAG, SCHEDULE_TAG = "dagster/sensor_name", "dagster/schedule_name"
 QUEUE_TAG, TASK_TAG = "dagster-celery/queue", "dagster-celery/task_id"
+_GRPC_TAG = f"{HIDDEN_TAG_PREFIX}grpc_info"
 BEFORE_ANY_EVENT = 1
 """A storage id that makes an input look newer than what was built from it."""
 AFTER_EVERY_EVENT = 2**31 - 2
@@ -56,6 +58,15 @@ def tag_run(instance: dg.DagsterInstance, run_id: str, tags: Mapping[str, str]) 
 
 def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
     instance.report_run_failed(run, message)
+
+
+def is_in_process(run: dg.DagsterRun) -> bool:
+    """Whether a command or another run executes it in its own process, so that no launcher knows of it."""
+    return not run.tags.keys() & {_GRPC_TAG, QUEUE_TAG}
+
+
+def begin_cancelling(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    instance.report_run_canceling(run)
 
 
 def cancel_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:

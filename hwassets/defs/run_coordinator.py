@@ -3,6 +3,7 @@
 import dagster as dg
 
 from hwassets.defs import internals
+from hwassets.defs.instance.run_claims import interrupt
 
 _UNDER_WAY = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
 
@@ -15,3 +16,11 @@ class PromptRunCoordinator(dg.QueuedRunCoordinator):
         if internals.is_from_a_sensor(context) or not internals.has_runs(instance, dg.RunsFilter(statuses=_UNDER_WAY)):
             return internals.launch_now(instance, context)
         return super().submit_run(context)
+
+    def cancel_run(self, run_id: str) -> bool:
+        """Dagster itself can end only a run that its launcher started."""
+        instance = internals.instance_of(self)
+        run = instance.get_run_by_id(run_id)
+        if run and not run.is_finished and internals.is_in_process(run) and interrupt(instance, run):
+            return True
+        return super().cancel_run(run_id)

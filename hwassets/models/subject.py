@@ -2,9 +2,10 @@
 
 import importlib
 import importlib.util
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -80,6 +81,7 @@ class Factory:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     folder: Path = Path()
     """Where relative paths start."""
+    depends_on: Sequence[str] = ()
 
     @property
     def file(self) -> Path | None:
@@ -91,6 +93,18 @@ class Factory:
         except (ImportError, ValueError):
             return None
         return Path(spec.origin) if spec and spec.origin else None
+
+    def copied_to(self, folder: Path) -> "Factory":
+        """Returns it in another folder, with those of its files that lie in its own."""
+        folder.mkdir()
+        for path in filter(None, (self.file, *(self.folder / expand(name) for name in self.depends_on))):
+            if path.exists() and path.is_relative_to(self.folder) and ".." not in path.parts:
+                (copy := folder / path.relative_to(self.folder)).parent.mkdir(parents=True, exist_ok=True)
+                if path.is_dir():
+                    shutil.copytree(path, copy, dirs_exist_ok=True)
+                else:
+                    shutil.copyfile(path, copy)
+        return replace(self, folder=folder)
 
     def load(self) -> Subject:
         """Runs the user's code, so call it in a child process. Seeded, so that every process gets the same model."""

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -16,6 +17,7 @@ from hwassets.defs.instance.opening import open_instance
 from hwassets.host.jobs import OUT, Step
 from hwassets.lab.building.jobs import job_slot, unattended_jobs
 from hwassets.lab.building.reporter import Reporter
+from hwassets.models.subject import Factory
 from hwassets_tests.models.onnx_files import dense
 from hwassets_tests.suites.projects import Project, measure
 from hwassets_tests.support import hosts
@@ -129,9 +131,12 @@ def test_an_idle_job_hears_from_hwassets_and_a_dangling_link_loses_no_results(be
         wait_for(lambda: folder.stat().st_mtime_ns > changed_at, 30)
 
 
-def test_a_job_over_ssh_is_cancelled_with_its_run(bench, on_ssh):
-    with held(bench, on_ssh) as command:
-        command.send_signal(signal.SIGINT)
+@pytest.mark.dagster_on_disk
+def test_terminating_the_run_of_a_command_cancels_its_job_over_ssh(bench, on_ssh):
+    with held(bench, on_ssh), open_instance(bench.lab) as instance:
+        [run] = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED]))
+        assert instance.run_coordinator.cancel_run(run.run_id)  # what the UI's button calls
+        wait_for(lambda: instance.get_run_by_id(run.run_id).status == dg.DagsterRunStatus.CANCELED)
     assert has_stopped(on_ssh)
     assert not list((bench.root / "store/jobs").iterdir())
 
@@ -175,11 +180,15 @@ def test_a_host_that_is_down_or_loses_the_job_is_a_failure_that_the_next_run_tri
 def test_spmv_and_onnx_are_measured_over_ssh_by_the_hwassets_there(bench, sshd):
     spmv = 'synthetic = [{ size = 100, density = 0.1 }]\nformats = ["csr"]\nbackends = ["scipy"]\nmin_time_s = 0.01'
     wanted = f'[spmv]\ndevices = ["rig"]\n{spmv}\n[models]\ndevices = ["rig"]\nbenchmark_seconds = 0.01\n'
+    wanted += '[models.factories.tagger]\nfactory = "tagger.py:build"\n'
+    shutil.copy(Path(__file__).parents[2] / "docs/examples/tagger.py", bench.root)
     bench.drop("net.onnx", dense().SerializeToString())
     bench.configure(wanted + sshd.device('runs_on = "cpu"\npython = "no-python"'))
     assert "its host needs hwassets" in bench.cli("materialize", "spmv_records", status=1).err
     bench.configure(wanted + sshd.device(f'runs_on = "cpu"\npython = "{sys.executable}"'))
     bench.cli("materialize", "spmv_records", "onnx_benchmarks")
+    bench.cli("materialize", "onnx_validation", "--config", "tagger")
+    assert bench.rows("SELECT device, passed FROM onnx_parity WHERE variant = 'ONNX_MATH_FP32'") == [("rig", True)]
     assert bench.rows("SELECT device, labels['host'], time_per_spmv_ms > 0 FROM spmv_records") == [
         ("rig", "rig7", True)
     ]
@@ -188,6 +197,16 @@ def test_spmv_and_onnx_are_measured_over_ssh_by_the_hwassets_there(bench, sshd):
     ]
     assert bench.rows("SELECT DISTINCT host FROM materializations WHERE device = 'rig'") == [("rig7",)]
     assert "0 partitions built" in bench.cli("materialize", "spmv_records", "onnx_benchmarks").out
+
+
+def test_a_factory_is_copied_with_what_it_depends_on_in_the_lab(tmp_path):
+    for name in ("lab/nets/net.py", "lab/weights/a.pth", "lab/other.txt", "outside.txt"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    factory = Factory("nets/net.py:build", folder=tmp_path / "lab", depends_on=["weights", "../outside.txt", "absent"])
+    copy = factory.copied_to(tmp_path / "copy")
+    assert sorted(file.read_text() for file in copy.folder.rglob("*.*")) == ["lab/nets/net.py", "lab/weights/a.pth"]
+    assert copy.file == tmp_path / "copy/nets/net.py"
 
 
 def test_a_suite_is_a_slurm_job_and_a_paired_gate_keeps_one_allocation(bench, on_slurm, slurm):

@@ -1,7 +1,9 @@
-"""Marks our own runs with their process, so that one whose process was killed can be told, and failed."""
+"""Marks our own runs with their process, so that a run can be interrupted, or failed once its process is gone."""
 
+import signal
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 import dagster as dg
@@ -27,6 +29,16 @@ def is_under_way(instance: dg.DagsterInstance, tags: Mapping[str, str]) -> bool:
     return internals.has_runs(instance, dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *_RUNNING], tags=tags))
 
 
+def interrupt(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """Cancels the run as Ctrl-C would, and with it what launched it. Returns whether its process was found."""
+    _, process = _owner_of(run)
+    if process is None:
+        return False
+    internals.begin_cancelling(instance, run)
+    process.send_signal(signal.SIGINT)
+    return True
+
+
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:
     """Fails those of our runs whose process is gone. They would otherwise hold a place in the queue for ever."""
     for record in instance.get_run_records(dg.RunsFilter(statuses=_RUNNING)):
@@ -39,10 +51,9 @@ def _is_ours_and_dead(instance: dg.DagsterInstance, record: dg.RunRecord) -> boo
     run = record.dagster_run
     if internals.QUEUE_TAG in run.tags and (is_lost := getattr(internals.launcher_of(instance), "has_lost", None)):
         return bool(is_lost(run))
-    claimed, _, owner = run.tags.get(_OWNER_TAG, "").partition("@")
-    if claimed == run.run_id:  # a run that is executed again starts with its parent's tags
-        host, pid, _ = owner.rsplit(":", 2)
-        return host == host_name() and not _is_alive(int(pid), owner)
+    host, process = _owner_of(run)
+    if host:
+        return host == host_name() and process is None
     is_overdue = time.time() - record.update_timestamp.timestamp() > _UNCLAIMED_SECONDS
     return is_overdue and OUR_RUN.items() <= run.tags.items()
 
@@ -52,9 +63,14 @@ def _identity(process: psutil.Process) -> str:
     return f"{host_name()}:{process.pid}:{round(process.create_time() - psutil.boot_time(), 1)}"
 
 
-def _is_alive(pid: int, identity: str) -> bool:
-    try:
-        process = psutil.Process(pid)
-        return process.status() != psutil.STATUS_ZOMBIE and _identity(process) == identity
-    except psutil.NoSuchProcess:
-        return False
+def _owner_of(run: dg.DagsterRun) -> tuple[str | None, psutil.Process | None]:
+    """Returns the host that has claimed the run, and its process if that lives on this one."""
+    claimed, _, owner = run.tags.get(_OWNER_TAG, "").partition("@")
+    if claimed != run.run_id:  # a run that is executed again starts with its parent's tags
+        return None, None
+    host, pid, _ = owner.rsplit(":", 2)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(int(pid))
+        if process.status() != psutil.STATUS_ZOMBIE and _identity(process) == owner:
+            return host, process
+    return host, None

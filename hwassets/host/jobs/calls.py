@@ -73,7 +73,7 @@ class _Packer(pickle.Pickler):
         path = whole = Path(value)
         if path in (files.home, files.work):
             return is_text, _HOME if path == files.home else _WORK
-        if path.is_relative_to(files.store):
+        if path.is_relative_to(files.store) and not path.is_relative_to(files.work):
             whole = files.store.joinpath(*path.relative_to(files.store).parts[:2])
         if whole not in self._copies:
             self._copies[whole] = f"{len(self._copies)}/{whole.name}"

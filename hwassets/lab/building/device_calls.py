@@ -28,6 +28,7 @@ class DeviceCall:
         self._lab, self._inputs, self._folder, self._reporter = lab, inputs, folder, reporter
         self._device = inputs.partition.device or ""
         self.is_elsewhere = is_elsewhere(lab, self._device)
+        self.sees_the_lab = not self.is_elsewhere or lab.settings().devices[self._device].ssh is None
         self.runs_on = runs_on(lab, self._device)
         self.log: Callable[[str], None] = print if self.is_elsewhere else reporter.working
         """For the function to say how far it has come."""

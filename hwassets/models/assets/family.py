@@ -24,7 +24,7 @@ class Factories(Family):
 
     def model(self, lab: Lab, inputs: BuildInputs) -> Model:
         stated = _factories(lab)[inputs.partition.config or ""]
-        return Model(Factory(stated.factory, stated.arguments, lab.paths.root))
+        return Model(Factory(stated.factory, stated.arguments, lab.paths.root, stated.depends_on))
 
 
 def _factories(lab: Lab) -> dict[str, FactorySettings]:

@@ -84,7 +84,8 @@ class OnnxValidation(ComputedAsset):
         _require_same_model(lab, family, inputs, exported)
         files = {name: model_file(lab.store.verified(stored)) for name, stored in exported.artifacts.items()}
         call, find_setup = DeviceCall(lab, inputs, folder, self.reporter), devices.setup_finder(lab, partition.device)
-        work = model.factory, files, _criteria(lab, partition), folder
+        factory = model.factory if call.sees_the_lab else model.factory.copied_to(folder / "factory")
+        work = factory, files, _criteria(lab, partition), folder
         rows, system, layout = call(_validate, find_setup, *work, call.log)
         saved = SavedArrays(folder, *layout)
         origin = derived_origin("measured", model.origin)
