@@ -106,7 +106,8 @@ class Bisection:
             which = f"{error.commit[:7]} cannot" if error.commit else "it cannot"
             return Cause(UNKNOWN, good, bad, f"{which} be measured today, since {error}")
         gap = self._difference(control.pairs) if control.pairs and good != bad else Interval(0, 0, 0)
-        if control.outcome == CHANGED or (gap.low > _LEAST_SIZE and level != CHANGED):
+        code_differs = gap.low > _LEAST_SIZE
+        if control.outcome == CHANGED or (control.outcome == UNCLEAR and code_differs and level != CHANGED):
             return self._search(commits, gap.middle)
         if control.outcome == UNCLEAR or level == UNCLEAR:
             between = (
@@ -118,9 +119,8 @@ class Bisection:
         cold = control.pairs.cold if control.pairs else None
         if level == UNCHANGED and cold is not None and self._direction * (cold - self._old) > self._size / 2:
             return Cause(UNKNOWN, good, bad, "it is slow only in its first run, and history holds first runs")
-        if level == UNCHANGED:
-            return Cause(NOISE, good, bad)
-        return Cause(ENVIRONMENT, good, bad, f"the code adds {math.expm1(gap.middle):.0%}" * (gap.low > _LEAST_SIZE))
+        part = f"the code adds {math.expm1(gap.middle):.0%}" if code_differs else ""
+        return Cause(NOISE if level == UNCHANGED else ENVIRONMENT, good, bad, part)
 
     @property
     def _direction(self) -> int:

@@ -103,7 +103,7 @@ def _verdict(case: Case, cause: Cause, changed_labels: dict[str, str]) -> str:
         said = (changes or "no label shows what changed", cause.reason)
         return f"the cause is the environment: {'; '.join(filter(None, said))}"
     if cause.cause == NOISE:
-        return "the cause is noise: it is gone when measured again"
+        return "the cause is noise: it is gone when measured again" + (cause.reason and f", but {cause.reason}")
     span = f", in {cause.last_good[:7]}..{cause.first_bad[:7]}" if cause.last_good != cause.first_bad else ""
     return f"the cause is unknown{span}: {cause.reason}"
 

@@ -52,7 +52,9 @@ def test_any_culprit_is_named_with_few_builds_also_on_a_slow_day(n, data, machin
         ([10 * 1.5 ** (number / 20) for number in range(21)], {}, ("unknown", 0, 20)),
         # A slow night has made the change look larger than it is.
         ([10, 10, 12], {"machine": 1.4}, ("code", 1, 2)),
-        ([10, 10, 10.7], {"noise": 0.002}, ("code", 1, 2)),
+        ([10, 10, 11.5], {}, ("code", 1, 2)),
+        # The code makes under a quarter of it.
+        ([10, 10, 10.7], {"noise": 0.002}, ("noise", 0, 2)),
         ([10, 10, 10.7], {"noise": 0.002, "machine": 1.4}, ("environment", 0, 2)),
         # Noise has dated the change too late, or too early.
         ([10, 10, 15, 15, 15], {"first": 3}, ("code", 1, 2)),
@@ -63,6 +65,13 @@ def test_any_culprit_is_named_with_few_builds_also_on_a_slow_day(n, data, machin
 )
 def test_the_control_tells_the_causes_apart_and_a_doubt_is_unknown(costs, more, expected):
     assert cause_of(costs, **more)[0] == expected
+
+
+@pytest.mark.parametrize("level", [10, 23])
+def test_a_small_change_of_the_code_is_told_but_not_blamed_for_a_large_one(level):
+    logs = np.full(6, math.log(level))
+    found = Bisection(lambda *_: [Pairs(logs, logs + 0.04)], 10, 23).find_cause(Range(["a", "b"]))
+    assert (found.cause, found.reason) == ("noise" if level == 10 else "environment", "the code adds 4%")
 
 
 @shared_lab
