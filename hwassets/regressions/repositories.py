@@ -35,11 +35,12 @@ def clone_of(lab: Lab, repository: str) -> Path:
     return lab.paths.cache / "mirrors" / fingerprint(repository) / slug(name)
 
 
-def clones(lab: Lab) -> list[Path]:
-    """Returns those of [regressions], and those of the suites."""
+def clones(lab: Lab) -> dict[Path, str]:
+    """Returns those of [regressions] and of the suites, each with what a message calls it. A URL may hold a token."""
     settings = lab.settings()
     named = [*settings.section(RegressionSettings).repositories, *(one.repository for one in settings.suites.values())]
-    return list(dict.fromkeys(clone_of(lab, repository) for repository in named if repository))
+    folders = {clone_of(lab, repository): repository for repository in named if repository}
+    return {folder: folder.name if is_url(repository) else repository for folder, repository in folders.items()}
 
 
 def refresh_commits(lab: Lab) -> None:
@@ -61,13 +62,13 @@ def store_commits(lab: Lab, transaction: Transaction) -> None:
 def with_commits(lab: Lab, graph: CommitGraph, names: Collection[str]) -> CommitGraph:
     """Returns the graph with these commits, as far as a clone has them, and with today's main. Stores nothing."""
     settings = lab.settings().section(RegressionSettings)
-    for clone in clones(lab):
+    for clone, repository in clones(lab).items():
         names = [name for name in names if name not in graph.names]
         try:
             facts = _read(clone, graph, names, settings.main_branches)
         except HwassetsError as error:
             if names:  # or a lab with no clone has all that it needs
-                warn_once(f"the repository {clone} of hwassets.toml cannot be read: {error}")
+                warn_once(f"the repository {repository} of hwassets.toml cannot be read: {error}")
             continue
         if news := graph.news_in(facts):
             graph = graph.with_facts(replace(news, joined=dict.fromkeys(_joining(graph, news), now())))

@@ -17,9 +17,10 @@ NIGHTLY = '[[schedules]]\ncron = "0 3 * * *"\nselect = "onnx_benchmarks"\n'
 def night(bench, name, definitions=None):
     """Does what the daemon does at the schedule's time, and returns the runs' results."""
     definitions = definitions or build_definitions(bench.root)
+    due = datetime(2027, 1, 1, 3, tzinfo=UTC)
+    with dg.instance_for_test() as on_disk, dg.build_schedule_context(on_disk, due) as context:
+        requests = definitions.resolve_schedule_def(name).evaluate_tick(context).run_requests
     with open_instance(bench.lab) as instance:
-        with dg.build_schedule_context(instance, datetime(2027, 1, 1, 3, tzinfo=UTC)) as context:
-            requests = definitions.resolve_schedule_def(name).evaluate_tick(context).run_requests
         job = definitions.resolve_job_def(name)
         return [
             job.execute_in_process(request.run_config, instance=instance, raise_on_error=False) for request in requests
@@ -32,7 +33,6 @@ def test_nothing_starts_by_itself_unless_the_settings_say_so(bench):
     assert ([sensor.name for sensor in definitions.sensors], list(definitions.schedules)) == (["inbox"], [])
 
 
-@pytest.mark.dagster_on_disk
 def test_a_scheduled_measurement_measures_every_night_and_fails_if_it_cannot(bench):
     bench.configure(MODELS + NIGHTLY)
     [empty] = night(bench, "scheduled_onnx_benchmarks")
@@ -53,7 +53,6 @@ def test_a_named_job_measures_again_if_a_teams_own_schedule_starts_it(bench):
     assert bench.value("SELECT count(*) FROM onnx_benchmarks") == 2
 
 
-@pytest.mark.dagster_on_disk
 def test_a_suites_schedule_has_a_run_for_each_device_and_stops_when_it_is_deleted(bench, tmp_path):
     project = Project(tmp_path / "mylib")
     project.change(10)
