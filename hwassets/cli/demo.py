@@ -57,7 +57,8 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     for one in demos:
         one.write_files(opened.paths.root)
     console = Console(listed_files=0)
-    with Launcher(opened, console, expected_failures=REGRESSION_CHECKS) as launcher:
+    expected = (*REGRESSION_CHECKS, "order_is_known")  # the made-up nights' commits are in no repository
+    with Launcher(opened, console, expected_failures=expected) as launcher:
         _measure_good_commits(launcher)
         launcher.materialize(Request())
         _print_results(opened, demos)
