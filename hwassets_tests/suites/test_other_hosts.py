@@ -231,7 +231,7 @@ def test_a_slurm_job_is_found_again_after_hwassets_and_slurms_controller_were_ki
     with held(bench, on_slurm) as command:
         command.kill()
     jobs = slurm.jobs()
-    slurm.kill_controller()
+    slurm.kill_controller(slurm.saved_jobs())
     with Command(bench, "run", "mylib") as command:
         try:
             assert command.stdout.readline() == f"found Slurm job {jobs[-1][0]} again\n"
@@ -242,6 +242,22 @@ def test_a_slurm_job_is_found_again_after_hwassets_and_slurms_controller_were_ki
         assert "1 measured" in command.output()
     assert (len(slurm.jobs()), len(on_slurm.built())) == (len(jobs), 1)
     assert bench.rows(OUTCOMES) == [(None, None, None)]
+
+
+def test_a_job_that_slurms_controller_forgot_to_have_started_does_not_run_twice(bench, on_slurm, slurm):
+    slurm.ask("scontrol", "update", "PartitionName=gpu", "State=DOWN")
+    on_slurm.hold()
+    with Command(bench, "run", "mylib") as command:
+        job = command.stdout.readline().removeprefix("started Slurm job ").strip()
+        while_it_waited = slurm.saved_jobs()
+        slurm.ask("scontrol", "update", "PartitionName=gpu", "State=UP")
+        wait_for(on_slurm.is_holding)
+        slurm.kill_controller(while_it_waited)
+        slurm.start_controller()
+        command.output()
+    [(failed_in, failure, _)] = bench.rows(OUTCOMES)
+    assert (failed_in, failure) == ("job", f"Slurm job {job} was lost: Slurm ended it and started it again")
+    assert len(on_slurm.built()) == 1
 
 
 @pytest.mark.parametrize(

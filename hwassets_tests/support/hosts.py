@@ -129,11 +129,21 @@ class Slurm:
         self.inside("/usr/sbin/slurmctld", *options)
         wait_for(lambda: self.ask("sinfo", "-h", "-p", "gpu", "--format=%T") in ("idle", "allocated"))
 
-    def kill_controller(self):
-        """Waits until it has saved the latest job, which it does every few seconds."""
-        name = self.ask("squeue", "-h", "--format=%j").encode()
-        wait_for(lambda: any(name in file.read_bytes() for file in self.folder.glob("state/job_state")))
+    def saved_jobs(self):
+        """Returns the controller's file of jobs, once that holds the latest job as it is now."""
+        mark, file = os.urandom(8).hex(), self.folder / "state/job_state"
+        self.ask("scontrol", "update", f"JobId={self.jobs()[-1][0]}", f"Comment={mark}")
+
+        def with_the_mark():
+            with suppress(FileNotFoundError):
+                saved = file.read_bytes()
+                return saved if mark.encode() in saved else None
+
+        return wait_for(with_the_mark)
+
+    def kill_controller(self, saved_jobs):
         self.inside("sh", "-c", f"kill -s KILL $(cat {self.folder}/slurmctld.pid)")
+        (self.folder / "state/job_state").write_bytes(saved_jobs)
 
 
 @contextmanager

@@ -19,15 +19,17 @@ _SLURM_ENDINGS = {
     "NODE_FAIL": "was lost: its node failed",
     "OUT_OF_MEMORY": "ran out of memory",
     "PREEMPTED": "was preempted",
+    "STARTED_AGAIN": "was lost: Slurm ended it and started it again",
     "TIMEOUT": "was out of time: it reached Slurm's time limit",
 }
 _LAST_WORDS = {
+    "STARTED A SECOND TIME": "STARTED_AGAIN",
     "DUE TO PREEMPTION": "PREEMPTED",
     "DUE TO TIME LIMIT": "TIMEOUT",
     "DUE TO NODE FAILURE": "NODE_FAIL",
     "CANCELLED AT": "CANCELLED",
 }
-"""What slurmstepd writes to a job's log. squeue forgets a job after minutes, and many clusters have no sacct."""
+"""What slurmstepd or worker.sh writes to a job's log. squeue soon forgets a job, and many clusters have no sacct."""
 
 
 @dataclass(frozen=True)

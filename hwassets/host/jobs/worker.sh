@@ -42,6 +42,11 @@ step() {
 
 last() { is_last=1; }
 
+# A Slurm controller that dies before it has saved a job's start starts it again, in spite of --no-requeue. Its steps
+# would then run over the files of the first try, perhaps on another node.
+if [ -e started ]; then echo "STARTED A SECOND TIME" && exit 1; fi
+: >started
+
 if /usr/bin/time -f %M true 2>/dev/null; then has_gnu_time=1; fi
 [ -e "$lock" ] || (umask 022 && : >"$lock")
 while [ -z "$is_last" ]; do
