@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from hwassets_tests.docs.pages import commands, follow, section
 from hwassets_tests.support.bench import Bench
 from hwassets_tests.support.reports import report_blocks
-from hwassets_tests.support.server import serving, wait_for, wait_for_runs
+from hwassets_tests.support.server import pause_after_a_run, serving, wait_for, wait_for_runs
 
 ON_THE_COMMAND_LINE = list(commands(section("tutorial.md", "On the command line")))
 
@@ -24,13 +24,14 @@ def test_a_schedule_finds_the_regression_and_a_sensor_its_commit(tmp_path, page)
     )
     follow(before, tmp_path)
     with serving("hwassets", "up", "--lab", "suite-lab", page=page, cwd=tmp_path) as url:
+        pause_after_a_run(url, "scheduled_suite_lookup")
         page.goto(f"{url}/automation")
         for name in ("scheduled_suite_lookup", "bisect"):
             expect(page.get_by_text(name, exact=True).first).to_be_visible()
         bench = Bench(tmp_path / "suite-lab")
         wait_for(lambda: bench.rows("FROM bisections WHERE cause = 'code'"), 400)
         settings = bench.lab.paths.settings
-        settings.write_text(re.sub("(?m)^schedule = .*", "", settings.read_text()))  # or a run would outlive the server
+        settings.write_text(re.sub("(?m)^schedule = .*", "", settings.read_text()))
         wait_for(lambda: "Click Reload definitions" in "".join(url.printed))
         wait_for_runs(url, 2)
     follow([(re.search(r"^commit\(\).*", before[0][0], re.M)[0], ""), *after], tmp_path)

@@ -118,6 +118,17 @@ def wait_for_runs(server, count=1):
     wait_for(have_succeeded)
 
 
+def pause_after_a_run(server, schedule):
+    """Pauses a schedule that ticks each minute. Just after a run has started, no other tick can be under way."""
+    runs = f'{{ runsOrError(filter: {{pipelineName: "{schedule}"}}) {{ ... on Runs {{ count }} }} }}'
+    wait_for(lambda: graphql(server, runs)["runsOrError"]["count"])
+    states = "{ repositoriesOrError { ... on RepositoryConnection { nodes { schedules { name id } } } } }"
+    [repository] = graphql(server, states)["repositoriesOrError"]["nodes"]
+    [state] = [one["id"] for one in repository["schedules"] if one["name"] == schedule]
+    stopped = graphql(server, f'mutation {{ stopRunningSchedule(id: "{state}") {{ __typename }} }}')
+    assert stopped["stopRunningSchedule"]["__typename"] == "ScheduleStateResult"
+
+
 def materialize_all(page, server, asset):
     page.goto(f"{server}/assets/{asset}")
     page.get_by_role("button", name=re.compile("Materialize")).first.click()
