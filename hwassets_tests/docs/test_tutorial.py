@@ -28,6 +28,7 @@ def test_a_schedule_finds_the_regression_and_a_sensor_its_commit(tmp_path, page)
         page.goto(f"{url}/automation")
         for name in ("scheduled_suite_lookup", "bisect"):
             expect(page.get_by_text(name, exact=True).first).to_be_visible()
+        page.goto("about:blank")  # an open page polls, and takes a core from the benchmark
         bench = Bench(tmp_path / "suite-lab")
         wait_for(lambda: bench.rows("FROM bisections WHERE cause = 'code'"), 400)
         settings = bench.lab.paths.settings

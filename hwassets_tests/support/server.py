@@ -112,10 +112,18 @@ def wait_for_runs(server, count=1):
     """Waits until there are this many runs, and all have succeeded. The sensor may add one that only publishes."""
 
     def have_succeeded():
-        runs = graphql(server, "{ runsOrError { ... on Runs { results { status } } } }")["runsOrError"]["results"]
+        runs = graphql(server, "{ runsOrError { ... on Runs { results { id status } } } }")["runsOrError"]["results"]
+        for run in runs:
+            assert run["status"] != "FAILURE", errors_of(server, run["id"])
         return len(runs) >= count and all(run["status"] == "SUCCESS" for run in runs)
 
     wait_for(have_succeeded)
+
+
+def errors_of(server, run_id):
+    fields = "... on EventConnection { events { ... on ErrorEvent { error { message } } } }"
+    events = graphql(server, f'{{ logsForRun(runId: "{run_id}") {{ {fields} }} }}')["logsForRun"]["events"]
+    return "".join(event["error"]["message"] for event in events if event.get("error"))
 
 
 def pause_after_a_run(server, schedule):
