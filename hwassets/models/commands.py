@@ -18,13 +18,15 @@ from hwassets.output.json_values import json_value
 from hwassets.output.printing import print_err, print_out, print_table, print_warning
 
 if TYPE_CHECKING:
+    from hwassets.models.agreement.rule import Limits
     from hwassets.models.measuring.workloads import Sweep
     from hwassets.models.running.runtimes import Setup
 
 Row = dict[str, Any]
 
 _BENCH_COLUMNS = ("latency_p50_ms", "latency_p99_ms", "throughput_per_s", "energy_mj", "peak_memory_mib", "macs")
-_OUTPUT_COLUMNS = ("output", "max_abs_error", "cosine", "snr_db", "passed")
+_OUTPUT_COLUMNS = ("output", "max_abs_error", "cosine", "snr_db", "top1_agreement", "passed")
+_PROFILE_COLUMNS = ("op_type", "reference_nodes", "reference_ms", "other_nodes", "other_ms", "change_ms")
 
 
 @click.group()
@@ -79,35 +81,50 @@ def bench(file: Path, form: str, power: bool, power_command: str, **given: Any) 
 @click.argument("b", type=PATH)
 @_run_options
 @click.option(
-    "--min-snr-db", type=float, metavar="DB", help="By default 80 for float32, 40 for float16, 20 if quantised."
+    "--min-snr-db", type=float, metavar="DB", help="By default 80 for float32, 40 for float16, 15 if quantised."
 )
 @click.option(
     "--tolerance", type=click.FloatRange(0), metavar="X", help="The largest absolute error, in place of that."
 )
-def compare(a: Path, b: Path, form: str, min_snr_db: float | None, tolerance: float | None, **given: Any) -> None:
+@click.option(
+    "--min-top1", type=click.FloatRange(0, 1), metavar="SHARE", help="For class scores; by default 1, 0.99 and 0.9."
+)
+@click.option("--profile", is_flag=True, help="Set the time of each file's operators side by side.")
+def compare(a: Path, b: Path, form: str, profile: bool, **given: Any) -> None:
     """Compare B's speed and outputs with A's.
 
-    It exits 1 if an output is beyond the tolerance. A speedup above 1 means that B is faster.
+    It exits 0 only if B passes. A speedup above 1 means that B is faster.
     """
-    from hwassets.models.agreement import Tolerance
-    from hwassets.models.measuring import comparison
+    from hwassets.models.measuring import comparison, profiling
     from hwassets.models.measuring.workloads import workloads_of
 
-    setup, hardware, sweep = _checked([a, b], given | {"limits": (min_snr_db, tolerance)})
-    pair = comparison.Pair(a, b, None if min_snr_db is tolerance is None else Tolerance(min_snr_db, tolerance))
+    setup, hardware, sweep = _checked([a, b], given)
     with _measuring(a, setup.device) as labels:
-        workloads = workloads_of(a, sweep, setup.time_limit_s)
-        if len(workloads) > 1 or len(sweep.threads) > 1:
+        workload, *others = workloads_of(a, sweep, setup.time_limit_s)
+        if others or len(sweep.threads) > 1:
             raise UsageError("compare takes one file of inputs, one size for each axis and one number of threads")
-        row = comparison.compare(pair, workloads[0], setup, given["seconds"])
-    row |= {"tolerance": tolerance, "threads": setup.threads, "hardware": hardware, "labels": labels}
+        row = comparison.compare(comparison.Pair(a, b, _limits(given)), workload, setup, given["seconds"])
+        if profile:
+            profiles = (profiling.profile(file, workload, setup, given["seconds"]) for file in (a, b))
+            row["operators"] = profiling.side_by_side(*profiles)
+    row |= {"tolerance": given["tolerance"], "threads": setup.threads, "hardware": hardware, "labels": labels}
     _warn([row], sweep, "caveat")
     if form == "json":
         print_out(json.dumps(json_value(row), indent=1))
     else:
         _print_comparison(row)
     if not row["passed"]:
-        raise HwassetsError(f"{b} is beyond the tolerance: {row['reason']}")
+        verdict = "not judged" if row["passed"] is None else "beyond the tolerance"
+        raise HwassetsError(f"{b} is {verdict}: {row['reason']}")
+
+
+def _limits(given: Row) -> "Limits":
+    from hwassets.models.agreement.rule import DEFAULT_MIN_SNR_DB, Limits
+
+    def for_any_precision(name: str) -> dict[str, float]:
+        return {precision: given[name] for precision in DEFAULT_MIN_SNR_DB if given[name] is not None}
+
+    return Limits(for_any_precision("min_snr_db"), for_any_precision("min_top1"), max_abs_error=given["tolerance"])
 
 
 def _print_comparison(row: Row) -> None:
@@ -119,8 +136,12 @@ def _print_comparison(row: Row) -> None:
     print_table(_OUTPUT_COLUMNS, ([_short(one[name], 6) for name in _OUTPUT_COLUMNS] for one in row["outputs"]))
     if row["first_diverging_layer"]:
         print_out(f"\nThe first layer that diverges is {row['first_diverging_layer']}: {row['divergence']}")
-    elif not row["passed"]:
+    elif any(one["passed"] is False for one in row["outputs"]):
         print_out(f"\n{row['divergence'] or 'No inner tensor of the same name in both shows where they part'}.")
+    if "operators" in row:
+        print_out("\nOperators after ONNX Runtime's fusions, timed under its profiler:\n")
+        headings = ("operator", "nodes in A", "ms in A", "nodes in B", "ms in B", "B less A")
+        print_table(headings, ([_short(one[name], 3) for name in _PROFILE_COLUMNS] for one in row["operators"]))
 
 
 def _checked(files: list[Path], given: Row) -> tuple["Setup", str, "Sweep"]:
@@ -130,7 +151,7 @@ def _checked(files: list[Path], given: Row) -> tuple["Setup", str, "Sweep"]:
 
     for file in (*files, *given["inputs"]):
         require_file(file)
-    if any(isinstance(one, float) and math.isnan(one) for one in (*given.values(), *given.get("limits", ()))):
+    if any(isinstance(one, float) and math.isnan(one) for one in given.values()):
         raise UsageError("nan is no number")  # click's ranges let it through
     if not is_runtime(given["device"]):
         raise UsageError(f"--device is {excerpt(given['device'])}, not cpu, cuda or cuda:N")

@@ -1,16 +1,10 @@
-"""What a factory gives hwassets to export and validate, and how a factory is named."""
+"""What a factory gives hwassets to export and validate."""
 
-import importlib
-import importlib.util
-import shutil
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from hwassets.base.errors import HwassetsError
-from hwassets.base.paths import expand
 
 if TYPE_CHECKING:
     import torch
@@ -72,63 +66,3 @@ class Subject:
     @property
     def example_inputs(self) -> "Mapping[str, torch.Tensor]":
         return self.example or self.events[0].inputs
-
-
-@dataclass(frozen=True)
-class Factory:
-    name: str
-    """`path/to/file.py:function` or `package.module:function`."""
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-    folder: Path = Path()
-    """Where relative paths start."""
-    depends_on: Sequence[str] = ()
-
-    @property
-    def file(self) -> Path | None:
-        where = self.name.rpartition(":")[0]
-        if where.endswith(".py"):
-            return self.folder / expand(where)
-        try:
-            spec = importlib.util.find_spec(where)
-        except (ImportError, ValueError):
-            return None
-        return Path(spec.origin) if spec and spec.origin else None
-
-    def copied_to(self, folder: Path) -> "Factory":
-        """Returns it in another folder, with those of its files that lie in its own."""
-        folder.mkdir()
-        for path in filter(None, (self.file, *(self.folder / expand(name) for name in self.depends_on))):
-            if path.exists() and path.is_relative_to(self.folder) and ".." not in path.parts:
-                (copy := folder / path.relative_to(self.folder)).parent.mkdir(parents=True, exist_ok=True)
-                if path.is_dir():
-                    shutil.copytree(path, copy, dirs_exist_ok=True)
-                else:
-                    shutil.copyfile(path, copy)
-        return replace(self, folder=folder)
-
-    def load(self) -> Subject:
-        """Runs the user's code, so call it in a child process. Seeded, so that every process gets the same model."""
-        import random
-
-        import numpy as np
-        import torch
-
-        where, _, function = self.name.rpartition(":")
-        if self.file is None or not self.file.is_file():
-            raise HwassetsError(f"the factory {self.name} names a file or module that does not exist")
-        if where.endswith(".py"):
-            sys.path.insert(0, str(self.file.parent))
-            spec = importlib.util.spec_from_file_location("hwassets_factory", self.file)
-            assert spec
-            assert spec.loader
-            module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-        else:
-            module = importlib.import_module(where)
-        for seed in (random.seed, np.random.seed, torch.manual_seed):
-            seed(0)
-        subject = getattr(module, function)(**self.arguments)
-        if not isinstance(subject, Subject):
-            raise HwassetsError(f"{self.name} returns {type(subject).__name__}, not a hwassets.models.Subject")
-        subject.model.eval()
-        return subject

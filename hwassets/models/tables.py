@@ -38,6 +38,15 @@ CPU_NODE_SHARE = Column(
     "cpu_node_share", Type.FLOAT, "The share of its nodes that ONNX Runtime left to the CPU in a GPU run.", "fraction"
 )
 
+OTHER_BUSY_CORES = Column("other_busy_cores", Type.FLOAT, "How many CPUs other processes kept busy while it was timed.")
+SNR = Column("snr_db", Type.FLOAT, "How much the reference varies, over the error; inf if there is none.", "dB")
+TOP1 = Column(
+    "top1_agreement",
+    Type.FLOAT,
+    "For scores over classes: how often its best class is the reference's, or nearly ties with that.",
+    "fraction",
+)
+
 CHECKPOINTS = Table(
     "checkpoints",
     "One row per checkpoint, imported or trained here.",
@@ -53,6 +62,8 @@ CHECKPOINTS = Table(
         *_FROM,
         *_OF_A_FOLDER,
         Column("n_files", Type.INT, "Its shards, in a model folder."),
+        Column("epoch", Type.INT, "The epoch, where the file states it."),
+        Column("metrics", Type.FLOAT_MAP, "The figures that the file states, such as a loss or an accuracy."),
     ),
 )
 CHECKPOINT_TENSORS = Table(
@@ -83,7 +94,7 @@ TRAINING_HISTORY = Table(
 )
 ONNX_MODELS = Table(
     "onnx_models",
-    "One row per ONNX model, imported or exported here.",
+    "One row per ONNX model, imported, exported or made as a variant.",
     (
         MODEL,
         Column("n_nodes", Type.INT, "Nodes in the main graph."),
@@ -102,6 +113,17 @@ ONNX_MODELS = Table(
         Column("precision", Type.TEXT, "quantised, float16 or float32: the narrowest that any part of it uses."),
         *_OF_A_FOLDER,
         Column("exporter", Type.TEXT, "PyTorch's exporter that wrote it here: tracing or dynamo."),
+        Column("bytes", Type.INT, "Its size, with its external data.", "bytes"),
+        Column("export_warnings", Type.TEXT, "What the tracer warned that it may have frozen, one warning a line."),
+        Column(
+            "traced_axes", Type.TEXT_MAP, "The sizes of an export's dynamic axes in its example, without the batch."
+        ),
+        Column("path", Type.TEXT, "Where the lab has a file that was made here."),
+        Column("model", Type.TEXT, "The name that such a file is measured under; of an export, only float32 has one."),
+        Column("version_of", Type.TEXT, "The name that it shares with the same file of other checkpoints."),
+        Column("checkpoint_source_id", Type.TEXT, "The checkpoint that it was exported from; a row of `sources`."),
+        Column("reference", Type.TEXT, "The model that it was made from as a variant."),
+        Column("variant", Type.TEXT, "Which variant that is, such as int8_dynamic."),
     ),
 )
 ONNX_OPERATORS = Table(
@@ -133,7 +155,7 @@ ONNX_VALIDATION = Table(
         Column("mae", Type.FLOAT, "Mean absolute difference from PT_MATH_FP32, over all outputs of real elements."),
         Column("max_error", Type.FLOAT, "The largest such difference."),
         Column("n_nonfinite", Type.INT, "Output values that are inf or nan here or in the baseline."),
-        Column("tolerance", Type.FLOAT, "The mae that an event may have."),
+        Column("tolerance", Type.FLOAT, "The mae that an event may have, if one is stated or it was imported."),
         *MEMORY,
         Column("reported_memory_mib", Type.FLOAT, "An imported file's memory_max, which is no peak on a CPU.", "MiB"),
         Column("train_loss", Type.FLOAT, "The checkpoint's last training loss."),
@@ -145,5 +167,12 @@ ONNX_VALIDATION = Table(
         *_FROM[1:],
         CPU_NODE_SHARE,
         OUT_OF_DATE,
+        SNR,
+        TOP1,
+        Column(
+            "breach", Type.TEXT, "How it disagrees with PT_MATH_FP32, as it is or at another size of a dynamic axis."
+        ),
+        OTHER_BUSY_CORES,
+        Column("caveat", Type.TEXT, "Why its figures need care, such as a busy host."),
     ),
 )

@@ -7,7 +7,7 @@ from hwassets.pim.assets.estimating import PimEstimates, PimsimRuns, PimSimulati
 from hwassets.pim.assets.files import PimArtifacts, PimReports
 from hwassets.pim.readers.artifact_files import ARTIFACT_FILE, ARTIFACT_FOLDER, PERIODIC_REPORT
 from hwassets.pim.readers.simulator_reports import SIMULATOR_REPORT
-from hwassets.plugins import Domain, ReportSection
+from hwassets.plugins import Demo, Domain, ReportSection
 
 DOMAIN = Domain(
     name="pim",
@@ -17,4 +17,5 @@ DOMAIN = Domain(
     report=(ReportSection("PIM", ("pim_speeds",), ((PimEstimates.name, "timeline"),)),),
     commands=(commands.pim,),
     settings=(("pim", settings.PimSettings, settings.HELP),),
+    demo=Demo(settings='[pim]\nmodels = ["vgg8"]\n'),
 )

@@ -5,7 +5,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from hwassets.base.settings import Section
 
 HELP = """
-# PIM. Every imported ONNX model is compiled for arch-a, arch-b and each target here.
+# PIM. Every ONNX model is compiled for arch-a, arch-b and each target here.
 #
 # [pim]
 # stages = 4

@@ -39,7 +39,7 @@ PIM_ARTIFACTS = Table(
         Column("deadlock_free", Type.BOOL, "Whether no schedule deadlocks."),
         Column("race_free", Type.BOOL, "Whether no schedule races; NULL if that was not decided."),
         Column("shared_publications", Type.INT, "Stores that at least two other cores read."),
-        Column("model_source_id", Type.TEXT, "The ONNX model that it was compiled from here."),
+        Column("model_source_id", Type.TEXT, "The imported ONNX model that it was compiled from here."),
         MEASURED_AT,
         *_FROM,
         OUT_OF_DATE,

@@ -53,6 +53,8 @@ class Chart:
     """The columns whose values each get a line."""
     error_bars: tuple[str, str] | None = None
     """The columns with their lower and upper ends."""
+    names: Sequence[str] = ()
+    """The columns that name a point. With them, each row is a point that no line joins."""
 
 
 @dataclass(frozen=True)

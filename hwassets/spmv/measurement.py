@@ -13,12 +13,12 @@ from hwassets.host.children import Launch, run_child
 from hwassets.host.meters import Meter
 from hwassets.host.meters.detection import choose_meter, meters_for
 from hwassets.host.meters.energy import Trace, energy_columns, sample_rows, spread
+from hwassets.host.other_work import busy_caveat
 from hwassets.spmv import placement
 from hwassets.spmv.figures import Row, completed
 from hwassets.spmv.workload import Protocol, Work
 
 VERSION = 2
-_BUSY_CORES = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ def measure(
         "time_spread": spread([loop.seconds for loop in loops]),
         "other_busy_cores": busy[chosen],
     }
-    if statistics.median(busy.values()) > _BUSY_CORES:
-        row["caveats"].append(f"other processes kept {statistics.median(busy.values()):.1f} CPUs busy")
+    if caveat := busy_caveat(statistics.median(busy.values())):
+        row["caveats"].append(caveat)
     if traces:
         energy = energy_columns(traces, loops, chosen)
         row |= energy | {"caveats": row["caveats"] + energy.get("caveats", [])}

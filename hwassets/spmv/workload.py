@@ -9,14 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from hwassets.base.content import Content
 from hwassets.base.errors import HwassetsError
 from hwassets.base.readers import Notes
 from hwassets.host import machine
 from hwassets.host.meters.energy import Loop, Window
 from hwassets.host.meters.metering import idle_window
+from hwassets.host.other_work import OtherWork
 from hwassets.spmv import placement
 from hwassets.spmv.kernels import Kernel, prepare
 from hwassets.spmv.matrices import Synthetic
@@ -78,9 +77,9 @@ def run(work: Work, protocol: Protocol) -> Iterator[Ready | int | tuple[Loop, fl
     idle = partial(idle_window, protocol.baseline_delay_s, protocol.baseline_time_s)
     after = idle()
     for _ in range(protocol.repeats):
-        busy = _others_cpu_s()
+        others = OtherWork()
         window = timed_loop(kernel, count)
-        busy = max(0, _others_cpu_s() - busy) / (window[1] - window[0])
+        busy = others.cores()
         before, after = after, idle()
         yield Loop(before, window, after), busy
 
@@ -102,8 +101,3 @@ def calibrate(kernel: Kernel, count: int, seconds: float) -> int:
         if end - start >= seconds:
             return count
         count = math.ceil(count * min(100, 1.05 * seconds / max(end - start, 1e-9)))  # rounded down, it can stall
-
-
-def _others_cpu_s() -> float:
-    times = psutil.cpu_times()
-    return times.user + times.nice + times.system - time.process_time()

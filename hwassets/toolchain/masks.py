@@ -8,10 +8,11 @@ import numpy as np
 import onnx
 from onnx.numpy_helper import from_array, to_array
 
-from hwassets.models.agreement import DEFAULT_MIN_SNR_DB, Tolerance, agreements
+from hwassets.models.agreement.figures import agreements
+from hwassets.models.agreement.rule import Limits
 from hwassets.models.graphs.inputs import Feed
 
-_UNCHANGED = Tolerance(DEFAULT_MIN_SNR_DB["float32"])
+_UNCHANGED = Limits().tolerance("float32")
 _HUGE = -1e4  # older transformers use this, and newer ones the lowest float or -inf
 _STAND_INS = (-30, -100, -300, -1000)
 _PRODUCTS = ("MatMul", "Gemm", "Conv", "Einsum")
@@ -30,7 +31,7 @@ def soften_masks(
         for tensor, values in masks:
             tensor.CopyFrom(from_array(np.where(values <= _HUGE, values.dtype.type(stand_in), values), tensor.name))
         found = agreements(outputs, original, session_of(model), zip(samples, samples, strict=True))
-        if not any(map(_UNCHANGED.breach, found.values())):
+        if not _UNCHANGED.faults(found):
             return f"its mask constant {lowest:.2g} was taken as {stand_in}; make that change before you quantise"
     for tensor, values in masks:
         tensor.CopyFrom(from_array(values, tensor.name))

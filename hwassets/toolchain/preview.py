@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from hwassets.base.errors import Unavailable
-from hwassets.models.agreement import Agreement, agreements
+from hwassets.models.agreement.figures import Agreement, agreements
+from hwassets.models.graphs.samples import CalibrationReader
 from hwassets.toolchain.calibration import load_samples
 from hwassets.toolchain.choices import Choices
 
-VERSION = 2
+VERSION = 3
 
 _HARMLESS_DB = 20
 """A layer whose SNR is so far above the output's adds under 1% of its noise."""
@@ -43,14 +44,6 @@ def distinct_settings(configs: Iterable[Choices]) -> list[Setting]:
     return list(dict.fromkeys(settings))
 
 
-class _Reader:
-    def __init__(self, samples: list[dict[str, Any]]) -> None:
-        self._samples = iter(samples)
-
-    def get_next(self) -> dict[str, Any] | None:
-        return next(self._samples, None)
-
-
 def _session(model: Any, shown: Iterable[str] = ()) -> Any:
     import onnx
     import onnxruntime
@@ -73,7 +66,7 @@ def _quantised(model: Any, samples: list[dict[str, Any]], setting: Setting) -> A
         q.quantize_static(
             source,
             target := Path(scratch, "quantised.onnx"),
-            _Reader(samples),
+            CalibrationReader(samples),
             q.QuantFormat.QDQ,
             per_channel=True,
             activation_type=q.QuantType[f"QInt{setting.data_bits}"],

@@ -19,7 +19,7 @@ from hwassets.base.tables import (
 _PLATFORM = Column("platform", Type.INT, "Kneron's chip, such as 730; as a device it is kdp730.")
 _CELL = (DEVICE, CONFIG, _PLATFORM)
 _MODEL = Column("model", Type.TEXT, "The ONNX model's name.")
-_MODEL_SOURCE = Column("model_source_id", Type.TEXT, "The model's source; NULL if it was exported here.")
+_MODEL_SOURCE = Column("model_source_id", Type.TEXT, "The model's source; NULL if it was made here.")
 _SETTING = Column("setting", Type.TEXT, "Data and weight bits, such as d8w4, and an unusual share.")
 _OP = Column("op_type", Type.TEXT, "The ONNX operator.")
 _EXTRA = Column("extra", Type.TEXT_MAP, "Whatever else the report says of it.")

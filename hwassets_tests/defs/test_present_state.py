@@ -8,7 +8,7 @@ from onnx import helper
 
 from hwassets.definitions import build_definitions
 from hwassets.defs.instance.opening import open_instance
-from hwassets.models.assets.imported_models import onnx_models
+from hwassets.models.assets.known_models import onnx_models
 from hwassets_tests.gemm.ck_files import log, rocminfo
 from hwassets_tests.models.factories import TROUBLE
 from hwassets_tests.models.onnx_files import dense, model

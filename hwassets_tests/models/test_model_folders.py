@@ -10,7 +10,7 @@ from safetensors.numpy import save
 from hwassets.base.content import Content
 from hwassets.base.readers import Notes
 from hwassets.lab.intake.corrections import forget
-from hwassets.models.assets.imported_models import onnx_models, references, versions
+from hwassets.models.assets.known_models import onnx_models, references, versions
 from hwassets.models.readers.model_folders import MODEL_FOLDER
 from hwassets.models.readers.naming import without_variant
 from hwassets.models.tables import CHECKPOINTS

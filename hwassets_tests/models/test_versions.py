@@ -10,7 +10,7 @@ from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import publish
 from hwassets.models.assets.benchmarks import OnnxBenchmarks
-from hwassets.models.assets.imported_models import onnx_models
+from hwassets.models.assets.known_models import onnx_models
 from hwassets.spmv.assets.matrices import imported_matrices
 from hwassets_tests.models.onnx_files import dense, layers
 from hwassets_tests.spmv.files import SMALL

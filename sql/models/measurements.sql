@@ -1,10 +1,10 @@
--- Validation runs, ONNX benchmarks and training losses.
+-- Validation runs, ONNX benchmarks and scores, and training losses.
 SELECT
     concat(variant, ' size=', size, ' event=', event, ' threads=' || threads, ' on ' || runs_on) AS subject,
     CASE WHEN status <> 'ok' THEN reason END AS failure,
     [('runtime_ms', runtime_ms, 'ms', 'lower', true), ('mae', mae, '', 'lower', false),
      ('peak_memory_mib', peak_memory_mib, 'MiB', 'lower', false)] AS figures,
-    device, config, origin, measured_at, run_id, labels, source_id, materialization_id, out_of_date
+    device, config, origin, measured_at, run_id, labels, source_id, materialization_id, out_of_date, caveat
 FROM onnx_validation
 WHERE status <> 'unavailable'
 UNION ALL BY NAME
@@ -27,6 +27,15 @@ FROM (
         ('throughput_per_s', throughput_per_s, '1/s', 'higher', false)]},
     {meter: concat(meter, ':', meter_domain), figures: [('energy_mj', energy_mj, 'mJ', 'lower', true)]}
 ]) AS parts (part)
+UNION ALL BY NAME
+SELECT
+    coalesce(labels['version_of'] || regexp_extract(name, ':.*'), model, config) AS config,
+    concat(coalesce(labels['version_of'] || regexp_extract(name, ':.*'), model, onnx_scores.config), ' on ', inputs_file) AS subject, failure, test_set AS version,
+    [(metric, value, '', better, true)] AS figures,
+    CASE WHEN newer_version IS NULL THEN labels ELSE map_concat(labels, MAP {'branch': 'older-version'}) END AS labels,
+    device, origin, measured_at, run_id, materialization_id, out_of_date
+FROM onnx_scores
+WHERE metric IS NOT NULL
 UNION ALL BY NAME
 SELECT
     concat('step ', step, 'epoch ' || epoch) AS subject,

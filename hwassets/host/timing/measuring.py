@@ -21,6 +21,7 @@ from hwassets.base.errors import HwassetsError, Unavailable, UsageError
 from hwassets.host.lock import MEASURED_MARK
 from hwassets.host.meters.energy import Loop, Trace, Window, energy_columns
 from hwassets.host.meters.metering import Power, idle
+from hwassets.host.other_work import OtherWork, busy_caveat
 from hwassets.host.processes import group_that_ends_with_us
 from hwassets.host.timing.caller import Caller, StandardInput
 
@@ -46,6 +47,7 @@ class Cost:
     """The peak of the process that started it."""
     passed_limit_s: float | None = None
     """The time limit, if it was stopped there."""
+    other_busy_cores: float = 0
 
     @property
     def failure(self) -> str | None:
@@ -119,10 +121,12 @@ def _run_once(program: str, command: Sequence[str], caller: Caller, unattended: 
             env=caller.environment,
             umask=caller.umask,
         )
+        others, children_cpu_s = OtherWork(), _children_cpu_s()
         if unattended is None:
             _wait_for(start(stdout=2))  # stdout is for the record
         elif not _ends_in_time(start, unattended):
             return Cost(-signal.SIGKILL, (0, unattended.time_limit_s), passed_limit_s=unattended.time_limit_s)
+        busy = others.cores(apart_from_cpu_s=_children_cpu_s() - children_cpu_s)
         report.seek(0)
         words = report.read().split()
     if len(words) == 7:
@@ -130,7 +134,11 @@ def _run_once(program: str, command: Sequence[str], caller: Caller, unattended: 
     if len(words) != 6:
         raise HwassetsError("the process that runs the command was killed, so nothing was measured")
     cpu_s, peak_kib, floor_kib, started, ended = map(float, words[1:])
-    return Cost(int(words[0]), (started, ended), cpu_s, peak_kib, floor_kib)
+    return Cost(int(words[0]), (started, ended), cpu_s, peak_kib, floor_kib, other_busy_cores=busy)
+
+
+def _children_cpu_s() -> float:
+    return os.times().children_user + os.times().children_system
 
 
 def _ends_in_time(start: Callable[..., subprocess.Popen[Any]], unattended: Unattended) -> bool:
@@ -164,6 +172,8 @@ def cost_figures(cost: Cost) -> list[Figure]:
     if cost.failure:
         return [{"metric": "time", "value": None, "unit": "s", "failure": cost.failure}]
     time: Figure = {"metric": "time", "value": cost.window[1] - cost.window[0], "unit": "s"}
+    if caveat := busy_caveat(cost.other_busy_cores):
+        time["caveat"] = caveat
     if cost.peak_kib is None:
         return [time, unmeasured("peak_memory", "KiB", "that host has no GNU time")]
     is_hidden = cost.peak_kib <= cost.floor_kib * _FLOOR_SLACK

@@ -51,9 +51,11 @@ class Built:
     environment: Mapping[str, str] | None = None
     """A measurement's labels, if it was not made in this process's checkout and on its host."""
     libraries: Mapping[str, str] | None = None
-    """Those of the other host, in place of the inputs' own."""
+    """Those of the other host, or those that it turned out to use, in place of the inputs' own."""
     failed_in: str | None = None
     """Set if its rows record a failure: the part of the work that failed."""
+    settings: Mapping[str, str] | None = None
+    """In place of the inputs' own, if only the build could find out all that it depends on."""
 
 
 def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumulates: bool = False) -> Materialized:
@@ -80,7 +82,7 @@ def build(lab: Lab, inputs: BuildInputs, make: Callable[[Path], Built], accumula
             dagster_run_id=lab.dagster_run_id,
             note=built.note,
             caveat=built.caveat,
-            settings=as_text(inputs.settings),
+            settings=as_text(built.settings or inputs.settings),
             libraries=as_text(built.libraries or inputs.libraries),
             inputs=[upstream.materialization_id for upstream in inputs.builds],
             sources=list(inputs.sources),

@@ -12,6 +12,8 @@ from hwassets.plugins.catalog import Catalog
 
 AUTOMATIC_TRIES = 5
 """How often a source is read by itself while the host, rather than the file, may be at fault."""
+SOURCE_PATH = "source_path"
+"""The setting in which a build may name the one of its source's paths that it follows. By default it is the first."""
 _FIRST_PAUSE = timedelta(seconds=20)
 
 
@@ -45,8 +47,8 @@ def outdated_builds(state: State, builds: Iterable[Materialized]) -> dict[str, s
         if built.is_imported:
             return None
         for source in map(state.sources.__getitem__, built.sources):
-            if state.replacement(source):
-                return f"{source.added.path} has changed since"
+            if state.replacement(source, path := built.settings.get(SOURCE_PATH, source.added.path)):
+                return f"{path} has changed since"
         for used in map(state.materializations.__getitem__, built.inputs):
             current = state.current.get((used.asset, used.partition))
             if current is None or current.data_version != used.data_version:

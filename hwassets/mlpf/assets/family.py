@@ -14,8 +14,8 @@ from hwassets.mlpf.jets import jet_pts
 from hwassets.mlpf.settings import MlpfSettings
 from hwassets.mlpf.tables import MLPF_EVENTS
 from hwassets.models.assets.families import Family, Model, required_build
+from hwassets.models.factories.factory import Factory
 from hwassets.models.plots.config_plots import distribution_plot
-from hwassets.models.subject import Factory
 from hwassets.models.validation.validation import SavedArrays
 from hwassets.output.plots import Axes
 

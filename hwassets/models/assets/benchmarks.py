@@ -1,4 +1,4 @@
-"""Benchmarks by device and imported model."""
+"""Benchmarks by device and model."""
 
 import difflib
 import json
@@ -10,8 +10,7 @@ from hwassets.host.meters.metering import Power
 from hwassets.lab.building.builds import Built
 from hwassets.lab.building.hosts import is_elsewhere, runs_on
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import Partition
-from hwassets.models.assets.imported_models import onnx_models, versions
+from hwassets.models.assets.known_models import onnx_models, versions
 from hwassets.models.assets.measurements import Measurement, ModelMeasurement, caveat_on, note_on
 from hwassets.models.measuring import benchmark
 from hwassets.models.measuring.tables import ONNX_BENCHMARKS
@@ -45,17 +44,14 @@ class OnnxBenchmarks(ModelMeasurement):
         return {"metering": metering} | ({"meter": meter.name} if meter else {})
 
     def about_host(self, lab: Lab) -> list[str]:
-        return [*filter(None, [clash()]), *_unknown_inputs(lab)]
+        return [*filter(None, [clash()]), *_unknown_models(lab)]
 
     def measure(self, work: Measurement) -> Built:
         model, seconds = work.models[0], work.settings.benchmark_seconds
         power = _power(work.lab, work.partition.device)
         with model.opened(work.lab) as path:
             rows = work.rows(path, partial(benchmark.benchmark, path, seconds=seconds, power=power))
-        shared = {
-            "model": model.row["name"] if model.row.get("repository") else None,
-            "newer_version": _newer_version(work),
-        }
+        shared = work.version_columns(self.name)
         plots = {}
         for name, (column, label) in _PLOTS.items():
             if len(shown := [row for row in rows if row.get(column) is not None]) > 1:
@@ -65,19 +61,23 @@ class OnnxBenchmarks(ModelMeasurement):
         return Built(len(rows), tables, plots, note=note_on(rows, *_unused_names(work, rows)), caveat=caveat_on(rows))
 
 
-def _unknown_inputs(lab: Lab) -> Iterator[str]:
-    stated = lab.settings().section(ModelsSettings).inputs
+def _unknown_models(lab: Lab) -> Iterator[str]:
+    models = lab.settings().section(ModelsSettings)
+    stated = [
+        (key, name) for key in ("inputs", "calibration", "metrics", "variants_for") for name in getattr(models, key)
+    ]
     known = {name for one in onnx_models(lab).values() for name in one.setting_names} if stated else set()
-    for name in (name for name in stated if name not in known):
+    known |= models.factories.keys()
+    for key, name in ((key, name) for key, name in stated if name not in known):
         hints = (f"; did you mean {near!r}?" for near in difflib.get_close_matches(name, known, 1, 0.4))
-        yield f"models.inputs names {name!r}, which is no imported model{''.join(hints)}"
+        yield f"models.{key} names {name!r}, which is no model{''.join(hints)}"
 
 
 def _unused_names(work: Measurement, rows: list[Row]) -> Iterator[str]:
     """Tells of settings and labels that may have been meant for this model, and had no effect."""
     model = work.models[0]
     if not model.input_files(work.lab):
-        yield from _unknown_inputs(work.lab)
+        yield from _unknown_models(work.lab)
     own = {axis: listed(sizes) for axis, sizes in work.settings.axes_for.get(model.name, {}).items()}
     yield from axis_remarks(rows, own | model.axes(work.lab))
     if model.model != model.own_model and len(versions(onnx_models(work.lab))[model.model]) == 1:
@@ -88,14 +88,3 @@ def _power(lab: Lab, device: str | None) -> Power | None:
     stated = lab.settings().section(ModelsSettings)
     times = stated.baseline_time_s, stated.baseline_delay_s
     return Power(runs_on(lab, device), stated.power_command, *times, lab.paths.root) if stated.energy else None
-
-
-def _newer_version(work: Measurement) -> str | None:
-    """Names a later version on the same branch that this device has measured already."""
-    own, measured = work.models[0], work.lab.state().partitions(OnnxBenchmarks.name)
-    group = versions(onnx_models(work.lab))[own.model]
-    later = group[[one.name for one in group].index(own.name) + 1 :]
-    for one in (one for one in later if one.source.labels.get("branch") == own.source.labels.get("branch")):
-        if (built := measured.get(Partition(work.partition.device, one.name))) and built.rows:
-            return one.name
-    return None

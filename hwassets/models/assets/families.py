@@ -16,7 +16,9 @@ from hwassets.lab.building.builds import BuildInputs
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage.entries import Materialized
-from hwassets.models.subject import Factory
+from hwassets.models.assets.checkpoint_versions import Checkpoint
+from hwassets.models.factories.factory import Factory
+from hwassets.models.settings import FactorySettings
 from hwassets.models.validation.validation import SavedArrays
 from hwassets.output.plots import Axes
 
@@ -33,6 +35,16 @@ class Model:
     """Its train_loss and valid_loss, if they are known."""
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """What hwassets.toml says of a config."""
+
+    model: str
+    """The name that its versions share."""
+    stated: FactorySettings
+    checkpoint: Checkpoint | None = None
+
+
 class Family(ABC):
     weight_assets: tuple[str, ...] = ()
     """The assets that a config's weights come from."""
@@ -45,6 +57,16 @@ class Family(ABC):
     def default_configs(self, lab: Lab) -> list[str]:
         """Returns those that a plain `materialize` builds."""
         return self.configs(lab)
+
+    def recipe(self, lab: Lab, config: str) -> Recipe:
+        return Recipe(config, FactorySettings.model_construct())
+
+    def checkpoints(self, lab: Lab) -> dict[str, Checkpoint]:
+        return {}
+
+    def about_settings(self, lab: Lab) -> list[str]:
+        """Returns lines for `status` on settings that have no effect."""
+        return []
 
     def model_settings(self, lab: Lab, config: str) -> dict[str, str]:
         """Returns what a config's model depends on, besides its assets."""
@@ -74,6 +96,11 @@ def all_configs(lab: Lab) -> list[str]:
 
 def default_configs(lab: Lab) -> list[str]:
     return [config for family in families() for config in family.default_configs(lab)]
+
+
+def checkpoints(lab: Lab) -> dict[str, Checkpoint]:
+    """Returns the checkpoint of each config that has one."""
+    return {config: own for family in families() for config, own in family.checkpoints(lab).items()}
 
 
 def family_of(lab: Lab, partition: Partition) -> Family | None:

@@ -1,4 +1,4 @@
-"""What the measurements of an imported model share: a partition for each device and model, and the model's sweep."""
+"""What the measurements of a model share: a partition for each device and model, and the model's sweep."""
 
 import json
 from abc import abstractmethod
@@ -18,8 +18,8 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage.provenance import library_versions
 from hwassets.models.assets import devices
-from hwassets.models.assets.files import FILES_GROUP, OnnxModels
-from hwassets.models.assets.imported_models import OnnxModel, onnx_models, versions
+from hwassets.models.assets.files import FILES_GROUP
+from hwassets.models.assets.known_models import MODEL_ASSETS, OnnxModel, made_of, onnx_models, versions
 from hwassets.models.measuring.benchmark import each_point
 from hwassets.models.measuring.workloads import Row, Sweep, Workload, shapes_text
 from hwassets.models.running.runtime_builds import RUNTIMES
@@ -35,6 +35,7 @@ class Measurement:
     partition: Partition
     models: list[OnnxModel]
     """The partition's model, and then any other that it needs."""
+    sweep: Sweep
     folder: Path
     call: DeviceCall
 
@@ -44,13 +45,24 @@ class Measurement:
 
     def rows(self, path: Path, run: Callable[[Workload, Setup], Row], may_all_fail: bool = False) -> list[Row]:
         """Runs each point of the sweep, whose shapes are those of the model at `path`."""
-        find_setup, sweep = devices.setup_finder(self.lab, self.partition.device), _sweep(self.lab, self.models)
-        shared = {"name": self.models[0].row["name"], "model_source_id": self.models[0].source.source_id}
+        find_setup = devices.setup_finder(self.lab, self.partition.device)
+        shared = {"name": self.models[0].row["name"], "model_source_id": self.models[0].source_id}
         origins = [one.origin for one in self.models]
         return [
             row | shared | {"origin": derived_origin("measured", of_inputs, *origins)}
-            for of_inputs, row in self.call(_points, find_setup, path, sweep, run, may_all_fail)
+            for of_inputs, row in self.call(_points, find_setup, path, self.sweep, run, may_all_fail)
         ]
+
+    def version_columns(self, asset: str) -> Row:
+        """Names the model's series, and any later version on its branch that the asset has measured on this device."""
+        own, measured = self.models[0], self.lab.state().partitions(asset)
+        group = versions(onnx_models(self.lab))[own.model]
+        later = group[[one.name for one in group].index(own.name) + 1 :]
+        rivals = (one.name for one in later if one.labels.get("branch") == own.labels.get("branch"))
+        newer = (
+            name for name in rivals if (built := measured.get(Partition(self.partition.device, name))) and built.rows
+        )
+        return {"model": own.stated_series, "newer_version": next(newer, None)}
 
 
 def _points(find_setup: devices.FindSetup, path: Path, *how: Any) -> list[tuple[str, Row]]:
@@ -61,52 +73,56 @@ def _points(find_setup: devices.FindSetup, path: Path, *how: Any) -> list[tuple[
 
 class ModelMeasurement(BulkComputedAsset):
     scheme = PartitionScheme("onnx", group_name=FILES_GROUP)
-    deps = (OnnxModels.name,)
+    deps = MODEL_ASSETS
+    wide_deps: tuple[str, ...] = MODEL_ASSETS[1:]
     measures = goes_to_its_host = True
+    unsuited = ""
+    """Why a model is none of its subjects."""
 
     @abstractmethod
     def measure(self, work: Measurement) -> Built: ...
 
-    def subjects(self, models: Mapping[str, OnnxModel]) -> dict[str, list[OnnxModel]]:
+    def subjects(self, lab: Lab, models: Mapping[str, OnnxModel]) -> dict[str, list[OnnxModel]]:
         """Returns the models that each config needs. An older version comes first, and so is measured first."""
         return {one.name: [one] for group in versions(models).values() for one in group}
 
     def own_settings(self, lab: Lab, device: str | None) -> dict[str, str]:
         return {}
 
+    def model_settings(self, lab: Lab, models: list[OnnxModel]) -> dict[str, str]:
+        return {}
+
+    def sweep(self, lab: Lab, models: list[OnnxModel]) -> Sweep:
+        files = next(filter(None, (one.input_files(lab) for one in models)), [])
+        axes = {axis: sizes for one in reversed(models) for axis, sizes in one.axes(lab).items()}
+        return Sweep(files, axes, listed(lab.settings().section(ModelsSettings).threads))
+
     def partitions(self, lab: Lab) -> list[Partition]:
-        return devices.on_each_device(lab, self.subjects(onnx_models(lab)))
+        return devices.on_each_device(lab, self.subjects(lab, onnx_models(lab)))
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
-        subjects, stated = self.subjects(onnx_models(lab)), lab.settings().section(ModelsSettings)
+        subjects, stated = self.subjects(lab, onnx_models(lab)), lab.settings().section(ModelsSettings)
         of_device = cache(lambda device: devices.device_settings(lab, device) | self.own_settings(lab, device))
         shared = {"seconds": str(stated.benchmark_seconds), "threads": str(stated.threads)}
         for partition in partitions:
             models = subjects.get(partition.config or "", [])
             settings = of_device(partition.device) | shared
             if models:
-                sweep = _sweep(lab, models)
+                sweep = self.sweep(lab, models)
+                settings |= self.model_settings(lab, models)
                 settings |= {"axes": json.dumps(sweep.axes, sort_keys=True), "origin": models[0].origin}
                 settings["inputs"] = ", ".join(f"{path.name} {content_version(path)}" for path in sweep.files)
                 settings |= {"reference": models[1].name} if models[1:] else {}
-            sources = list(dict.fromkeys(one.source.source_id for one in models))
-            yield self.built_from(partition, sources=sources, settings=settings, libraries=library_versions(*RUNTIMES))
+            yield self.built_from(partition, settings, libraries=library_versions(*RUNTIMES), **made_of(*models))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         devices.require_hardware(lab, inputs.partition.device)  # an absent device is told before any file is hashed
         models = onnx_models(lab)
-        if (name := inputs.partition.config or "") not in (subjects := self.subjects(models)):
-            raise Unavailable(
-                "it is no variant of another model" if name in models else "no imported ONNX model has this name"
-            )
+        if (name := inputs.partition.config or "") not in (subjects := self.subjects(lab, models)):
+            raise Unavailable(self.unsuited if name in models else "no ONNX model has this name")
         call = DeviceCall(lab, inputs, folder, self.reporter)
-        return call.completed(self.measure(Measurement(lab, inputs.partition, subjects[name], folder, call)))
-
-
-def _sweep(lab: Lab, models: list[OnnxModel]) -> Sweep:
-    files = next(filter(None, (one.input_files(lab) for one in models)), [])
-    axes = {axis: sizes for one in reversed(models) for axis, sizes in one.axes(lab).items()}
-    return Sweep(files, axes, listed(lab.settings().section(ModelsSettings).threads))
+        work = Measurement(lab, inputs.partition, subjects[name], self.sweep(lab, subjects[name]), folder, call)
+        return call.completed(self.measure(work))
 
 
 def caveat_on(rows: list[Row]) -> str | None:

@@ -1,4 +1,4 @@
-"""Profiles by device and imported model."""
+"""Profiles by device and model."""
 
 from functools import partial
 

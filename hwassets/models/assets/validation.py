@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,14 @@ from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.storage.provenance import library_versions
 from hwassets.models.assets import devices, families
-from hwassets.models.assets.exporting import OnnxExport
-from hwassets.models.assets.imported_models import onnx_models
+from hwassets.models.assets.exporting import OWN_SETTINGS, OnnxExport, found_files, found_settings
+from hwassets.models.assets.known_models import onnx_models
+from hwassets.models.factories.factory import Factory
 from hwassets.models.plots import config_plots
 from hwassets.models.readers.onnx_files import model_file
 from hwassets.models.readers.summaries import to_summary
 from hwassets.models.running.runtime_builds import RUNTIMES, installed_version
 from hwassets.models.settings import ModelsSettings
-from hwassets.models.subject import Factory
 from hwassets.models.tables import ONNX_VALIDATION
 from hwassets.models.validation import validation
 from hwassets.models.validation.validation import Criteria, Row, SavedArrays, Validation
@@ -65,10 +66,10 @@ class OnnxValidation(ComputedAsset):
     def build_inputs(self, lab: Lab, partition: Partition) -> BuildInputs:
         config, assets = partition.config or "", [OnnxExport.name]
         settings = devices.device_settings(lab, partition.device)
-        settings |= vars(_criteria(lab, partition))
+        settings |= {"repeats": str((criteria := _criteria(lab, partition)).repeats), **criteria.limits.as_settings()}
         if family := families.family_of(lab, partition):
             assets += [*family.weight_assets, *family.event_assets]
-            settings |= family.model_settings(lab, config)
+            settings |= family.model_settings(lab, config) | found_settings(lab, config)
             settings |= family.event_settings(lab, partition, settings["runs_on"], self.overrides.get("events"))
         inputs = lab.state().current_builds(assets, Partition(None, config))
         return self.built_from(
@@ -84,7 +85,10 @@ class OnnxValidation(ComputedAsset):
         _require_same_model(lab, family, inputs, exported)
         files = {name: model_file(lab.store.verified(stored)) for name, stored in exported.artifacts.items()}
         call, find_setup = DeviceCall(lab, inputs, folder, self.reporter), devices.setup_finder(lab, partition.device)
-        factory = model.factory if call.sees_the_lab else model.factory.copied_to(folder / "factory")
+        factory = replace(
+            model.factory, depends_on=[*model.factory.depends_on, *found_files(lab, partition.config or "")]
+        )
+        factory = factory if call.sees_the_lab else factory.copied_to(folder / "factory")
         work = factory, files, _criteria(lab, partition), folder
         rows, system, layout = call(_validate, find_setup, *work, call.log)
         saved = SavedArrays(folder, *layout)
@@ -102,7 +106,8 @@ class OnnxValidation(ComputedAsset):
         artifacts["summary.json"].write_text(json.dumps(to_summary(rows, system), indent=1))
         where = f"onnx_validation/{partition.path}"
         exports = {f"{where}/{path.name}": name for name, path in artifacts.items()}
-        return call.completed(Built(len(rows), [ONNX_VALIDATION.batch(rows)], artifacts, exports))
+        caveat = next((row["caveat"] for row in rows if row.get("caveat")), None)
+        return call.completed(Built(len(rows), [ONNX_VALIDATION.batch(rows)], artifacts, exports, caveat=caveat))
 
 
 def _validate(
@@ -126,14 +131,17 @@ def _require_same_model(lab: Lab, family: families.Family, inputs: BuildInputs, 
     """Files of an older model would fail parity for no fault of the export."""
     known = lab.state().materializations
     weights = [built.data_version for built in inputs.builds if built.asset in family.weight_assets]
-    changed = {name for name, _ in exported.settings.items() - inputs.settings.items()} - {"exporter"}
+    changed = {name for name, _ in exported.settings.items() - inputs.settings.items()} - set(OWN_SETTINGS)
     if [known[key].data_version for key in exported.inputs] != weights or changed:
         raise HwassetsError(f"its ONNX files are of an older model; materialize {OnnxExport.name} first")
 
 
 def _criteria(lab: Lab, partition: Partition) -> Criteria:
     models = lab.settings().section(ModelsSettings)
-    own = models.factories.get(partition.config or "", models)
-    return Criteria(
-        models.repeats, own.tolerance_fp32 or models.tolerance_fp32, own.tolerance_fp16 or models.tolerance_fp16
-    )
+    family = families.family_of(lab, partition)
+    own = family.recipe(lab, partition.config or "").stated if family else models
+    errors = {
+        "float32": own.tolerance_fp32 or models.tolerance_fp32,
+        "float16": own.tolerance_fp16 or models.tolerance_fp16,
+    }
+    return Criteria(models.repeats, replace(models.limits, mean_abs_error=errors))

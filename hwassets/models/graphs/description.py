@@ -36,6 +36,7 @@ def describe(path: Path, alone: bool) -> Iterator[tuple[dict[str, object], list[
         "outputs": {value.name: _type_text(value) for value in graph.output},
         "external_data": bool(external),
         "precision": precision_of(model),
+        "bytes": sum(file.stat().st_size for file in (path, *(path.parent / name for name in external))),
     }
     if origin := derived_origin(None, *(entry.value for entry in model.metadata_props if entry.key == "origin")):
         row["origin"] = origin

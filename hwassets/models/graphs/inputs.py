@@ -1,5 +1,6 @@
 """A model's inputs, and values for them: real ones from a NumPy file, or made-up ones."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,8 @@ Feed = dict[str, Any]
 """The arrays of one call, by input name."""
 
 MOST_CALLS = 100
+LABELS = "labels"
+_NO_BATCH = re.compile(r"seq|len|time|node|point|token|frame", re.IGNORECASE)
 _FLOATS = ("float16", "float32", "float64")
 _INTEGERS = ("bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
 
@@ -104,13 +107,29 @@ def read_feeds(
     ], origin
 
 
-def _arrays(path: Path, inputs: Sequence[Input]) -> tuple[dict[str, Any], str]:
+def one_sample(path: Path, inputs: Sequence[Input]) -> int | None:
+    """Returns a batch of 1 if the file's rows are samples, and not a text's tokens or a graph's nodes."""
+    [feed], _ = read_feeds(path, inputs, most=1)
+    batched, lengths = _batched(inputs), {len(feed[name]) for name in _batched(inputs)}
+    if any(_NO_BATCH.search(axis) and "batch" not in axis.lower() and ":" not in axis for axis in batch_axes(inputs)):
+        return None
+    is_all_batched = all(name in batched or array.ndim < 2 or len(array) == 1 for name, array in feed.items())
+    return 1 if is_all_batched and len(lengths) == 1 and min(lengths) else None
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        arrays = {"": loaded} if isinstance(loaded, np.ndarray) else {k: np.asarray(v) for k, v in loaded.items()}
+        return {"": loaded} if isinstance(loaded, np.ndarray) else {k: np.asarray(v) for k, v in loaded.items()}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else error
         raise HwassetsError(f"{path} is not a readable .npy or .npz file without pickles: {cause}") from error
+
+
+def _arrays(path: Path, inputs: Sequence[Input]) -> tuple[dict[str, Any], str]:
+    arrays = read_arrays(path)
+    if all(one.name != LABELS for one in inputs):
+        arrays.pop(LABELS, None)
     origin = "" if any(one.name == "origin" for one in inputs) else str(arrays.pop("origin", ""))
     if len(inputs) == len(arrays) == 1:
         return {inputs[0].name: next(iter(arrays.values()))}, origin

@@ -15,11 +15,11 @@ from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
 from hwassets.host.meters.energy import Loop, Trace, energy_columns
 from hwassets.host.meters.metering import Power, idle
+from hwassets.host.other_work import OtherWork, busy_caveat
 from hwassets.models.measuring.workloads import Row, Sweep, Workload, workloads_of
 from hwassets.models.running.runtimes import OnnxRunner, Setup, repeated_ms, usage_of
 
-VERSION = 3
-
+VERSION = 4
 
 _FEWEST_CALLS = 10
 
@@ -63,7 +63,7 @@ def benchmark(path: Path, workload: Workload, setup: Setup, seconds: float, powe
         limit = setup.time_limit_s + (2 * (power.baseline_time_s + power.baseline_delay_s) if power else 0)
         [(timed, loop)] = run_child(f"{__name__}:measure", (path, workload, setup, seconds, power), limit)
     energy = _energy(traces, loop, timed["repeats"]) if traces else {}
-    return row | dict(timed) | energy | workload.columns(energy.get("caveat"))
+    return row | dict(timed) | energy | workload.columns(busy_caveat(timed["other_busy_cores"]), energy.get("caveat"))
 
 
 def measure(
@@ -73,8 +73,9 @@ def measure(
     runner = OnnxRunner(path, setup)
     calls = runner.warmed_up(workload.feeds())
     before = idle(power)
-    start = time.monotonic()
+    others, start = OtherWork(), time.monotonic()
     times = repeated_ms(calls, seconds, _FEWEST_CALLS)
+    busy = others.cores()
     loop = Loop(before, (start, time.monotonic()), idle(power))
     yield (
         {
@@ -84,6 +85,7 @@ def measure(
             "throughput_per_s": 1000 * workload.batch * len(times) / sum(times),
             "repeats": len(times),
             "load_ms": runner.load_ms,
+            "other_busy_cores": busy,
             **usage_of(runner),
         },
         loop,

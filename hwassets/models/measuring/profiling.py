@@ -11,11 +11,11 @@ from typing import Any
 from hwassets.base.errors import HwassetsError
 from hwassets.host.children import run_child
 from hwassets.host.memory import limit_memory
+from hwassets.host.other_work import OtherWork, busy_caveat
 from hwassets.models.measuring.workloads import Row, Workload
 from hwassets.models.running.runtimes import WARM_UPS, OnnxRunner, Setup, repeated_ms
 
-VERSION = 1
-
+VERSION = 2
 
 _KERNEL = "_kernel_time"
 _MOST_CALLS = 20  # the profiler keeps every event in memory, and drops those past its millionth
@@ -31,7 +31,27 @@ def profile(path: Path, workload: Workload, setup: Setup, seconds: float) -> Row
         if unexplained > 1 - _LEAST_EXPLAINED
         else None,
         "a GPU's node may be timed only until it is launched" if setup.runs_on != "cpu" else None,
+        busy_caveat(row["other_busy_cores"]),
     )
+
+
+def side_by_side(first: Row, second: Row) -> list[Row]:
+    """Returns each operator type's nodes and time in two profiles. What the second loses most by comes first."""
+    rows: dict[str, Row] = {}
+    for side, found in (("reference", first), ("other", second)):
+        for node in found["nodes"]:
+            blank = {
+                "op_type": node["op_type"],
+                "reference_nodes": 0,
+                "reference_ms": 0,
+                "other_nodes": 0,
+                "other_ms": 0,
+            }
+            row = rows.setdefault(node["op_type"], blank)
+            row[f"{side}_nodes"] += 1
+            row[f"{side}_ms"] += node["time_ms"]
+    changes = [row | {"change_ms": row["other_ms"] - row["reference_ms"]} for row in rows.values()]
+    return sorted(changes, key=lambda row: -row["change_ms"])
 
 
 def run_profiled(path: Path, workload: Workload, setup: Setup, seconds: float) -> Iterator[Row]:
@@ -39,9 +59,12 @@ def run_profiled(path: Path, workload: Workload, setup: Setup, seconds: float) -
     with tempfile.TemporaryDirectory() as folder:
         runner = OnnxRunner(path, setup, enable_profiling=True, profile_file_prefix=f"{folder}/profile")
         calls = runner.warmed_up(workload.feeds())
+        others = OtherWork()
         repeated_ms(calls, seconds, 3, _MOST_CALLS)
+        busy = {"other_busy_cores": others.cores()}
         # The profiler writes names as they are, with any control character in them.
-        yield node_times(json.loads(Path(runner.session.end_profiling()).read_bytes(), strict=False), WARM_UPS)
+        events = json.loads(Path(runner.session.end_profiling()).read_bytes(), strict=False)
+        yield node_times(events, WARM_UPS) | busy
 
 
 def node_times(events: list[Row], skipped_calls: int) -> Row:

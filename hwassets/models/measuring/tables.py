@@ -1,4 +1,4 @@
-"""The tables of what is measured of an imported ONNX model: its speed, its profile, and how its variants agree."""
+"""The tables of what is measured of an ONNX model: its speed, its profile, and how its variants agree."""
 
 from hwassets.base.tables import (
     CONFIG,
@@ -13,32 +13,40 @@ from hwassets.base.tables import (
     Table,
     Type,
 )
-from hwassets.models.tables import CPU_NODE_SHARE, MEMORY, MODEL, SETUP
+from hwassets.models.tables import CPU_NODE_SHARE, MEMORY, MODEL, OTHER_BUSY_CORES, SETUP, SNR, TOP1
 
 _INPUTS = Column("inputs", Type.TEXT_MAP, "Type and shape by name, as it was run.")
 _INPUTS_FILE = Column("inputs_file", Type.TEXT, "The file of real inputs; NULL if they were made up.")
 _CAVEAT = Column("caveat", Type.TEXT, "Why its figures need care, such as made-up inputs.")
 _FAILURE = Column("failure", Type.TEXT, "Why this point of the sweep did not run.")
 _POINT = (Column("axes", Type.TEXT_MAP, "The size of each dynamic axis."), _INPUTS_FILE, _CAVEAT, LABELS)
-_BUILT = (
-    Column("model_source_id", Type.TEXT, "The model's source; a row of `sources`."),
+BUILT = (
+    Column("model_source_id", Type.TEXT, "The model's source, a row of `sources`; NULL if it was made here."),
     RUN_ID,
     MEASURED_AT,
     ORIGIN,
     MATERIALIZATION_ID,
 )
 _AGREEMENT = (
-    Column("passed", Type.BOOL, "Whether it is finite, of the reference's shape, and within the tolerance."),
-    Column("reason", Type.TEXT, "Why it is not."),
+    Column(
+        "passed", Type.BOOL, "Whether it agrees with the reference; NULL if it is not judged, for lack of real inputs."
+    ),
+    Column("reason", Type.TEXT, "Why it has not passed."),
     Column("max_abs_error", Type.FLOAT, "The largest absolute difference from the reference."),
     Column("mean_abs_error", Type.FLOAT, "The mean of those differences."),
     Column("cosine", Type.FLOAT, "The cosine between all of its values and the reference's."),
-    Column("snr_db", Type.FLOAT, "The reference's energy over that of the differences; inf if there are none.", "dB"),
+    SNR,
+)
+SERIES = Column(
+    "model", Type.TEXT, "The name that a repository's revisions or a factory's checkpoints share; else NULL."
+)
+NEWER_VERSION = Column(
+    "newer_version", Type.TEXT, "A later version that had been measured already. It then makes no history."
 )
 
 ONNX_BENCHMARKS = Table(
     "onnx_benchmarks",
-    "One row per benchmark of an imported ONNX model in ONNX Runtime, at one shape and number of threads.",
+    "One row per benchmark of an ONNX model in ONNX Runtime, at one shape and number of threads.",
     (
         DEVICE,
         CONFIG,
@@ -54,7 +62,7 @@ ONNX_BENCHMARKS = Table(
         Column("load_ms", Type.FLOAT, "The time to load and optimise the model.", "ms"),
         *MEMORY,
         *SETUP,
-        *_BUILT,
+        *BUILT,
         CPU_NODE_SHARE,
         OUT_OF_DATE,
         *_POINT,
@@ -69,13 +77,14 @@ ONNX_BENCHMARKS = Table(
         Column("meter", Type.TEXT, "The meter."),
         Column("meter_domain", Type.TEXT, "What it covers, such as package or gpu."),
         Column("energy_reason", Type.TEXT, "Why there is no energy."),
-        Column("model", Type.TEXT, "The name that all revisions of its repository share; NULL for any other file."),
-        Column("newer_version", Type.TEXT, "A later version that had been measured already. It then makes no history."),
+        SERIES,
+        NEWER_VERSION,
+        OTHER_BUSY_CORES,
     ),
 )
 ONNX_PROFILE = Table(
     "onnx_profile",
-    "One row per profile of an imported ONNX model, shape, number of threads and node, after ONNX Runtime's fusions.",
+    "One row per profile of an ONNX model, shape, number of threads and node, after ONNX Runtime's fusions.",
     (
         DEVICE,
         CONFIG,
@@ -92,8 +101,9 @@ ONNX_PROFILE = Table(
         Column("repeats", Type.INT, "Profiled calls, after warm-up."),
         *SETUP,
         *_POINT,
-        *_BUILT,
+        *BUILT,
         OUT_OF_DATE,
+        OTHER_BUSY_CORES,
     ),
 )
 ONNX_COMPARISONS = Table(
@@ -121,8 +131,11 @@ ONNX_COMPARISONS = Table(
         *SETUP,
         *_POINT,
         Column("reference_source_id", Type.TEXT, "The float32 model's source."),
-        *_BUILT,
+        *BUILT,
         OUT_OF_DATE,
+        TOP1,
+        Column("min_top1", Type.FLOAT, "The top-1 agreement that each output must reach.", "fraction"),
+        OTHER_BUSY_CORES,
     ),
 )
 ONNX_COMPARISON_OUTPUTS = Table(
@@ -139,5 +152,6 @@ ONNX_COMPARISON_OUTPUTS = Table(
         _CAVEAT,
         ORIGIN,
         MATERIALIZATION_ID,
+        TOP1,
     ),
 )

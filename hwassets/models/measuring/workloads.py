@@ -34,10 +34,10 @@ class Workload:
     macs: int | None = None
     macs_note: str | None = None
 
-    def feeds(self) -> list[Feed]:
+    def feeds(self, most: int = values.MOST_CALLS) -> list[Feed]:
         if self.file is None:
             return [values.made_up_feed(self.inputs, self.shapes)]
-        return values.read_feeds(self.file, self.inputs, self.rows_per_call)[0]
+        return values.read_feeds(self.file, self.inputs, self.rows_per_call, most)[0]
 
     @property
     def axes(self) -> dict[str, int]:
@@ -91,12 +91,16 @@ def counted_workloads(path: Path, sweep: Sweep) -> Iterator[Workload]:
 
 
 def plan(inputs: Sequence[Input], sweep: Sweep) -> list[Workload]:
-    """Each file is a workload at each batch size. Inputs are made up if there is no file, and for a swept size."""
+    """Each file is a workload at each batch size, which by default is one sample.
+
+    Inputs are made up if there is no file, and for a swept size.
+    """
     axes = {axis: sizes for axis, sizes in sweep.axes.items() if any(axis in one.axes for one in inputs)}
     batch_axes = values.batch_axes(inputs)
     batches: Sequence[int | None] = next((axes[axis] for axis in batch_axes if axis in axes), [None])
     real = []
-    for file, batch in itertools.product(sweep.files, dict.fromkeys(batches)):
+    for file, asked in itertools.product(sweep.files, dict.fromkeys(batches)):
+        batch = asked or values.one_sample(file, inputs)
         [feed], origin = values.read_feeds(file, inputs, batch, most=1)
         real.append(Workload(inputs, {name: array.shape for name, array in feed.items()}, file, batch, origin))
     if real and all(len(sizes) == 1 for axis, sizes in axes.items() if axis not in batch_axes):

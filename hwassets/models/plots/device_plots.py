@@ -41,6 +41,7 @@ def summary_text(events: Rows, parity: Rows) -> str:
         lines += [f"{config} ({rows[0]['origin']})", f"  train loss: {rows[0]['train_loss']}"]
         if best:
             lines.append(f"  fastest: {best['variant']}, {best['mean_runtime_ms']:.3f} ms, MAE {best['mae']:.2e}")
+            lines += [f"  it ties with {best['tied_with']}"] if best["tied_with"] else []
         lines += [f"  failed parity: {row['variant']}: {row['reason']}" for row in rows if row["passed"] is False]
         lines.append(f"  out of memory: {len(ooms)}" + (f", from size {min(ooms)}" if ooms else ""))
     return "\n".join(lines) + "\n"
@@ -112,4 +113,4 @@ def _comparisons(events: Rows, parity: Rows, title: str) -> Plots:
 
 
 def _name(row: Mapping[str, Any]) -> str:
-    return plain(f"{row['config']}: {row['variant']}")
+    return plain(f"{row['config']}: {row['variant']}{' (a tie)' if row['tied_with'] else ''}")

@@ -6,8 +6,8 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +15,7 @@ from hwassets.base import limits
 from hwassets.base.content import check_expansion
 from hwassets.base.errors import Refusal
 from hwassets.models.readers.inert_pickle import Inert, load_inert
+from hwassets.models.readers.progress import progress_in
 from hwassets.models.readers.training_state import Keys, SavedTensor, keys_left_out, model_tensors
 
 _LEGACY_MAGIC = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
@@ -46,7 +47,8 @@ class Tensor:
 class StateDict:
     format: str
     tensors: dict[str, Tensor]
-    step: int | None = None
+    progress: Mapping[str, Any] = field(default_factory=dict)
+    """The step, epoch and metrics that it states."""
     left_out: tuple[str, ...] = ()
     """The keys that hold tensors too, and are not the model's."""
 
@@ -165,8 +167,8 @@ def _safetensors(file: IO[bytes], size: int) -> StateDict:
     length = int.from_bytes(file.read(8), "little")
     if length > min(_MAX_INDEX_BYTES, size - 8):
         raise Refusal("it is a safetensors file that is cut inside its header")
-    tensors = {}
-    for name, entry in json.loads(file.read(length)).items():
+    tensors, header = {}, json.loads(file.read(length))
+    for name, entry in header.items():
         if name != "__metadata__":
             dtype = re.sub(r"^(BF|[FIUC])(?=\d)", lambda kind: _SAFETENSORS_KINDS[kind[0]], entry["dtype"]).lower()
             tensors[name], (start, end) = _tensor(dtype, entry["shape"]), entry["data_offsets"]
@@ -178,7 +180,7 @@ def _safetensors(file: IO[bytes], size: int) -> StateDict:
                 file.seek(8 + length + start)
                 values = struct.iter_unpack("<I" if dtype == "int32" else "<Q", file.read(end - start))
                 tensors[name] = replace(tensors[name], stated_shape=tuple(value for (value,) in values))
-    return StateDict("safetensors", tensors)
+    return StateDict("safetensors", tensors, progress_in(header.get("__metadata__") or {}))
 
 
 def _tensor(dtype: str, shape: Any, view: tuple[Any, ...] | None = None) -> Tensor:
@@ -189,13 +191,10 @@ def _tensor(dtype: str, shape: Any, view: tuple[Any, ...] | None = None) -> Tens
 
 def _describe(form: str, saved: Any) -> StateDict:
     top = saved if isinstance(saved, dict) else saved.items if isinstance(saved, Inert) else {}
-    extra = top.get("extra_state")
-    steps = [(extra if isinstance(extra, dict) else {}).get("step"), top.get("step"), top.get("global_step")]
-    step = next((step for step in steps if isinstance(step, int) and 0 <= step < 2**62), None)
     tensors = _tensors(saved, {})
     own = model_tensors(list(tensors))
     left_out = keys_left_out(list(tensors), list(own.values()))
-    return StateDict(form, {name: tensors[place] for name, place in own.items()}, step, left_out)
+    return StateDict(form, {name: tensors[place] for name, place in own.items()}, progress_in(top), left_out)
 
 
 def _tensors(saved: Any, kept: dict[str, set[str]]) -> dict[SavedTensor, Tensor]:

@@ -50,7 +50,7 @@ def state_dict_rows(
         "note": joined_notes(*notes),
         "n_tensors": len(tensors),
         "n_values": n_values,
-        "step": found.step,
+        **found.progress,
         **shared,
     }, tensors
 
@@ -105,5 +105,5 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
 
 
 CHECKPOINT = Reader(
-    "checkpoint", 4, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
+    "checkpoint", 5, (CHECKPOINTS, CHECKPOINT_TENSORS), lambda content: format_of(content.head) is not None, _read
 )

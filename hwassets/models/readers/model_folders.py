@@ -97,7 +97,7 @@ def _joined(folder: Path, shards: list[PurePath]) -> StateDict:
 
 MODEL_FOLDER = Reader(
     "hugging_face_snapshot",
-    2,
+    3,
     (ONNX_MODELS, ONNX_OPERATORS, CHECKPOINTS, CHECKPOINT_TENSORS),
     lambda content: hugging_face.is_model_folder(content.path, PurePath(content.name)),
     _read,

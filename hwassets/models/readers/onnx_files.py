@@ -79,5 +79,5 @@ def _bundles(folder: Path) -> Iterator[Bundle]:
             yield Bundle(path, tuple(dict.fromkeys([path, *present])))
 
 
-ONNX = Reader("onnx", 3, _TABLES, lambda content: _START.match(content.head) is not None, _read)
-ONNX_WITH_DATA = Reader("onnx_with_data", 3, _TABLES, lambda content: any(content.path.glob("*.onnx")), _read, _bundles)
+ONNX = Reader("onnx", 4, _TABLES, lambda content: _START.match(content.head) is not None, _read)
+ONNX_WITH_DATA = Reader("onnx_with_data", 4, _TABLES, lambda content: any(content.path.glob("*.onnx")), _read, _bundles)

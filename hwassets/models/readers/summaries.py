@@ -10,10 +10,12 @@ from hwassets.base.json_records import load_json, starts_like_json
 from hwassets.base.origins import derived_origin
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
 from hwassets.base.values import finite_or_none, number_or_none, to_bool, to_count, to_float, to_name
-from hwassets.models.running.variants import DEFAULT_TOLERANCE_FP16, DEFAULT_TOLERANCE_FP32, caveat_on, unavailable_on
+from hwassets.models.running.variants import caveat_on, unavailable_on
 from hwassets.models.tables import ONNX_VALIDATION
 
 _TREE, _FILE = "onnx_validation", "summary.json"
+_MAE_FP32, _MAE_FP16 = 1e-4, 1e-2
+"""A summary has no outputs to compare, so its mean absolute errors are all that it can be judged by."""
 
 Row = dict[str, Any]
 
@@ -52,7 +54,7 @@ def _event(entry: Any, variant: str, runs_on: str | None) -> Row:
     )
     row: Row = {"event": to_count(entry.get("event_idx"), "event_idx"), "size": to_count(entry.get("size"), "size")}
     row |= {"variant": variant, "mae": finite_or_none(mae), "reported_memory_mib": finite_or_none(memory)}
-    row["tolerance"] = DEFAULT_TOLERANCE_FP16 if "16" in variant else DEFAULT_TOLERANCE_FP32
+    row["tolerance"] = _MAE_FP16 if "16" in variant else _MAE_FP32
     if mislabelled := unavailable_on(variant, runs_on):
         return row | {"status": "unavailable", "reason": f"its time is left out, since {mislabelled}"}
     if to_bool(entry.get("oom", False), "oom"):

@@ -133,12 +133,15 @@ class OnnxRunner:
             if wanted not in self.session.get_providers():  # it goes to the CPU, and only prints why
                 raise Unavailable(f"ONNX Runtime could not start its {wanted}: {said()}")
         self.session.disable_fallback()
+        self.output_names = [value.name for value in self.session.get_outputs()]
         self.cpu_node_share = None if setup.runs_on == "cpu" else _cpu_node_share(self.session)
         if self.cpu_node_share == 1:
             raise Unavailable(f"ONNX Runtime's {wanted} takes none of its nodes, so they would all run on the CPU")
 
     def bind(self, inputs: Arrays) -> Call:
         wanted = {value.name: value.type == "tensor(float16)" for value in self.session.get_inputs()}
+        if len(wanted) == len(inputs) == 1:  # a variant's lone input may have another name than its reference's
+            inputs = dict(zip(wanted, inputs.values(), strict=True))
         feed = {name: inputs[name].astype("float16") if half else inputs[name] for name, half in wanted.items()}
         return lambda: self.session.run(None, feed)
 
@@ -171,6 +174,8 @@ class TorchRunner:
         torch.backends.cudnn.allow_tf32 = False
         without_fast_path()
         self.subject = load()
+        self.output_names: list[str] = []
+        """Those of the last call."""
         self._binding = bind_inputs(self.subject)
         self.subject.model.to(self._device)
         if self.subject.use_kernel:
@@ -189,7 +194,9 @@ class TorchRunner:
                 result = self._binding.call(
                     self.subject.model, {name: x.to(self._device) for name, x in tensors.items()}
                 )
-            return [output.cpu().numpy() for output in output_tensors(result, self.subject.outputs).values()]
+            outputs = output_tensors(result, self.subject.outputs)
+            self.output_names = list(outputs)
+            return [output.cpu().numpy() for output in outputs.values()]
 
         return call
 

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-DEFAULT_TOLERANCE_FP32, DEFAULT_TOLERANCE_FP16 = 1e-4, 1e-2
-
 
 @dataclass(frozen=True)
 class Variant:
@@ -14,13 +12,18 @@ class Variant:
     half: bool = False
     """Its weights and inputs are float16, or it runs under autocast."""
 
+    @property
+    def precision(self) -> str:
+        return "float16" if "FP16" in self.name else "float32"
 
+
+FLOAT32_FILE = "model_math_fp32.onnx"
 BASELINE = Variant("PT_MATH_FP32")
 VARIANTS = (
     BASELINE,
     Variant("PT_MATH_FP16", half=True),
     Variant("PT_FLASH_FP16", "flash", half=True),
-    Variant("ONNX_MATH_FP32", file="model_math_fp32.onnx"),
+    Variant("ONNX_MATH_FP32", file=FLOAT32_FILE),
     Variant("ONNX_MATH_FP16", file="model_math_fp16.onnx", half=True),
     Variant("ONNX_FLASH_FP32_FP16", "fused_half", "model_fused_fp32_fp16.onnx"),
     Variant("ONNX_FLASH_FP16", "fused", "model_fused_fp16.onnx", half=True),

@@ -6,24 +6,33 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.jit._trace import TracerWarning
 
 from hwassets.base.errors import HwassetsError
 from hwassets.host.children import ChildFailed, run_child
+from hwassets.models.factories.factory import Factory
+from hwassets.models.factories.uses import Watch
 from hwassets.models.graphs.description import describe
 from hwassets.models.readers.onnx_files import Described
 from hwassets.models.running.calling import bind_inputs, output_tensors, without_fast_path
 from hwassets.models.running.variants import Variant, variants_for
-from hwassets.models.subject import Factory, Subject
+from hwassets.models.settings import DEFAULT_OPSET
+from hwassets.models.subject import Subject
 from hwassets.models.validation.stock_attention import exportable_attention
 from hwassets.plugins.loader import cause_of
-
-OPSET = 20
 
 Tensors = tuple[torch.Tensor, ...]
 
 
+def watched_export(factory: Factory, *how: Any) -> Iterator[Any]:
+    """Yields what `export` does, and last what the factory used."""
+    watch = Watch()
+    yield from export(factory, *how)
+    yield watch.uses(factory.function.file)
+
+
 def export(
-    factory: Factory, folder: Path, exporter: str = "tracing"
+    factory: Factory, folder: Path, exporter: str = "tracing", opset: int = DEFAULT_OPSET
 ) -> Iterator[tuple[Variant, Described | None, str | None]]:
     """Yields each ONNX variant with its description, or with the reason that it did not export.
 
@@ -41,18 +50,31 @@ def export(
             path = folder / Path(variant.file).stem / variant.file
             path.parent.mkdir()
             try:
-                _export(subject, model, variant, path, exporter)
+                doubts = _export(subject, model, variant, path, exporter, opset)
             except Exception as error:
                 if variant.half or variant.kernel != "math":
                     yield variant, None, f"its export failed: {_cause(error)}"
                     continue
                 other = next(name for name in _EXPORTERS if name != exporter)
-                advice = "" if isinstance(error, HwassetsError) else f'; you can try exporter = "{other}"'
+                advice = f'; you can try exporter = "{other}", or a later opset'
+                advice = "" if isinstance(error, HwassetsError) else advice
                 raise HwassetsError(f"the {exporter} exporter failed: {_cause(error)}{advice}") from error
             found = next(describe(path, alone=False))
+            found[0]["export_warnings"] = "\n".join(doubts) or None
+            found[0]["traced_axes"] = _traced_axes(subject)
             if not found[0]["external_data"]:
                 path.rename(folder / variant.file)
             yield variant, found, None
+
+
+def _traced_axes(subject: Subject) -> dict[str, str]:
+    """Returns the example's size of each dynamic axis but the first."""
+    return {
+        axis: str(tensor.shape[index])
+        for name, tensor in subject.example_inputs.items()
+        for index, axis in subject.dynamic_axes.get(name, {}).items()
+        if index or tensor.dim() == 1
+    }
 
 
 def _cause(error: BaseException) -> str:
@@ -77,25 +99,31 @@ class _Named(torch.nn.Module):
         return tuple(self.outputs(*tensors).values())
 
 
-def _export(subject: Subject, model: _Named, variant: Variant, path: Path, exporter: str) -> None:
+def _export(subject: Subject, model: _Named, variant: Variant, path: Path, exporter: str, opset: int) -> list[str]:
+    """Returns the tracer's warnings of what it has frozen."""
     if subject.use_kernel:
         subject.use_kernel(variant.kernel)
     if variant.half:
         subject.model.half()
     example = subject.example_inputs
     inputs = tuple(x.half() if variant.half and x.is_floating_point() else x for x in example.values())
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # the tracer's doubts are what validation settles
+    with warnings.catch_warnings(record=True) as caught, torch.no_grad():
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", TracerWarning)
         outputs = list(model.outputs(*inputs))
         if shared := [name for name in outputs if name in example]:
             raise HwassetsError(f"{shared[0]} names both an input and an output, which ONNX does not allow")
-        shared_options = {"f": str(path), "opset_version": OPSET, "input_names": list(example), "output_names": outputs}
+        shared_options = {"f": str(path), "opset_version": opset, "input_names": list(example), "output_names": outputs}
         _EXPORTERS[exporter](subject, model, inputs, variant, shared_options)
     try:
         list(run_child("hwassets.models.running.runtimes:load_on_cpu", (path,), None))  # loading can crash
     except ChildFailed as error:
         cause = str(error).rpartition(f"{path} failed:")[2]
         raise HwassetsError(f"ONNX Runtime cannot load the file: {cause}") from error
+    ours = Path(__file__).parent
+    theirs = (one for one in caught if Path(one.filename).parent != ours and "/torch/" not in one.filename)
+    said = (f"{Path(one.filename).name}:{one.lineno}: {str(one.message).partition('. ')[0]}" for one in theirs)
+    return list(dict.fromkeys(said))
 
 
 def _by_tracing(subject: Subject, model: _Named, inputs: Tensors, variant: Variant, options: dict[str, Any]) -> None:

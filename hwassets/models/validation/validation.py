@@ -1,7 +1,8 @@
 """Times every variant of a model on every event, and compares its outputs with PyTorch's in float32."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,15 @@ import numpy as np
 
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.host.children import ChildFailed, Launch, run_child
+from hwassets.host.other_work import busy_caveat
+from hwassets.models.agreement.figures import Agreement, Scale, worst_of
+from hwassets.models.agreement.rule import Limits
+from hwassets.models.factories.factory import Factory
 from hwassets.models.running.runtimes import Setup
 from hwassets.models.running.variants import BASELINE, Variant, caveat_on, unavailable_on, variants_for
-from hwassets.models.subject import Factory
-from hwassets.models.validation.variant_runs import arrays_file, load_arrays
+from hwassets.models.validation.variant_runs import Layout, arrays_file, load_arrays
 
-VERSION = 2
+VERSION = 3
 
 Row = dict[str, Any]
 
@@ -22,8 +26,7 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Criteria:
     repeats: int
-    tolerance_fp32: float
-    tolerance_fp16: float
+    limits: Limits
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,8 @@ class SavedArrays:
             return None
         arrays = list(load_arrays(self.folder, variant, event).values())
         if self.padded_axis is not None:
-            arrays = [array.take(range(self.sizes[event]), self.padded_axis) for array in arrays]
-        names = [*self.output_names, *(f"output_{index}" for index in range(len(self.output_names), len(arrays)))]
-        return dict(zip(names, arrays, strict=False))
+            arrays = [np.split(array, [self.sizes[event]], self.padded_axis)[0] for array in arrays]
+        return dict(zip(self.output_names, arrays, strict=False))
 
     def differences(self, variant: str, event: int) -> dict[str, Any] | None:
         """Returns each output's absolute difference from the baseline, or None if they cannot be compared."""
@@ -64,21 +66,20 @@ class Validation:
         self, factory: Factory, files: Mapping[str, Path], setup: Setup, criteria: Criteria, folder: Path
     ) -> None:
         self._factory, self._files, self._setup, self._criteria, self._folder = factory, files, setup, criteria, folder
-        [found] = self._in_child("save_inputs", (factory, folder))
-        self.sizes, output_names, padded_axis, switches_kernel = found
-        self.saved = SavedArrays(folder, self.sizes, output_names, padded_axis)
-        self._variants = variants_for(switches_kernel)
+        self._layout: Layout = next(self._in_child("save_inputs", (factory, folder, setup)))
+        sizes = self._layout.sizes
+        self._sizes = [*sizes, *(sizes[trial.event] for trial in self._layout.trials)]
+        self.saved = SavedArrays(folder, self._sizes, [], self._layout.padded_axis)
 
     def run(self, log: Callable[[str], None]) -> list[Row]:
-        if not self.sizes:
+        if not self._layout.sizes:
             raise HwassetsError("the model has no events to be validated on")
         rows: list[Row] = []
-        for variant in self._variants:
-            half = "FP16" in variant.name
+        for variant in variants_for(self._layout.switches_kernel):
             shared = {"variant": variant.name, "runs_on": self._setup.runs_on, "threads": self._setup.threads}
-            shared["tolerance"] = self._criteria.tolerance_fp16 if half else self._criteria.tolerance_fp32
+            shared["tolerance"] = self._criteria.limits.tolerance(variant.precision).mean_abs_error
             try:
-                found = sorted(self._events(variant), key=lambda row: row["event"])
+                found = self._judged(variant, sorted(self._events(variant), key=lambda row: row["event"]))
             except Unavailable as error:
                 if variant is BASELINE:
                     raise
@@ -98,34 +99,67 @@ class Validation:
         if reason := unavailable_on(variant.name, self._setup.runs_on):
             raise Unavailable(reason)
         if variant.file and variant.file not in self._files:
-            fate = {"status": "failed", "reason": "it did not export; the export's note says why"}
-            yield from (self._judge(variant, event, fate) for event in range(len(self.sizes)))
+            fate: Row = {"status": "failed", "reason": "it did not export; the export's note says why"}
+            yield from (fate | {"event": event} for event in range(len(self._sizes)))
             return
         model = self._files[variant.file] if variant.file else self._factory
         # The smallest first: a runtime keeps the memory of its largest event so far.
-        waiting = sorted(range(len(self.sizes)), key=self.sizes.__getitem__)
+        n_events = len(self._layout.sizes)
+        waiting = sorted(range(len(self._sizes)), key=lambda event: (event >= n_events, self._sizes[event]))
         while waiting:
             arguments = (model, variant, self._setup, self._criteria.repeats, list(waiting), self._folder)
             try:
                 for row in self._in_child("run_variant", arguments):
-                    yield self._judge(variant, waiting.pop(0), row)
+                    names = row.pop("outputs", None)
+                    if variant is BASELINE and names:
+                        self.saved = replace(self.saved, output_names=names)
+                    yield row | {"event": waiting.pop(0)}
             except ChildFailed as error:
                 # The kernel's answer to a lack of memory is SIGKILL. Anything else would only happen again.
                 for _ in range(1 if error.killed else len(waiting)):
                     fate = {"status": "oom" if error.killed else "failed", "reason": str(error)}
-                    yield self._judge(variant, waiting.pop(0), fate)
+                    yield fate | {"event": waiting.pop(0)}
 
-    def _judge(self, variant: Variant, event: int, row: Row) -> Row:
-        row = {"event": event, "size": self.sizes[event], "reason": caveat_on(variant.name, self._setup.runs_on)} | row
-        if row["status"] != "ok" or self.saved.outputs(BASELINE.name, event) is None:
-            return row
-        differences = self.saved.differences(variant.name, event)
-        if differences is None:
-            return {key: row[key] for key in ("event", "size")} | {
-                "status": "failed",
-                "reason": "its outputs have other shapes than PyTorch's; check the dynamic axes",
-            }
-        gaps = np.concatenate(list(differences.values()))
-        finite = gaps[np.isfinite(gaps)]
-        errors = {"mae": float(finite.mean()), "max_error": float(finite.max())} if len(finite) else {}
-        return row | errors | {"n_nonfinite": len(gaps) - len(finite)}
+    def _judged(self, variant: Variant, rows: list[Row]) -> list[Row]:
+        """Returns the events' rows with their errors. A trial that fails is a breach of its event."""
+        tolerance, n_events = self._criteria.limits.tolerance(variant.precision), len(self._layout.sizes)
+        scales = defaultdict[str, Scale](Scale)
+        compared = [self._compared(variant, row, scales) for row in rows]  # all first, since they share their scales
+        for row, outputs in zip(rows, compared, strict=True):
+            row |= {"size": self._sizes[row["event"]], "breach": tolerance.faults(outputs), **_errors(outputs)}
+            row.setdefault("reason", caveat_on(variant.name, self._setup.runs_on))
+            row["caveat"] = self._caveat(row)
+        for trial, row in zip(self._layout.trials, rows[n_events:], strict=True):
+            if fault := row["breach"] or (row["status"] == "failed" and row["reason"]):
+                rows[trial.event]["breach"] = (
+                    rows[trial.event]["breach"] or f"with {trial.axis} = {trial.size}, {fault}"
+                )
+        return rows[:n_events]
+
+    def _compared(self, variant: Variant, row: Row, scales: Mapping[str, Scale]) -> dict[str, Agreement]:
+        wanted, own = (self.saved.outputs(one.name, row["event"]) for one in (BASELINE, variant))
+        if row["status"] != "ok" or wanted is None or own is None:
+            return {}
+        found, feed = {name: Agreement(name, scales[name]) for name in wanted}, self.saved.inputs(row["event"])
+        for name, agreement in found.items():
+            agreement.add(wanted[name], own.get(name), feed)
+        return found
+
+    def _caveat(self, row: Row) -> str | None:
+        untried = [f"PyTorch runs at no other size of {axis}" for axis in self._layout.untried_axes]
+        return "; ".join(filter(None, (*untried, busy_caveat(row.get("other_busy_cores", 0))))) or None
+
+
+def _errors(outputs: Mapping[str, Agreement]) -> Row:
+    if not outputs:
+        return {}
+    if any(one.fault for one in outputs.values()):  # its time is that of other work than the baseline's
+        untimed = dict.fromkeys(("runtime_ms", "runtime_min_ms", "runtime_max_ms"))
+        return untimed | {
+            "status": "failed",
+            "reason": "its outputs have other shapes than PyTorch's; check the dynamic axes",
+        }
+    worst, n_values = worst_of(outputs.values()), sum(one.n_values for one in outputs.values())
+    row: Row = {name: worst[name] for name in ("snr_db", "top1_agreement")}
+    row["mae"] = sum(one.total_abs_error for one in outputs.values()) / n_values if n_values else None
+    return row | {"max_error": worst["max_abs_error"], "n_nonfinite": sum(one.n_nonfinite for one in outputs.values())}

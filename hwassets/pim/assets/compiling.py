@@ -1,4 +1,4 @@
-"""Each imported ONNX model, compiled for each architecture."""
+"""Each ONNX model, compiled for each architecture."""
 
 from pathlib import Path
 
@@ -14,8 +14,7 @@ from hwassets.lab.building.imported_files import matching
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage.provenance import library_versions
-from hwassets.models.assets.files import OnnxModels
-from hwassets.models.assets.imported_models import onnx_models
+from hwassets.models.assets.known_models import MODEL_ASSETS, made_of, onnx_models
 from hwassets.pim import compiler
 from hwassets.pim.formats import targets
 from hwassets.pim.formats.artifacts import load_artifact
@@ -54,7 +53,7 @@ class PimCompiled(ComputedAsset):
     name = "pim_compiled"
     description = "An ONNX model compiled for an architecture, and verified: its rows of `pim_artifacts` and its files."
     scheme = PIM
-    deps = wide_deps = (OnnxModels.name,)
+    deps = wide_deps = MODEL_ASSETS
     tables = ARTIFACT_TABLES
     code_version = fingerprint(compiler.VERSION, ARTIFACT_FOLDER.version)
 
@@ -68,13 +67,12 @@ class PimCompiled(ComputedAsset):
         used = library_versions("onnx", "onnxruntime")
         if stated.compiler:
             used = {"the compiler": tool_version(located(stated.compiler, lab.paths.root))}
-        sources = [model.source.source_id] if model else []
-        return self.built_from(partition, sources=sources, settings=settings, libraries=used)
+        return self.built_from(partition, settings, libraries=used, **made_of(model))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         stated, model = lab.settings().section(PimSettings), onnx_models(lab).get(inputs.partition.config or "")
         if model is None:
-            raise Unavailable("no imported ONNX model has this name")
+            raise Unavailable("no ONNX model has this name")
         target, out, notes = target_of(lab, inputs.partition.device), folder / "output", Notes()
         with model.opened(lab) as path:
             if stated.compiler:
@@ -87,6 +85,6 @@ class PimCompiled(ComputedAsset):
         shared = {"compiler": " ".join(stated.compiler) or compiler.NAME, "origin": origin}
         with naming("the compiler's output"):
             stages = stated.stages if stated.compiler else load_artifact(out).config["stages"]
-            tables = artifact_batches(out, shared, {"model_source_id": model.source.source_id, "stages": stages}, notes)
+            tables = artifact_batches(out, shared, {"model_source_id": model.source_id, "stages": stages}, notes)
         note = "; ".join([*map(str, notes.problems), *notes.warnings]) or None
         return Built(1, tables, {"output": out}, {f"pim/{inputs.partition.path}": "output"}, note)

@@ -19,7 +19,7 @@ from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.storage.names import given_names
 from hwassets.lab.storage.provenance import library_versions
 from hwassets.lab.storage.sources import Source
-from hwassets.models.assets.imported_models import onnx_models
+from hwassets.models.assets.known_models import onnx_models
 from hwassets.output.plots import save
 from hwassets.pim.assets.compiling import PIM, PimCompiled, architectures, target_of, target_settings
 from hwassets.pim.assets.files import PimArtifacts
@@ -157,7 +157,7 @@ class PimSimulations(ComputedAsset):
         built = _output(inputs)
         [about], seconds = rows_of(lab, built, PIM_ARTIFACTS), lab.settings().section(PimSettings).time_limit_s
         model = onnx_models(lab).get(inputs.partition.config or "")
-        if model is None or model.source.source_id != about["model_source_id"]:
+        if model is None or model.source_id != about["model_source_id"]:
             raise HwassetsError(f"its artifact is of an older model; materialize {PimCompiled.name} first")
         shared = {"compiler": about["compiler"], "artifact_id": built.materialization_id, "origin": about["origin"]}
         with model.opened(lab) as path:

@@ -67,7 +67,8 @@ function declaredCharts(declared, table, rows) {
       .filter(Boolean)
       .join(" / ");
   const draw = column(declared.x).kind === "text" ? barChart : lineChart;
-  const groups = [...groupBy(rows, named(declared.split))].filter(([, own]) => own.length > 1);
+  const placed = rows.filter((row) => row[declared.x] != null && row[declared.y] != null);
+  const groups = [...groupBy(placed, named(declared.split))].filter(([, own]) => own.length > 1);
   const figures = groups.slice(0, MOST_CHARTS).map(([title, own]) => {
     const origins = [...new Set(own.map((row) => row.origin))].filter(Boolean).map(originTag);
     const lines = groupBy(own, named(declared.lines));
@@ -105,20 +106,26 @@ function barChart({ x, y }, rows, _lines, _xHeading, yHeading) {
   return chart([trace], { height: 76 + 24 * rows.length, xaxis: { title: { text: escaped(yHeading) } }, yaxis });
 }
 
-function lineChart({ x, y, error_bars: ends }, _rows, lines, xHeading, yHeading) {
+function lineChart({ x, y, error_bars: ends, names }, _rows, lines, xHeading, yHeading) {
+  const pointName = (row) => names.map((name) => shownValue(row[name])).join(" ");
   const traces = [...lines].map(([name, own], place) => {
     const values = (column) => own.map((row) => row[column]);
     return {
       x: values(x),
       y: values(y),
       error_y: ends && errorBars(values(y), ...ends.map(values)),
-      hovertext: own.map((row) => hoverText([name, `${xHeading} ${row[x]}`, `${yHeading} ${row[y]}`])),
+      hovertext: own.map((row) => hoverText([pointName(row), name, `${xHeading} ${row[x]}`, `${yHeading} ${row[y]}`].filter(Boolean))),
       hoverinfo: "text",
-      mode: "lines+markers",
+      mode: names.length ? "markers+text" : "lines+markers",
+      text: own.map((row) => escaped(shownValue(row[names.at(-1)]))),
+      textposition: "top right",
+      textfont: { size: 10 },
+      cliponaxis: false,
+      marker: { color: colour(place) },
       line: { color: colour(place), width: 1.5 },
     };
   });
-  const yaxis = { title: { text: escaped(yHeading) }, rangemode: "tozero" };
+  const yaxis = { title: { text: escaped(yHeading) }, rangemode: names.length ? "normal" : "tozero" };
   return [
     chart(traces, { height: 280, xaxis: { title: { text: escaped(xHeading) } }, yaxis }),
     legend([...lines.keys()]),

@@ -13,17 +13,10 @@ from hwassets.base.origins import derived_origin
 from hwassets.host.children import run_child
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset, ComputedAsset
-from hwassets.lab.building.stored_rows import rows_of
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition, PartitionScheme
-from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.storage.provenance import library_versions
-from hwassets.models.assets.exporting import OnnxExport
-from hwassets.models.assets.files import OnnxModels
-from hwassets.models.assets.imported_models import OnnxModel, onnx_models, own_axes
-from hwassets.models.readers.onnx_files import model_file
-from hwassets.models.settings import ModelsSettings
-from hwassets.models.tables import ONNX_MODELS
+from hwassets.models.assets.known_models import MODEL_ASSETS, OnnxModel, made_of, onnx_models
 from hwassets.output.plots import save
 from hwassets.toolchain import fit, preview
 from hwassets.toolchain.choices import PLATFORMS, platforms_for
@@ -33,17 +26,6 @@ from hwassets.toolchain.settings import ToolchainSettings
 from hwassets.toolchain.tables import FIT, FIT_NODES, PREVIEW_LAYERS, PREVIEWS
 
 _GRAPH_SECONDS, _PREVIEW_SECONDS = 120, 3600
-_EXPORTED = "model_math_fp32.onnx"
-"""Of a config's ONNX files, the one that the toolchain would be given."""
-
-
-def _exports(lab: Lab) -> dict[str, Materialized]:
-    built = lab.state().partitions(OnnxExport.name)
-    return {
-        f"{partition.config}.{Path(_EXPORTED).stem}": one
-        for partition, one in built.items()
-        if _EXPORTED in one.artifacts
-    }
 
 
 @lru_cache(maxsize=1)  # one reading serves all platforms
@@ -55,44 +37,35 @@ def _graph(path: Path, axes: str) -> Graph:
 class ToolchainFit(BulkComputedAsset):
     name = "toolchain_fit"
     scheme = PartitionScheme("toolchain_fit", group_name="toolchain")
-    deps = wide_deps = (OnnxModels.name, OnnxExport.name)
+    deps = wide_deps = MODEL_ASSETS
     tables = (FIT, FIT_NODES)
     code_version = str(fit.VERSION)
 
     def partitions(self, lab: Lab) -> list[Partition]:
-        names = {**onnx_models(lab), **_exports(lab)}
-        return [Partition(f"kdp{platform}", name) for name in names for platform in PLATFORMS]
+        """One whose model has gone is built once more, as empty."""
+        offered = [Partition(f"kdp{platform}", name) for name in onnx_models(lab) for platform in PLATFORMS]
+        return list(
+            dict.fromkeys([*offered, *(one for one, built in lab.state().partitions(self.name).items() if built.rows)])
+        )
 
     def all_build_inputs(self, lab: Lab, partitions: Iterable[Partition]) -> Iterable[BuildInputs]:
-        imported, exported = onnx_models(lab), _exports(lab)
+        models = onnx_models(lab)
         for partition in partitions:
-            name, sources, inputs, axes = partition.config or "", [], [], {}
-            if name in imported:
-                sources, axes = [imported[name].source.source_id], imported[name].axes(lab)
-            elif name in exported:
-                inputs = [exported[name]]
-                stated = lab.settings().section(ModelsSettings).axes_of(inputs[0].partition.config or "", name)
-                axes = own_axes(rows_of(lab, inputs[0], ONNX_MODELS)[0], stated)
+            model = models.get(partition.config or "")
+            axes = model.axes(lab) if model else {}
             # Kneron's conditions are upper limits, so a sweep's largest size decides.
             settings = {"axes": json.dumps({axis: max(axes[axis]) for axis in sorted(axes)})} if axes else {}
-            yield self.built_from(
-                partition, builds=inputs, sources=sources, settings=settings, libraries=library_versions("onnx")
-            )
+            yield self.built_from(partition, settings, libraries=library_versions("onnx"), **made_of(model))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
         name, platform = inputs.partition.config or "", int((inputs.partition.device or "").removeprefix("kdp"))
-        axes = inputs.settings.get("axes", "{}")
-        if inputs.sources:
-            with (model := onnx_models(lab)[name]).opened(lab) as path:
-                graph, origin = _graph(path, axes), model.origin
-        elif inputs.builds:
-            graph = _graph(model_file(lab.store.verified(inputs.builds[0].artifacts[_EXPORTED])), axes)
-            origin = rows_of(lab, inputs.builds[0], ONNX_MODELS)[0]["origin"]
-        else:
+        if not (model := onnx_models(lab).get(name)):
             raise Unavailable("no ONNX model has this name")
+        with model.opened(lab) as path:
+            graph = _graph(path, inputs.settings.get("axes", "{}"))
         row, nodes = fit.fit(graph, platform)
-        shared = {"platform": platform, "model": name, "origin": derived_origin("estimated", origin)}
-        row |= shared | {"model_source_id": next(iter(inputs.sources), None)}
+        shared = {"platform": platform, "model": name, "origin": derived_origin("estimated", model.origin)}
+        row |= shared | {"model_source_id": model.source_id}
         return Built(1, [FIT.batch([row]), FIT_NODES.batch(node | shared for node in nodes)])
 
 
@@ -111,7 +84,7 @@ class QuantisationPreviews(ComputedAsset):
     name = "quantisation_previews"
     description = f"{PREVIEWS.description} It needs calibration samples in hwassets.toml."
     scheme = PartitionScheme("quantisation", ("config",), "toolchain")
-    deps = wide_deps = (OnnxModels.name,)
+    deps = wide_deps = MODEL_ASSETS
     tables = (PREVIEWS, PREVIEW_LAYERS)
     code_version = str(preview.VERSION)
     prunes = True
@@ -125,7 +98,8 @@ class QuantisationPreviews(ComputedAsset):
         asked = {
             name
             for name, model in onnx_models(lab).items()
-            if name in stated or (_calibration(lab, model) and model.row.get("precision") == "float32")
+            if name in stated
+            or (_calibration(lab, model) and model.row.get("precision") == "float32" and not model.reference)
         }
         return [partition for partition, (model, _) in _previews(lab).items() if model in asked]
 
@@ -135,13 +109,11 @@ class QuantisationPreviews(ComputedAsset):
         stated, model = lab.settings().section(ToolchainSettings), onnx_models(lab)[previews[partition][0]]
         samples = content_version(path) if (path := _calibration(lab, model)) else "none"
         settings = {"calibration": samples, "samples": stated.samples, "target_snr_db": stated.target_snr_db}
-        return self.built_from(
-            partition, sources=[model.source.source_id], settings=settings, libraries=library_versions("onnxruntime")
-        )
+        return self.built_from(partition, settings, libraries=library_versions("onnxruntime"), **made_of(model))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:
-        if not inputs.sources:
-            raise Unavailable("no imported ONNX model has this name")
+        if not inputs.settings:
+            raise Unavailable("no ONNX model has this name")
         stated, (name, setting) = lab.settings().section(ToolchainSettings), _previews(lab)[inputs.partition]
         model = onnx_models(lab)[name]
         if not (calibration := _calibration(lab, model)):
@@ -156,7 +128,7 @@ class QuantisationPreviews(ComputedAsset):
         origin = derived_origin("proxy", samples_origin, model.origin)
         shared = {"model": name, "setting": setting.name, "origin": origin}
         legal = platforms_for(dp_bw=f"int{setting.data_bits}", wt_bw=f"int{setting.weight_bits}")
-        row |= asdict(setting) | shared | {"model_source_id": model.source.source_id}
+        row |= asdict(setting) | shared | {"model_source_id": model.source_id}
         row |= {"target_snr_db": stated.target_snr_db, "platforms": ", ".join(map(str, legal))}
         tables = [PREVIEWS.batch([row]), PREVIEW_LAYERS.batch(layer | shared for layer in layers)]
         plot = snr_by_layer(layers, stated.target_snr_db, f"{inputs.partition} ({origin})")

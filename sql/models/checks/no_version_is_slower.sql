@@ -26,7 +26,7 @@ sides AS (
 SELECT
     n.device, subject, s.path AS file,
     printf('%.4g ms, where the version before took %.4g', n.latency_p50_ms, o.latency_p50_ms)
-        || coalesce(' (' || split_part(n.caveat, ':', 1) || ')', '') AS cause
+        || coalesce(' (' || regexp_replace(n.caveat, ':[^;]*', '', 'g') || ')', '') AS cause
 FROM (FROM sides WHERE is_newest) AS n
 JOIN (FROM sides WHERE NOT is_newest) AS o USING (device, subject, origin)
 JOIN sources AS s ON s.source_id = n.model_source_id

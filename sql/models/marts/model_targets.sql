@@ -1,4 +1,4 @@
--- One row per imported ONNX model and target: all that is known of it there, or why nothing is. A sweep gives
+-- One row per ONNX model and target: all that is known of it there, or why nothing is. A sweep gives
 -- a runtime one row for each of its points.
 --
 -- model: The model's name, as its partitions have it.
@@ -14,33 +14,31 @@
 -- snr_origin: The origin of those two.
 -- origin: The origin of the other figures.
 -- reason: Why figures are missing.
--- model_source_id: The model's source.
+-- model_source_id: The model's source; NULL if it was made here.
 -- materialization_id: The build behind the figures.
 -- shapes: The types and shapes of the inputs that were timed.
 -- caveat: Why a timing needs care, such as made-up inputs, or a tail that runs on the host.
 -- weakest_layer: The layer where that setting's SNR falls most.
 -- version_of: The name that it shares with its other versions.
-WITH models AS (
-    SELECT
-        config AS name, file, source_id AS model_source_id,
-        coalesce(labels['version_of'] || regexp_extract(onnx_models.name, ':.*'), CASE WHEN repository IS NOT NULL THEN onnx_models.name END, config) AS version_of
-    FROM onnx_models
-    JOIN sources AS s USING (source_id)
-    WHERE s.replaced_by IS NULL
+-- batch: The samples in the call that was timed. PIM always has one.
+WITH readings AS (
+    SELECT b.*, coalesce(l.source_id, made.data_version) AS model_id
+    FROM materializations AS b
+    JOIN lineage AS l USING (materialization_id)
+    LEFT JOIN materializations AS made ON made.materialization_id = l.upstream_materialization_id
+    WHERE b.is_current AND b.asset IN ('onnx_benchmarks', 'pim_compiled', 'toolchain_fit', 'quantisation_previews')
 ),
 builds AS (
     SELECT
-        l.source_id AS model_source_id, b.device AS target, b.config, b.note, materialization_id,
+        model_id, device AS target, config, note, materialization_id,
         CASE asset WHEN 'onnx_benchmarks' THEN 'runtime' WHEN 'pim_compiled' THEN 'pim' ELSE 'kneron' END AS kind
-    FROM materializations AS b
-    JOIN lineage AS l USING (materialization_id)
-    WHERE is_current AND asset IN ('onnx_benchmarks', 'pim_compiled', 'toolchain_fit')
+    FROM readings
+    WHERE asset <> 'quantisation_previews'
 ),
-preview_notes AS (
-    SELECT source_id, regexp_replace(config, '-d\d+w\d+(-[\d.e-]+)?$', '') AS name, min(note) AS note
-    FROM materializations
-    JOIN lineage USING (materialization_id)
-    WHERE is_current AND asset = 'quantisation_previews'
+previews AS (
+    SELECT model_id, regexp_replace(config, '-d\d+w\d+(-[\d.e-]+)?$', '') AS name, min(note) AS note, list(materialization_id) AS ids
+    FROM readings
+    WHERE asset = 'quantisation_previews'
     GROUP BY ALL
 ),
 targets AS (
@@ -75,14 +73,15 @@ SELECT
     array_to_string([text FOR text, place IN map_values(r.inputs) IF list_position(map_values(r.inputs), text) = place], ' ') AS shapes,
     r.threads, r.throughput_per_s, r.macs,
     coalesce(r.caveat, p.caveat, CASE WHEN r.inputs IS NOT NULL AND r.inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
-    a.weakest_layer, m.version_of
-FROM models AS m
+    a.weakest_layer, m.version_of,
+    coalesce(r.batch, CASE WHEN e.latency_ns IS NOT NULL THEN 1 END) AS batch
+FROM model_files AS m
 CROSS JOIN targets AS t
-LEFT JOIN builds AS b ON (b.model_source_id, b.kind, b.target) = (m.model_source_id, t.kind, t.target)
-    AND (m.file IS NULL OR b.config = m.name)
+LEFT JOIN builds AS b ON (b.model_id, b.kind, b.target) = (m.model_id, t.kind, t.target)
+    AND ((m.file IS NULL AND m.model_source_id IS NOT NULL) OR b.config = m.name)
 LEFT JOIN onnx_benchmarks AS r ON r.materialization_id = b.materialization_id
 LEFT JOIN pim_latest AS p ON p.materialization_id = b.materialization_id
 LEFT JOIN pim_estimates AS e ON e.artifact_id = b.materialization_id
 LEFT JOIN toolchain_fit AS f ON f.materialization_id = b.materialization_id
-LEFT JOIN preview_notes AS n ON n.source_id = m.model_source_id AND n.name = coalesce(b.config, m.name)
-LEFT JOIN toolchain_advice AS a ON a.model_source_id = m.model_source_id AND a.model = b.config AND a.platform = f.platform
+LEFT JOIN previews AS n ON n.model_id = m.model_id AND n.name = coalesce(b.config, m.name)
+LEFT JOIN toolchain_advice AS a ON a.model = b.config AND a.platform = f.platform AND list_contains(n.ids, a.materialization_id)

@@ -1,4 +1,4 @@
--- The fastest way to run each config on each device, among those that match PyTorch.
+-- The fastest way to run each config on each device, among those that match PyTorch, and any that tie with it.
 --
 -- device: Only this device.
 SELECT
@@ -6,7 +6,7 @@ SELECT
     round(mean_runtime_ms, 2) AS mean_ms,
     printf('%.1e', mae) AS mae,
     round(valid_loss, 3) AS valid_loss,
-    origin, coalesce(source_id, materialization_id) AS source, cpu_node_share, out_of_date
+    origin, coalesce(source_id, materialization_id) AS source, cpu_node_share, out_of_date, tied_with, caveat
 FROM onnx_parity
 WHERE is_fastest AND ($device IS NULL OR device = $device)
 ORDER BY device, config

@@ -25,7 +25,7 @@ timed AS (
         concat_ws(', ', nullif(array_to_string([concat(a, ' = ', sizes[a]) FOR a IN varied_axes[2:]], ', '), ''),
             CASE WHEN inputs_file IS NULL THEN 'made-up inputs' ELSE 'real inputs' END) AS variant,
         latency_p50_ms AS ms, latency_min_ms AS low_ms, latency_p90_ms AS high_ms,
-        origin, split_part(caveat, ':', 1) AS caveat, materialization_id AS source, out_of_date
+        origin, regexp_replace(caveat, ':[^;]*', '', 'g') AS caveat, materialization_id AS source, out_of_date
     FROM points
     JOIN varied USING (materialization_id)
     UNION ALL

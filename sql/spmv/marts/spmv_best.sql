@@ -3,13 +3,14 @@
 --
 -- criterion: time or energy.
 -- n_candidates: The configs that were ranked.
--- margin: How much more the second best takes, as a share. A margin under the spreads decides nothing.
+-- margin: How much more the second best takes, as a share.
+-- tied_with: The configs that take less than 3% more, or less than twice the two records' combined spread. NULL if it is clearly best.
 WITH candidates AS (
-    SELECT 'time' AS criterion, NULL AS ranked_meter, NULL AS ranked_domain, time_per_spmv_ms AS cost, *
+    SELECT 'time' AS criterion, NULL AS ranked_meter, NULL AS ranked_domain, time_per_spmv_ms AS cost, time_spread AS spread, *
     FROM spmv_latest
     QUALIFY row_number() OVER (PARTITION BY device, config ORDER BY measured_at DESC, source_line DESC) = 1
     UNION ALL
-    SELECT 'energy', meter, domain, energy_per_spmv_mj, *
+    SELECT 'energy', meter, domain, energy_per_spmv_mj, energy_spread, *
     FROM spmv_latest
     WHERE energy_j IS NOT NULL
 ),
@@ -24,7 +25,12 @@ SELECT
     count(*) OVER rivals AS n_candidates,
     lead(cost) OVER (rivals ORDER BY cost, config) / cost - 1 AS margin,
     time_spread, energy_spread, gflops, nj_per_entry, stored, config, caveat, origin, matrix_origin, measured_at,
-    source_id, source_line, materialization_id, energy_reason, out_of_date
+    source_id, source_line, materialization_id, energy_reason, out_of_date,
+    nullif(array_to_string([
+        rival.config FOR rival IN list({config: config, cost: cost, spread: spread}) OVER rivals
+        IF rival.config <> c.config
+            AND rival.cost / c.cost - 1 < greatest(0.03, 2 * sqrt(coalesce(c.spread, 0) ** 2 + coalesce(rival.spread, 0) ** 2))
+    ].list_sort(), ', '), '') AS tied_with
 FROM candidates AS c
 WINDOW rivals AS (PARTITION BY device, matrix, stored, dtype, criterion, ranked_meter, ranked_domain)
 QUALIFY row_number() OVER (rivals ORDER BY cost, config) = 1 AND (criterion = 'time' OR NOT EXISTS (

@@ -1,4 +1,4 @@
--- The best format and backend for each matrix and device, by time and by energy.
+-- The best format and backend for each matrix and device, by time and by energy, and any that tie with it.
 --
 -- device: Only this device.
 -- matrix: Only this matrix.
@@ -7,7 +7,7 @@ SELECT
     round(time_per_spmv_ms, 4) AS ms,
     round(energy_per_spmv_mj, 2) AS mj,
     domain, origin, coalesce(source_id || coalesce(':' || source_line, ''), materialization_id) AS source, caveat,
-    out_of_date, dtype
+    out_of_date, dtype, tied_with
 FROM spmv_best
 WHERE ($device IS NULL OR device = $device) AND ($matrix IS NULL OR matrix = $matrix)
 ORDER BY device, matrix, dtype, criterion DESC

@@ -1,0 +1,1 @@
+"""A *factory* is a user's function that gives a PyTorch model to export."""

@@ -1,0 +1,24 @@
+-- Each version and variant of a model on each target: its accuracy, its cost for one sample, and whether it is on the
+-- Pareto front. That comes first, fastest first.
+--
+-- model: Only this model, with its parts.
+-- target: Only this device, architecture or platform.
+-- min_accuracy: Only what is at least so accurate, from 0 to 1.
+SELECT
+    model, version, variant, target,
+    CASE WHEN on_front THEN 'on the front' WHEN verdict IN ('failed', 'not judged') THEN verdict WHEN latency_ms IS NULL THEN 'not timed' ELSE 'beaten' END AS front,
+    on_front, round(accuracy, 4) AS accuracy,
+    printf('%.4g', latency_ms)::DOUBLE AS ms, printf('%.4g', bytes / 2 ** 20)::DOUBLE AS size_mib, round(memory_mib) AS memory_mib,
+    printf('%.4g', energy_mj)::DOUBLE AS energy_mj, origin,
+    metric, round(score, 4) AS score, round(score_low, 4) AS score_low, round(score_high, 4) AS score_high, score_origin,
+    fit, reason, epoch, step, batch, regexp_replace(caveat, ':[^;]*', '', 'g') AS caveat, path,
+    materialization_id AS source, out_of_date
+FROM model_candidates
+WHERE ($model IS NULL OR $model IN (model, version, name, split_part(model, ':', 1)))
+    AND ($target IS NULL OR target = $target)
+    AND CASE
+        WHEN $min_accuracy IS NULL THEN true
+        WHEN try_cast($min_accuracy AS DOUBLE) BETWEEN 0 AND 1 THEN model_candidates.accuracy >= try_cast($min_accuracy AS DOUBLE)
+        ELSE error('min_accuracy must be a number from 0 to 1, such as 0.95')
+    END
+ORDER BY model, on_front DESC, latency_ms IS NULL, kind DESC, target, latency_ms, version, variant
