@@ -11,11 +11,13 @@ from hwassets.cli.start_up import collect_rarely
 from hwassets_tests.plugins.thermal import HEAT, edit
 from hwassets_tests.support.bench import Bench, shared_lab
 from hwassets_tests.support.forks import popen_or_fork
+from hwassets_tests.support.host_load import script_the_load
 from hwassets_tests.support.samples import SAMPLES
 
 pytest_plugins = ["hwassets_tests.support.fake_hardware"]
 
 collect_rarely()
+script_the_load()
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

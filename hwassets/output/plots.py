@@ -36,7 +36,7 @@ def grouped(rows: Rows, *keys: str) -> dict[Any, list[Mapping[str, Any]]]:
 
 
 def origins(rows: Rows) -> str:
-    return ", ".join(sorted({row["origin"] for row in rows}))
+    return ", ".join(sorted({row["origin"] for row in rows} - {None}))
 
 
 def plain(text: str) -> str:

@@ -22,7 +22,7 @@ from hwassets_tests.support.services import redis_server, running, services
 pytestmark = pytest.mark.dagster_on_disk
 
 PASSWORD = "s3cret p@ss/word"
-MEASURING = ["onnx_benchmarks", "onnx_comparisons", "onnx_profile", "onnx_validation", "spmv_records"]
+MEASURING = ["onnx_benchmarks", "onnx_comparisons", "onnx_profile", "onnx_scores", "onnx_validation", "spmv_records"]
 CONFIG = "synthetic_100_0.1-csr-scipy-float32-t1"
 SWEEP = """
 devices = { one.runs_on = "cpu", two.runs_on = "cpu" }

@@ -50,3 +50,15 @@ def layers(count=2, width=8, wrong=None, dtype=np.float32, seed=0):
     for value in (*made.graph.input, *made.graph.output):
         value.type.tensor_type.elem_type = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     return made
+
+
+def quantised(plain, step):
+    """Rounds the model's input to 8 bits, in steps of this size."""
+    given = plain.graph.input[0].name
+    for node in plain.graph.node:
+        node.input[:] = ["rounded" if name == given else name for name in node.input]
+    plain.graph.initializer.append(numpy_helper.from_array(np.float32(step), "step"))
+    plain.graph.initializer.append(numpy_helper.from_array(np.int8(0), "zero"))
+    plain.graph.node.insert(0, helper.make_node("QuantizeLinear", [given, "step", "zero"], ["whole"]))
+    plain.graph.node.insert(1, helper.make_node("DequantizeLinear", ["whole", "step", "zero"], ["rounded"]))
+    return plain

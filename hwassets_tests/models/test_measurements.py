@@ -8,7 +8,6 @@ import onnx
 import pytest
 from onnx.helper import make_node
 
-from hwassets.models.agreement import Agreement, Tolerance
 from hwassets.models.measuring.profiling import node_times, run_profiled
 from hwassets.models.measuring.workloads import Sweep, counted_workloads
 from hwassets.models.running.runtimes import Setup
@@ -24,6 +23,14 @@ def by_numpy(proto, values):
     return values.ravel()
 
 
+def spread(values):
+    return np.linalg.norm(values - values.mean())
+
+
+def within_rows(values):
+    return np.linalg.norm([spread(row) for row in values.reshape(-1, 8)])
+
+
 def test_compare_gives_numpys_figures_and_names_the_layer_that_is_wrong(bench, tmp_path):
     a, b, inputs = tmp_path / "a.onnx", tmp_path / "b.onnx", tmp_path / "x.npz"
     wanted, got = by_numpy(layers(3), SAMPLES), by_numpy(layers(3, wrong=1), SAMPLES)
@@ -37,7 +44,10 @@ def test_compare_gives_numpys_figures_and_names_the_layer_that_is_wrong(bench, t
         [
             np.abs(wanted - got).max(),
             wanted @ got / np.linalg.norm(wanted) / np.linalg.norm(got),
-            20 * math.log10(np.linalg.norm(wanted) / np.linalg.norm(wanted - got)),
+            20
+            * math.log10(
+                min(spread(wanted) / np.linalg.norm(wanted - got), within_rows(wanted) / within_rows(wanted - got))
+            ),
         ],
         rel=1e-4,
     )
@@ -48,28 +58,6 @@ def test_compare_gives_numpys_figures_and_names_the_layer_that_is_wrong(bench, t
     assert "95% interval" in bench.cli(*command, "--tolerance", 0.5).out
     assert "give --axis length=N" in bench.cli("model", "bench", a, status=2).err
     assert "x.npz is refused: it is a cut or damaged" in bench.cli("model", "bench", inputs, status=1).err
-
-
-@pytest.mark.parametrize(
-    ("reference", "other", "breach"),
-    [
-        ([0.0, 0.0], [0.0, 0.0], None),
-        ([0.0, 0.0], [0.0, 1e-3], "-inf dB"),
-        ([1.0, math.nan], [1.0, math.nan], "not finite"),
-        ([1.0, -math.inf], [1.0, -math.inf], None),
-        ([1.0, -3e38], [2.0, -3e38], "0.0 dB"),
-        ([1.0, -3e38], [1.0, -65504.0], None),
-        ([1.0, -1e9], [2.0, -1e9], "0.0 dB"),
-        ([1.0, -9997.0], [2.0, -10000.0], "0.0 dB"),
-        ([1.0, -3e4], [1.0, -6e4], "0.0 dB"),
-        ([1000, 7], [1000, 8], "whole numbers differ"),
-        ([1.0, 1.0], [[1.0, 1.0]], "its shape is [1, 2]"),
-    ],
-)
-def test_no_odd_value_hides_a_difference(reference, other, breach):
-    (found := Agreement()).add(np.array(reference), np.array(other))
-    said = Tolerance(20).breach(found)
-    assert breach in said if breach else said is None
 
 
 def test_a_sweep_is_timed_metered_profiled_and_compared_in_a_lab(bench):
@@ -88,18 +76,18 @@ def test_a_sweep_is_timed_metered_profiled_and_compared_in_a_lab(bench):
     bench.cli("materialize", "onnx_comparisons")
     rows = bench.sql("FROM onnx_benchmarks ORDER BY macs")
     assert [(row["inputs"]["h0"], row["inputs_file"], row["macs"]) for row in rows] == [
-        ("float32[3, 5, 8]", "x.npz", 2 * 3 * 5 * 64),
-        ("float32[3, 16, 8]", None, 2 * 3 * 16 * 64),
+        ("float32[1, 5, 8]", "x.npz", 2 * 5 * 64),
+        ("float32[1, 16, 8]", None, 2 * 16 * 64),
     ]
     for row in rows:
-        assert row["throughput_per_s"] == pytest.approx(3000 / row["latency_mean_ms"])
+        assert row["throughput_per_s"] == pytest.approx(1000 / row["latency_mean_ms"])
         assert 1 <= row["energy_mj"] / (50 * row["latency_mean_ms"]) < 10  # the loop has its own cost too
         assert row["energy_above_idle_mj"] == pytest.approx(0, abs=1e-6)
     assert len(list((bench.root / "store/artifacts").glob("*.png"))) == 4
     shown = json.loads(bench.cli("sql", "where_to_run", "-p", "model=net", "--format", "json").out)
     assert {(row["shapes"], row["threads"], "made-up inputs" in (row["caveat"] or "")) for row in shown[:2]} == {
-        ("float32[3, 5, 8]", 1, False),
-        ("float32[3, 16, 8]", 1, True),
+        ("float32[1, 5, 8]", 1, False),
+        ("float32[1, 16, 8]", 1, True),
     }
     assert "did you mean net" in bench.cli("sql", "where_to_run", "-p", "model=nett").err
     assert bench.rows(

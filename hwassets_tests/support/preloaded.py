@@ -15,6 +15,7 @@ gc.disable()
 for module in _MODULES:
     importlib.import_module(module)
 importlib.import_module("hwassets.lab.catalog.loading").built_in_catalog()
+importlib.import_module("hwassets_tests.support.host_load").script_the_load()
 gc.freeze()  # or each fork's first collection would copy all of their memory
 gc.enable()
 warnings.filterwarnings("ignore", ".* found in sys.modules after import of package")  # a fork runs one as __main__

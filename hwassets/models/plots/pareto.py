@@ -44,7 +44,9 @@ def pareto_plot(candidates: Rows, title: str) -> Axes:
     if proxies := sorted({row["target"] for row in scored if row["score_origin"] == "proxy"}):
         add_note(axes, f"The score on {', '.join(proxies)} is ONNX Runtime's, as a proxy.")
     add_legend(axes)
-    has_versions = len(grouped(shown, "version")) > 1
-    names = [(row["ms"], row[column], f"{row['version']} " * has_versions + row["variant"]) for row in shown]
+    versions = {row["version"]: row["version"].removeprefix(f"{row['model']}.") for row in shown}
+    names = [
+        (row["ms"], row[column], f"{versions[row['version']]} " * (len(versions) > 1) + row["variant"]) for row in shown
+    ]
     name_points(axes, names)
     return axes

@@ -75,7 +75,7 @@ judged AS (
             WHEN NOT numerics_passed OR (kind = 'pim' AND p.verdict <> 'safe') THEN ('failed', 'its PIM artifact is not safe, or does not match ONNX Runtime')
             WHEN f.out_of_date IS NOT NULL THEN ('not judged', f.out_of_date)
             WHEN needs_validation AND is_valid IS NULL THEN ('not judged', 'onnx_validation has not judged its export')
-            WHEN kind = 'kneron' THEN ('not judged', coalesce(p.reason, 'only Kneron''s toolchain can run it'))
+            WHEN kind = 'kneron' THEN ('not judged', 'only Kneron''s toolchain can run it' || coalesce('; its NPU lacks ' || outside_operators, ''))
             WHEN kind = 'pim' AND numerics_passed IS NULL THEN ('not judged', coalesce(p.reason, 'pim_simulations has not been built'))
             WHEN needs_comparison AND c.passed IS NULL THEN ('not judged', coalesce(c.reason, p.reason, 'it has not been compared with a float32 model'))
             ELSE (CASE WHEN needs_comparison OR needs_validation OR kind = 'pim' THEN 'passed' ELSE 'reference' END, p.reason)
@@ -91,24 +91,31 @@ judged AS (
     LEFT JOIN comparisons AS c ON c.name = f.name AND c.device = CASE WHEN kind = 'runtime' THEN target ELSE 'cpu' END
     LEFT JOIN scores AS s ON s.name = f.name AND s.device = CASE WHEN kind = 'runtime' THEN target WHEN numerics_passed THEN 'cpu' END
 ),
--- A time is clearly less than another if its 90th percentile is below that one's fastest call, and its median 3% lower.
 ranked AS MATERIALIZED (
     SELECT
         * EXCLUDE (ruling), ruling.verdict, ruling.reason,
         ruling.verdict IN ('passed', 'reference') AND latency_ms IS NOT NULL AS may_ship,
-        CASE better WHEN 'lower' THEN -score ELSE score END AS merit,
-        least(low_ms, latency_ms) AS soonest_ms, greatest(high_ms, 1.03 * latency_ms) AS latest_ms
+        CASE better WHEN 'lower' THEN -score ELSE score END AS merit
     FROM judged
+),
+-- Times within 3% are equal. So are those of one network's checkpoints, whatever the host's noise made of them.
+beaten AS (
+    SELECT own.name, own.kind, own.target
+    FROM (FROM ranked WHERE may_ship) AS own
+    JOIN (FROM ranked WHERE may_ship) AS rival USING (model, kind, target),
+    LATERAL (SELECT rival.checkpoint <> own.checkpoint AND (rival.variant, rival.bytes) = (own.variant, own.bytes) AS is_same_network)
+    WHERE rival.test_set IS NOT DISTINCT FROM own.test_set AND rival.metric IS NOT DISTINCT FROM own.metric
+        AND coalesce(rival.merit >= own.merit, rival.version = own.version)
+        AND rival.bytes <= own.bytes
+        AND (is_same_network OR rival.latency_ms <= 1.03 * own.latency_ms)
+        AND (
+            rival.merit > own.merit OR rival.bytes < own.bytes
+            OR (is_same_network IS NOT true AND greatest(rival.high_ms, 1.03 * rival.latency_ms) < coalesce(own.low_ms, own.latency_ms))
+        )
 )
 SELECT
     model, version, variant, kind, target, verdict, reason,
-    may_ship AND NOT EXISTS (
-        FROM ranked AS rival
-        WHERE (rival.model, rival.kind, rival.target) = (own.model, own.kind, own.target) AND rival.may_ship
-            AND rival.test_set IS NOT DISTINCT FROM own.test_set AND rival.metric IS NOT DISTINCT FROM own.metric
-            AND coalesce(rival.merit >= own.merit, rival.version = own.version) AND rival.bytes <= own.bytes AND rival.soonest_ms <= own.latest_ms
-            AND (rival.merit > own.merit OR rival.bytes < own.bytes OR rival.latest_ms < own.soonest_ms)
-    ) AS on_front,
+    may_ship AND (name, kind, target) NOT IN (SELECT (name, kind, target) FROM beaten) AS on_front,
     CASE WHEN metric = 'accuracy' THEN score END AS accuracy,
-    * EXCLUDE (model, version, variant, kind, target, verdict, reason, may_ship, merit, soonest_ms, latest_ms, low_ms, high_ms)
-FROM ranked AS own
+    * EXCLUDE (model, version, variant, kind, target, verdict, reason, may_ship, merit, low_ms, high_ms)
+FROM ranked

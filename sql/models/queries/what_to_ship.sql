@@ -11,7 +11,8 @@ SELECT
     printf('%.4g', latency_ms)::DOUBLE AS ms, printf('%.4g', bytes / 2 ** 20)::DOUBLE AS size_mib, round(memory_mib) AS memory_mib,
     printf('%.4g', energy_mj)::DOUBLE AS energy_mj, origin,
     metric, round(score, 4) AS score, round(score_low, 4) AS score_low, round(score_high, 4) AS score_high, score_origin,
-    fit, reason, epoch, step, batch, regexp_replace(caveat, ':[^;]*', '', 'g') AS caveat, path,
+    fit, epoch, step, batch, path, regexp_replace(reason, '^(.{100}).{4,}$', '\1...', 's') AS reason,
+    regexp_replace(caveat, ':[^;]*', '', 'g') AS caveat,
     materialization_id AS source, out_of_date
 FROM model_candidates
 WHERE ($model IS NULL OR $model IN (model, version, name, split_part(model, ':', 1)))
