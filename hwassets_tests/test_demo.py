@@ -25,7 +25,7 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     ]
     assert "Out of date" not in bench.cli("status").out
     assert bench.value("SELECT count(*) FROM onnx_parity WHERE variant = 'ONNX_MATH_FP32' AND worst_mae < 1e-5") == 4
-    lacking = "SELECT outside_operators FROM toolchain_fit WHERE model = 'standard.model_math_fp32' AND platform = {}"
+    lacking = "SELECT outside_operators FROM toolchain_fit WHERE model = 'standard' AND platform = {}"
     assert [op in bench.value(lacking.format(n)).split(", ") for n in (520, 730) for op in ("MatMul", "Where")] == [
         True,
         True,
@@ -34,13 +34,13 @@ def test_the_demo_is_synthetic_all_the_way_down_and_keeps_out_of_real_labs(bench
     ]
     assert bench.rows(
         "SELECT target, latency_ms > 0, verdict, snr_db > 20 FROM model_targets "
-        "WHERE target NOT SIMILAR TO 'kdp[67].*' ORDER BY 1"
+        "WHERE model = 'vgg8' AND target NOT SIMILAR TO 'kdp[67].*' ORDER BY 1"
     ) == [
         *(("arch-a", True, "safe", None), ("arch-b", True, "safe", None), ("cpu", True, None, None)),
         *(("kdp520", None, "partly", True), ("kdp530", None, "fits", True), ("kdp540", None, "unknown", True)),
     ]
     for name, count in (
-        ("where_to_run", 9),
+        ("where_to_run", 45),
         ("kneron_fit", 30),
         ("pim_speeds", 2),
         ("best_spmv", 5),

@@ -122,8 +122,7 @@ ONNX_MODELS = Table(
         Column("model", Type.TEXT, "The name that such a file is measured under; of an export, only float32 has one."),
         Column("version_of", Type.TEXT, "The name that it shares with the same file of other checkpoints."),
         Column("checkpoint_source_id", Type.TEXT, "The checkpoint that it was exported from; a row of `sources`."),
-        Column("reference", Type.TEXT, "The model that it was made from as a variant."),
-        Column("variant", Type.TEXT, "Which variant that is, such as int8_dynamic."),
+        Column("variant", Type.TEXT, "Which variant it was made as, such as int8_dynamic."),
     ),
 )
 ONNX_OPERATORS = Table(

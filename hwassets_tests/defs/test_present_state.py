@@ -104,5 +104,5 @@ def test_a_model_that_is_overwritten_with_another_known_one_is_that_one(bench):
     bench.ingest()
     bench.ingest(bench.drop("net.onnx", dense((4, 300)).SerializeToString()))
     models = onnx_models(bench.lab)
-    assert models["net"].source is models["next"].source
+    assert models["net"].owner is models["next"].owner
     assert bench.rows("SELECT path FROM sources WHERE replaced_by IS NOT NULL") == [("inbox/net.onnx",)]

@@ -13,7 +13,7 @@ from hwassets.mlpf.readers.experiments import architecture_of
 from hwassets.mlpf.settings import BUILT_IN, MlpfSettings
 from hwassets.mlpf.subject import load_network
 from hwassets.mlpf.toy_detector import _event
-from hwassets.models.subject import Factory
+from hwassets.models.factories.factory import Factory
 from hwassets.models.validation.export import export
 from hwassets_tests.mlpf.experiments import write_experiment
 from hwassets_tests.support.samples import SAMPLES

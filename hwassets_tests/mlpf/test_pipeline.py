@@ -72,7 +72,8 @@ def test_an_imported_experiment_is_validated_without_training(bench):
         )
     ]
     assert bench.value("SELECT count(runtime_ms) FROM onnx_validation WHERE status <> 'ok' OR device <> 'cpu'") == 0
-    assert "no GPU" in bench.value("SELECT note FROM materializations WHERE device = 'cuda:63'")
+    assert "no GPU" in bench.value("SELECT DISTINCT note FROM materializations WHERE device = 'cuda:63'")
+    assert bench.rows("SELECT verdict, latency_ms > 0 FROM model_candidates WHERE target = 'cpu'") == [("passed", True)]
     assert "inbox/run7" in bench.cli("lineage", "runtime_scaling/cpu").out
     folder = bench.root / "exports/onnx_validation/cpu"
     assert (folder / "plots/runtime_scaling_summary.png").read_bytes().startswith(b"\x89PNG")

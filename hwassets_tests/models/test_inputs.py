@@ -57,12 +57,26 @@ def test_values_that_the_model_cannot_take_are_refused(tmp_path, changes, cause)
         read_feeds(voice(tmp_path, **changes), VOICE)
 
 
-def test_real_inputs_are_never_cut_and_a_swept_size_that_they_lack_is_made_up(tmp_path):
+def test_real_inputs_are_cut_only_into_samples_and_a_swept_size_that_they_lack_is_made_up(tmp_path):
     def points(**axes):
         return [(one.shapes["ids"], bool(one.file)) for one in plan(VOICE, Sweep([voice(tmp_path)], axes))]
 
-    assert points(phonemes=[128]) == [((4, 6), True)]
+    assert points(phonemes=[128]) == [((1, 6), True)]
     assert points(batch=[1, 8]) == [((1, 6), True), ((8, 6), True)]
     assert points(phonemes=[3, 6], batch=[1]) == [((1, 3), False), ((1, 6), True)]
     [made_up] = plan(VOICE, Sweep(axes={"phonemes": [128]}))
     assert "every value of ids, lengths is 1" in made_up.columns()["caveat"]
+
+
+@pytest.mark.parametrize(
+    ("shapes", "arrays"),
+    [
+        ({"x": ("sequence", "batch", 4)}, {"x": (9, 2, 4)}),
+        ({"x": ("n", 4), "edges": (2, "e")}, {"x": (9, 4), "edges": (2, 20)}),
+        ({"x": ("n", 4), "keys": ("m", 4)}, {"x": (9, 4), "keys": (20, 4)}),
+    ],
+)
+def test_rows_that_are_no_samples_stay_one_call(tmp_path, shapes, arrays):
+    np.savez(tmp_path / "x.npz", **{name: np.ones(shape, "f") for name, shape in arrays.items()})
+    [workload] = plan([Input(name, "float32", shape) for name, shape in shapes.items()], Sweep([tmp_path / "x.npz"]))
+    assert workload.shapes == arrays

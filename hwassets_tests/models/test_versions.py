@@ -10,14 +10,16 @@ from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import publish
 from hwassets.models.assets.benchmarks import OnnxBenchmarks
-from hwassets.models.assets.known_models import onnx_models
+from hwassets.models.assets.known_models import OnnxModel, onnx_models
+from hwassets.models.assets.variants import OnnxVariants
 from hwassets.spmv.assets.matrices import imported_matrices
 from hwassets_tests.models.onnx_files import dense, layers
 from hwassets_tests.spmv.files import SMALL
 
 
 def paths(named):
-    return {name: one.source.added.path.split("/")[1] for name, one in named.items()}
+    sources = {name: one.owner if isinstance(one, OnnxModel) else one.source for name, one in named.items()}
+    return {name: source.added.path.split("/")[1] for name, source in sources.items()}
 
 
 def test_a_forgotten_files_name_passes_to_no_other(bench):
@@ -51,7 +53,7 @@ def test_labels_reach_the_benchmarks_and_a_slower_version_is_a_regression(bench,
     def measure(name):
         row = {f"latency_{part}_ms": times[name] for part in ("min", "p50", "p90")}
         row |= {"inputs": {"x": "float32[1, 300]"}, "threads": 1, "caveat": "made-up inputs", "origin": "measured"}
-        row["inputs_file"], row["model_source_id"] = None, onnx_models(bench.lab)[name].source.source_id
+        row["inputs_file"], row["model_source_id"] = None, onnx_models(bench.lab)[name].source_id
         monkeypatch.setattr("hwassets.models.assets.measurements.Measurement.rows", lambda *_: [row | {"name": name}])
         asset.materialize(bench.lab, Partition("cpu", name), force=True)
         publish(bench.lab)
@@ -81,10 +83,11 @@ def test_labels_reach_the_benchmarks_and_a_slower_version_is_a_regression(bench,
 
 
 def test_imported_results_and_labels_follow_a_file_that_gets_another_name(bench):
-    bench.configure('[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.01\n')
+    bench.configure('[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.01\nvariants = ["optimised"]\n')
     bench.ingest(bench.drop("A/net.onnx", dense().SerializeToString()))
     bench.ingest(bench.drop("B/net.onnx", dense((2, 300)).SerializeToString()), labels={"version_of": "net"})
-    for name in ("net", "net-2"):
+    OnnxVariants().materialize(bench.lab, Partition(None, "net:optimised"), force=False)
+    for name in ("net", "net-2", "net:optimised"):
         OnnxBenchmarks().materialize(bench.lab, Partition("cpu", name), force=False)
     bench.cli("export", "-o", archive := bench.root / "all.tar")
     (other := bench.beside()).drop("C/net.onnx", dense((3, 300)).SerializeToString())
@@ -92,5 +95,10 @@ def test_imported_results_and_labels_follow_a_file_that_gets_another_name(bench)
     assert "its net is called net-2 here" in other.cli("import", archive).err
     assert other.rows("SELECT config, batch, labels['version_of'] FROM onnx_benchmarks ORDER BY 1") == [
         ("net-2", 1, None),
+        ("net-2:optimised", 1, None),
         ("net-3", 2, "net-2"),
+    ]
+    assert onnx_models(other.lab)["net-2:optimised"].reference.name == "net-2"
+    assert other.rows("SELECT name, reference FROM model_files WHERE variant IS NOT NULL") == [
+        ("net-2:optimised", "net-2")
     ]

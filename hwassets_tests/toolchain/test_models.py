@@ -154,7 +154,7 @@ def test_a_masks_constant_does_not_take_the_range_and_the_layer_that_loses_most_
         make_node("Add", ["scores", "mask"], ["masked"]),
         make_node("Softmax", ["masked"], ["shares"]),
         make_node("Add", ["shares", "offset"], ["shifted"]),
-        make_node("Sub", ["shifted", "offset"], ["y"], "cancel"),
+        make_node("Sub", ["shifted", "offset"], ["y"]),
     ]
 
     def previewed(offset, bits):
@@ -169,4 +169,4 @@ def test_a_masks_constant_does_not_take_the_range_and_the_layer_that_loses_most_
     row, _, _ = previewed(0.1, 16)
     assert (row["snr_db"] > 60, row["caveat"][:43]) == (True, "its mask constant -3.4e+38 was taken as -30")
     row, layers, _ = previewed(50, 8)  # 8 bits have steps of 0.4 there
-    assert (row["snr_db"] < 15, max(layers, key=lambda layer: layer["fall_db"] or 0)["layer"]) == (True, "cancel")
+    assert (row["snr_db"] < 15, max(layers, key=lambda layer: layer["fall_db"] or 0)["layer"]) == (True, "shifted")

@@ -41,7 +41,9 @@ def follow_names(
 
 def _moved(one: CarriedBuild, changed: Mapping[str, str]) -> CarriedBuild:
     device, config = one.built.partition
-    return replace(one, built=replace(one.built, partition=Partition(device, changed.get(config or "", config))))
+    whole, colon, part = (config or "").partition(":")  # a variant that was made of a file is named as its part
+    moved = changed.get(config or "") or (changed[whole] + colon + part if whole in changed else config)
+    return replace(one, built=replace(one.built, partition=Partition(device, moved)))
 
 
 def _name_here(built: Materialized, names: Mapping[str, str]) -> str | None:

@@ -9,6 +9,7 @@ from hwassets.lab.building.builds import BuildInputs
 from hwassets.lab.lab import Lab
 from hwassets.models.assets.checkpoint_versions import Checkpoint, checkpoints_matching
 from hwassets.models.assets.families import Family, Model, Recipe
+from hwassets.models.assets.remembering import until_the_lab_changes
 from hwassets.models.factories.factory import Factory, StoredCheckpoint
 from hwassets.models.settings import ModelsSettings
 from hwassets.models.user_functions import UserFunction
@@ -51,6 +52,7 @@ class Factories(Family):
         ]
 
 
+@until_the_lab_changes
 def _recipes(lab: Lab) -> dict[str, Recipe]:
     """A factory is one config, or with a pattern one for each checkpoint: NAME.CHECKPOINT."""
     recipes = {}

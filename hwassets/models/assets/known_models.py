@@ -20,6 +20,7 @@ from hwassets.lab.storage.sources import Source
 from hwassets.models.assets import families
 from hwassets.models.assets.checkpoint_versions import Place
 from hwassets.models.assets.files import OnnxModels
+from hwassets.models.assets.remembering import until_the_lab_changes
 from hwassets.models.graphs.samples import Calibration
 from hwassets.models.readers.naming import without_variant
 from hwassets.models.readers.onnx_files import model_file
@@ -130,9 +131,10 @@ def made_of(*models: OnnxModel | None) -> dict[str, Any]:
     }
 
 
+@until_the_lab_changes
 def onnx_models(lab: Lab) -> dict[str, OnnxModel]:
     """Returns all models by name. An imported file keeps its name against one that was made here."""
-    models, state = imported_models(lab), lab.state()
+    models, state = dict(imported_models(lab)), lab.state()
     checkpoints = families.checkpoints(lab)
     for built, row in _model_rows(lab, EXPORTS):
         labels = {key: value for source in state.sources_read(built) for key, value in source.labels.items()}
@@ -140,9 +142,11 @@ def onnx_models(lab: Lab) -> dict[str, OnnxModel]:
         place = checkpoint.place if checkpoint else Place(built.at)
         models.setdefault(row["name"], OnnxModel(row["name"], row, built, row["origin"], labels, place))
     for built, row in _model_rows(lab, VARIANTS):
-        if reference := models.get(row["reference"]):
-            made = OnnxModel(row["name"], row, built, row["origin"], reference.labels, reference.place, reference)
-            models.setdefault(made.name, made)
+        name = built.partition.config or ""  # not its row's, since `import` may have renamed it with its reference
+        if reference := models.get(name.rpartition(":")[0]):
+            models.setdefault(
+                name, OnnxModel(name, row, built, row["origin"], reference.labels, reference.place, reference)
+            )
     return models
 
 
@@ -153,6 +157,7 @@ def _model_rows(lab: Lab, asset: str) -> Iterator[tuple[Materialized, dict[str, 
         )
 
 
+@until_the_lab_changes
 def imported_models(lab: Lab) -> dict[str, OnnxModel]:
     found = [ImportedFile(source, row) for source, row in source_rows(lab, ONNX_MODELS)]
     state, models = lab.state(), {}

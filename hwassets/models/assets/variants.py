@@ -62,7 +62,7 @@ class OnnxVariants(BulkComputedAsset):
             "origin": derived_origin("measured", reference.origin, described[0].get("origin")),
         }
         own = {"model": name, "version_of": inputs.settings["version_of"], "path": f"exports/{path}"}
-        own |= {"reference": reference.name, "variant": kind}
+        own["variant"] = kind
         return Built(1, model_batches(described, shared, own), {"model": made}, {path: "model"})
 
 

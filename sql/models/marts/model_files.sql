@@ -18,7 +18,8 @@ WITH files AS (
     WHERE s.replaced_by IS NULL
     UNION ALL BY NAME
     SELECT
-        model AS name, b.data_version AS model_id, m.path, version_of, m.precision, m.bytes, m.origin, m.out_of_date, reference, variant,
+        CASE WHEN variant IS NULL THEN model ELSE b.config END AS name, b.data_version AS model_id, m.path, version_of, m.precision, m.bytes, m.origin, m.out_of_date, variant,
+        CASE WHEN variant IS NOT NULL THEN regexp_replace(b.config, ':[^:]*$', '') END AS reference,
         CASE WHEN variant IS NULL THEN m.config END AS export,
         b.settings['source_path'] AS checkpoint, c.epoch, c.step, c.metrics
     FROM onnx_models AS m
