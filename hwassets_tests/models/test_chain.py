@@ -88,8 +88,11 @@ def test_a_week_of_checkpoints_reaches_what_to_ship_and_check(bench, monkeypatch
     assert (rows["float32", "kdp730"]["fit"], rows["float32", "kdp730"]["accuracy"]) == ("fits", None)
     assert "inbox/run/epoch_2.pt" in bench.cli("lineage", on_pim["source"]).out
     assert bench.value("SELECT metrics FROM model_files WHERE epoch = 2") == {"val_loss": 0.5}
-    assert shipping(bench, "min_accuracy=0.95") == []
-    assert "from 0 to 1" in bench.cli("sql", "what_to_ship", "-p", "min_accuracy=95", status=2).err
+    assert ({row["accuracy"] for row in shipping(bench, "min_accuracy=0.9")}, shipping(bench, "min_accuracy=0.95")) == (
+        {0.9},
+        [],
+    )
+    assert "0.9" in bench.cli("sql", "what_to_ship", "-p", "min_accuracy=95").err
     bench.cli("plot", "pareto", "-p", "model=net", "-o", picture := bench.root / "pareto.svg")
     assert "int8_dynamic" in picture.read_text()
     bench.cli("check")

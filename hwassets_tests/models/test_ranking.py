@@ -70,7 +70,9 @@ def test_the_front_has_what_nothing_that_may_be_shipped_beats(mart):
             {"model": name, "kind": "runtime", "target": "cpu", "latency_ms": 4 * ms, "batch": 4}
         )
         contents["onnx_scores"].append(build | {"metric": "accuracy", "value": accuracy, "is_main": True})
-        contents["onnx_comparisons"] += [build | {"reference": "float32", "passed": passed}] * is_variant
+        contents["onnx_comparisons"] += [
+            build | {"reference": "float32", "passed": passed, "min_top1": 0.9}
+        ] * is_variant
     contents["materializations"] = [{"materialization_id": "id", "is_current": True}]
     rows = mart("models/marts/model_candidates", "variant, on_front, latency_ms", **contents)
     assert [(name, ms) for name, on_front, ms in rows if on_front] == [

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -78,10 +79,14 @@ def test_a_shape_is_found_and_a_sorted_and_filtered_table_is_in_the_url(nights, 
 
 @pytest.mark.browser
 def test_every_view_fits_a_phone_and_a_model_has_its_targets_sweep_and_profile(nights, request):
-    nights.configure('[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.02\nthreads = [1, 2]')
+    nights.configure('[models]\ndevices = ["cpu"]\nbenchmark_seconds = 0.02\nthreads = [1, 2]\ninputs.pair = "x.npz"')
+    np.savez(nights.root / "x.npz", x=np.ones((4, 300), "f"), labels=[0, 0, 0, 1])
+    nights.drop("pair.onnx", dense(("n", 300)).SerializeToString())
+    nights.drop("pair_O2.onnx", dense(("m", 300)).SerializeToString())
     nights.drop("report.json", json.dumps(KEYS))
     nights.drop("net.onnx", dense().SerializeToString())
-    nights.cli("materialize", "onnx_benchmarks", "onnx_profile")
+    nights.cli("materialize", "onnx_benchmarks", "onnx_scores", "onnx_comparisons")
+    nights.cli("materialize", "onnx_profile", "--config", "net")
     page = opened(nights, request, 420)
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 31)")
@@ -96,11 +101,17 @@ def test_every_view_fits_a_phone_and_a_model_has_its_targets_sweep_and_profile(n
         )
     assert page.locator("td.estimated").count() > 0
     page.goto(f"{home}#view=topic&column=model&value=net")
-    measured = nights.rows("SELECT threads, round(latency_p50_ms, 4) FROM onnx_benchmarks ORDER BY threads")
+    measured = nights.rows(
+        "SELECT threads, round(latency_p50_ms, 4) FROM onnx_benchmarks WHERE config = 'net' ORDER BY threads"
+    )
     line = drawn(page)
     assert list(zip(line["x"], line["y"], strict=True)) == measured
     tables = page.locator("[data-table]").evaluate_all("tables => tables.map(table => table.dataset.table)")
-    assert (tables, page.troubles) == (["where_to_run", "model_scaling", "slowest_operators"], [])
+    assert tables == ["what_to_ship", "where_to_run", "model_scaling", "slowest_operators"]
+    page.goto("about:blank")
+    page.goto(f"{home}#view=topic&column=model&value=pair")
+    front = drawn(page)
+    assert (front["y"][0], front["text"][0] in ("float32", "pair_O2"), page.troubles) == (0.75, True, [])
 
 
 def test_a_report_that_would_be_too_large_says_what_it_leaves_out(nights, monkeypatch):

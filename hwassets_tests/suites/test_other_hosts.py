@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import dagster as dg
+import numpy as np
 import pytest
 
 from hwassets.base.errors import HwassetsError
@@ -17,7 +18,7 @@ from hwassets.defs.instance.opening import open_instance
 from hwassets.host.jobs import OUT, Step
 from hwassets.lab.building.jobs import job_slot, unattended_jobs
 from hwassets.lab.building.reporter import Reporter
-from hwassets.models.subject import Factory
+from hwassets.models.factories.factory import Factory
 from hwassets_tests.models.onnx_files import dense
 from hwassets_tests.suites.projects import Project, measure
 from hwassets_tests.support import hosts
@@ -180,19 +181,24 @@ def test_a_host_that_is_down_or_loses_the_job_is_a_failure_that_the_next_run_tri
 def test_spmv_and_onnx_are_measured_over_ssh_by_the_hwassets_there(bench, sshd):
     spmv = 'synthetic = [{ size = 100, density = 0.1 }]\nformats = ["csr"]\nbackends = ["scipy"]\nmin_time_s = 0.01'
     wanted = f'[spmv]\ndevices = ["rig"]\n{spmv}\n[models]\ndevices = ["rig"]\nbenchmark_seconds = 0.01\n'
-    wanted += '[models.factories.tagger]\nfactory = "tagger.py:build"\n'
+    wanted += 'inputs.net = "x.npz"\nmetrics.net = { function = "metric.py:total", better = "higher" }\n'
+    wanted += '[models.factories.tagger]\nfactory = "importing.py:build"\n'
     shutil.copy(Path(__file__).parents[2] / "docs/examples/tagger.py", bench.root)
+    (bench.root / "importing.py").write_text("from tagger import build")
+    (bench.root / "metric.py").write_text("def total(outputs, arrays): return outputs['y'].sum()")
+    np.savez(bench.root / "x.npz", x=np.ones((2, 300), "f"))
     bench.drop("net.onnx", dense().SerializeToString())
     bench.configure(wanted + sshd.device('runs_on = "cpu"\npython = "no-python"'))
     assert "its host needs hwassets" in bench.cli("materialize", "spmv_records", status=1).err
     bench.configure(wanted + sshd.device(f'runs_on = "cpu"\npython = "{sys.executable}"'))
-    bench.cli("materialize", "spmv_records", "onnx_benchmarks")
+    bench.cli("materialize", "spmv_records", "onnx_benchmarks", "onnx_scores")
+    assert bench.rows("SELECT device, metric, value FROM onnx_scores") == [("rig", "total", 2 * 300 * 5)]
     bench.cli("materialize", "onnx_validation", "--config", "tagger")
     assert bench.rows("SELECT device, passed FROM onnx_parity WHERE variant = 'ONNX_MATH_FP32'") == [("rig", True)]
     assert bench.rows("SELECT device, labels['host'], time_per_spmv_ms > 0 FROM spmv_records") == [
         ("rig", "rig7", True)
     ]
-    assert bench.rows("SELECT device, labels['host'], latency_p50_ms > 0 FROM onnx_benchmarks") == [
+    assert bench.rows("SELECT DISTINCT device, labels['host'], latency_p50_ms > 0 FROM onnx_benchmarks") == [
         ("rig", "rig7", True)
     ]
     assert bench.rows("SELECT DISTINCT host FROM materializations WHERE device = 'rig'") == [("rig7",)]
@@ -206,7 +212,7 @@ def test_a_factory_is_copied_with_what_it_depends_on_in_the_lab(tmp_path):
     factory = Factory("nets/net.py:build", folder=tmp_path / "lab", depends_on=["weights", "../outside.txt", "absent"])
     copy = factory.copied_to(tmp_path / "copy")
     assert sorted(file.read_text() for file in copy.folder.rglob("*.*")) == ["lab/nets/net.py", "lab/weights/a.pth"]
-    assert copy.file == tmp_path / "copy/nets/net.py"
+    assert copy.function.file == tmp_path / "copy/nets/net.py"
 
 
 def test_a_suite_is_a_slurm_job_and_a_paired_gate_keeps_one_allocation(bench, on_slurm, slurm):

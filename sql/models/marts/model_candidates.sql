@@ -10,6 +10,8 @@
 -- on_front: Whether it may be shipped, and no other that may is at least as good, fast and small there, and better in one.
 -- metric: What the score is.
 -- score: The metric's value.
+-- score_low: The lower end of its 95% interval.
+-- score_high: The upper end.
 -- score_origin: measured; or proxy on PIM, which has ONNX Runtime's score if its simulation matched that.
 -- accuracy: The score, if the metric is accuracy.
 -- latency_ms: The time for one sample: that of a call, over its batch. [ms]
@@ -22,9 +24,10 @@ WITH current_builds AS (
 ),
 comparisons AS (
     SELECT
-        config AS name, device, min(reference) AS reference, bool_and(passed) FILTER (WHERE out_of_date IS NULL) AS passed,
-        arg_min(coalesce(failure, reason), coalesce(passed::INT, 0.5)) FILTER (WHERE out_of_date IS NULL) AS reason
-    FROM onnx_comparisons
+        config AS name, device, min(reference) AS reference, bool_and(passed) FILTER (WHERE stands) AS passed,
+        arg_min(coalesce(failure, reason), coalesce(passed::INT, 0.5)) FILTER (WHERE stands) AS reason
+    -- A pass with no min_top1 was given before 0.16, by a rule that let broken files through.
+    FROM (SELECT *, out_of_date IS NULL AND (min_top1 IS NOT NULL OR NOT passed) AS stands FROM onnx_comparisons)
     SEMI JOIN current_builds USING (materialization_id)
     GROUP BY ALL
 ),
