@@ -26,8 +26,8 @@ from onnxruntime import quantization
 from hwassets.models.graphs.samples import Calibration, CalibrationReader
 from hwassets.models.making import make_variant
 
-HEADINGS = ["Model", "Variant", "Is", "Plain loop", "Released", "Now"]
-_RELEASED = "59b7452"
+HEADINGS = ["Model", "Variant", "Is", "Plain loop", "0.10", "Now"]
+_RELEASED = "59b7452"  # 0.10
 _GPT2, _MINILM = "distilbert/distilgpt2", "Xenova/all-MiniLM-L6-v2"
 _RESNET, _NER, _RANKER = "microsoft/resnet-50", "dslim/bert-base-NER", "cross-encoder/ms-marco-MiniLM-L6-v2"
 _FACTORIES = f'''
@@ -113,7 +113,7 @@ def _from_the_hub(name: str, folder: Path, arrays: Arrays) -> Model:
     config = transformers.AutoConfig.from_pretrained(name)
     config.use_cache = False
     network = getattr(transformers, config.architectures[0]).from_pretrained(name, config=config)
-    return _exported(name.partition("/")[2], folder, network, arrays)
+    return _exported("distilbert SST-2" if name == SST2 else name.partition("/")[2], folder, network, arrays)
 
 
 def _swapped(first: str, second: str) -> Edit:
@@ -227,7 +227,7 @@ def _word(passed: bool | None, snr_db: object = None) -> str:
 def _compared(lab: Lab, model: Model, what: str, file: Path) -> str:
     inputs = [] if "made-up" in what else ["--inputs", model.inputs]
     if "digits" not in model.name:  # the release would time a whole test set as one batch, for minutes
-        inputs += ["--axis", "batch=1", "--axis", "batch_size=1"]
+        inputs += ["--axis", "batch_size=1" if "all-MiniLM" in model.name else "batch=1"]
     printed = lab.run("model", "compare", model.file, file, *inputs, "--seconds", 0, "--format", "json", may_fail=True)
     return _word(*map(json.loads(printed).get, ("passed", "snr_db"))) if printed else "does not run"
 

@@ -171,5 +171,5 @@ if __name__ == "__main__":
     if arguments.part != "figures" and not (arguments.digits and arguments.sst2):
         parser.error(f"{arguments.part} needs --digits and --sst2")
     print_machine()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # a stopped run may still write its log
         main(Path(scratch), arguments)

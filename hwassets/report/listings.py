@@ -20,7 +20,7 @@ Row = dict[str, Any]
 
 MAX_ROWS = 50_000
 _HEAD_ROWS = 5
-_UNITS = {"ms": "ms", "us": "µs", "uj": "µJ", "mj": "mJ", "db": "dB", "percent": "%", "tflops": "TFLOPS"}
+_UNITS = {"ms": "ms", "us": "µs", "uj": "µJ", "mj": "mJ", "mib": "MiB", "db": "dB", "percent": "%", "tflops": "TFLOPS"}
 _SOURCE_COLUMNS = ("source", "baseline_source")
 
 

@@ -77,7 +77,7 @@ def test_a_week_of_checkpoints_reaches_what_to_ship_and_check(bench, monkeypatch
     monkeypatch.setenv(BUSY_CORES, "1000")
     bench.cli("materialize", "model_candidates")
     monkeypatch.delenv(BUSY_CORES)
-    for table in ("onnx_benchmarks", "onnx_comparisons"):
+    for table in ("onnx_validation", "onnx_benchmarks", "onnx_comparisons"):
         assert bench.value(f"SELECT bool_and(caveat LIKE 'other processes kept % CPUs busy') FROM {table}")
     rows = {(row["variant"], row["target"]): row for row in shipping(bench)}
     assert len(rows) == 2 * 8

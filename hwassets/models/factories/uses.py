@@ -45,7 +45,7 @@ class Watch:
         modules = {Path(os.path.normpath(name)) for name in named if isinstance(name, str) and Path(name).is_absolute()}
         modules = set(filter(_is_the_users, modules))
         places = {path: cache_place(path) for path in list(self._opened)}
-        files = modules | {path for path, place in places.items() if not place and _is_the_users(path)}
+        files = modules | set(filter(_is_the_users, places))
         # The cache's main branch, which moves when any program downloads a later revision.
         files |= {path.parents[len(place.file.parts) + 1] / "refs/main" for path, place in places.items() if place}
         return Uses(
@@ -58,7 +58,8 @@ class Watch:
 def _is_the_users(path: Path) -> bool:
     is_installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     is_pythons = path.is_relative_to(Path(os.__file__).parent)
-    return not (is_installed or is_pythons or path.is_relative_to(_OUR_PACKAGE))
+    is_the_hubs = any(part.startswith("models--") for part in path.parts)
+    return not (is_installed or is_pythons or is_the_hubs or path.is_relative_to(_OUR_PACKAGE))
 
 
 def _libraries(files: Iterable[Path]) -> list[str]:

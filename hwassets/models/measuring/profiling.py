@@ -56,10 +56,10 @@ def side_by_side(first: Row, second: Row) -> list[Row]:
 
 def run_profiled(path: Path, workload: Workload, setup: Setup, seconds: float) -> Iterator[Row]:
     limit_memory(setup.memory_limit_mib)
+    others = OtherWork()  # from before the loading, since its few calls may be too short to tell
     with tempfile.TemporaryDirectory() as folder:
         runner = OnnxRunner(path, setup, enable_profiling=True, profile_file_prefix=f"{folder}/profile")
         calls = runner.warmed_up(workload.feeds())
-        others = OtherWork()
         repeated_ms(calls, seconds, 3, _MOST_CALLS)
         busy = {"other_busy_cores": others.cores()}
         # The profiler writes names as they are, with any control character in them.

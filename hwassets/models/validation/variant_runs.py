@@ -84,6 +84,7 @@ def run_variant(
     model: Factory | Path, variant: Variant, setup: Setup, repeats: int, events: list[int], folder: Path
 ) -> Iterator[dict[str, Any]]:
     """Yields a row for each event, and saves its outputs."""
+    others = OtherWork()  # from before the loading, since an event may be too short to tell
     runner = OnnxRunner(model, setup) if isinstance(model, Path) else TorchRunner(model.load, variant, setup)
     limit_memory(setup.memory_limit_mib)
     for event in events:
@@ -92,7 +93,6 @@ def run_variant(
             reset_peak_resident()
             for _ in range(_WARM_UPS):
                 outputs = call()
-            others = OtherWork()
             times = [time_ms(call) for _ in range(repeats)]
             busy = others.cores()
         except Exception as error:

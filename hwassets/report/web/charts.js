@@ -116,18 +116,20 @@ function lineChart({ x, y, error_bars: ends, names }, _rows, lines, xHeading, yH
       error_y: ends && errorBars(values(y), ...ends.map(values)),
       hovertext: own.map((row) => hoverText([pointName(row), name, `${xHeading} ${row[x]}`, `${yHeading} ${row[y]}`].filter(Boolean))),
       hoverinfo: "text",
-      mode: names.length ? "markers+text" : "lines+markers",
+      // The first rows matter most, and names on all points would cover each other.
+      mode: names.length ? (place ? "markers" : "markers+text") : "lines+markers",
       text: own.map((row) => escaped(shownValue(row[names.at(-1)]))),
-      textposition: "top right",
+      textposition: own.map((_, index) => (index % 2 ? "bottom center" : "top center")),
       textfont: { size: 10 },
       cliponaxis: false,
       marker: { color: colour(place) },
       line: { color: colour(place), width: 1.5 },
     };
   });
+  const xaxis = { title: { text: escaped(xHeading) }, rangemode: names.length ? "tozero" : "normal" };
   const yaxis = { title: { text: escaped(yHeading) }, rangemode: names.length ? "normal" : "tozero" };
   return [
-    chart(traces, { height: 280, xaxis: { title: { text: escaped(xHeading) } }, yaxis }),
+    chart(traces, { height: 280, xaxis, yaxis }),
     legend([...lines.keys()]),
   ];
 }

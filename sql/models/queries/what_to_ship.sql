@@ -1,5 +1,5 @@
--- Each version and variant of a model on each target: its accuracy, its cost for one sample, and whether it is on the
--- Pareto front. That comes first, fastest first.
+-- What to ship. Each version and variant of a model on each target, with its accuracy and its cost for one sample.
+-- Those on the Pareto front come first.
 --
 -- model: Only this model, with its parts.
 -- target: Only this device, architecture or platform.
