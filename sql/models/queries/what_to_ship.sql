@@ -3,8 +3,8 @@
 --
 -- model: Only this model, with its parts.
 -- target: Only this device, architecture or platform.
--- min_accuracy: Only what is at least so accurate, from 0 to 1.
--- min_accuracy_values: SELECT floor(10000 * max(accuracy)) / 10000 FROM model_candidates GROUP BY model
+-- min_accuracy: Only what is at least so accurate, from 0 to 1. A metric of your own counts in its place, if higher is better.
+-- min_accuracy_values: SELECT floor(10000 * max(score)) / 10000 FROM model_candidates WHERE better = 'higher' GROUP BY model
 SELECT
     model, version, variant, target,
     CASE WHEN on_front THEN 'on the front' WHEN verdict IN ('failed', 'not judged') THEN verdict WHEN latency_ms IS NULL THEN 'not timed' ELSE 'beaten' END AS front,
@@ -18,5 +18,5 @@ SELECT
 FROM model_candidates
 WHERE ($model IS NULL OR $model IN (model, version, name, split_part(model, ':', 1)))
     AND ($target IS NULL OR target = $target)
-    AND ($min_accuracy IS NULL OR model_candidates.accuracy >= try_cast($min_accuracy AS DOUBLE))
+    AND ($min_accuracy IS NULL OR (better = 'higher' AND model_candidates.score >= try_cast($min_accuracy AS DOUBLE)))
 ORDER BY model, on_front DESC, latency_ms IS NULL, kind DESC, target, latency_ms, version, variant
