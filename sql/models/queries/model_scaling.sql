@@ -32,7 +32,7 @@ timed AS (
     SELECT
         e.device, e.config, 'event size', size,
         concat(e.variant, ' on ' || nullif(e.runs_on, e.device), CASE WHEN NOT passed THEN ' (fails parity)' END),
-        runtime_ms, runtime_min_ms, runtime_max_ms, e.origin, NULL, coalesce(e.source_id, e.materialization_id), e.out_of_date
+        runtime_ms, runtime_min_ms, runtime_max_ms, e.origin, e.caveat, coalesce(e.source_id, e.materialization_id), e.out_of_date
     FROM onnx_latest AS e
     JOIN onnx_parity AS p
         ON (p.device, p.config, p.variant) = (e.device, e.config, e.variant) AND p.runs_on IS NOT DISTINCT FROM e.runs_on
