@@ -9,43 +9,43 @@ import onnxruntime
 from onnxruntime import quantization
 
 from hwassets.base.errors import Unavailable
-from hwassets.host.children import ChildFailed, run_child
-from hwassets.models.graphs.description import describe, precision_of
+from hwassets.models.graphs.description import describe
+from hwassets.models.graphs.inputs import Input
 from hwassets.models.graphs.parts import external_files, inputs_of, parse
 from hwassets.models.graphs.samples import Calibration, CalibrationReader
 from hwassets.models.readers.onnx_files import Described
+from hwassets.models.running.runtimes import load_fault
 
 _PRODUCTS = ("MatMul", "Gemm", "Conv")
 
 
 def make_variant(kind: str, source: Path, target: Path, calibration: Calibration | None) -> Iterator[Described]:
     """Writes the target, with any external data beside it, and yields its description."""
+    inputs, has_external_data = _layout(source)
     origin = ""
     if kind != "int8_static":
-        _MAKERS[kind](source, target)
+        _MAKERS[kind](source, target, has_external_data)
     elif calibration:
-        samples, origin = calibration.samples(inputs_of(parse(source)))
-        _int8_static(source, target, samples)
+        samples, origin = calibration.samples(inputs)
+        _int8_static(source, target, has_external_data, samples)
     else:
         raise Unavailable("made-up inputs cannot calibrate it; give the model `inputs` or `calibration` in [models]")
-    if precision_of(parse(target)) != {"float16": "float16", "optimised": "float32"}.get(kind, "quantised"):
-        raise Unavailable(f"ONNX Runtime finds no operator in it that it can make {kind}")
-    try:
-        list(run_child("hwassets.models.running.runtimes:load_on_cpu", (target,), None))
-    except ChildFailed as error:
-        raise Unavailable(
-            f"ONNX Runtime cannot load what it made: {str(error).rpartition(f'{target} failed:')[2]}"
-        ) from error
+    if (cause := load_fault(target)) is not None:
+        raise Unavailable(f"ONNX Runtime cannot load what it made: {cause}")
     row, operators = next(describe(target, alone=False))
+    if row["precision"] != {"float16": "float16", "optimised": "float32"}.get(kind, "quantised"):
+        raise Unavailable(f"ONNX Runtime finds no operator in it that it can make {kind}")
     yield row | ({"origin": origin} if origin == "synthetic" else {}), operators
 
 
-def _has_external_data(path: Path) -> bool:
-    return bool(external_files(parse(path)))
+def _layout(path: Path) -> tuple[list[Input], bool]:
+    """Returns the model's inputs, and whether it has external data. Its weights are let go again."""
+    model = parse(path)
+    return inputs_of(model), bool(external_files(model))
 
 
-def _save(model: onnx.ModelProto, source: Path, target: Path) -> None:
-    onnx.save(model, target, save_as_external_data=_has_external_data(source), location=f"{target.name}.data")
+def _save(model: onnx.ModelProto, target: Path, has_external_data: bool) -> None:
+    onnx.save(model, target, save_as_external_data=has_external_data, location=f"{target.name}.data")
 
 
 def _load(path: Path) -> onnx.ModelProto:
@@ -53,25 +53,23 @@ def _load(path: Path) -> onnx.ModelProto:
     return onnx.load(path, format="protobuf")
 
 
-def _float16(source: Path, target: Path) -> None:
+def _float16(source: Path, target: Path, has_external_data: bool) -> None:
     from onnxruntime.transformers.float16 import convert_float_to_float16
     from onnxruntime.transformers.onnx_model import OnnxModel
 
     # Shape inference in memory ends at 2 GB.
     converted = OnnxModel(
-        convert_float_to_float16(_load(source), keep_io_types=True, disable_shape_infer=_has_external_data(source))
+        convert_float_to_float16(_load(source), keep_io_types=True, disable_shape_infer=has_external_data)
     )
     converted.topological_sort()
-    _save(converted.model, source, target)
+    _save(converted.model, target, has_external_data)
 
 
-def _int8_dynamic(source: Path, target: Path) -> None:
-    quantization.quantize_dynamic(
-        _load(source), target, per_channel=True, use_external_data_format=_has_external_data(source)
-    )
+def _int8_dynamic(source: Path, target: Path, has_external_data: bool) -> None:
+    quantization.quantize_dynamic(_load(source), target, per_channel=True, use_external_data_format=has_external_data)
 
 
-def _int8_static(source: Path, target: Path, samples: list[dict[str, Any]]) -> None:
+def _int8_static(source: Path, target: Path, has_external_data: bool, samples: list[dict[str, Any]]) -> None:
     model, options = _load(source), dict[str, Any]()
     if any(node.op_type in ("LayerNormalization", "Erf", "Gelu", "Pow") for node in model.graph.node):
         # A transformer's masks and residuals have outliers that take the whole range,
@@ -90,32 +88,32 @@ def _int8_static(source: Path, target: Path, samples: list[dict[str, Any]]) -> N
         CalibrationReader(samples),
         per_channel=True,
         activation_type=quantization.QuantType.QUInt8,  # with signed ones, a CPU computes in float32
-        use_external_data_format=_has_external_data(source),
+        use_external_data_format=has_external_data,
         **options,
     )
 
 
-def _int4(source: Path, target: Path) -> None:
+def _int4(source: Path, target: Path, has_external_data: bool) -> None:
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
     quantiser = MatMulNBitsQuantizer(_load(source), block_size=32, accuracy_level=4)  # level 4 computes in int8
     quantiser.process()
-    _save(quantiser.model.model, source, target)
+    _save(quantiser.model.model, target, has_external_data)
 
 
-def _optimised(source: Path, target: Path) -> None:
+def _optimised(source: Path, target: Path, has_external_data: bool) -> None:
     options = onnxruntime.SessionOptions()
     # The next level lays tensors out for this very CPU.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(target)
-    if _has_external_data(source):
+    if has_external_data:
         options.add_session_config_entry(
             "session.optimized_model_external_initializers_file_name", f"{target.name}.data"
         )
     onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-_MAKERS: dict[str, Callable[[Path, Path], None]] = {
+_MAKERS: dict[str, Callable[[Path, Path, bool], None]] = {
     "float16": _float16,
     "int8_dynamic": _int8_dynamic,
     "int4": _int4,

@@ -29,12 +29,11 @@ FROM (
 ]) AS parts (part)
 UNION ALL BY NAME
 SELECT
-    coalesce(labels['version_of'] || regexp_extract(name, ':.*'), model, config) AS config,
-    concat(coalesce(labels['version_of'] || regexp_extract(name, ':.*'), model, onnx_scores.config), ' on ', inputs_file) AS subject, failure, test_set AS version,
+    series AS config, concat(series, ' on ', inputs_file) AS subject, failure, test_set AS version,
     [(metric, value, '', better, true)] AS figures,
     CASE WHEN newer_version IS NULL THEN labels ELSE map_concat(labels, MAP {'branch': 'older-version'}) END AS labels,
     device, origin, measured_at, run_id, materialization_id, out_of_date
-FROM onnx_scores
+FROM (SELECT *, coalesce(labels['version_of'] || regexp_extract(name, ':.*'), model, config) AS series FROM onnx_scores)
 WHERE metric IS NOT NULL
 UNION ALL BY NAME
 SELECT

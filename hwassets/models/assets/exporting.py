@@ -98,16 +98,17 @@ class OnnxExport(ComputedAsset):
 
 def found_settings(lab: Lab, config: str) -> dict[str, str]:
     """Returns what the config's last export found that it used, with each file's hash as it is now."""
-    last = lab.state().current.get((EXPORTS, Partition(None, config)))
-    return {
-        name: content_version(lab.paths.root / name.removeprefix(_FILE)) if name.startswith(_FILE) else value
-        for name, value in (last.settings.items() if last else ())
-        if name.startswith((_FILE, _REVISION))
-    }
+    revisions = {name: value for name, value in _last_settings(lab, config).items() if name.startswith(_REVISION)}
+    return revisions | {f"{_FILE}{file}": content_version(lab.paths.root / file) for file in found_files(lab, config)}
 
 
 def found_files(lab: Lab, config: str) -> list[str]:
-    return [name.removeprefix(_FILE) for name in found_settings(lab, config) if name.startswith(_FILE)]
+    return [name.removeprefix(_FILE) for name in _last_settings(lab, config) if name.startswith(_FILE)]
+
+
+def _last_settings(lab: Lab, config: str) -> dict[str, str]:
+    last = lab.state().current.get((EXPORTS, Partition(None, config)))
+    return last.settings if last else {}
 
 
 def _with_uses(built: Built, lab: Lab, inputs: BuildInputs, uses: Uses) -> Built:

@@ -109,10 +109,11 @@ def read_feeds(
 
 def one_sample(path: Path, inputs: Sequence[Input]) -> int | None:
     """Returns a batch of 1 if the file's rows are samples, and not a text's tokens or a graph's nodes."""
-    [feed], _ = read_feeds(path, inputs, most=1)
-    batched, lengths = _batched(inputs), {len(feed[name]) for name in _batched(inputs)}
-    if any(_NO_BATCH.search(axis) and "batch" not in axis.lower() and ":" not in axis for axis in batch_axes(inputs)):
+    batched, axes = _batched(inputs), batch_axes(inputs)
+    if not batched or any(_NO_BATCH.search(axis) and "batch" not in axis.lower() and ":" not in axis for axis in axes):
         return None
+    [feed], _ = read_feeds(path, inputs, most=1)
+    lengths = {len(feed[name]) for name in batched}
     is_all_batched = all(name in batched or array.ndim < 2 or len(array) == 1 for name, array in feed.items())
     return 1 if is_all_batched and len(lengths) == 1 and min(lengths) else None
 

@@ -7,16 +7,14 @@ from typing import Any
 
 from hwassets.base.values import to_text
 
-_HOLDERS = ("metrics", "extra_state")
 _METRIC = re.compile(r"loss|acc|score|metric|err|prec|recall|auc|f1|map|iou|bleu|ppl|perplex|top", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:e[-+]?\d+)?", re.IGNORECASE)
 
 
 def progress_in(saved: Mapping[Any, Any]) -> dict[str, Any]:
     """Returns the columns, from the plain numbers at the top of a checkpoint or in its `metrics`."""
-    held = {name: _numbers(saved.get(name)) for name in _HOLDERS}
-    numbers = _numbers(saved) | held["extra_state"]
-    metrics = {name: value for name, value in numbers.items() if _METRIC.search(name)} | held["metrics"]
+    numbers = _numbers(saved) | _numbers(saved.get("extra_state"))
+    metrics = {name: value for name, value in numbers.items() if _METRIC.search(name)} | _numbers(saved.get("metrics"))
     return {
         "step": _count(numbers, "step", "global_step"),
         "epoch": _count(numbers, "epoch"),

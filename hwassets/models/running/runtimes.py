@@ -12,6 +12,7 @@ from typing import Any
 
 from hwassets.base.errors import Unavailable
 from hwassets.host import machine
+from hwassets.host.children import ChildFailed, run_child
 from hwassets.host.gpus import gpu_at, own_gpu_memory_mib
 from hwassets.host.memory import peak_resident_mib, resident_mib
 from hwassets.models.running.calling import bind_inputs, output_tensors, without_fast_path
@@ -155,8 +156,16 @@ class OnnxRunner:
         return own_gpu_memory_mib() if self._setup.runs_on == "cuda" else None
 
 
+def load_fault(path: Path) -> str | None:
+    """Says why ONNX Runtime cannot load the file, if it cannot. Loading can crash, so a child process tries it."""
+    try:
+        list(run_child(f"{__name__}:load_on_cpu", (path,), None))
+    except ChildFailed as error:
+        return str(error).rpartition(f"{path} failed:")[2]
+    return None
+
+
 def load_on_cpu(path: Path) -> Iterator[None]:
-    """Loads the file in ONNX Runtime. Run it in a child process, to learn whether the file is usable."""
     OnnxRunner(path, Setup("cpu"))
     yield None
 

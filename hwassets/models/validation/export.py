@@ -9,12 +9,12 @@ import torch
 from torch.jit._trace import TracerWarning
 
 from hwassets.base.errors import HwassetsError
-from hwassets.host.children import ChildFailed, run_child
 from hwassets.models.factories.factory import Factory
 from hwassets.models.factories.uses import Watch
 from hwassets.models.graphs.description import describe
 from hwassets.models.readers.onnx_files import Described
 from hwassets.models.running.calling import bind_inputs, output_tensors, without_fast_path
+from hwassets.models.running.runtimes import load_fault
 from hwassets.models.running.variants import Variant, variants_for
 from hwassets.models.settings import DEFAULT_OPSET
 from hwassets.models.subject import Subject
@@ -115,11 +115,8 @@ def _export(subject: Subject, model: _Named, variant: Variant, path: Path, expor
             raise HwassetsError(f"{shared[0]} names both an input and an output, which ONNX does not allow")
         shared_options = {"f": str(path), "opset_version": opset, "input_names": list(example), "output_names": outputs}
         _EXPORTERS[exporter](subject, model, inputs, variant, shared_options)
-    try:
-        list(run_child("hwassets.models.running.runtimes:load_on_cpu", (path,), None))  # loading can crash
-    except ChildFailed as error:
-        cause = str(error).rpartition(f"{path} failed:")[2]
-        raise HwassetsError(f"ONNX Runtime cannot load the file: {cause}") from error
+    if (cause := load_fault(path)) is not None:
+        raise HwassetsError(f"ONNX Runtime cannot load the file: {cause}")
     ours = Path(__file__).parent
     theirs = (one for one in caught if Path(one.filename).parent != ours and "/torch/" not in one.filename)
     said = (f"{Path(one.filename).name}:{one.lineno}: {str(one.message).partition('. ')[0]}" for one in theirs)

@@ -29,7 +29,7 @@ def load_arrays(folder: Path, owner: str, event: int) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Trial:
-    """An event at another size of a dynamic axis that the events do not vary. It is compared, and not timed."""
+    """An event at another size of a dynamic axis that the events do not vary. Only its verdict is kept."""
 
     event: int
     axis: str
