@@ -73,10 +73,11 @@ def materialize(
     """
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher
+    from hwassets.defs.materializing import materialize as build
     from hwassets.lab.building.plan import Request
 
     console = Console(verbose)
     with Launcher(options.open_lab(lab, create=True), console) as launcher:
-        fresh = launcher.materialize(Request(selection, device, config, force, remeasure))
-    print_out(f"{counted(console.builds, 'partition')} built, {fresh:,} up to date")
+        build(launcher, Request(selection, device, config, force, remeasure))
+    print_out(f"{counted(console.builds, 'partition')} built, {console.fresh:,} up to date")
     console.finish()

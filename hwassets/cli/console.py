@@ -27,7 +27,7 @@ class Console(Reporter):
 
     def __init__(self, verbose: bool = False, listed_files: int = _LISTED_FILES) -> None:
         self.failed = False
-        self.files = self.builds = 0
+        self.files = self.builds = self.fresh = 0
         self._is_verbose, self._listed_files, self._bar = verbose, listed_files, ProgressBar()
         self._reasons: dict[Partition, str] = {}
         self._built: list[Materialized] = []
@@ -70,6 +70,9 @@ class Console(Reporter):
             yield
         if self._built:
             print_out(_asset_lines(name, self._built, self._reasons))
+
+    def up_to_date(self, n_partitions: int) -> None:
+        self.fresh += n_partitions
 
     def building(self, asset: str, partition: Partition, reason: str) -> None:
         self._reasons[partition], self._partition = reason, str(partition)

@@ -34,6 +34,7 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     from hwassets.base.files import write_whole
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import Launcher
+    from hwassets.defs.materializing import materialize
     from hwassets.lab.building.plan import Request
     from hwassets.lab.folder.settings import settings_template
     from hwassets.lab.lab import Lab
@@ -60,7 +61,7 @@ def demo(folder: Path | None, lab: Path | None) -> None:
     expected = (*REGRESSION_CHECKS, "order_is_known")  # the made-up nights' commits are in no repository
     with Launcher(opened, console, expected_failures=expected) as launcher:
         _measure_good_commits(launcher)
-        launcher.materialize(Request())
+        materialize(launcher, Request())
         _print_results(opened, demos)
         _bisect(launcher)
     print_out(f"\nThe report is at {root / write_report(opened).relative_to(opened.paths.root)}\n\nNext:")

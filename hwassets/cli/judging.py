@@ -118,7 +118,6 @@ def accept(
 
     `check` and `changes` print the ids. An acceptance is stored, and holds until the series gets worse again.
     """
-    from hwassets.base.text import printable
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import catch_up
     from hwassets.regressions import acceptance
@@ -130,7 +129,7 @@ def accept(
     if undo:
         said = [f"took back {one.change_id}: {one.reason}" for one in acceptance.take_back(opened, ids)]
     elif reason and reason.strip():
-        accepted = acceptance.accept(opened, ids or None, printable(reason.strip()), device)
+        accepted = acceptance.accept(opened, ids or None, reason, device)
         said = [f"accepted {one.change_id}: {sentence(one)}" for one in accepted]
     else:
         raise UsageError("say why with --reason TEXT")

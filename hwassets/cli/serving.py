@@ -38,7 +38,8 @@ def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> N
     Open the link that it prints: it holds the lab's token. To renew that, delete .ui-token in the lab and start again.
     """
     from hwassets.defs.automation import check_automation
-    from hwassets.defs.events.partition_events import Events
+    from hwassets.defs.events.partition_events import PartitionEvents
+    from hwassets.defs.events.standing import Standings
     from hwassets.defs.instance.opening import open_instance
     from hwassets.defs.names import Names
     from hwassets.defs.ui.address import Address
@@ -56,7 +57,7 @@ def up(port: int, host: str, allow_host: tuple[str, ...], lab: Path | None) -> N
         publish(opened)
         with open_instance(opened) as instance, opened.lock("events"):
             check_automation(opened)
-            Events(instance, opened, Names()).register_partitions(assets_of(opened))
+            PartitionEvents(instance, Standings(opened, assets_of(opened), Names())).register()
         if not address.is_loopback:
             print_warning("the UI is plain HTTP, so whoever can watch this network can read its token")
         print_out(f"The UI will be at {address.url}/?token={token}")

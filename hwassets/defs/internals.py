@@ -8,11 +8,15 @@ and workers extend dagster-celery's own classes; test_cluster.py runs those.
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 from dagster._core.code_pointer import ModuleCodePointer
+from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationPlanned
+from dagster._core.events import EngineEventData
+from dagster._core.instance.utils import RUNLESS_JOB_NAME, RUNLESS_RUN_ID
 from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
 from dagster._core.origin import JobPythonOrigin, RepositoryPythonOrigin
 from dagster._core.run_coordinator import DefaultRunCoordinator
@@ -29,14 +33,13 @@ warnings.filterwarnings("ignore", "Task name 'execute_job' is already")  # its C
 HIDDEN_TAG_PREFIX = ".dagster/"
 """The UI does not show a run's tags that start with it."""
 SENSOR_TAG, SCHEDULE_TAG = "dagster/sensor_name", "dagster/schedule_name"
+LAUNCHED_BY_TAG = "user"
+"""The list of runs shows its value in place of "Manually launched"."""
 QUEUE_TAG, TASK_TAG = "dagster-celery/queue", "dagster-celery/task_id"
 _GRPC_TAG = f"{HIDDEN_TAG_PREFIX}grpc_info"
-BEFORE_ANY_EVENT = 1
-"""A storage id that makes an input look newer than what was built from it."""
-AFTER_EVERY_EVENT = 2**31 - 2
+_AFTER_EVERY_EVENT = 2**31 - 2
 """A storage id that makes no event of an input look newer."""
 _EVENTS_AT_ONCE = 500
-_OUT_OF_DATE = ".out-of-date"
 _DATA_VERSION, _CODE_VERSION = "dagster/data_version", "dagster/code_version"
 _PARTITION, _RANGE = "dagster/partition", ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
@@ -73,6 +76,16 @@ def cancel_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
     instance.report_run_canceled(run)
 
 
+def link_runs(instance: dg.DagsterInstance, run: dg.DagsterRun, step: str | None, message: str, other_id: str) -> None:
+    """Adds a line to the run's page, with a link to the other's."""
+    link = EngineEventData({"run": dg.MetadataValue.dagster_run(other_id)})
+    instance.report_engine_event(message, run, link, step_key=step)
+
+
+def step_of(context: dg.OpExecutionContext) -> str:
+    return context.get_step_execution_context().step.key
+
+
 def events_of(instance: dg.DagsterInstance, run_id: str) -> list[dg.DagsterEvent]:
     return [entry.dagster_event for entry in instance.all_logs(run_id) if entry.dagster_event]
 
@@ -103,7 +116,12 @@ def local_launcher(instance: dg.DagsterInstance) -> RunLauncher[Any]:
 
 
 def create_run(
-    instance: dg.DagsterInstance, job: dg.JobDefinition, asset: dg.AssetKey, key: str, run_config: Mapping[str, Any]
+    instance: dg.DagsterInstance,
+    job: dg.JobDefinition,
+    asset: dg.AssetKey,
+    key: str,
+    run_config: Mapping[str, Any],
+    tags: Mapping[str, str],
 ) -> dg.DagsterRun:
     """Creates a run of one partition for a run launcher, as the UI does."""
     selection = frozenset({asset})
@@ -111,7 +129,7 @@ def create_run(
     return instance.create_run_for_job(
         job.get_subset(asset_selection=selection),
         run_config=run_config,
-        tags={_PARTITION: str(key)} | dimension_tags(key),
+        tags={**tags, _PARTITION: str(key)} | dimension_tags(key),
         asset_selection=selection,
         job_code_origin=JobPythonOrigin(job.name, code),
         status=dg.DagsterRunStatus.STARTING,
@@ -196,6 +214,37 @@ def run_web_server(middleware: Callable[[Any], Any]) -> None:
     cli.main()  # type: ignore[no-untyped-call]
 
 
+def check_launchpad_with(faults_of: Callable[[Any], Mapping[tuple[str, ...], str]]) -> None:
+    """Has this web server refuse more than a config's schema can, as the user types and before any run is made.
+
+    `faults_of` is given a config that fits its schema. It returns a message for each wrong value, by the keys to it.
+    """
+    from dagster._config import EvaluateValueResult, errors, validate_config_from_snap
+    from dagster._config.stack import EvaluationStackEntry, EvaluationStackRoot
+    from dagster_graphql.implementation import external, run_config_schema
+
+    def validate(config_schema_snapshot: Any, config_type_key: str, config_value: Any) -> Any:
+        result = validate_config_from_snap(config_schema_snapshot, config_type_key, config_value)
+        if not result.success or not (faults := faults_of(config_value)):
+            return result
+        root: EvaluationStackEntry = EvaluationStackRoot()
+        found = [
+            errors.EvaluationError(
+                stack=reduce(EvaluationStackEntry.for_field, keys, root),
+                reason=errors.DagsterEvaluationErrorReason.RUNTIME_TYPE_MISMATCH,
+                message=message,
+                error_data=errors.RuntimeMismatchErrorData(
+                    config_type_snap=config_schema_snapshot.get_config_snap(config_type_key), value_rep=""
+                ),
+            )
+            for keys, message in faults.items()
+        ]
+        return EvaluateValueResult.for_errors(found)
+
+    for module in (external, run_config_schema):
+        vars(module)["validate_config_from_snap"] = validate
+
+
 def run_daemon() -> None:
     from dagster._daemon.cli import main
 
@@ -273,7 +322,7 @@ def runs_in_one_process(context: dg.AssetExecutionContext) -> bool:
     return context.job_def.executor_def.name in ("in_process", "execute_in_process_executor")
 
 
-# The tags by which Dagster tells whether a partition is stale
+# What Dagster shows of assets and checks
 
 
 def dimension_tags(key: str) -> dict[str, str]:
@@ -281,57 +330,62 @@ def dimension_tags(key: str) -> dict[str, str]:
     return {f"{_PARTITION}/{name}": part for name, part in parts.items()}
 
 
-def data_version_tags(version: str) -> dict[str, str]:
-    return {_DATA_VERSION: version, "dagster/data_version_is_user_provided": "true"}
+def version_tags(version: str, code_version: str, deps: Iterable[dg.AssetKey] = ()) -> dict[str, str]:
+    """Returns the tags of an event that Dagster calls Unsynced in just two cases, whatever else happens upstream.
 
-
-def provenance_tags(code_version: str, inputs: Iterable[tuple[dg.AssetKey, str | None, int]]) -> dict[str, str]:
-    """Each input is an asset, the data version that was used, and the storage id of that version's event."""
-    tags = {_CODE_VERSION: code_version}
-    for key, version, pointer in inputs:
-        tags[f"dagster/input_data_version/{key.to_user_string()}"] = version or "INITIAL"
-        tags[_pointer_tag(key)] = str(pointer)
+    One is that the asset has another code version. The other is that an unpartitioned input has another `version`.
+    """
+    tags = {_DATA_VERSION: version, "dagster/data_version_is_user_provided": "true", _CODE_VERSION: code_version}
+    for key in deps:
+        tags[f"dagster/input_data_version/{key.to_user_string()}"] = version
+        tags[f"dagster/input_event_pointer/{key.to_user_string()}"] = str(_AFTER_EVERY_EVENT)
     return tags
 
 
-def data_version_of(event: dg.AssetMaterialization | None) -> str | None:
-    return (event.tags or {}).get(_DATA_VERSION) if event else None
+def version_of(event: dg.AssetMaterialization) -> str | None:
+    return (event.tags or {}).get(_DATA_VERSION)
 
 
-def latest_data_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> dict[str, str | None]:
+def latest_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> dict[str, str | None]:
     """Returns the data version of each partition's latest materialization."""
     kind = dg.DagsterEventType.ASSET_MATERIALIZATION
     tags = instance.event_log_storage.get_latest_tags_by_partition(key, kind, [_DATA_VERSION])
     return {partition: own.get(_DATA_VERSION) for partition, own in tags.items()}
 
 
-def latest_event_ids(instance: dg.DagsterInstance, key: dg.AssetKey) -> Mapping[str, int]:
-    """Returns the storage id of each partition's latest materialization."""
-    return instance.get_latest_storage_id_by_partition(key, dg.DagsterEventType.ASSET_MATERIALIZATION)
+def latest_of_assets(
+    instance: dg.DagsterInstance, keys: Iterable[dg.AssetKey]
+) -> dict[dg.AssetKey, dg.AssetMaterialization]:
+    """Returns the latest materialization of each asset that has one since it was wiped."""
+    entries = (record.asset_entry.last_materialization for record in instance.get_asset_records(list(keys)))
+    events = (entry.asset_materialization for entry in entries if entry)
+    return {event.asset_key: event for event in events if event}
 
 
-def latest_events(instance: dg.DagsterInstance, key: dg.AssetKey) -> Iterator[dg.AssetMaterialization]:
+def latest_of_partitions(instance: dg.DagsterInstance, key: dg.AssetKey) -> Iterator[dg.EventLogRecord]:
     """Yields the latest materialization of each partition."""
-    ids = sorted(latest_event_ids(instance, key).values())
+    ids = sorted(instance.get_latest_storage_id_by_partition(key, dg.DagsterEventType.ASSET_MATERIALIZATION).values())
     for start in range(0, len(ids), _EVENTS_AT_ONCE):
         wanted = dg.AssetRecordsFilter(key, storage_ids=ids[start : start + _EVENTS_AT_ONCE])
-        records = instance.fetch_materializations(wanted, limit=_EVENTS_AT_ONCE).records
-        yield from (record.asset_materialization for record in records if record.asset_materialization)
+        yield from instance.fetch_materializations(wanted, limit=_EVENTS_AT_ONCE).records
 
 
-def marked_tags(tags: Mapping[str, str], is_out_of_date: bool, ignored: Iterable[dg.AssetKey] = ()) -> dict[str, str]:
-    """Returns an event's tags, so that Dagster calls it Unsynced or not, whatever becomes of the `ignored` inputs.
-
-    Dagster knows nothing of settings, but calls any event Unsynced whose code version is not the asset's.
-    """
-    version = unmarked(tags.get(_CODE_VERSION, "")) + _OUT_OF_DATE * is_out_of_date
-    pointers = {_pointer_tag(key): str(AFTER_EVERY_EVENT) for key in ignored if _pointer_tag(key) in tags}
-    return {**tags, _CODE_VERSION: version, **pointers}
-
-
-def unmarked(code_version: str) -> str:
-    return code_version.removesuffix(_OUT_OF_DATE)
+def failed_or_running(instance: dg.DagsterInstance, key: dg.AssetKey) -> set[str]:
+    """Returns the partitions that Dagster shows as Failed or as Materializing."""
+    attempts = instance.event_log_storage.get_latest_asset_partition_materialization_attempts_without_materializations(
+        key
+    )
+    runs = {run_id: instance.get_run_by_id(run_id) for run_id, _ in set(attempts.values())}
+    open_runs = {run_id for run_id, run in runs.items() if run and (run.is_failure or not run.is_finished)}
+    return {partition for partition, (run_id, _) in attempts.items() if run_id in open_runs}
 
 
-def _pointer_tag(key: dg.AssetKey) -> str:
-    return f"dagster/input_event_pointer/{key.to_user_string()}"
+def withdraw_check_results(instance: dg.DagsterInstance, keys: Sequence[dg.AssetCheckKey]) -> None:
+    """Has Dagster show these checks as skipped, if it shows a result. A plan that no run carries out does that."""
+    for key, latest in instance.event_log_storage.get_latest_asset_check_execution_by_key(keys).items():
+        if latest.status.value != "PLANNED":
+            planned = AssetCheckEvaluationPlanned(asset_key=key.asset_key, check_name=key.name)
+            kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED.value
+            instance.report_dagster_event(
+                dg.DagsterEvent(kind, RUNLESS_JOB_NAME, event_specific_data=planned), RUNLESS_RUN_ID
+            )

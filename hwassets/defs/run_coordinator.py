@@ -3,6 +3,7 @@
 import dagster as dg
 
 from hwassets.defs import internals
+from hwassets.defs.instance.job_runs import begin_cancelling_the_rest
 from hwassets.defs.instance.run_claims import interrupt
 
 _UNDER_WAY = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
@@ -21,6 +22,8 @@ class PromptRunCoordinator(dg.QueuedRunCoordinator):
         """Dagster itself can end only a run that its launcher started."""
         instance = internals.instance_of(self)
         run = instance.get_run_by_id(run_id)
-        if run and not run.is_finished and internals.is_in_process(run) and interrupt(instance, run):
-            return True
+        if run and not run.is_finished:
+            begin_cancelling_the_rest(instance, run)
+            if internals.is_in_process(run) and interrupt(instance, run):
+                return True
         return super().cancel_run(run_id)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hwassets.defs.launcher import Launcher
-from hwassets.lab.building.plan import ASKED_FOR, Step
+from hwassets.lab.building.plan import ASKED_FOR
 from hwassets.lab.partitions import Partition
 from hwassets.lab.storage.entries import Materialized
 from hwassets.suites.asset import SuiteAsset, measurement_of
@@ -34,7 +34,7 @@ def run_suite(
                 yield Attempt(commit, partition, known, is_skipped=True)
                 continue
             before, has_run = lab.state().current.get((asset.name, partition)), True
-            launcher.build(Step(asset, {partition: ASKED_FOR}, force, n_up_to_date=0))
+            launcher.build(asset, {partition: ASKED_FOR}, force)
             built = lab.state().current.get((asset.name, partition))
             yield Attempt(commit, partition, None if built == before else built, is_skipped=False)
     asset.commit = None

@@ -29,8 +29,8 @@ class PartitionScheme:
     dimensions: tuple[str, ...] = ("device", "config")
     group_name: str | None = None
     """The asset's group in the UI; by default the scheme's name."""
-    flat: bool = False
-    """Show one list of keys in place of a grid. Dagster splits a backfill over a grid into a run for each row."""
+    is_grid: bool = False
+    """Whether every device has every config, so that the UI shows a grid. Otherwise it lists the pairs that exist."""
 
     @property
     def group(self) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from hwassets.base.settings import DEVICE_PATTERN, Section, checked
+from hwassets.base.settings import Runtime, Section, fitting
 from hwassets.mlpf.architecture import DETECTORS, Architecture, Layer
 
 HELP = """
@@ -24,6 +24,8 @@ HELP = """
 # layer = "linear"
 # num_heads = 8
 """
+
+Detector = Annotated[str, fitting("|".join(DETECTORS), f"write one of {', '.join(DETECTORS)}")]
 
 BUILT_IN: dict[str, dict[str, Any]] = {
     "standard": {"layer": "standard"},
@@ -87,7 +89,7 @@ class Choices(Section):
 
     profile: Literal["quick", "default", "full"] | None = None
     dataset: str | None = None
-    detector: Literal["cms", "clic", "cld"] | None = None
+    detector: Detector | None = None
     n_train: PositiveInt | None = None
     n_valid: PositiveInt | None = None
     n_test: PositiveInt | None = None
@@ -97,7 +99,7 @@ class Choices(Section):
     batch_multiplier: PositiveInt | None = None
     checkpoint_every: PositiveInt | None = None
     learning_rate: PositiveFloat | None = None
-    train_device: str | None = Field(default=None, pattern=DEVICE_PATTERN)
+    train_device: Runtime | None = None
     gnn_init: Literal["scaled", "upstream"] | None = None
     validation_events: dict[str, PositiveInt] | None = None
     num_convs: PositiveInt | None = None
@@ -135,9 +137,7 @@ class MlpfSettings(Choices):
     def plan(self, name: str, overrides: Mapping[str, Any] | None = None) -> Plan:
         """Merges the profile, the settings and the launchpad's `overrides` for one config."""
         chosen = self.model_dump(exclude_none=True, exclude={"configs"}) | BUILT_IN.get(name, {})
-        chosen |= self.configs.get(name, ConfigChoices()).model_dump(exclude_none=True) | checked(
-            Choices, dict(overrides or {}), "the launchpad"
-        ).model_dump(exclude_none=True)
+        chosen |= self.configs.get(name, ConfigChoices()).model_dump(exclude_none=True) | dict(overrides or {})
         values = _PROFILES[chosen.get("profile", "default")] | chosen
         data = DataPlan(**{key: values[key] for key in DataPlan.__dataclass_fields__ if key in values})
         training = TrainingPlan(**{key: values[key] for key in TrainingPlan.__dataclass_fields__ if key in values})

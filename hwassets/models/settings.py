@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from hwassets.base.settings import Name, Section
+from hwassets.base.settings import Name, Section, fitting
 from hwassets.models.agreement.rule import Limits
 
 HELP = """
@@ -39,7 +39,7 @@ T = TypeVar("T")
 Exporter = Literal["tracing", "dynamo"]
 Precision = Literal["float32", "float16", "quantised"]
 VariantKind = Literal["float16", "int8_dynamic", "int8_static", "int4", "optimised"]
-Function = Annotated[str, Field(pattern=r"^.+:\w+$")]
+Function = Annotated[str, fitting(r".+:\w+", "write FILE.py:FUNCTION or MODULE:FUNCTION")]
 
 DEFAULT_OPSET = 18
 """The last that Kneron's toolchain reads."""
@@ -67,7 +67,7 @@ def listed(stated: T | list[T]) -> list[T]:
 class FactorySettings(Section):
     factory: Function | None = None
     hub: Name | None = None
-    checkpoints: Annotated[str, Field(pattern=r"[^./]")] | None = None
+    checkpoints: Annotated[str, fitting(r".*[^./].*", "name a folder or a pattern of files")] | None = None
     """A pattern for the end of the paths of ingested checkpoints."""
     arguments: dict[str, Any] = Field(default_factory=dict)
     depends_on: list[str] = Field(default_factory=list)

@@ -52,6 +52,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listed(items: Sequence[str], most: int, between: str = ", ") -> str:
+    return between.join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
 def for_devices(devices: Sequence[str]) -> str:
     return f" for {', '.join(devices)}" if devices else ""
 

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 from msgspec.structs import replace
 
 from hwassets.base.errors import UsageError
+from hwassets.base.text import printable
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Acceptance, AcceptedSeries, now
 from hwassets.lab.warehouse.publish import published
@@ -17,21 +18,29 @@ from hwassets.regressions.findings import Finding, findings
 
 def accept(lab: Lab, ids: Sequence[str] | None, reason: str, device: str | None = None) -> list[Finding]:
     """Accepts the open findings with these ids, or all that fail, and returns them. Does not publish."""
+    if not (reason := printable(reason.strip())):
+        raise UsageError("say why the change may stay")
     with published(lab) as (database, _):
-        known = findings(database, device)
-        chosen = [one for one in known if (one.fails if ids is None else one.state == "open" and one.change_id in ids)]
-        for key in set(ids or ()).difference(one.change_id for one in chosen):
-            states = sorted({one.state for one in known if one.change_id == key})
-            raise UsageError(
-                f"{key} is {' and '.join(states)}; only an open change can be accepted"
-                if states
-                else f"no change has the id {key!r}; `hwassets check` lists them"
-            )
+        chosen = open_findings(database, ids, device)
         acceptances = list(acceptances_of(database, chosen, reason))
     with lab.transaction() as transaction:
         for new in acceptances:
             earlier = transaction.state.acceptances.get(new.change_id)  # as of a drift that went on
             transaction.acceptances.append(replace(new, series=(earlier.series if earlier else []) + new.series))
+    return chosen
+
+
+def open_findings(database: DuckDBPyConnection, ids: Sequence[str] | None, device: str | None = None) -> list[Finding]:
+    """Returns the open findings with these ids, or all that fail. Raises UsageError for any other id."""
+    known = findings(database, device)
+    chosen = [one for one in known if (one.fails if ids is None else one.state == "open" and one.change_id in ids)]
+    for key in set(ids or ()).difference(one.change_id for one in chosen):
+        states = sorted({one.state for one in known if one.change_id == key})
+        raise UsageError(
+            f"{key} is {' and '.join(states)}; only an open change can be accepted"
+            if states
+            else f"no change has the id {key!r}; `hwassets check` lists them"
+        )
     return chosen
 
 

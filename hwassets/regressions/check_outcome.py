@@ -1,6 +1,6 @@
 """What `check` and the report say: each check's result, and the findings that fail."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,14 @@ from duckdb import DuckDBPyConnection
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import Check, Result, check_results, tally_of
-from hwassets.output.printing import counted
+from hwassets.output.printing import counted, listed
 from hwassets.regressions.findings import Finding, findings
+from hwassets.regressions.sentences import sentence
 
 REGRESSION_CHECKS = ("no_run_regressed", "no_change_is_open")
 """The checks whose failures the findings describe."""
 NOT_JUDGED = "not judged"
+_NAMED_FINDINGS = 3
 _NEW_HOSTS = (
     "The latest run's device is new, and others have measured the same series. If each CI job has a new host name, "
     "give all their results one --device."
@@ -87,3 +89,21 @@ def judge(lab: Lab, database: DuckDBPyConnection, device: str | None = None, onl
     return Verdict(
         check_results(lab, database, device, only), findings(database, device, True), series, remarks, bool(only)
     )
+
+
+def findings_behind(database: DuckDBPyConnection, check: Check, rows: Sequence[Mapping[str, Any]]) -> list[Finding]:
+    """Returns the findings that tell of these failing rows, if the check is one of REGRESSION_CHECKS."""
+    if check.name not in REGRESSION_CHECKS:
+        return []
+    failing = {(row["device"], row["config"], row["subject"], row["metric"]) for row in rows}
+    return [
+        finding
+        for finding in findings(database, only_failing=True)
+        if any((finding.device, one.config, one.subject, finding.metric) in failing for one in finding.series)
+    ]
+
+
+def failure_text(check: Check, result: Result, found: Sequence[Finding]) -> str:
+    """Says what failed and what to do, in one line. `found` are the findings behind it."""
+    named = listed([f"[{one.change_id}] {sentence(one)}" for one in found], _NAMED_FINDINGS, "; ")
+    return f"{named or result.finding}. {check.advice}".removesuffix(". ")

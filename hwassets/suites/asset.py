@@ -27,7 +27,7 @@ class SuiteAsset(Asset):
         self.suite, self.name = suite, asset_name(suite)
         if has_other_hosts:  # a job may wait in a queue for hours, and must not keep this host's measurements waiting
             self.pool = self.name
-        self.scheme = PartitionScheme(self.name, group_name="suites")
+        self.scheme = PartitionScheme(self.name, group_name="suites", is_grid=True)
         self.description = f"The suite {suite} of hwassets.toml. A click on Materialize always measures main's tip."
         self.commit: str | None = None
         """What to measure in place of main's tip. The launchpad cannot set it, since it chooses the code to run."""

@@ -13,13 +13,12 @@ from hwassets.defs.instance.opening import open_instance
 from hwassets.defs.instance.run_claims import OUR_RUN, claim_run, fail_dead_runs
 from hwassets.defs.names import Names
 from hwassets.gemm import training_set
-from hwassets.gemm.assets.runs import CKTILE
-from hwassets.lab.partitions import Partition
+from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage import provenance
-from hwassets_tests.gemm.ck_files import FP8, FP16, log, record, rocminfo
+from hwassets_tests.gemm.ck_files import FP16, log, record, rocminfo
 from hwassets_tests.support.dagster_runs import click, latest
 
-GRID = DynamicPartitions(CKTILE, Names())
+GRID = DynamicPartitions(PartitionScheme("grid", is_grid=True), Names())
 
 
 def test_the_definitions_load_and_every_asset_is_described(tmp_path):
@@ -42,7 +41,7 @@ def test_an_ingest_is_one_run_with_metadata_and_checks(bench):
     with open_instance(bench.lab) as instance:
         assert not instance.telemetry_enabled
         [run] = instance.get_runs()
-        [key] = instance.get_dynamic_partitions("cktile_device")
+        [key] = [pair.partition("|")[2] for pair in instance.get_dynamic_partitions("cktile_cell")]
         metadata = latest(instance, "gemm_runs", f"{FP16}|{key}").metadata
         events = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
         for _ in range(2):
@@ -62,18 +61,16 @@ def test_an_ingest_is_one_run_with_metadata_and_checks(bench):
     assert [path.name for path in (bench.root / "exports/gemm_training_set").iterdir()] == [key]
 
 
-def test_a_backfill_builds_each_partition_and_empty_ones_say_why(bench):
+def test_a_backfill_builds_each_partition_and_the_asset_names_the_empty_ones(bench):
     bench.drop("a/x.log", log(64, 96))
-    bench.drop("b/y.log", log(64, dtype="fp8"))
+    bench.drop("b/y.log", record(96, printed=("0.00", "0.00", "0.00")))
     bench.cli("ingest")
-    assert click(bench, ["gemm_runs", "gemm_training_set"], f"{FP16}|a", f"{FP8}|b").success
-    built = "SELECT partition, n_rows, note IS NOT NULL FROM materializations WHERE asset = '{}' ORDER BY 1"
-    expected = [(f"{FP16}|a", 2), (f"{FP16}|b", 0), (f"{FP8}|a", 0), (f"{FP8}|b", 1)]
-    assert bench.rows(built.format("gemm_runs")) == [(key, rows, not rows) for key, rows in expected]
-    assert [row[:2] for row in bench.rows(built.format("gemm_training_set"))] == expected
+    assert click(bench, ["gemm_runs", "gemm_training_set"], f"{FP16}|a", f"{FP16}|b").success
+    built = "SELECT partition, n_rows FROM materializations WHERE asset = 'gemm_training_set' ORDER BY 1"
+    assert bench.rows(built) == [(f"{FP16}|a", 2), (f"{FP16}|b", 0)]
     with open_instance(bench.lab) as instance:
-        metadata = latest(instance, "gemm_runs", f"{FP8}|a").metadata
-    assert (metadata["dagster/partition_row_count"].value, metadata["dagster/row_count"].value) == (0, 3)
+        metadata = latest(instance, "gemm_training_set").metadata
+    assert (metadata["dagster/row_count"].value, metadata["partitions with no rows"].value) == (2, f"b / {FP16}")
 
 
 def test_one_partitions_failure_spares_the_others_and_a_failed_publish_fails_the_run(bench, monkeypatch):
@@ -149,7 +146,7 @@ def test_a_mistyped_device_leaves_the_grid(bench):
     bench.cli("ingest", bench.drop("x.log", log(64)), "--device", "typo")
     bench.cli("relabel", "x.log", "--device", "right")
     with open_instance(bench.lab) as instance:
-        assert instance.get_dynamic_partitions("cktile_device") == ["right"]
+        assert instance.get_dynamic_partitions("cktile_cell") == [f"{FP16}|right"]
 
 
 def test_a_labs_own_mart_is_an_asset_and_a_broken_one_fails_alone(bench):
@@ -212,7 +209,8 @@ def test_a_run_that_is_not_ours_is_never_failed(bench, monkeypatch):
 def test_ranges_cover_exactly_the_wanted_partitions():
     grid = list(itertools.starmap(Partition, itertools.product("cab", "zxwy")))
     with dg.DagsterInstance.ephemeral() as instance:
-        GRID.register(instance, grid, [])
+        for name, keys in GRID.keys(grid).items():
+            instance.add_dynamic_partitions(name, sorted(keys))
         assert len(GRID.ranges(instance, grid)) == 1
         for seed in range(20):
             wanted = random.Random(seed).sample(grid, 1 + seed % 11)

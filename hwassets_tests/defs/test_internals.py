@@ -36,12 +36,12 @@ def test_dagster_has_the_minor_version_that_these_were_checked_with():
 
 def test_the_tags_are_dagsters_own():
     key = dg.AssetKey(["a", "b"])
-    assert internals.data_version_tags("v") | internals.provenance_tags("c", [(key, None, 7)]) == {
+    assert internals.version_tags("v", "c", [key]) == {
         data_version.DATA_VERSION_TAG: "v",
         data_version.DATA_VERSION_IS_USER_PROVIDED_TAG: "true",
         data_version.CODE_VERSION_TAG: "c",
-        data_version.get_input_data_version_tag(key): data_version.DEFAULT_DATA_VERSION.value,
-        data_version.get_input_event_pointer_tag(key): "7",
+        data_version.get_input_data_version_tag(key): "v",
+        data_version.get_input_event_pointer_tag(key): str(2**31 - 2),
     }
     assert internals.range_tags("a", "z") == {
         tags.ASSET_PARTITION_RANGE_START_TAG: "a",
@@ -86,11 +86,12 @@ def test_what_a_step_and_its_caller_learn_of_a_run(instance):
     assert seen == {"assets": definitions.asset_keys, "dependents": [True, False], "one process": True}
     assert [internals.step_succeeded(result, step) for step in ("first", "second")] == [True, False]
     assert internals.failure_causes(internals.events_of(instance, result.run_id)) == {"second": "second: no luck"}
-    assert internals.latest_data_versions(instance, first.key) == {"b": "v1"}
+    assert internals.latest_versions(instance, first.key) == {"b": "v1"}
+    assert [internals.failed_or_running(instance, asset.key) for asset in (first, second)] == [set(), {"b"}]
     assert internals.partition_keys_of(instance.get_run_by_id(result.run_id)) == ["b"]
 
     for end, status in ((internals.cancel_run, "CANCELED"), (lambda *a: internals.fail_run(*a, "gone"), "FAILURE")):
-        run = internals.create_run(instance, job, first.key, "a", {})
+        run = internals.create_run(instance, job, first.key, "a", {}, {})
         internals.tag_run(instance, run.run_id, {"ended": status})
         end(instance, run)
         assert internals.has_runs(
@@ -152,7 +153,7 @@ def test_celerys_task_names_its_run(instance, monkeypatch):
     launcher.register_instance(instance)
     monkeypatch.setattr(launcher, "_launch_celery_task_run", lambda task_signature, **_: sent.append(task_signature))
     job = internals.ResolvedDefinitions(dg.Definitions([lettered])).job_of_all_assets()
-    run = internals.create_run(instance, job, lettered.key, "a", {})
+    run = internals.create_run(instance, job, lettered.key, "a", {}, {})
     launcher.launch_run(internals.LaunchRunContext(run, None))
     assert internals.run_id_of_task(sent[0].kwargs) == run.run_id
 

@@ -1,6 +1,7 @@
 import numpy as np
 
 from hwassets.definitions import build_definitions
+from hwassets.defs import internals
 from hwassets.defs.events.previews import _choices, preview_rows
 from hwassets.defs.instance.opening import open_instance
 from hwassets.lab.warehouse.publish import published
@@ -37,15 +38,44 @@ def test_one_job_takes_one_model_to_every_target_and_the_preview_shows_each_kind
     assert preview.schema.columns[2].name == "latency_ms"
 
 
-def test_one_job_exports_and_validates_one_config_and_fails_with_its_cause(bench):
-    (bench.root / "trouble.py").write_text(TROUBLE.replace("(2, 3, 4, 9)", "(2,)"))
-    factories = 'factories = { t.factory = "trouble.py:build", u.factory = "trouble.py:absent" }'
-    bench.configure(f'models = {{ devices = ["cpu"], {factories} }}')
-    launch(bench, "train_and_validate", "t")
-    assert {("onnx_export", "t"), ("onnx_validation", "t"), ("runtime_scaling", None)} <= set(bench.rows(BUILT))
+def failures(result):
+    return {
+        event.step_key: event.step_failure_data.user_failure_data.description
+        for event in result.get_step_failure_events()
+    }
+
+
+def test_a_job_fails_while_a_check_fails_on_its_own_config_and_shows_each_step(bench):
+    (bench.root / "trouble.py").write_text(TROUBLE.replace("(2, 3, 4, 9)", "(2, 4)"))
+    (bench.root / "sound.py").write_text(TROUBLE.replace("(2, 3, 4, 9)", "(2,)").replace("== 2", "> 0"))
+    factories = '{ t.factory = "trouble.py:build", s.factory = "sound.py:build", u.factory = "sound.py:absent" }'
+    bench.configure(f'models = {{ devices = ["cpu"], factories = {factories} }}')
+    for _launch in ("that builds", "that has nothing to build"):
+        [(step, cause)] = failures(launch(bench, "train_and_validate", "t")).items()
+        assert "marts_and_checks" in step
+        assert "the check float32_matches_pytorch failed" in cause
+    assert "float32_matches_pytorch" in bench.cli("materialize", "onnx_validation", "--config", "t", status=1).err
     assert {config for _, config in bench.rows(BUILT)} == {"t", None}
-    failed = launch(bench, "train_and_validate", "u")
-    assert "absent" in failed.failure_data_for_node("train_and_validate_assets").user_failure_data.description
+
+    sound = launch(bench, "train_and_validate", "s")
+    outputs = {
+        event.step_key: event.step_output_data.metadata for event in sound.all_events if event.is_successful_output
+    }
+    [(step, export)] = [pair for pair in outputs.items() if "onnx_export" in pair[0]]
+    [built] = export["built"].records
+    assert failures(sound) == {}
+    assert export["outcome"].value == f"1 partition built, with {built.data['rows']} rows"
+    child = bench.value("SELECT dagster_run_id FROM materializations WHERE asset = 'onnx_export' AND config = 's'")
+    assert (step, child) in links(bench, sound.run_id)
+    assert links(bench, child) == [(None, sound.run_id)]
+
+    assert "absent" in "".join(failures(launch(bench, "train_and_validate", "u")).values())
+
+
+def links(bench, run_id):
+    with open_instance(bench.lab) as instance:
+        events = [event for event in internals.events_of(instance, run_id) if event.is_engine_event]
+    return [(e.step_key, link.run_id) for e in events if (link := e.engine_event_data.metadata.get("run"))]
 
 
 def test_every_preview_names_columns_that_exist(bench):

@@ -3,15 +3,14 @@
 import dagster as dg
 import pytest
 
-from hwassets.base.errors import UsageError
 from hwassets.definitions import build_definitions, defs
 from hwassets.defs import internals
 from hwassets.defs.instance.opening import open_instance
 from hwassets.defs.instance.run_claims import OUR_RUN
-from hwassets.lab.building.reporter import Reporter
-from hwassets.lab.partitions import Partition
+from hwassets.defs.launchpad import config_faults, option_faults
 from hwassets.mlpf.assets.training import MlpfEvents
 from hwassets_tests.gemm.ck_files import log
+from hwassets_tests.support.dagster_runs import click, settle
 
 
 @pytest.fixture
@@ -56,14 +55,45 @@ def test_the_launchpad_chooses_a_data_set_only_among_those_of_the_settings(bench
     (sets / "linked/a.parquet").symlink_to(private / "a.parquet")
     bench.configure(f'[mlpf.configs.standard]\ndataset = "{sets}"\n')
 
-    def inputs(dataset):
-        asset = MlpfEvents().configured({"dataset": str(dataset)}, Reporter())
-        return asset.build_inputs(bench.lab, Partition(None, "linear"))
+    (sets / "clic").mkdir()
+    (sets / "clic/a.parquet").touch()
 
-    assert inputs(sets / "clic").settings["dataset"] == str(sets / "clic")
+    def fault(dataset):
+        return option_faults(bench.lab, MlpfEvents(), {"dataset": str(dataset)}).get("dataset")
+
+    assert fault(sets / "clic") is None
+    assert "holds no ArrayRecord shards" in fault(sets / "clik")
     for outside in (private, tmp_path / "absent", sets / "../watched-not", sets / "linked"):
-        with pytest.raises(UsageError, match="as a `dataset` in hwassets"):
-            inputs(outside)
+        assert "as a `dataset` in hwassets" in fault(outside)
+
+
+@pytest.mark.parametrize(
+    ("step", "values", "said"),
+    [
+        ("onnx_validation", {"events": 0}, "events: Input should be greater than 0"),
+        ("mlpf_checkpoint", {"steps": -5}, "steps: Input should be greater than 0"),
+        (
+            "mlpf_checkpoint",
+            {"train_device": "banana"},
+            "train_device: write cpu, cuda, or cuda with a number, such as cuda:1",
+        ),
+        ("mlpf_events", {"detector": "atlas"}, "detector: write one of cms, clic, cld"),
+        ("sources", {"paths": ["inbox/typo"]}, "paths: inbox/typo does not exist"),
+        ("sources", {"device": "gpu"}, "device: name the files that it is about, under paths"),
+        ("sources", {"paths": ["inbox"], "labels": ["a"]}, "labels: it has 'a', which is not of the form KEY=VALUE"),
+    ],
+)
+def test_a_wrong_value_is_refused_in_the_launchpads_words_and_a_run_with_it_does_nothing(
+    bench, monkeypatch, step, values, said
+):
+    monkeypatch.setenv("HWASSETS_LAB", str(bench.root))
+    ops = {step: {"config": values}}
+    assert list(config_faults({"ops": ops}).values()) == [said]
+    partition = {"sources": None, "onnx_validation": "linear|cpu"}.get(step, "linear")
+    settle(bench)
+    result = click(bench, [step], partition, ops=ops)
+    assert internals.failure_causes(result.all_events)[step].endswith(f"nothing was done.\n{said}")
+    assert not bench.lab.state().head
 
 
 def test_the_launchpad_cannot_read_the_servers_environment(bench, monkeypatch):

@@ -3,35 +3,26 @@
 import json
 
 import dagster as dg
-import numpy as np
-from onnx import helper
 
 from hwassets.definitions import build_definitions
 from hwassets.defs.instance.opening import open_instance
 from hwassets.models.assets.known_models import onnx_models
 from hwassets_tests.gemm.ck_files import log, rocminfo
 from hwassets_tests.models.factories import TROUBLE
-from hwassets_tests.models.onnx_files import dense, model
-from hwassets_tests.support.dagster_runs import click, latest
+from hwassets_tests.models.onnx_files import dense, one_layer
+from hwassets_tests.support.dagster_runs import check_statuses, click, latest
 from hwassets_tests.support.reports import report_blocks
-
-
-def shown(bench, asset, check):
-    """PLANNED is what a check stays when its run skips it."""
-    key = dg.AssetCheckKey(dg.AssetKey(asset), check)
-    with open_instance(bench.lab) as instance:
-        return instance.get_latest_asset_check_evaluation_record(key).status.value
 
 
 def test_a_build_in_the_ui_brings_the_marts_and_checks_up_to_date(bench):
     (bench.root / "trouble.py").write_text(TROUBLE.replace("(2, 3, 4, 9)", "(2, 4)"))
     bench.configure('models = { devices = ["cpu"], factories.t.factory = "trouble.py:build" }')
     bench.cli("ingest")
-    assert shown(bench, "onnx_parity", "float32_matches_pytorch") == "PLANNED"
+    assert check_statuses(bench).get("float32_matches_pytorch") is None
     assert "1 other check found nothing wrong" in bench.cli("check").out
     assert click(bench, ["onnx_export"], "t").success
     assert click(bench, ["onnx_validation"], "t|cpu").success
-    assert shown(bench, "onnx_parity", "float32_matches_pytorch") == "FAILED"
+    assert check_statuses(bench).get("float32_matches_pytorch") == "FAILED"
     with open_instance(bench.lab) as instance:
         assert latest(instance, "onnx_parity").metadata["dagster/row_count"].value == 4
 
@@ -47,7 +38,7 @@ def test_any_run_and_the_sensor_catch_up_with_a_change_that_was_published_outsid
     ):
         bench.configure(f"devices.a.peak_tflops.fp16 = {peak}")
         assert click(bench, assets, None).success
-        assert shown(bench, "gemm_best", "results_are_below_peak") == status
+        assert check_statuses(bench).get("results_are_below_peak") == status
     definitions = build_definitions(bench.root)
     with open_instance(bench.lab) as instance:
         context = dg.build_sensor_context(instance=instance, definitions=definitions)
@@ -58,10 +49,6 @@ def test_any_run_and_the_sensor_catch_up_with_a_change_that_was_published_outsid
 
 
 def test_a_result_of_a_replaced_model_says_so_everywhere_and_is_not_dated_anew(bench):
-    def network(width):
-        nodes, weights = [helper.make_node("Gemm", ["x", "w"], ["y"])], {"w": np.ones((8, width), np.float32)}
-        return model(nodes, {"x": [1, 8]}, {"y": [1, width]}, weights).SerializeToString()
-
     def remarks():
         return [row["out_of_date"] for row in json.loads(bench.cli("sql", "pim_speeds", "--format", "json").out)]
 
@@ -74,20 +61,20 @@ def test_a_result_of_a_replaced_model_says_so_everywhere_and_is_not_dated_anew(b
         ]
 
     bench.configure('pim.architectures = ["arch-a"]')
-    bench.drop("net.onnx", network(4))
+    bench.drop("net.onnx", one_layer(4))
     bench.cli("materialize", "pim_estimates")
     assert (remarks(), report()) == ([None], [])
 
-    bench.cli("ingest", bench.drop("net.onnx", network(6)))
+    bench.cli("ingest", bench.drop("net.onnx", one_layer(6)))
     result = click(bench, ["pim_estimates"], "net|arch-a")
     assert "pim_compiled [arch-a / net] is out of date" in result.failure_data_for_node("pim_estimates").error.message
     assert remarks() == ["inbox/net.onnx has changed since"]
     assert bench.value("SELECT bool_and(out_of_date IS NOT NULL) FROM measurements WHERE domain = 'pim'")
     assert "inbox/net.onnx has changed since" in report()
     assert "pim_estimates [arch-a / net]: pim_compiled" in bench.cli("status").out
-    assert shown(bench, "model_targets", "results_are_current") == "FAILED"
+    assert check_statuses(bench).get("results_are_current") == "FAILED"
 
-    bench.ingest(bench.drop("net.onnx", network(4)))  # changed back
+    bench.ingest(bench.drop("net.onnx", one_layer(4)))  # changed back
     assert remarks() == [None]
     assert bench.value("SELECT latency_ms FROM model_targets WHERE target = 'arch-a'") > 0
 

@@ -62,3 +62,9 @@ def quantised(plain, step):
     plain.graph.node.insert(0, helper.make_node("QuantizeLinear", [given, "step", "zero"], ["whole"]))
     plain.graph.node.insert(1, helper.make_node("DequantizeLinear", ["whole", "step", "zero"], ["rounded"]))
     return plain
+
+
+def one_layer(width):
+    """The bytes of a model that PIM can compile."""
+    nodes, weights = [helper.make_node("Gemm", ["x", "w"], ["y"])], {"w": np.ones((8, width), np.float32)}
+    return model(nodes, {"x": [1, 8]}, {"y": [1, width]}, weights).SerializeToString()

@@ -1,6 +1,6 @@
 """What all of one lab's definitions share: its assets, their names in Dagster, and how a step starts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,12 @@ import dagster as dg
 
 from hwassets.defs import internals
 from hwassets.defs.events.mart_graph import MartGraph
-from hwassets.defs.events.partition_events import Events
+from hwassets.defs.events.partition_events import PartitionEvents
 from hwassets.defs.events.run_log import RunLog
+from hwassets.defs.events.standing import Standings
+from hwassets.defs.events.step_end import StepEnd
+from hwassets.defs.events.view_metadata import Metadata
+from hwassets.defs.instance.job_runs import link_to_its_job
 from hwassets.defs.instance.opening import share_databases
 from hwassets.defs.instance.run_claims import claim_run
 from hwassets.defs.names import LAB_RESOURCE, Names
@@ -40,8 +44,19 @@ class Deployment:
         """Whether a launcher made these definitions for its own runs. No run's config or tags can claim that."""
         return self.launching_lab is not None
 
-    def events(self, instance: dg.DagsterInstance, lab: Lab) -> Events:
-        return Events(instance, lab, self.names)
+    def partition_events(self, instance: dg.DagsterInstance, lab: Lab) -> PartitionEvents:
+        return PartitionEvents(instance, Standings(lab, self.assets, self.names))
+
+    def end_step(
+        self,
+        context: dg.AssetExecutionContext,
+        lab: Lab,
+        reporter: Reporter,
+        own_views: Mapping[str, Metadata] | None = None,
+        plots: bool = True,
+    ) -> Iterator[Any]:
+        partitions = self.partition_events(context.instance, lab)
+        return StepEnd(self.marts, partitions, context, reporter, own_views or {}, plots).events()
 
     def spec(self, name: str, group: str, deps: Sequence[str | dg.AssetDep] = (), **more: Any) -> dg.AssetSpec:
         keys = [self.names.key(dep) if isinstance(dep, str) else dep for dep in deps]
@@ -76,6 +91,7 @@ class Deployment:
         ours = set(map(self.names.key, self.marts.asset_names))
         if internals.runs_in_one_process(context) and ours.issuperset(internals.assets_in_run(context)):
             claim_run(context.instance, context.run.run_id)
+        link_to_its_job(context.instance, context.run.run_id)
         resource: LabResource = getattr(context.resources, self.names.scoped(LAB_RESOURCE))
         lab, reporter = self.launching_lab or resource.open(self.catalog), RunLog(context.log, self.reporter)
         with lab.in_dagster_run(context.run.run_id, on_wait=reporter.notice):

@@ -5,41 +5,29 @@ from typing import Any
 
 import dagster as dg
 
-from hwassets.defs import internals
 from hwassets.defs.assets.deployment import Deployment
-from hwassets.defs.events.mart_events import StepEnd
-from hwassets.defs.events.metadata import contents_metadata, schema_metadata, table_metadata
+from hwassets.defs.events.metadata import schema_metadata, table_metadata
 from hwassets.defs.names import SHIPPED_MARTS, SOURCES
 from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.devices import DEVICES, devices_table
 from hwassets.lab.warehouse.marts import Mart
-from hwassets.lab.warehouse.publish import published
 
 
 def devices_asset(deployment: Deployment) -> dg.AssetsDefinition:
-    table, marts = devices_table(deployment.catalog), deployment.marts
+    table = devices_table(deployment.catalog)
     spec = deployment.spec(
         DEVICES, "lab", [SOURCES], description=table.description, kinds={"duckdb"}, metadata=table_metadata(table)
     )
-
-    @deployment.step(DEVICES, [spec])
-    def devices(context: dg.AssetExecutionContext, lab: Lab, reporter: Reporter) -> Iterator[Any]:
-        has_marts = not internals.assets_in_run(context).isdisjoint(map(deployment.names.key, marts.deps))
-        with published(lab) as (database, _):
-            if context.selected_asset_keys:
-                yield dg.MaterializeResult(asset_key=spec.key, metadata=contents_metadata(database, DEVICES))
-            if context.selected_asset_check_keys or not has_marts:
-                yield from StepEnd(marts, context, lab, reporter, is_last=not has_marts).events()
-
-    return devices
+    return _views_asset(deployment, DEVICES, [spec])
 
 
 def mart_assets(deployment: Deployment) -> list[dg.AssetsDefinition]:
     # A step is slow to start, so the shipped marts share one. Any other has its own, so that it fails alone.
-    groups = {SHIPPED_MARTS: [mart for mart in deployment.marts.marts if mart.file.shipped]}
-    groups |= {mart.name: [mart] for mart in deployment.marts.marts if not mart.file.shipped}
-    return [_marts_asset(deployment, name, group) for name, group in groups.items()]
+    marts = deployment.marts.marts.values()
+    groups = {SHIPPED_MARTS: [mart for mart in marts if mart.file.shipped]}
+    groups |= {mart.name: [mart] for mart in marts if not mart.file.shipped}
+    return [_views_asset(deployment, name, [_spec(deployment, one) for one in own]) for name, own in groups.items()]
 
 
 def _spec(deployment: Deployment, mart: Mart) -> dg.AssetSpec:
@@ -55,9 +43,9 @@ def _spec(deployment: Deployment, mart: Mart) -> dg.AssetSpec:
     )
 
 
-def _marts_asset(deployment: Deployment, name: str, own: list[Mart]) -> dg.AssetsDefinition:
-    @deployment.step(name, [_spec(deployment, mart) for mart in own])
-    def marts(context: dg.AssetExecutionContext, lab: Lab, reporter: Reporter) -> Iterator[Any]:
-        yield from StepEnd(deployment.marts, context, lab, reporter, own).events()
+def _views_asset(deployment: Deployment, name: str, specs: list[dg.AssetSpec]) -> dg.AssetsDefinition:
+    @deployment.step(name, specs)
+    def views(context: dg.AssetExecutionContext, lab: Lab, reporter: Reporter) -> Iterator[Any]:
+        yield from deployment.end_step(context, lab, reporter, {spec.key.path[-1]: {} for spec in specs})
 
-    return marts
+    return views

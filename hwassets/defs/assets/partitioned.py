@@ -8,10 +8,9 @@ from typing import Any
 import dagster as dg
 from pydantic import create_model
 
-from hwassets.defs import internals
+from hwassets.defs import internals, launchpad
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.dynamic_partitions import DynamicPartitions
-from hwassets.defs.events.mart_events import StepEnd
 from hwassets.defs.events.metadata import table_metadata
 from hwassets.defs.names import SOURCES
 from hwassets.lab.building.assets import Asset, BuildOptions
@@ -26,36 +25,37 @@ from hwassets.lab.warehouse.publish import publish, published
 
 def asset_definitions(deployment: Deployment, asset: Asset) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     """Returns the asset and, if it is imported, the one that stands for its files."""
-    names, partitions = deployment.names, DynamicPartitions(asset.scheme, deployment.names).definition()
+    names, own = deployment.names, DynamicPartitions(asset.scheme, deployment.names)
+    partitions = own.definition()
+    above = {
+        other.name: DynamicPartitions(other.scheme, names) for other in deployment.assets if other.name in asset.deps
+    }
     spec = deployment.spec(
         asset.name,
         asset.scheme.group,
-        [
-            dg.AssetDep(names.key(dep), partition_mapping=dg.AllPartitionMapping() if dep in asset.wide_deps else None)
-            for dep in asset.deps
-        ],
+        [dg.AssetDep(names.key(dep), partition_mapping=own.mapping_to(above.get(dep, own))) for dep in asset.deps],
         description=asset.description,
         partitions_def=partitions,
         code_version=asset.code_version,
         kinds={"duckdb"} if asset.tables else {"python"},
         metadata=table_metadata(asset.tables[0]) if asset.tables else {},
     )
-    config_class = _launchpad_config(asset.options)
 
     def build_partitions(context: dg.AssetExecutionContext, lab: Lab, reporter: Reporter) -> Iterator[Any]:
         failures: dict[Partition, str] = {}
         if context.selected_asset_keys:
-            overrides = config_class(**internals.config_of(context)).model_dump(exclude_none=True)
+            launchpad.refuse(launchpad.option_faults(lab, asset, values := internals.config_of(context)))
+            overrides = asset.options(**values).model_dump(exclude_none=True)
             force = overrides.pop("force")
             failures = yield from _build(deployment, context, lab, asset.configured(overrides, reporter), force)
-        yield from StepEnd(deployment.marts, context, lab, reporter).events()
+        yield from deployment.end_step(context, lab, reporter)
         if failures:
             raise dg.Failure("\n".join(f"{one}: {cause}" for one, cause in failures.items()), allow_retries=False)
 
     definition = deployment.step(
         asset.name,
         [spec],
-        config_schema=internals.literal_schema(config_class),
+        config_schema=internals.literal_schema(_launchpad_config(asset.options)),
         # A measurement is bound to its device, so each partition has a run of its own.
         backfill_policy=dg.BackfillPolicy.multi_run(1) if asset.measures else dg.BackfillPolicy.single_run(),
         pool=names.scoped(asset.pool) if asset.measures else None,
@@ -86,13 +86,11 @@ def _build(
     key = deployment.names.key(asset.name)
     if not failures and internals.has_dependents_in_run(context, key):
         yield dg.MaterializeResult(asset_key=key)  # lets them start; each partition's own event follows and outranks it
-    events = deployment.events(context.instance, lab)
     # While the warehouse is open, each partition's preview connects at once. Opening it anew takes 60 ms.
-    with published(lab) if is_main_host else nullcontext():
-        for partition in (partition for partition in partitions if partition not in failures):
-            built = lab.state().current[asset.name, partition]
-            still_stale = stale[partition].upstream if partition in stale else None
-            yield from events.emit_materializations(asset, built, detailed=is_main_host, out_of_date=still_stale)
+    with lab.lock("events"), published(lab) if is_main_host else nullcontext():
+        events = deployment.partition_events(context.instance, lab)
+        for standing in events.standings.of_partitions(asset, [one for one in partitions if one not in failures]):
+            yield from events.of_partition(asset, standing, is_detailed=is_main_host)
     return failures
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import dagster as dg
 
+from hwassets.defs import internals
 from hwassets.defs.assets.deployment import Deployment
-from hwassets.defs.events.mart_events import StepEnd
 from hwassets.defs.names import REPORT
 from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.marts import relations_read
+from hwassets.lab.warehouse.publish import wanted_revision
 from hwassets.report.sections import report_queries, report_sections
 
 
@@ -26,8 +27,10 @@ def report_asset(deployment: Deployment) -> dg.AssetsDefinition:
     def report(context: dg.AssetExecutionContext, lab: Lab, reporter: Reporter) -> Iterator[Any]:
         from hwassets.report.page import write_report
 
-        yield from StepEnd(marts, context, lab, reporter).events()
+        yield from deployment.end_step(context, lab, reporter)
+        revision = wanted_revision(lab)
         path = write_report(lab, assets=deployment.assets)
-        yield dg.MaterializeResult(asset_key=spec.key, metadata={"path": dg.MetadataValue.path(path)})
+        tags = internals.version_tags(revision, revision, (dep.asset_key for dep in spec.deps))
+        yield dg.MaterializeResult(asset_key=spec.key, metadata={"path": dg.MetadataValue.path(path)}, tags=tags)
 
     return report

@@ -9,10 +9,11 @@ from hwassets.defs import internals
 from hwassets.defs.asset_definitions import all_asset_definitions, deployment_of
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.automation.sensors import lab_sensor
-from hwassets.defs.jobs import Tally, launching_job
 from hwassets.defs.launcher import Launcher
+from hwassets.defs.materializing import Stage, stages_of
 from hwassets.defs.names import Names
 from hwassets.defs.selections import Selections
+from hwassets.defs.staged_jobs import staged_job
 from hwassets.lab.building.graph import assets_of
 from hwassets.lab.building.plan import Request, plan
 from hwassets.lab.lab import Lab
@@ -25,12 +26,12 @@ def selections_of(lab: Lab) -> Selections:
 
 
 def follow_definitions(deployment: Deployment) -> dg.Definitions:
-    def work(_context: dg.OpExecutionContext, launcher: Launcher, _tally: Tally) -> None:
-        if selection := launcher.lab.settings().automation.follow:
-            launcher.materialize(Request(selection))
+    def stages(_context: dg.OpExecutionContext, launcher: Launcher, _config: object) -> list[Stage]:
+        selection = launcher.lab.settings().automation.follow
+        return stages_of(launcher, Request(selection)) if selection else []
 
     description = "Builds what `follow` in hwassets.toml selects, whenever it is missing or out of date."
-    job = launching_job(deployment, _NAME, description, work)
+    job = staged_job(deployment, _NAME, description, stages)
     selections = cache(lambda _settings: selections_of(Lab(deployment.root, deployment.catalog)))
 
     def tick(context: dg.SensorEvaluationContext, lab: Lab) -> dg.RunRequest | dg.SkipReason:

@@ -1,8 +1,11 @@
 """Dagster's schedules for the suites that have one, and for [[schedules]]. A scheduled measurement always measures."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
 
 import dagster as dg
 
@@ -10,11 +13,13 @@ from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.defs import internals
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.instance.run_claims import is_under_way
-from hwassets.defs.jobs import Tally, launching_job, step_config
 from hwassets.defs.launcher import Launcher
+from hwassets.defs.materializing import Stage, stages_of
+from hwassets.defs.staged_jobs import job_config, staged_job
 from hwassets.lab.building.plan import Request
 from hwassets.lab.lab import Lab
-from hwassets.output.printing import counted
+from hwassets.lab.partitions import covers
+from hwassets.lab.storage.entries import now
 from hwassets.suites.suite import asset_name
 
 _DEVICE_TAG = "device"
@@ -60,18 +65,26 @@ def schedule_definitions(lab: Lab, deployment: Deployment) -> dg.Definitions:
 
 
 def _job(deployment: Deployment, name: str, stated: Stated) -> dg.JobDefinition:
-    def work(context: dg.OpExecutionContext, launcher: Launcher, tally: Tally) -> None:
-        fresh = launcher.materialize(Request(stated.selection, context.op_config.get("device"), remeasure=True))
-        context.log.info(f"{counted(len(tally.builds), 'partition')} built, {fresh:,} up to date")
-        measuring = {asset.name for asset in launcher.selected_assets(stated.selection) if asset.measures}
-        made = [built for built in tally.builds if built.asset in measuring]
-        if measuring and not tally.failures and not any(built.rows for built in made):
-            cause = next((built.note for built in made if built.note), "there is nothing to measure yet")
-            raise HwassetsError(f"Nothing of {', '.join(sorted(measuring))} was measured: {cause}")
+    def plan(_context: dg.OpExecutionContext, launcher: Launcher, config: Mapping[str, Any]) -> list[Stage]:
+        stages = stages_of(launcher, Request(stated.selection, config.get("device"), remeasure=True))
+        selected = launcher.selections.named(stated.selection)
+        measuring = [asset.name for asset in launcher.assets if asset.measures and asset.name in selected]
+        check = partial(_require_results, launcher.lab, measuring, config.get("device"), since=now())
+        return [*stages, Stage("something_was_measured", check)] if measuring else stages
 
     device = dg.Field(str, is_required=False, description="By default, all.")
     description = f"Builds {', '.join(stated.selection)}, and measures again whatever of that is a measurement."
-    return launching_job(deployment, name, description, work, {"device": device})
+    return staged_job(deployment, name, description, plan, {"device": device})
+
+
+def _require_results(lab: Lab, assets: list[str], device: str | None, since: datetime) -> None:
+    builds = (built for name in assets for built in lab.state().partitions(name).values())
+    made = [built for built in builds if built.at >= since and covers(device, None, built.partition)]
+    if not any(built.rows for built in made):
+        cause = next(
+            (built.note for built in made if built.note), "an earlier step failed, or there is nothing to measure yet"
+        )
+        raise HwassetsError(f"Nothing of {', '.join(sorted(assets))} was measured: {cause}")
 
 
 def _schedule(
@@ -89,7 +102,7 @@ def _schedule(
         if not (today := stated_schedules(Lab(deployment.root, deployment.catalog)).get(name)):
             return dg.SkipReason("It is no longer in hwassets.toml.")
         requests = [
-            dg.RunRequest(device, step_config(job, device=device), {_DEVICE_TAG: device}) for device in today.devices
+            dg.RunRequest(device, job_config(job, device=device), {_DEVICE_TAG: device}) for device in today.devices
         ] or [dg.RunRequest()]
         own = {internals.SCHEDULE_TAG: job.name}
         free = [request for request in requests if not is_under_way(context.instance, {**own, **request.tags})]

@@ -14,9 +14,14 @@ _POLL_SECONDS = 0.5
 
 
 def launch(
-    instance: dg.DagsterInstance, job: dg.JobDefinition, asset: str, key: str, run_config: Mapping[str, Any]
+    instance: dg.DagsterInstance,
+    job: dg.JobDefinition,
+    asset: str,
+    key: str,
+    run_config: Mapping[str, Any],
+    tags: Mapping[str, str],
 ) -> str:
-    run = internals.create_run(instance, job, dg.AssetKey(asset), key, run_config)
+    run = internals.create_run(instance, job, dg.AssetKey(asset), key, run_config, tags)
     try:
         internals.launcher_of(instance).launch_run(internals.LaunchRunContext(run, None))
     except HwassetsError as error:
@@ -25,7 +30,7 @@ def launch(
 
 
 def finished(instance: dg.DagsterInstance, run_ids: list[str]) -> Iterator[dg.DagsterRun]:
-    """Yields each run as it ends. Ctrl-C cancels the rest."""
+    """Yields each run as it ends. Ctrl-C cancels the rest, and so does the end of the job that waits."""
     waiting = list(run_ids)
     try:
         while waiting:
@@ -35,7 +40,7 @@ def finished(instance: dg.DagsterInstance, run_ids: list[str]) -> Iterator[dg.Da
                     waiting.remove(run.run_id)
                     yield run
             time.sleep(_POLL_SECONDS if waiting else 0)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
         for run_id in waiting:
             internals.launcher_of(instance).terminate(run_id)
         raise

@@ -1,24 +1,29 @@
 """Attaches each SQL check to an asset, and turns its findings into Dagster's results."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
+from urllib.parse import quote
 
 import dagster as dg
 import duckdb
 
+from hwassets.defs import internals
 from hwassets.defs.events.metadata import table_value
-from hwassets.defs.internals import unplanned_check_result
-from hwassets.defs.names import SOURCES, Names
+from hwassets.defs.names import ACCEPT_JOB, SOURCES, Names
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.checks import Check, Result
 from hwassets.lab.warehouse.marts import relations_read
 from hwassets.output import markdown
 from hwassets.output.short_names import shortened
+from hwassets.regressions.check_outcome import failure_text, findings_behind
+from hwassets.regressions.findings import Finding
 from hwassets.regressions.names import lab_short_names
+from hwassets.regressions.sentences import sentence
 
 AS_TEXT = "in full"
 """The metadata that has a failure and its advice as plain text."""
+_LISTED_FINDINGS = 10
 
 
 class AssetChecks:
@@ -39,36 +44,58 @@ class AssetChecks:
         ]
 
     def results(
-        self, lab: Lab, database: duckdb.DuckDBPyConnection, asset: str, planned: Collection[dg.AssetCheckKey]
-    ) -> Iterator[Any]:
-        """Yields a result for each of the asset's checks that this step was to run, and a plain event for each other.
+        self,
+        instance: dg.DagsterInstance,
+        lab: Lab,
+        database: duckdb.DuckDBPyConnection,
+        assets: Iterable[str],
+        planned: Collection[dg.AssetCheckKey] = (),
+    ) -> list[Any]:
+        """Returns a result for each of the assets' checks that a step was to run, and a plain event for each other.
 
-        A check with nothing to judge gives neither, so that Dagster shows it as skipped and not as passed.
+        A check with nothing to judge gives neither, and Dagster shows it as skipped and not as passed.
         """
-        key = self._names.key(asset)
-        for check in self.by_asset.get(asset, ()):
-            result = check.evaluate(lab, database)
-            if result.has_subject:
-                yield (dg.AssetCheckResult if dg.AssetCheckKey(key, check.name) in planned else unplanned_check_result)(
-                    asset_key=key,
-                    check_name=check.name,
-                    passed=result.finding is None,
-                    severity=dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN,
-                    **_failure(database, check, result) if result.finding else {},
+        results, idle = [], []
+        for asset in assets:
+            for check in self.by_asset.get(asset, ()):
+                key, result = dg.AssetCheckKey(self._names.key(asset), check.name), check.evaluate(lab, database)
+                if not result.has_subject:
+                    idle.append(key)
+                    continue
+                kind = dg.AssetCheckResult if key in planned else internals.unplanned_check_result
+                severity = dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN
+                about = self._failure(database, check, result) if result.finding else {}
+                results.append(
+                    kind(asset_key=key.asset_key, check_name=key.name, passed=not about, severity=severity, **about)
                 )
+        internals.withdraw_check_results(instance, [key for key in idle if key not in planned])
+        return results
 
+    def _failure(self, database: duckdb.DuckDBPyConnection, check: Check, result: Result) -> dict[str, Any]:
+        """Returns the description, which the UI reads as Markdown, and the metadata."""
+        values = (value for row in result.rows for value in row.values())
+        names = lab_short_names(database, values) if result.rows else {}
+        found = findings_behind(database, check, result.rows)
+        if found:
+            lines = [self._finding_line(one, names) for one in found[:_LISTED_FINDINGS]]
+            more = len(found) - len(lines)
+        else:
+            lines = [f"- {markdown.text(shortened(line, names))}" for line in result.worst or [result.finding or ""]]
+            more = result.n_rows - len(result.worst)
+        if more > 0:
+            listed = "all" if result.n_rows == len(result.rows) else f"the first {len(result.rows):,} rows"
+            lines.append(f"- and {more:,} more; the table below has {listed}")
+        advice = [f"\n{line}" for line in re.split(r"(?<=\.) ", check.advice) if line]
+        metadata = {"failing": table_value(_with_short_names(result.rows, names))} if result.rows else {}
+        said = dg.MetadataValue.text(failure_text(check, result, found))
+        return {"description": "\n".join(lines + advice), "metadata": metadata | {AS_TEXT: said}}
 
-def _failure(database: duckdb.DuckDBPyConnection, check: Check, result: Result) -> dict[str, Any]:
-    """Returns the description, which the UI reads as Markdown, and the metadata."""
-    names = lab_short_names(database, (value for row in result.rows for value in row.values())) if result.rows else {}
-    lines = [f"- {markdown.text(shortened(line, names))}" for line in result.worst or [result.finding or ""]]
-    if (more := result.n_rows - len(result.worst)) > 0:
-        listed = "all" if result.n_rows == len(result.rows) else f"the first {len(result.rows):,}"
-        lines.append(f"- and {more:,} more; the table below has {listed}")
-    advice = [f"\n{line}" for line in re.split(r"(?<=\.) ", check.advice) if line]
-    metadata = {"failing": table_value(_with_short_names(result.rows, names))} if result.rows else {}
-    said = f"{result.finding}. {check.advice}".removesuffix(". ")
-    return {"description": "\n".join(lines + advice), "metadata": metadata | {AS_TEXT: dg.MetadataValue.text(said)}}
+    def _finding_line(self, finding: Finding, names: Mapping[str, str]) -> str:
+        """It ends in a link to the launchpad of the job `accept`, filled in but for the reason."""
+        job = self._names.scoped(ACCEPT_JOB)
+        config = f'ops:\n  {job}:\n    config:\n      id: "{finding.change_id}"\n      reason: ""\n'
+        link = f"[Accept it](/guess/{job}/playground/setup?config={quote(config)})"
+        return f"- `{finding.change_id}` {markdown.text(shortened(sentence(finding), names))}. {link}"
 
 
 def _with_short_names(rows: list[dict[str, Any]], names: Mapping[str, str]) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """A partition scheme as Dagster's dynamic partitions, so that a new device needs no restart."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import dagster as dg
@@ -16,7 +16,7 @@ _FLAT_AXIS = "cell"  # labs have lists of this name in Dagster's storage
 class DynamicPartitions:
     def __init__(self, scheme: PartitionScheme, names: Names) -> None:
         self._scheme = scheme
-        axes = (_FLAT_AXIS,) if scheme.flat else scheme.dimensions
+        axes = scheme.dimensions if scheme.is_grid or len(scheme.dimensions) == 1 else (_FLAT_AXIS,)
         self._lists = {axis: names.scoped(f"{scheme.name}_{axis}") for axis in axes}
         """The name of each axis's list of keys in Dagster."""
 
@@ -51,29 +51,26 @@ class DynamicPartitions:
             ranges.append((self.key(places[first]), self.key(places[last])))
         return ranges
 
-    def missing(self, instance: dg.DagsterInstance, partitions: Iterable[Partition]) -> dict[str, list[str]]:
-        """Returns the keys of these partitions that Dagster lacks, by the name of their list."""
-        wanted = {name: keys for name, keys in self._keys(partitions).items() if keys}
-        absent = {name: keys.difference(instance.get_dynamic_partitions(name)) for name, keys in wanted.items()}
-        return {name: sorted(keys) for name, keys in absent.items() if keys}
+    def keys(self, partitions: Iterable[Partition]) -> dict[str, set[str]]:
+        """Returns what Dagster's lists need for these partitions, by the name of each list."""
+        places = list(map(self._on_axes, partitions))
+        return {name: {place[axis] for place in places} for axis, name in self._lists.items()}
 
-    def register(self, instance: dg.DagsterInstance, present: list[Partition], past: Iterable[Partition]) -> None:
-        """Adds the keys of `present`, and drops those that only `past` has, such as a mistyped device's."""
-        for name, keys in self.missing(instance, present).items():
-            instance.add_dynamic_partitions(name, keys)
-        wanted = self._keys(present)
-        for name, keys_then in self._keys(past).items():
-            gone = keys_then - wanted[name]
-            for key in gone.intersection(instance.get_dynamic_partitions(name)) if gone else ():
-                instance.delete_dynamic_partition(name, key)
+    def is_listed(self, key: str, lists: Mapping[str, Collection[str]]) -> bool:
+        """Whether Dagster shows the partition of this key, if it has these lists."""
+        names = [self._lists[axis] for axis in sorted(self._lists)]
+        parts = key.split("|") if len(names) > 1 else [key]
+        return len(parts) == len(names) and all(part in lists[name] for part, name in zip(parts, names, strict=True))
+
+    def mapping_to(self, other: "DynamicPartitions") -> dg.PartitionMapping | None:
+        """Dagster can tell which partitions of two assets belong together only if one has all the other's lists."""
+        own, others = set(self._lists.values()), set(other._lists.values())
+        return None if own <= others or others <= own else dg.AllPartitionMapping()
 
     def _on_axes(self, partition: Partition) -> dict[str, str]:
-        named = {axis: slug(part) for axis, part in partition._asdict().items() if part and axis in self._lists}
-        return {_FLAT_AXIS: partition_key(partition)} if self._scheme.flat else named
-
-    def _keys(self, partitions: Iterable[Partition]) -> dict[str, set[str]]:
-        places = list(map(self._on_axes, partitions))
-        return {name: {place[axis] for place in places if axis in place} for axis, name in self._lists.items()}
+        if _FLAT_AXIS in self._lists:
+            return {_FLAT_AXIS: partition_key(partition)}
+        return {axis: slug(getattr(partition, axis)) for axis in self._lists}
 
 
 def _box(first: tuple[int, ...], last: tuple[int, ...]) -> Iterable[tuple[int, ...]]:

@@ -1,95 +1,65 @@
-"""Brings Dagster's picture up to date where no run would.
+"""What the sensor tells Dagster when it has no run to launch. None of it builds or stores anything.
 
-- It marks partitions as Unsynced when a setting changed, which Dagster cannot see.
-- It gives empty assets and partitions an event with no rows, so that they do not show as Missing.
-- It draws the plots that an ingest on the command line left out.
-- It logs the events of partitions that were too many for one ingest.
-
-The sensor does this when it is idle, so that such an ingest need not.
+- The partitions that Dagster shows wrongly: after a change of settings or a wipe, or if a run had too many to log.
+- The assets that have never had results.
+- The plots that an ingest on the command line left out.
 """
 
-import itertools
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 
 import dagster as dg
 
-from hwassets.base.errors import HwassetsError
 from hwassets.defs import internals
-from hwassets.defs.events.metadata import OUT_OF_DATE, total_metadata
-from hwassets.defs.events.partition_events import Events
+from hwassets.defs.events.checks import AssetChecks
+from hwassets.defs.events.metadata import PENDING, details_metadata
+from hwassets.defs.events.partition_events import PartitionEvents
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.building.staleness import Staleness
-from hwassets.lab.partitions import Partition, partition_key
+from hwassets.lab.warehouse.publish import published
 
 _SECONDS = 10
-_MOST_EMPTY_PAIRS = 2_000
+
+Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 
 
-def show_standing(events: Events, assets: Sequence[Asset]) -> bool:
+def update_when_idle(events: PartitionEvents, checks: AssetChecks, draws: bool) -> bool:
     """Returns whether it is done. It stops after a few seconds, or once a run has stored something."""
-    end, head = time.monotonic() + _SECONDS, events.lab.state().head
-    for event in _events(events, assets):
-        with events.lab.lock("events"):
-            if events.lab.state().head != head:
+    lab, end = events.standings.lab, time.monotonic() + _SECONDS
+    updates = _updates(events, checks, draws)
+    while time.monotonic() < end:
+        with lab.lock("events"):
+            if lab.state().head != events.standings.head:
                 return False
+            if (event := next(updates, None)) is None:
+                return True
             events.instance.report_runless_asset_event(event)
-        if time.monotonic() > end:
-            return False
-    return True
+    return False
 
 
-def _events(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization | dg.AssetObservation]:
-    yield from _marks(events, assets)
-    yield from _idle_inputs(events, assets)
-    yield from (plots for asset in assets if asset.has_details for plots in events.pending_plots(asset))
-    yield from _left_over(events, assets)
-    yield from _empty_pairs(events, assets)
+def _updates(events: PartitionEvents, checks: AssetChecks, draws: bool) -> Iterator[Event]:
+    lab, assets, key_of = events.standings.lab, events.standings.assets, events.standings.names.key
+    events.register()
+    for asset, due in events.differences():
+        yield from events.to_mend(asset, due)
+        if asset.name in checks.by_asset:  # Dagster shows a check only if it is newer than its asset's latest event
+            with published(lab) as (database, _):
+                results = checks.results(events.instance, lab, database, [asset.name])
+            yield from results
+    # Dagster warns that a run may fail if an input has no event at all, although an empty table is a fine input.
+    shown = internals.latest_of_assets(events.instance, (key_of(asset.name) for asset in assets))
+    yield from (events.of_totals(asset) for asset in assets if key_of(asset.name) not in shown)
+    if draws:
+        yield from (plots for asset in assets if asset.has_details for plots in _pending_plots(events, asset))
 
 
-def _marks(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:
-    """Repeats the latest event of each partition that has become out of date, or is so no longer."""
-    staleness = Staleness(events.lab, assets)
-    for asset in (asset for asset in assets if not asset.feed()):
-        for built, shown in events.shown_builds(asset):
-            if built.data_version != internals.data_version_of(shown) or built.code_version != asset.code_version:
-                continue
-            with suppress(HwassetsError):  # that must not stop ingests, and building the asset will tell it
-                reason = staleness.of_build(built)
-                tags = events.marked(asset, shown.tags or {}, bool(reason))
-                said = shown.metadata[OUT_OF_DATE].value if OUT_OF_DATE in shown.metadata else None
-                if (tags, reason) != (shown.tags, said):
-                    metadata = {name: value for name, value in shown.metadata.items() if name != OUT_OF_DATE}
-                    about = ({OUT_OF_DATE: reason} if reason else {}) | metadata | total_metadata(events.lab, asset)
-                    yield dg.AssetMaterialization(shown.asset_key, partition=shown.partition, tags=tags, metadata=about)
-
-
-def _idle_inputs(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:
-    """Dagster warns that a run may fail if an input has no event at all, although an empty table is a fine input."""
-    for key in (events.names.key(asset.name) for asset in assets):
-        if events.instance.get_latest_materialization_event(key) is None:
-            yield dg.AssetMaterialization(key, metadata={"note": "it has no results yet", "dagster/row_count": 0})
-
-
-def _left_over(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:
-    """The latest come first, so that a new record does not wait for thousands of old ones."""
-    for asset in assets:
-        for built in sorted(events.builds_without_event(asset), key=lambda built: built.at, reverse=True):
-            yield from events.emit_materializations(asset, built, detailed=False)
-
-
-def _empty_pairs(events: Events, assets: Sequence[Asset]) -> Iterator[dg.AssetMaterialization]:
-    """Dagster's grid has every pair of a device and a config, and would call those that no file has Missing."""
-    imported = (asset.scheme for asset in assets if asset.feed())
-    for scheme in dict.fromkeys(one for one in imported if len(one.dimensions) == 2 and not one.flat):
-        own = [asset for asset in assets if asset.scheme == scheme]
-        filled = {partition for asset in own for partition in asset.partitions(events.lab)}
-        devices, configs = ({getattr(partition, axis) for partition in filled} for axis in Partition._fields)
-        if not 0 < len(devices) * len(configs) - len(filled) <= _MOST_EMPTY_PAIRS:
-            continue
-        empty = sorted(set(itertools.starmap(Partition, itertools.product(devices, configs))) - filled)
-        for asset in own:
-            shown = internals.latest_event_ids(events.instance, events.names.key(asset.name))
-            for partition in (partition for partition in empty if partition_key(partition) not in shown):
-                yield from events.emit_empty(asset, partition)
+def _pending_plots(events: PartitionEvents, asset: Asset) -> Iterator[dg.AssetObservation]:
+    standings = events.standings
+    key = standings.names.key(asset.name)
+    for record in internals.latest_of_partitions(events.instance, key):
+        shown, standing = record.asset_materialization, standings.of_asset(asset).get(record.partition_key or "")
+        if shown and standing and PENDING in shown.metadata:
+            later = dg.AssetRecordsFilter(key, [str(shown.partition)], after_storage_id=record.storage_id)
+            if not events.instance.fetch_observations(later, limit=1).records:
+                metadata = {PENDING: "Drawn."} | details_metadata(standings.lab, asset, standing.built)
+                partition = standings.partitions_of(asset).key(standing.built.partition)
+                yield dg.AssetObservation(key, partition=partition, metadata=metadata)

@@ -6,19 +6,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
-import duckdb
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.tables import Table
 from hwassets.defs.events.previews import PREVIEW_ROWS, counted_preview, preview_rows
 from hwassets.lab.building.assets import Asset, Png
+from hwassets.lab.folder.snapshots import connect
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.warehouse.publish import published
 
-DETAILED_PARTITIONS, DETAILED_ROWS = 10, 2_000_000
-"""An ingest gives plots and previews to so many of an asset's partitions, if they have at most so many rows."""
 PENDING, OUT_OF_DATE = "plots", "out of date"
 _LISTED_SOURCES = 20
 
@@ -63,13 +61,8 @@ def sources_metadata(lab: Lab, built: Materialized) -> dict[str, Any]:
     return {"sources": len(keys), "latest sources": dg.MetadataValue.table(records, schema=schema)}
 
 
-def total_metadata(lab: Lab, asset: Asset) -> dict[str, Any]:
-    """Dagster shows the latest event's row count as the whole asset's, so every event has that."""
-    return {"dagster/row_count": lab.state().live_rows(asset.name)}
-
-
 def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool, plots: bool) -> dict[str, Any]:
-    metadata = {"dagster/partition_row_count": built.rows} | total_metadata(lab, asset)
+    metadata: dict[str, Any] = {"dagster/partition_row_count": built.rows}
     metadata |= {"materialization_id": built.materialization_id, "built at": f"{built.at:%Y-%m-%d %H:%M} UTC"}
     metadata |= {name: value for name, value in built.partition._asdict().items() if value is not None}
     metadata |= {name: text for name, text in (("caveat", built.caveat), ("note", built.note)) if text}
@@ -100,7 +93,7 @@ def details_metadata(lab: Lab, asset: Asset, built: Materialized) -> dict[str, A
 
 def _detail(asset: Asset, name: str, value: object) -> dict[str, Any]:
     if isinstance(value, pa.Table):
-        with duckdb.connect() as scratch:
+        with connect() as scratch:
             rows = scratch.from_arrow(value)
             columns = [(column, str(kind), "") for column, kind in zip(rows.columns, rows.types, strict=True)]
             # For an asset that writes no table, these rows are all that shows its columns.

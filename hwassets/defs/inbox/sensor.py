@@ -13,9 +13,10 @@ from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
 from hwassets.defs import internals
 from hwassets.defs.assets.deployment import Deployment
-from hwassets.defs.events.idle_updates import show_standing
-from hwassets.defs.events.mart_events import marts_behind
-from hwassets.defs.events.partition_events import Events
+from hwassets.defs.events.idle_updates import update_when_idle
+from hwassets.defs.events.partition_events import PartitionEvents
+from hwassets.defs.events.standing import Standings
+from hwassets.defs.events.step_end import views_behind
 from hwassets.defs.instance.run_claims import fail_dead_runs, is_under_way
 from hwassets.defs.names import INGEST_JOB, SIGNALS_VARIABLE, SOURCES
 from hwassets.lab.building.assets import Asset
@@ -38,8 +39,7 @@ _RUN_START_SECONDS = 1.8
 _UNFINISHED = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
 
 
-def reason_to_ingest(events: Events, assets: list[Asset], files: list[Candidate]) -> str | None:
-    lab = events.lab
+def reason_to_ingest(lab: Lab, assets: list[Asset], files: list[Candidate]) -> str | None:
     if files:
         return f"{files[0].name}{f' and {len(files) - 1:,} more are' if len(files) > 1 else ' is'} new or changed"
     if not all(map(is_resting, sources_to_read_again(lab.state(), lab.catalog))):
@@ -48,8 +48,6 @@ def reason_to_ingest(events: Events, assets: list[Asset], files: list[Candidate]
         return "a config has left the settings, or an asset was renamed"
     if not is_published(lab):
         return "the warehouse is behind the store, the settings, the plugins or the SQL"
-    if any(map(events.is_behind, assets)):
-        return "Dagster has not heard of every partition"
     return None
 
 
@@ -107,6 +105,7 @@ class _View:
         self.assets = assets_of(lab)
         self.watch, self.finder = Watch(lab), Finder(lab)
         self.unseen = self.finder.unseen()
+        self.standings = Standings(lab, self.assets, deployment.names)
         self.is_shown = False
 
     @cached_property
@@ -156,19 +155,23 @@ class _Sensor:
     def _decide(self, context: dg.SensorEvaluationContext, view: _View, waits: bool) -> dg.RunRequest | dg.SkipReason:
         deployment, instance, lab = self._deployment, context.instance, view.lab
         files, busy = self._ripe_files(view, waits)
-        reason = reason_to_ingest(deployment.events(instance, lab), view.assets, files)
+        reason = reason_to_ingest(lab, view.assets, files)
         if reason and not files and _is_about_to_publish(instance, lab):
             return dg.SkipReason("A run is about to publish.")
         if not reason and view.departed:
             reason = f"{view.departed[0]}, which was refused, is gone"
         # A run that is under way sees to them itself.
         is_alone = not reason and not internals.has_runs(instance, dg.RunsFilter(statuses=_UNFINISHED))
-        behind = marts_behind(deployment.marts, instance, lab) if is_alone and lab.state().head else []
-        if any(mart.file.shipped for mart in behind):  # a lab's own mart may fail for ever
+        behind = views_behind(deployment.marts, instance, lab) if is_alone and lab.state().head else []
+        if set(behind) - deployment.marts.users_marts:  # one of those may fail for ever
             reason = "the marts and checks are behind the warehouse"
         if reason is None:
-            if is_alone and not view.is_shown:
-                view.is_shown = show_standing(deployment.events(instance, lab), view.assets)
+            if is_alone:
+                events = PartitionEvents(instance, view.standings)
+                view.is_shown = update_when_idle(events, deployment.marts.checks, draws=not view.is_shown)
+            else:  # a config that was added can be launched at once
+                with lab.lock("events"):
+                    PartitionEvents(instance, Standings(lab, view.assets, deployment.names)).register()
             return dg.SkipReason(f"{busy[0].name} is still being written." if busy else "Nothing is new.")
         # The same work twice in a row means that the run failed: a full disk, say.
         work = fingerprint(

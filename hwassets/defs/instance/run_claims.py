@@ -16,7 +16,7 @@ OUR_RUN = {f"{internals.HIDDEN_TAG_PREFIX}hwassets_run": "true"}
 """The tag of a run that hwassets launches. One from the UI is known for ours only once a step has claimed it."""
 _OWNER_TAG = f"{internals.HIDDEN_TAG_PREFIX}hwassets_process"
 _UNCLAIMED_SECONDS = 300
-_RUNNING = [getattr(dg.DagsterRunStatus, name) for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+RUNNING = [getattr(dg.DagsterRunStatus, name) for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 
 
 @lru_cache(maxsize=1)  # once for each run
@@ -26,7 +26,7 @@ def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
 
 def is_under_way(instance: dg.DagsterInstance, tags: Mapping[str, str]) -> bool:
     """Whether a run with these tags has yet to end."""
-    return internals.has_runs(instance, dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *_RUNNING], tags=tags))
+    return internals.has_runs(instance, dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *RUNNING], tags=tags))
 
 
 def interrupt(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
@@ -41,7 +41,7 @@ def interrupt(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:
     """Fails those of our runs whose process is gone. They would otherwise hold a place in the queue for ever."""
-    for record in instance.get_run_records(dg.RunsFilter(statuses=_RUNNING)):
+    for record in instance.get_run_records(dg.RunsFilter(statuses=RUNNING)):
         run = instance.get_run_by_id(record.dagster_run.run_id) if _is_ours_and_dead(instance, record) else None
         if run and not run.is_finished:  # it may have ended normally since the list was made
             internals.fail_run(instance, run, "The run's process is gone. Whatever it stored is kept.")

@@ -26,9 +26,16 @@ def main(role: str) -> None:
         itself = [sys.executable, "-m", "hwassets.defs.ui.processes"]
         internals.run_dev(web_server=[*itself, "web"], daemon=[*itself, "daemon"])
     elif role == "web":
+        internals.check_launchpad_with(_config_faults)
         internals.run_web_server(_guarded)
     else:
         internals.run_daemon()
+
+
+def _config_faults(run_config: object) -> dict[tuple[str, ...], str]:
+    from hwassets.defs.launchpad import config_faults  # the server needs the lab's code only for this
+
+    return config_faults(run_config)
 
 
 def _guarded(app: "ASGIApp") -> "ASGIApp":

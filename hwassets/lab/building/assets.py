@@ -28,7 +28,10 @@ Details = Mapping[str, Any]
 
 
 class BuildOptions(BaseModel):
-    """What the launchpad in Dagster's UI offers for an asset. A subclass adds keys that default to None."""
+    """What the launchpad in Dagster's UI offers for an asset.
+
+    A subclass adds keys that default to None. Its validators get the lab as their context.
+    """
 
     force: bool = Field(default=False, description="Build even what is up to date.")
 
@@ -42,11 +45,6 @@ class Asset(ABC):
     code_version: str = "1"
     """Change it when the same inputs would give another result: every partition is then out of date."""
     deps: tuple[str, ...] = ()
-    wide_deps: tuple[str, ...] = ()
-    """Those of `deps` of which Dagster should take each partition as an input of all of this asset's.
-
-    That orders their runs. Whether a partition is Unsynced is decided by what it was really built from.
-    """
     tables: tuple[Table, ...] = ()
     """The tables that it writes. The UI shows the first."""
     measures = False

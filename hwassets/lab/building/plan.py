@@ -29,6 +29,8 @@ class Request:
 @dataclass(frozen=True)
 class Step:
     asset: Asset
+    partitions: list[Partition]
+    """All that the request calls for."""
     due: dict[Partition, str]
     """The partitions to build, each with the reason."""
     force: bool
@@ -39,18 +41,22 @@ ASKED_FOR = "it was asked for"
 
 
 def plan(lab: Lab, assets: Sequence[Asset], request: Request, selected: Collection[str]) -> Iterator[Step]:
-    """Yields a step for each asset. Build it before asking for the next, whose partitions may depend on it.
+    """Gives a step for each asset. Build it before asking for the next, whose partitions may depend on it.
 
     `assets` are those that are selected or upstream of one that is, in the order of building.
     """
     _check_names(lab, assets, request)
+    return _steps(lab, assets, request, selected)
+
+
+def _steps(lab: Lab, assets: Sequence[Asset], request: Request, selected: Collection[str]) -> Iterator[Step]:
     for asset, partitions in _wanted(lab, assets, request, selected):
         force = asset.name in selected and (request.force or (request.remeasure and asset.measures))
         stale = Staleness(lab, assets).why_stale(asset, partitions) if partitions else {}
         due = {partition: why.own for partition, why in stale.items() if why.own}
         if force:
             due = dict.fromkeys(partitions, ASKED_FOR) | due
-        yield Step(asset, due, force, n_up_to_date=len(set(partitions) - stale.keys() - due.keys()))
+        yield Step(asset, partitions, due, force, n_up_to_date=len(set(partitions) - stale.keys() - due.keys()))
 
 
 def _wanted(

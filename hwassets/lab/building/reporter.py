@@ -24,6 +24,9 @@ class Reporter:
         """Encloses the builds of one asset."""
         return nullcontext()
 
+    def up_to_date(self, n_partitions: int) -> None:
+        """Counts those of an asset's partitions that need no build."""
+
     def building(self, asset: str, partition: Partition, reason: str) -> None:
         pass
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from hwassets.base.settings import Name, Section
+from hwassets.base.settings import Name, Section, fitting
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 """After a dollar sign it is a shell's variable."""
@@ -42,11 +42,22 @@ def _as_text(value: object) -> object:
 
 
 Cron = Annotated[str, AfterValidator(_has_five_fields)]
-Command = Annotated[list[Annotated[str, Field(pattern=r"^[^\x00]*$")]], BeforeValidator(_is_a_list)]
+Command = Annotated[
+    list[Annotated[str, fitting(r"[^\x00]*", "take out the null character")]], BeforeValidator(_is_a_list)
+]
 Names = Annotated[list[Name], BeforeValidator(_as_list), Field(min_length=1)]
 """One, or a list."""
-Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=60)]
-_Value = Annotated[str, BeforeValidator(_as_text), Field(pattern=r"^[^\x00-\x1f]+$", max_length=200)]
+Identifier = Annotated[
+    str,
+    Field(max_length=60),
+    fitting(r"[A-Za-z][A-Za-z0-9_-]*", "start with a letter, and use only letters, digits, _ and -"),
+]
+_Parameter = Annotated[
+    str, fitting(r"[A-Za-z][A-Za-z0-9_]*", "start with a letter, and use only letters, digits and _")
+]
+_Value = Annotated[
+    str, Field(max_length=200), BeforeValidator(_as_text), fitting(r"[^\x00-\x1f]+", "write one line of text")
+]
 _Values = Annotated[list[_Value], BeforeValidator(_as_list), Field(min_length=1)]
 
 
@@ -54,7 +65,7 @@ class SuiteSettings(Section):
     run: Command = Field(min_length=1)
     build: Command = Field(default_factory=list)
     repository: Name | None = None
-    parameters: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], _Values] = Field(default_factory=dict)
+    parameters: dict[_Parameter, _Values] = Field(default_factory=dict)
     devices: Names | None = None
     schedule: Cron | None = None
     bisect: bool = False

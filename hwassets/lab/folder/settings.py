@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, PositiveFloat, create_model
 
 from hwassets.base.errors import UsageError
-from hwassets.base.settings import DEVICE_PATTERN, Name, S, Section, checked
+from hwassets.base.settings import Name, Runtime, S, Section, checked, fitting
 from hwassets.base.text import decode
 from hwassets.lab.folder.experiments import (
     AutomationSettings,
@@ -26,14 +26,19 @@ from hwassets.plugins.catalog import Catalog
 class DeviceSettings(Section):
     kind: Name | None = None
     arch: Annotated[Name, AfterValidator(str.lower)] | None = None
-    runs_on: str | None = Field(default=None, pattern=DEVICE_PATTERN)
-    peak_tflops: dict[Annotated[str, Field(pattern=r"^(fp|bf|tf|int)\d+$")], PositiveFloat] = Field(
-        default_factory=dict
+    runs_on: Runtime | None = None
+    peak_tflops: dict[Annotated[str, fitting(r"(fp|bf|tf|int)\d+", "name a type, such as fp16")], PositiveFloat] = (
+        Field(default_factory=dict)
     )
     memory_bandwidth_gb_s: PositiveFloat | None = None
     compute_units: int | None = Field(default=None, gt=0, lt=2**31)
     ssh: Names | None = None
-    slurm: dict[Annotated[str, Field(pattern=r"^[a-z][a-z_-]+$")], str | int | bool] | None = None
+    slurm: (
+        dict[
+            Annotated[str, fitting(r"[a-z][a-z_-]+", "write an option of sbatch without its dashes")], str | int | bool
+        ]
+        | None
+    ) = None
     folder: Name | None = None
     python: Name = "python3"
 
@@ -66,8 +71,10 @@ def _without_password(url: str) -> str:
 
 
 class ClusterSettings(Section):
-    postgres: Annotated[str, Field(pattern="^postgresql://"), AfterValidator(_without_password)]
-    redis: Annotated[str, Field(pattern="^rediss?://"), AfterValidator(_without_password)]
+    postgres: Annotated[
+        str, AfterValidator(_without_password), fitting("postgresql://.*", "start it with postgresql://")
+    ]
+    redis: Annotated[str, AfterValidator(_without_password), fitting("rediss?://.*", "start it with redis://")]
 
 
 class Settings(Section):

@@ -8,7 +8,7 @@ import fcntl
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hwassets.base.files import replacing
 from hwassets.base.hashes import sha256
@@ -82,6 +82,16 @@ def was_written_to(snapshot: Path) -> bool:
     return (is_changed and not is_recycled(snapshot)) or has_log(snapshot)
 
 
+def connect(path: Path | str = ":memory:", read_only: bool = False) -> "DuckDBPyConnection":
+    """Opens any database. DuckDB takes a Dagster run's process for a notebook, and would draw progress bars there."""
+    import duckdb
+
+    # Clients of DuckDB 1.x can open only the older format.
+    config: dict[str, Any] = {} if read_only else {"storage_compatibility_version": "v1.0.0"}
+    database = duckdb.connect(path, read_only, config)
+    return database.execute("SET autoinstall_known_extensions = false; SET enable_progress_bar = false")
+
+
 def open_current(paths: LabPaths) -> "DuckDBPyConnection | None":
     """Opens the current snapshot read-only, unless there is none, or a client holds it for writing or wrote to it."""
     import duckdb
@@ -91,8 +101,7 @@ def open_current(paths: LabPaths) -> "DuckDBPyConnection | None":
         tried = current
         if not is_recycled(current) and not was_written_to(current):
             with suppress(duckdb.IOException, duckdb.ConnectionException):
-                database = duckdb.connect(current / DATABASE, read_only=True)
-                return database.execute("SET autoinstall_known_extensions = false")
+                return connect(current / DATABASE, read_only=True)
     return None
 
 

@@ -17,10 +17,11 @@ def parse_assertions(
     measured_at: str | None = None,
     origin: str | None = None,
 ) -> Assertions:
+    """A message starts with the command line's flag."""
     if origin is not None and origin not in ASSERTABLE_ORIGINS:
         raise UsageError(f"--origin is {excerpt(origin)}; it can be {', '.join(ASSERTABLE_ORIGINS)}")
     if wrong := [label for label in labels if "=" not in label.lstrip("=") or label.startswith("=")]:
-        raise UsageError(f"--label {excerpt(wrong[0])} is not of the form KEY=VALUE")
+        raise UsageError(f"--label has {excerpt(wrong[0])}, which is not of the form KEY=VALUE")
     try:
         return Assertions(
             device=None if device is None else to_name(device.strip(), "--device"),

@@ -4,12 +4,27 @@ A run has the rights of whoever started the server, and its results are there fo
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 from hwassets.base.errors import UsageError
 from hwassets.base.paths import expand
+from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
+
+
+def ingest_path(lab: Lab, text: str) -> Path:
+    """Reads a path or a file: URL. Only a URL can carry a name that is not UTF-8 through Dagster's storage."""
+    is_url = text.startswith("file:///")
+    path = Path(os.fsdecode(unquote_to_bytes(text.removeprefix("file://"))) if is_url else text)
+    return Finder(lab).locate(lab.paths.named(path))
+
+
+def require_ingestable(lab: Lab, paths: Sequence[Path]) -> None:
+    require_in_reach(lab, paths, "to read it, run `hwassets ingest PATH`")
+    if missing := [path for path in paths if not path.exists()]:
+        raise UsageError(f"{lab.paths.name_of(missing[0])} does not exist")
 
 
 def require_in_reach(lab: Lab, paths: Iterable[Path], advice: str, also: Iterable[Path] = ()) -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -56,24 +56,30 @@ class Check:
         """What to do about a failure; empty if the header does not say."""
         return self.file.fields.get("advice", "")
 
-    def evaluate(self, lab: Lab, database: DuckDBPyConnection, device: str | None = None) -> Result:
-        """`device` leaves out other devices' rows. A check that is not built in is stopped at the lab's time limit."""
+    def evaluate(
+        self, lab: Lab, database: DuckDBPyConnection, device: str | None = None, keeps: Callable[[Any], bool] = bool
+    ) -> Result:
+        """`device` leaves out other devices' rows, and `keeps` tests each row that is left.
+
+        A check that is not built in is stopped at the lab's time limit.
+        """
+        evaluate = partial(self._evaluate, database, device, keeps)
         if self.file.shipped:
             is_idle = self.file.domain in _domains_without_rows(lab)  # which spares the planning of two queries
-            return Result(None, has_subject=False) if is_idle else self._evaluate(database, device)
+            return Result(None, has_subject=False) if is_idle else evaluate()
         try:
             if self.error:
                 raise HwassetsError(self.error)
-            return within(lab.settings().warehouse.query_seconds, database, partial(self._evaluate, database, device))
+            return within(lab.settings().warehouse.query_seconds, database, evaluate)
         except (duckdb.Error, HwassetsError) as error:
             return Result(f"it cannot run: {self.file.path}: {str(error).splitlines()[0]}")
 
-    def _evaluate(self, database: DuckDBPyConnection, device: str | None) -> Result:
+    def _evaluate(self, database: DuckDBPyConnection, device: str | None, keeps: Callable[[Any], bool]) -> Result:
         has_subject = "judges" not in self.file.fields or _finds_a_row(database, self.file.fields["judges"], device)
         rows = (
             row
             for row in rows_of(select(database, self.file.text))
-            if device is None or row.get("device") in (None, device)
+            if (device is None or row.get("device") in (None, device)) and keeps(row)
         )
         listed = list(itertools.islice(rows, _LISTED_ROWS))
         if not listed:

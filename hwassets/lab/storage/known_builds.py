@@ -43,7 +43,6 @@ class KnownBuilds:
         """The latest build of each asset's partition."""
         self.retracted: set[str] = shelves.whole("retracted", set[str], set())
         """The ids of the builds that were forgotten."""
-        self.ever_built: set[AssetPartition] = shelves.whole("ever_built", set[AssetPartition], set())
         self._measurements: Shelf[str, dict[str, _Measurement]] = shelves.shelf(
             "measurements", str, dict[str, _Measurement]
         )
@@ -152,7 +151,6 @@ class KnownBuilds:
     def _place(self, built: Materialized) -> None:
         key, place = built.materialization_id, (built.asset, built.partition)
         self.materializations[key] = built
-        self.ever_built.add(place)
         self._touch_build(key)
         if not built.is_history and key not in self.retracted:
             if before := self.current.get(place):

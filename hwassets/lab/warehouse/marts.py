@@ -23,11 +23,12 @@ from hwassets.base.release import __version__
 from hwassets.base.sql_text import identifier
 from hwassets.base.tables import Table
 from hwassets.lab.catalog.loading import built_in_catalog
+from hwassets.lab.folder.snapshots import connect
 from hwassets.lab.folder.sql_files import MEASUREMENTS, SqlFile, sql_files
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.hooks import hooks_of
 from hwassets.lab.warehouse.measurements import completed_part, composed
-from hwassets.lab.warehouse.schema import DUCKDB_CONFIG, comments_sql, create_table_sql
+from hwassets.lab.warehouse.schema import comments_sql, create_table_sql
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ def _compile(files: list[SqlFile], tables: tuple[Table, ...], done: list[Mart]) 
             done.append(Mart(file, error="a mart's name has only a-z, 0-9 and _; rename the file", named=False))
         else:
             waiting[file.name] = Mart(file)
-    with duckdb.connect(config={**DUCKDB_CONFIG}) as scratch:
+    with connect() as scratch:
         scratch.execute("".join(map(create_table_sql, tables)))
         selects = [
             select for part in parts if (select := _compile_part(scratch, part, {table.name for table in tables}))
@@ -196,7 +197,7 @@ def tables_behind(marts: list[Mart]) -> dict[str, set[str]]:
 @cache
 def relations_read(*queries: str) -> tuple[str, ...]:
     """Returns the names of the tables and marts that the queries read, in order. One that is no SELECT reads none."""
-    with duckdb.connect(config={**DUCKDB_CONFIG}) as scratch:
+    with connect() as scratch:
         return tuple(name for query in queries for name in _table_names(_syntax_tree(scratch, query)))
 
 

@@ -26,7 +26,6 @@ from hwassets.lab.warehouse.definitions import Wanted
 from hwassets.lab.warehouse.exports_folder import sync_exports
 from hwassets.lab.warehouse.freeing import free_outgrown
 from hwassets.lab.warehouse.limits import limit_memory
-from hwassets.lab.warehouse.schema import DUCKDB_CONFIG
 from hwassets.lab.warehouse.set_aside import DATABASE_DAMAGE
 from hwassets.output.printing import print_warning
 
@@ -55,7 +54,7 @@ def published(lab: Lab, apart_from: str | None = None) -> Iterator[tuple[duckdb.
     """
     database = snapshots.open_current(lab.paths) if is_published(lab, apart_from) else None
     if database is None and not lab.paths.is_writable():
-        database = duckdb.connect(Path(_private_warehouse(lab, wanted_revision(lab)).name, snapshots.DATABASE), True)
+        database = snapshots.connect(Path(_private_warehouse(lab, wanted_revision(lab)).name, snapshots.DATABASE), True)
     for attempt in range(3):
         if database is None:
             publish(lab, afresh=attempt > 0)
@@ -138,7 +137,7 @@ def _patch_master(lab: Lab, wanted: Wanted) -> tuple[master.Work, list[tuple[str
 
 def _patch(lab: Lab, path: Path, wanted: Wanted) -> tuple[master.Work, list[tuple[str, str, str]]]:
     """Also returns the id, the name and the cause of each source or build that is set aside."""
-    with duckdb.connect(path, config={**DUCKDB_CONFIG}) as database:
+    with snapshots.connect(path) as database:
         limit_memory(database, lab.paths, wanted.settings.warehouse.memory_mib)
         work = master.apply_patch(database, lab, wanted)
         database.execute("CHECKPOINT")  # the file alone now holds everything, and can be moved

@@ -3,11 +3,6 @@
 from hwassets.base.sql_text import identifier, literal
 from hwassets.base.tables import Table
 
-DUCKDB_CONFIG = {
-    "storage_compatibility_version": "v1.0.0",  # or DuckDB 1.x clients cannot open the file
-    "autoinstall_known_extensions": "false",
-}
-
 
 def create_table_sql(table: Table) -> str:
     columns = ", ".join(f"{identifier(column.name)} {column.type.value}" for column in table.columns)

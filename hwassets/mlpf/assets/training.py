@@ -6,12 +6,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator
 
 from hwassets.base.content import Content
-from hwassets.base.errors import Unavailable
+from hwassets.base.errors import Unavailable, UsageError
 from hwassets.base.keys import fingerprint, slug
 from hwassets.base.origins import derived_origin
+from hwassets.base.settings import Runtime
 from hwassets.host.children import Launch, run_child
 from hwassets.lab.building.assets import BuildOptions
 from hwassets.lab.building.builds import BuildInputs, Built
@@ -29,7 +30,7 @@ from hwassets.mlpf.assets.configs import config_of, default_configs, mlpf_config
 from hwassets.mlpf.datasets import dataset_files
 from hwassets.mlpf.readers.experiments import architecture_of
 from hwassets.mlpf.readers.histories import step_rows
-from hwassets.mlpf.settings import DataPlan, MlpfSettings, for_detector
+from hwassets.mlpf.settings import DataPlan, Detector, MlpfSettings, for_detector
 from hwassets.mlpf.tables import MLPF_EVENTS
 from hwassets.models.assets.families import BY_CONFIG, required_build
 from hwassets.models.plots.config_plots import loss_plot
@@ -44,17 +45,27 @@ _NOT_MLPF = "this config is not MLPF; its factory gives its model and events"
 
 class EventsConfig(BuildOptions):
     dataset: str | None = Field(default=None, description=_FROM_TOML)
-    detector: str | None = Field(default=None, description=_FROM_TOML)
-    n_train: int | None = Field(default=None, description=_FROM_TOML)
-    n_valid: int | None = Field(default=None, description=_FROM_TOML)
-    n_test: int | None = Field(default=None, description=_FROM_TOML)
+    detector: Detector | None = Field(default=None, description=_FROM_TOML)
+    n_train: PositiveInt | None = Field(default=None, description=_FROM_TOML)
+    n_valid: PositiveInt | None = Field(default=None, description=_FROM_TOML)
+    n_test: PositiveInt | None = Field(default=None, description=_FROM_TOML)
+
+    @field_validator("dataset")
+    @classmethod
+    def _is_known(cls, dataset: str | None, info: ValidationInfo) -> str | None:
+        if dataset is not None and info.context:
+            try:
+                _require_known_dataset(info.context, dataset)
+            except UsageError as error:
+                raise ValueError(str(error)) from error
+        return dataset
 
 
 class TrainingConfig(BuildOptions):
-    steps: int | None = Field(default=None, description=_FROM_TOML)
-    batch_multiplier: int | None = Field(default=None, description=_FROM_TOML)
-    checkpoint_every: int | None = Field(default=None, description=_FROM_TOML)
-    train_device: str | None = Field(default=None, description=_FROM_TOML)
+    steps: PositiveInt | None = Field(default=None, description=_FROM_TOML)
+    batch_multiplier: PositiveInt | None = Field(default=None, description=_FROM_TOML)
+    checkpoint_every: PositiveInt | None = Field(default=None, description=_FROM_TOML)
+    train_device: Runtime | None = Field(default=None, description=_FROM_TOML)
 
 
 class MlpfAsset(ComputedAsset):
@@ -94,8 +105,6 @@ class MlpfEvents(MlpfAsset):
         config = config_of(lab, partition)
         if config is None:
             return None
-        if dataset := self.overrides.get("dataset"):
-            _require_known_dataset(lab, dataset)
         plan = lab.settings().section(MlpfSettings).plan(partition.config or "", self.overrides).data
         if config.imported is None:
             return plan
@@ -182,6 +191,8 @@ def _require_known_dataset(lab: Lab, dataset: str) -> None:
     advice = "to use it, name it or a folder above it as a `dataset` in hwassets.toml"
     require_in_reach(lab, [path], advice, named)
     require_in_reach(lab, dataset_files(path), advice, named)  # they may be links
+    if not dataset_files(path):
+        raise UsageError(f"{dataset} holds no ArrayRecord shards and no Parquet files")
 
 
 def _adopt(lab: Lab, imported: ImportedFile, folder: Path) -> Built:

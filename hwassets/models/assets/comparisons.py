@@ -17,8 +17,7 @@ from hwassets.models.settings import ModelsSettings
 class OnnxComparisons(ModelMeasurement):
     name = "onnx_comparisons"
     description = f"{ONNX_COMPARISONS.description} A click on Materialize always measures again."
-    scheme = PartitionScheme("onnx_variant", group_name=FILES_GROUP)
-    wide_deps = ModelMeasurement.deps
+    scheme = PartitionScheme("onnx_variant", group_name=FILES_GROUP, is_grid=True)
     unsuited = "it is no variant of another model"
     tables = (ONNX_COMPARISONS, ONNX_COMPARISON_OUTPUTS)
     code_version = str(comparison.VERSION)

@@ -35,7 +35,6 @@ class OnnxExport(ComputedAsset):
     name = EXPORTS
     description = "A config's ONNX files, one for each variant, with dynamic batch and length."
     scheme = families.BY_CONFIG
-    wide_deps = (Checkpoints.name,)
     tables = (ONNX_MODELS, ONNX_OPERATORS)
     code_version = str(_EXPORT_VERSION)
 

@@ -24,7 +24,7 @@ from hwassets.output.plots import Axes
 
 BY_CONFIG = PartitionScheme("models", ("config",))
 BY_DEVICE = PartitionScheme("models", ("device",))
-BY_BOTH = PartitionScheme("models")
+BY_BOTH = PartitionScheme("models", is_grid=True)
 
 
 @dataclass(frozen=True)

@@ -72,9 +72,8 @@ def _points(find_setup: devices.FindSetup, path: Path, *how: Any) -> list[tuple[
 
 
 class ModelMeasurement(BulkComputedAsset):
-    scheme = PartitionScheme("onnx", group_name=FILES_GROUP)
+    scheme = PartitionScheme("onnx", group_name=FILES_GROUP, is_grid=True)
     deps = MODEL_ASSETS
-    wide_deps: tuple[str, ...] = MODEL_ASSETS[1:]
     measures = goes_to_its_host = True
     unsuited = ""
     """Why a model is none of its subjects."""

@@ -20,7 +20,6 @@ class RuntimeScaling(DeviceSummary):
     description = "A device's plots of run time against event size, and of its fastest variants, for all configs."
     scheme = families.BY_DEVICE
     deps = (OnnxValidation.name, ImportedValidation.name)
-    wide_deps = (ImportedValidation.name,)
     code_version = fingerprint(
         device_plots.VERSION, shipped_sql("models/marts/onnx_latest"), shipped_sql("models/marts/onnx_parity")
     )

@@ -26,8 +26,7 @@ _LIKE_LABELS = {"label", "y", "target", "targets", "classes"}
 class OnnxScores(ModelMeasurement):
     name = "onnx_scores"
     description = f"{ONNX_SCORES.description} A model needs `labels` among its inputs, unless it is a language model."
-    scheme = PartitionScheme("onnx_scored", group_name=FILES_GROUP)
-    wide_deps = ModelMeasurement.deps
+    scheme = PartitionScheme("onnx_scored", group_name=FILES_GROUP, is_grid=True)
     tables = (ONNX_SCORES,)
     unsuited = "its inputs have no array `labels`"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import slug
@@ -37,7 +37,9 @@ from hwassets.plugins.catalog import Catalog
 
 
 class ValidationConfig(BuildOptions):
-    events: int | None = Field(default=None, description="MLPF's test events to use. By default, as in hwassets.toml.")
+    events: PositiveInt | None = Field(
+        default=None, description="MLPF's test events to use. By default, as in hwassets.toml."
+    )
 
 
 class OnnxValidation(ComputedAsset):

@@ -24,7 +24,7 @@ class OnnxVariants(BulkComputedAsset):
     name = VARIANTS
     description = "A float32 model as float16, int8, 4-bit or optimised, as `variants` in hwassets.toml asks."
     scheme = PartitionScheme("made_variant", ("config",), FILES_GROUP)
-    deps = wide_deps = (OnnxModels.name, EXPORTS)
+    deps = (OnnxModels.name, EXPORTS)
     tables = (ONNX_MODELS, ONNX_OPERATORS)
 
     def partitions(self, lab: Lab) -> list[Partition]:

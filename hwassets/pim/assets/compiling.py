@@ -23,7 +23,7 @@ from hwassets.pim.settings import PimSettings
 from hwassets.pim.simulate.outside import compile_outside
 from hwassets.pim.tables import ARTIFACT_TABLES
 
-PIM = PartitionScheme("pim")
+PIM = PartitionScheme("pim", is_grid=True)
 
 
 def architectures(lab: Lab) -> list[str]:
@@ -53,7 +53,7 @@ class PimCompiled(ComputedAsset):
     name = "pim_compiled"
     description = "An ONNX model compiled for an architecture, and verified: its rows of `pim_artifacts` and its files."
     scheme = PIM
-    deps = wide_deps = MODEL_ASSETS
+    deps = MODEL_ASSETS
     tables = ARTIFACT_TABLES
     code_version = fingerprint(compiler.VERSION, ARTIFACT_FOLDER.version)
 

@@ -77,7 +77,7 @@ def _timed_artifact(lab: Lab, inputs: BuildInputs) -> tuple[Artifact, dict[str, 
 class PimEstimates(ComputedAsset):
     name = "pim_estimates"
     scheme = PIM
-    deps, wide_deps = (PimCompiled.name, PimArtifacts.name), (PimArtifacts.name,)
+    deps = (PimCompiled.name, PimArtifacts.name)
     tables = (PIM_ESTIMATES,)
     code_version = str(estimates.VERSION)
 

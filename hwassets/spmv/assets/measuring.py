@@ -53,8 +53,8 @@ def _protocol(stated: SpmvSettings) -> Protocol:
 class SpmvRecords(BulkComputedAsset):
     name = "spmv_records"
     description = f"{SPMV_RECORDS.description} A click on Materialize always measures again."
-    scheme = PartitionScheme("spmv")
-    deps = wide_deps = (Matrices.name, SyntheticMatrices.name)
+    scheme = PartitionScheme("spmv", is_grid=True)
+    deps = (Matrices.name, SyntheticMatrices.name)
     tables = (SPMV_RECORDS, POWER_SAMPLES)
     code_version = str(measurement.VERSION)
     measures = goes_to_its_host = True

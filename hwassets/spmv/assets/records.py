@@ -40,7 +40,7 @@ class SpmvPlots(DeviceSummary):
     name = "spmv_plots"
     description = "A device's energy and time of one product against the matrix's entries."
     scheme = PartitionScheme("spmv_plots", ("device",), "spmv")
-    deps = wide_deps = (SpmvRecords.name, ImportedSpmv.name)
+    deps = (SpmvRecords.name, ImportedSpmv.name)
     code_version = fingerprint(plots.VERSION, shipped_sql("spmv/marts/spmv_latest"))
 
     def make(self, lab: Lab, inputs: BuildInputs, folder: Path) -> Built:

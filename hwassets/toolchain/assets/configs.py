@@ -31,7 +31,7 @@ def _template(lab: Lab) -> dict[str, object]:
 
 class ToolchainConfigs(BulkComputedAsset):
     name = "toolchain_configs"
-    scheme = PartitionScheme("toolchain", flat=True)
+    scheme = PartitionScheme("toolchain")  # Dagster would split a backfill over a grid into a run for each row
     tables = (CONFIGS,)
     code_version = str(configs.VERSION)
     prunes = True

@@ -36,8 +36,8 @@ def _graph(path: Path, axes: str) -> Graph:
 
 class ToolchainFit(BulkComputedAsset):
     name = "toolchain_fit"
-    scheme = PartitionScheme("toolchain_fit", group_name="toolchain")
-    deps = wide_deps = MODEL_ASSETS
+    scheme = PartitionScheme("toolchain_fit", group_name="toolchain", is_grid=True)
+    deps = MODEL_ASSETS
     tables = (FIT, FIT_NODES)
     code_version = str(fit.VERSION)
 
@@ -84,7 +84,7 @@ class QuantisationPreviews(ComputedAsset):
     name = "quantisation_previews"
     description = f"{PREVIEWS.description} It needs calibration samples in hwassets.toml."
     scheme = PartitionScheme("quantisation", ("config",), "toolchain")
-    deps = wide_deps = MODEL_ASSETS
+    deps = MODEL_ASSETS
     tables = (PREVIEWS, PREVIEW_LAYERS)
     code_version = str(preview.VERSION)
     prunes = True

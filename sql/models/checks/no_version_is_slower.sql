@@ -24,7 +24,7 @@ sides AS (
     QUALIFY measured_at = max(measured_at) OVER side
 )
 SELECT
-    n.device, subject, s.path AS file,
+    n.device, n.config, subject, s.path AS file,
     printf('%.4g ms, where the version before took %.4g', n.latency_p50_ms, o.latency_p50_ms)
         || coalesce(' (' || regexp_replace(n.caveat, ':[^;]*', '', 'g') || ')', '') AS cause
 FROM (FROM sides WHERE is_newest) AS n

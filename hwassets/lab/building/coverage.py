@@ -1,0 +1,51 @@
+"""Tells which of a check's failing rows are about the partitions that a build covers.
+
+A job for one model must fail on that model's parity, and not on another's, nor on a GEMM kernel's regression.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from hwassets.lab.building.plan import Request
+from hwassets.lab.lab import Lab
+from hwassets.lab.partitions import Partition, covers
+
+_SERIES = "SELECT DISTINCT device, config FROM measurements WHERE list_contains(?, materialization_id)"
+
+
+class Coverage:
+    def __init__(
+        self, lab: Lab, database: DuckDBPyConnection, request: Request, partitions: Mapping[str, Sequence[Partition]]
+    ) -> None:
+        self._lab, self._database, self._request, self._partitions = lab, database, request, partitions
+
+    def of(self, assets: Sequence[str] | None) -> Callable[[Mapping[str, Any]], bool]:
+        """Returns a test for a row of a check below these assets. With None, just the request's filters apply.
+
+        A row is about every device if it names none, and likewise for the config.
+        """
+
+        @cache
+        def places() -> set[Partition]:
+            return {Partition(self._request.device, self._request.config)} if assets is None else self._places(assets)
+
+        @cache
+        def is_covered(own: Partition) -> bool:
+            return any(covers(*place, own) for place in places())
+
+        return lambda row: is_covered(Partition(*(_text(row.get(name)) for name in Partition._fields)))
+
+    def _places(self, assets: Sequence[str]) -> set[Partition]:
+        """A series may have another config than its partition: the versions of a model share one."""
+        own = [(asset, partition) for asset in assets for partition in self._partitions[asset]]
+        current = self._lab.state().current
+        builds = [current[place].materialization_id for place in own if place in current]
+        series = self._database.execute(_SERIES, [builds]).fetchall() if builds else []
+        return {partition for _, partition in own}.union(Partition(*names) for names in series)
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
