@@ -219,6 +219,7 @@ def check_launchpad_with(faults_of: Callable[[Any], Mapping[tuple[str, ...], str
 
     `faults_of` is given a config that fits its schema. It returns a message for each wrong value, by the keys to it.
     """
+    import dagster_graphql.schema  # noqa: F401  # the two modules below can be imported only after it
     from dagster._config import EvaluateValueResult, errors, validate_config_from_snap
     from dagster._config.stack import EvaluationStackEntry, EvaluationStackRoot
     from dagster_graphql.implementation import external, run_config_schema

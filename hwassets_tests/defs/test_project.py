@@ -130,3 +130,14 @@ def test_what_a_plugins_measurement_printed_is_on_its_runs_page_and_in_the_termi
     bench.drop("gpu/heat.csv", "celsius\n40\n")
     assert "the fans are up" in bench.cli("materialize", "thermal_summary").out
     assert "the fans are up" in pages(bench)
+
+
+def test_duckdb_draws_no_progress_bar_in_a_process_that_it_takes_for_a_notebook():
+    """As in a run's process, `__main__` has no file here."""
+    code = """
+import duckdb
+from hwassets.lab.folder.snapshots import connect
+for database in (duckdb.connect(), connect()):
+    print(*database.sql("select current_setting('enable_progress_bar')").fetchone())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]

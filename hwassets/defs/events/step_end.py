@@ -73,7 +73,8 @@ class StepEnd:
             for name, about in metadata.items():
                 key, tags = graph.names.key(name), graph.version_tags(name, revision)
                 if name in selected:
-                    yield dg.MaterializeResult(asset_key=key, metadata=self.own_views[name] | (about or {}), tags=tags)
+                    about, version = self.own_views[name] | (about or {}), dg.DataVersion(revision)
+                    yield dg.MaterializeResult(asset_key=key, metadata=about, data_version=version, tags=tags)
                 elif about is not None:
                     yield dg.AssetMaterialization(key, metadata=about, tags=tags)
             yield from results

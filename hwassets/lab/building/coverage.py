@@ -23,20 +23,12 @@ class Coverage:
         self._lab, self._database, self._request, self._partitions = lab, database, request, partitions
 
     def of(self, assets: Sequence[str] | None) -> Callable[[Mapping[str, Any]], bool]:
-        """Returns a test for a row of a check below these assets. With None, just the request's filters apply.
-
-        A row is about every device if it names none, and likewise for the config.
-        """
-
-        @cache
-        def places() -> set[Partition]:
-            return {Partition(self._request.device, self._request.config)} if assets is None else self._places(assets)
-
-        @cache
-        def is_covered(own: Partition) -> bool:
-            return any(covers(*place, own) for place in places())
-
-        return lambda row: is_covered(Partition(*(_text(row.get(name)) for name in Partition._fields)))
+        """Returns a test for a row of a check below these assets. With None, just the request's filters apply."""
+        if assets is None:
+            return lambda row: covers(self._request.device, self._request.config, _place_of(row))
+        places = cache(lambda: self._places(assets))
+        is_covered = cache(lambda own: any(_is_about(own, place) for place in places()))
+        return lambda row: is_covered(_place_of(row))
 
     def _places(self, assets: Sequence[str]) -> set[Partition]:
         """A series may have another config than its partition: the versions of a model share one."""
@@ -47,5 +39,11 @@ class Coverage:
         return {partition for _, partition in own}.union(Partition(*names) for names in series)
 
 
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)
+def _place_of(row: Mapping[str, Any]) -> Partition:
+    return Partition(*(None if row.get(name) is None else str(row[name]) for name in Partition._fields))
+
+
+def _is_about(row: Partition, partition: Partition) -> bool:
+    """A row that names only a device is not about a partition that has only a config. One that names neither is."""
+    alike = [own == other for own, other in zip(row, partition, strict=True) if None not in (own, other)]
+    return all(alike) if alike else not any(row)

@@ -1,4 +1,5 @@
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -74,6 +75,55 @@ def test_drop_a_log_see_it_in_dagster_materialize_and_query(served, page):
     assert "".join(url.printed).count(url.token) == 1
     files = [path for path in bench.root.rglob("*") if path.is_file() and not path.name.endswith(("-wal", "-shm"))]
     assert [path.name for path in files if url.token.encode() in path.read_bytes()] == [".ui-token"]
+
+
+@pytest.mark.browser
+def test_a_slow_night_names_its_commit_and_is_accepted_with_a_reason_from_its_check(served, page):
+    bench, url = served
+    nights = "".join(f"2026-01-0{n},c{n},fft,{ms},ms\n" for n, ms in enumerate([10, 10.1, 9.9, 10, 10.1, 10, 20], 1))
+    bench.drop("rig/nights.csv", f"measured_at,commit,benchmark,value,unit\n{nights}")
+    wait_for(lambda: bench.rows("FROM regression_runs WHERE len(suspects) > 0"))
+    wait_for_runs(url)
+    page.goto(f"{url}/assets/regression_runs?view=checks&checkDetail=no_run_regressed&token={url.token}")
+    expect(page.get_by_role("listitem").filter(has_text="c6..c7")).to_contain_text(re.compile("^[0-9a-f]{8} fft"))
+    page.get_by_role("link", name="Accept it").click()
+    expect(page.get_by_text("reason: say why the change may stay")).to_be_visible()
+    expect(page.get_by_role("button", name="Launch Run")).to_be_disabled()
+    page.locator(".CodeMirror-line", has_text="reason").click()
+    page.keyboard.press("End")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.type("a safer algorithm")
+    page.get_by_role("button", name="Launch Run").click()
+    expect(page.get_by_text("RUN_SUCCESS").first).to_be_visible()
+    assert [one.reason for one in bench.lab.state().acceptances.values()] == ["a safer algorithm"]
+    page.goto(f"{url}/assets/regression_runs?view=checks&checkDetail=no_run_regressed")
+    expect(page.get_by_text("Passed").first).to_be_visible()
+
+
+@pytest.mark.browser
+def test_terminating_a_job_cancels_the_run_that_it_launched(served, page):
+    bench, url = served
+    (bench.root / "slow.py").write_text("import time\ndef build():\n    time.sleep(600)")
+    bench.configure('models.factories.slow.factory = "slow.py:build"')
+    keys = '{ assetNodeOrError(assetKey: {path: ["onnx_export"]}) { ... on AssetNode { partitionKeys } } }'
+    wait_for(lambda: "slow" in graphql(url, keys)["assetNodeOrError"]["partitionKeys"])
+    wait_for_runs(url)
+    page.goto(f"{url}/locations/hwassets/jobs/train_and_validate/playground?token={url.token}")
+    page.get_by_placeholder("Partition").click()
+    page.get_by_text("slow", exact=True).click()
+    page.get_by_role("button", name="Launch Run").click()
+    expect(page.get_by_text("building onnx_export [slow]")).to_be_visible()
+    job_page = page.url
+    page.get_by_role("link", name=re.compile("^[0-9a-f-]{36}$")).last.click()
+    expect(page.get_by_text("of train_and_validate launched this run")).to_be_visible()
+    page.get_by_role("link", name=re.compile("^[0-9a-f-]{36}$")).first.click()
+    expect(page).to_have_url(job_page)
+    page.get_by_role("button", name="Terminate").first.click()
+    page.get_by_role("dialog").get_by_role("button", name=re.compile("Terminate")).click()
+    last = "{ runsOrError(limit: 2) { ... on Runs { results { status } } } }"
+    wait_for(lambda: graphql(url, last)["runsOrError"]["results"] == [{"status": "CANCELED"}] * 2, 60)
+    page.goto(f"{url}/runs")
+    expect(page.get_by_text(f"train_and_validate {job_page.rpartition('/')[2][:8]}").first).to_be_visible()
 
 
 def told_to(process):
