@@ -1,15 +1,14 @@
 import gc
 import os
-import shutil
 
 import dagster as dg
 import pytest
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import expect, sync_playwright
 
 from hwassets.cli.start_up import collect_rarely
 from hwassets_tests.plugins.thermal import HEAT, edit
 from hwassets_tests.support.bench import Bench, shared_lab
+from hwassets_tests.support.browsers import new_page
 from hwassets_tests.support.forks import popen_or_fork
 from hwassets_tests.support.host_load import script_the_load
 from hwassets_tests.support.samples import SAMPLES
@@ -86,22 +85,10 @@ def bench(tmp_path, capsys):
     return Bench(tmp_path / "läb [1] a=b's", capsys)
 
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
 @pytest.fixture
 def page():
-    if CHROMIUM is None:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
-        page = browser.new_page(viewport={"width": 1600, "height": 1000})
-        page.route(lambda url: not url.startswith(("http://127.0.0.1", "file:")), lambda route: route.abort())
-        page.set_default_timeout(60_000)
-        expect.set_options(timeout=60_000)
-        yield page
-        browser.close()
+    with new_page("chromium") as opened:
+        yield opened
 
 
 @shared_lab

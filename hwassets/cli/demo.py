@@ -129,11 +129,18 @@ def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
 
 def _print_rows(rows: list[dict[str, Any]], hidden: set[str], names: dict[str, str]) -> None:
     """Leaves out the empty columns, and shortens long names."""
+    from hwassets.output.figures import DIGITS
     from hwassets.output.short_names import shortened
 
     filled = {name for row in rows for name, value in row.items() if value is not None} - hidden
     columns = [name for row in rows[:1] for name in row if name in filled]
-    cells = [[shortened(v, names) if isinstance(v := row[name], str) else v for name in columns] for row in rows]
+
+    def cell(value: object) -> object:
+        if isinstance(value, float):
+            return float(f"{value:.{DIGITS}g}")
+        return shortened(value, names) if isinstance(value, str) else value
+
+    cells = [[cell(row[name]) for name in columns] for row in rows]
     print_out("\n".join(f"  {line}" for line in table_lines(columns, cells, missing="")))
 
 

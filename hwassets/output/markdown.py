@@ -21,6 +21,12 @@ def text(value: object) -> str:
     return _LINKING.sub(rf"\g<0>{_WORD_JOINER}", _MARKUP.sub(r"\\\g<0>", line))
 
 
+def text_with_code(sentence: str) -> str:
+    """Takes a sentence that has its commands between backticks."""
+    first, *rest = re.split(r"( ?`[^`\n]+` ?)", sentence)
+    return text(first) + "".join(text(part) if place % 2 else printable(part) for place, part in enumerate(rest))
+
+
 def table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
     rows = list(rows)
     cells = [

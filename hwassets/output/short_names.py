@@ -9,16 +9,16 @@ from collections.abc import Iterable, Mapping
 
 from hwassets.base.keys import fingerprint
 
-LONG_NAME = re.compile(
-    r"(?<!\S)(?:[^\s/]+(?:, \w+>)?(?: [A-Z][a-z]+[A-Z]\w*: \w+,?){2,}|(?=[^\s_]*_)[^\s/]{49,})(?!\S)", re.ASCII
-)
-"""A word with settings after it, as in `BlkSize: 256,`, or one of over 48 characters that has parts and is no path.
-
-The report's script uses this pattern too.
-"""
+_WITH_SETTINGS = r"[^\s/]+(?:, \w+>)?(?: [A-Z][a-z]+[A-Z]\w*: \w+,?){2,}"
+"""A word with settings after it, as in `BlkSize: 256,`."""
+_WITH_A_TILE = r"(?=[^\s_]*_)(?=\S*\dx\d)[^\s/]{49,}"
+"""One of over 48 characters that has parts and a tile. A benchmark's name is made of words that a reader needs."""
+LONG_NAME = re.compile(rf"(?<!\S)(?:{_WITH_SETTINGS}|{_WITH_A_TILE})(?!\S)", re.ASCII)
+"""The report's script uses this pattern too."""
 _BREAK = re.compile(r"_|,? (?=\w+: )")
 _SIZES = re.compile(r"\d+x\d+")
 _SHORT_ENOUGH, _KEPT_END = 20, 16
+_LONGEST_NAME, _CLIPPED_END = 90, 25
 
 
 def short_names(texts: Iterable[str]) -> dict[str, str]:
@@ -55,3 +55,9 @@ def _telling_places(family: list[list[str]]) -> list[int]:
         if len({tuple(parts[other] for other in rest) for parts in family}) == len(family):
             places = rest
     return places
+
+
+def clipped(name: str) -> str:
+    """Cuts the middle out of a function's name with its templates and arguments."""
+    name = name.removeprefix("void ")
+    return name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - _CLIPPED_END]}…{name[-_CLIPPED_END:]}"

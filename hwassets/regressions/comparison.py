@@ -9,6 +9,9 @@ from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.sql_files import shipped_sql
 
+NOISE = {"noise_in_jumps": 3.3, "least_noise": 1e-3}
+"""A pair's noise is so many of its series' usual jumps from run to run, plus its rounding and a floor."""
+
 
 class Side(NamedTuple):
     """What a user has named. One of the fields after `value` is set."""
@@ -31,7 +34,15 @@ def compare(database: DuckDBPyConnection, paths: LabPaths, a: str, b: str) -> No
 
 def pair_up(database: DuckDBPyConnection, a: Side, b: Side) -> None:
     sides = {f"{name}_{key}": value for name, side in (("a", a), ("b", b)) for key, value in side._asdict().items()}
-    database.execute(f"CREATE TEMP TABLE pairs AS {shipped_sql('regressions/compare/pairs')}", sides)
+    pairs = shipped_sql("regressions/compare/pairs").replace("$jumps", shipped_sql("regressions/compare/jumps"))
+    database.execute(f"CREATE TEMP TABLE pairs AS {pairs}", sides | NOISE)
+
+
+def noises(database: DuckDBPyConnection) -> dict[tuple[str, ...], tuple[str, float | None]]:
+    """Says which way is better for each series, and how much it jumps. The keys are `Series.without_scope`."""
+    jumps, query = (shipped_sql(f"regressions/compare/{name}") for name in ("jumps", "noises"))
+    rows = database.execute(f"WITH compared_devices AS (SELECT device FROM devices), jumps AS ({jumps}) {query}")
+    return {row[:-2]: row[-2:] for row in rows.fetchall()}
 
 
 def side_called(database: DuckDBPyConnection, paths: LabPaths, text: str) -> Side:

@@ -26,6 +26,10 @@ class ChangedSeries:
     cause: str
 
     @property
+    def size_now(self) -> float | None:
+        return self.worse_by if self.now_worse_by is None else self.now_worse_by
+
+    @property
     def kernel(self) -> str:
         """The subject without its shape; empty if it has none."""
         return self.subject.replace(self.scope, "")
@@ -72,6 +76,7 @@ class Finding:
     n_commits: int | None = None
     """How many commits follow the last good one, up to the first bad one, if a repository says so."""
     first_subject: str | None = None
+    fixed_at: datetime | None = None
     fixed_run: str | None = None
     fixed_commit: str | None = None
     fixed_subject: str | None = None

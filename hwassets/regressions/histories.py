@@ -41,6 +41,10 @@ class Series:
         )
 
     @property
+    def without_scope(self) -> tuple[str, ...]:
+        return self.domain, self.device, self.config, self.subject, self.metric, self.unit, self.origin
+
+    @property
     def series_id(self) -> str:
         """It is the same in every report, so that a link to a history lasts."""
         return fingerprint(*vars(self).values())[:10]
@@ -74,6 +78,8 @@ class Point(NamedTuple):
     low: float | None
     high: float | None
     failure: str | None
+    rounding: float
+    caveat: str | None
 
     @property
     def source(self) -> str:
@@ -88,6 +94,12 @@ class History:
     """Each finding of the series, with the place of the first point that shows it."""
     is_cut: bool
     """Whether the series has earlier points than these."""
+
+    @property
+    def fixes(self) -> list[tuple[int, Finding]]:
+        """Each of its findings that was fixed, with the place of the first point that shows the fix."""
+        fixed = ((_place_of(self.points, its.fixed_at), its) for _, its in self.marks if its.fixed_at)
+        return [(place, its) for place, its in fixed if place]
 
     def around(self, finding: Finding, runs_before: int) -> "History":
         """Returns it from so many runs before the finding, with only that one marked."""
@@ -156,7 +168,11 @@ def _marks(points: Sequence[Point], found: Iterable[Finding]) -> list[tuple[int,
         if finding.kind == "run":
             place = len(points) - 1 if points and points[-1].run.name == finding.first_run else None
         else:
-            place = next((place for place, point in enumerate(points) if point.run.at >= finding.first_at), None)
+            place = _place_of(points, finding.first_at)
         if place:
             marks.append((place, finding))
     return marks
+
+
+def _place_of(points: Sequence[Point], at: datetime) -> int | None:
+    return next((place for place, point in enumerate(points) if point.run.at >= at), None)

@@ -8,17 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from hwassets.output.figures import scale_of
 from hwassets.output.plots import MARKERS, Axes, Rows, add_legend, add_note, make_logarithmic, new_axes, origins, plain
 from hwassets.output.printing import counted
 from hwassets.output.short_names import shortened
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import History, Run, Series
-from hwassets.regressions.sentences import mark, sentence, short_commit
+from hwassets.regressions.sentences import fix_mark, mark, sentence, short_commit
 
 _LEVEL_RUNS, _WIDE_RANGE, _TICKS, _PAIRS, _NAME_CHARACTERS = 5, 8, 7, 20, 64
-_PREFIXES = ("n", "µ", "m", "", "k", "M", "G", "T")
-_THOUSANDS = dict.fromkeys(("s", "J"), (-3, 0)) | dict.fromkeys(("B", "B/s", "bit/s", "FLOP/s"), (0, 4))
-"""The powers of 1,000 that a unit may be shown in."""
 _PARTS = ("device", "config", "subject", "metric", "origin")
 
 
@@ -37,7 +35,9 @@ def history_plot(shown: Sequence[History], names: Mapping[str, str], finding: Fi
         make_logarithmic(axes, "y")
     changes = {places[one.points[place].run.moment]: its for one in shown for place, its in one.marks}
     by_urgency = sorted(changes.items(), key=lambda pair: (pair[1].fails, pair[0]), reverse=True)
-    _mark(axes, [(place, mark(its), "C3" if its.fails else "0.4") for place, its in by_urgency], len(runs), "--", 0.98)
+    marks = [(place, mark(its), "C3" if its.fails else "0.4") for place, its in by_urgency]
+    fixes = {places[one.points[place].run.moment]: its for one in shown for place, its in one.fixes}
+    _mark(axes, marks + [(place, fix_mark(its), "C2") for place, its in fixes.items()], len(runs), "--", 0.98)
     labels = list(_label_changes(ordered).items())[-_TICKS:]
     _mark(axes, [(place, change, "0.5") for place, change in labels], len(runs), ":", 0.5)
     ticks = np.unique(np.linspace(0, len(runs) - 1, _TICKS).round().astype(int))
@@ -92,10 +92,8 @@ def _y_axis(shown: Sequence[History], has_several_metrics: bool, is_change: bool
         return label, [1 / level for level in levels]
     if len({one.series.unit for one in shown}) > 1:
         return f"{name}, each in its own unit", [1.0] * len(shown)
-    least, most = _THOUSANDS.get(first.unit, (0, 0))
-    thousands = max(least, min(most, math.floor(math.log10(levels[0]) / 3))) if levels[0] > 0 else 0
-    unit = _PREFIXES[thousands + 3] + first.unit
-    return name + f" ({unit})" * (unit not in ("", name)), [1000.0**-thousands] * len(shown)
+    factor, unit = scale_of(levels[0], first.unit)
+    return name + f" ({unit})" * (unit not in ("", name)), [factor] * len(shown)
 
 
 def _level(one: History, is_change: bool) -> float:

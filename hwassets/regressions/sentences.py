@@ -1,20 +1,19 @@
 """Says a finding as a person would: "3 kernels 12% slower on mi300x, 1574bdd..0716d97, os unchanged"."""
 
-import math
 import re
 from statistics import median
 
+from hwassets.output.figures import change, is_time, range_of_changes, with_unit
 from hwassets.output.printing import counted
 from hwassets.regressions.findings import ChangedSeries, Finding
 
-_TIME_UNITS = ("s", "ms", "us", "ns")
 _MOST, _MANY = 0.8, 8
 _NAMED_LABELS = 2
 COLUMNS = ("config", "subject", "before", "after", "change")
 
 
 def sentence(finding: Finding) -> str:
-    changed = [f"{key} {change}" for key, change in (finding.changed_labels or {}).items()]
+    changed = [f"{key} {values}" for key, values in (finding.changed_labels or {}).items()]
     said = ", ".join(
         [f"{_what(finding)} on {finding.device}", _when(finding), *changed, *_same(finding), *_fix(finding)]
     )
@@ -34,22 +33,28 @@ def standing(finding: Finding) -> str:
 
 def row(series: ChangedSeries) -> tuple[str, ...]:
     """Returns the cells under COLUMNS."""
-    before, after = (
-        "" if value is None else f"{value:.4g} {series.unit}".strip() for value in (series.before, series.after)
-    )
-    if series.worse_by is None:
-        change = series.cause
-    else:
-        change = f"{percent(series.worse_by)} {'worse' if series.worse_by > 0 else 'better'}"
+    before, after = (with_unit(value, series.unit) for value in (series.before, series.after))
+    size = series.cause if series.worse_by is None else change(series.worse_by, is_time(series.unit))
     if series.now_worse_by is not None:
-        change += f", now {percent(series.now_worse_by)}"
-    return series.config, series.subject, before, after, change + " with the whole run" * (series.cause == "shift")
+        size += f", now {change(series.now_worse_by, is_time(series.unit))}"
+    return series.config, series.subject, before, after, size + " with the whole run" * (series.cause == "shift")
 
 
 def mark(finding: Finding) -> str:
-    """Names the first run that shows the finding, for a mark on a chart."""
-    name = short_commit(finding.first_commit) if finding.first_commit else finding.first_run.rpartition("/")[2]
-    return "about " * (finding.kind == "drift") + name + f" ({finding.state})" * (finding.state != "open")
+    """Names the first run that shows the finding, for a mark on a chart. A fix has a mark of its own."""
+    name = _run_name(finding.first_commit, finding.first_run)
+    return (
+        "about " * (finding.kind == "drift") + name + f" ({finding.state})" * (finding.state not in ("open", "fixed"))
+    )
+
+
+def fix_mark(finding: Finding) -> str:
+    commit = finding.fixed_commit if finding.fixed_commit != finding.first_commit else None
+    return f"fixed {'by' if commit else 'in'} {_run_name(commit, finding.fixed_run or '')}"
+
+
+def _run_name(commit: str | None, run: str) -> str:
+    return short_commit(commit) if commit else run.rpartition("/")[2]
 
 
 def _what(finding: Finding) -> str:
@@ -64,18 +69,20 @@ def _what(finding: Finding) -> str:
         )
     else:
         who = _who(series)
-    sizes = sorted((one.worse_by for one in series if one.worse_by is not None), key=abs)
-    if not sizes:
+    if all(one.worse_by is None for one in series):
         return f"{who} {' or '.join(sorted({one.cause for one in series}))}"
+    of_time = is_time(series[0].unit)
+    at_first = _size([one.worse_by for one in series], is_wide, of_time)
+    now = _size([one.size_now for one in series], is_wide, of_time)
+    metric = "" if of_time and finding.metric.startswith("time") else f" in {finding.metric}"
+    drift = "drifted " * (finding.kind == "drift")
+    return f"{who} {drift}{now}{metric}" + f" (at first {at_first})" * (now != at_first)
+
+
+def _size(changes: list[float | None], is_wide: bool, of_time: bool) -> str:
+    sizes = sorted((size for size in changes if size is not None), key=abs)
     is_alike = is_wide or abs(sizes[-1]) <= 1.5 * abs(sizes[0])
-    size = percent(median(sizes)) if is_alike else f"{percent(sizes[0])} to {percent(sizes[-1])}"
-    if series[0].unit in _TIME_UNITS:
-        how = ("slower" if sizes[0] > 0 else "faster") + f" in {finding.metric}" * (
-            not finding.metric.startswith("time")
-        )
-    else:
-        how = f"{'worse' if sizes[0] > 0 else 'better'} in {finding.metric}"
-    return f"{who} {'drifted ' * (finding.kind == 'drift')}{size} {how}"
+    return change(median(sizes), of_time) if is_alike else range_of_changes(sizes[0], sizes[-1], of_time)
 
 
 def _who(series: list[ChangedSeries]) -> str:
@@ -118,9 +125,3 @@ def _fix(finding: Finding) -> list[str]:
 
 def short_commit(commit: str) -> str:
     return commit[:7] if re.fullmatch("[0-9a-f]{13,}", commit) else commit
-
-
-def percent(worse_by: float) -> str:
-    """An improvement is a speed-up, so half the time is 100% better."""
-    size = worse_by if worse_by >= 0 else 1 / (1 + worse_by) - 1 if worse_by > -1 else math.inf
-    return "infinitely" if math.isinf(size) else f"{100 * size:,.{0 if size >= 0.0295 else 1}f}%"

@@ -62,7 +62,7 @@ def _excerpts(lab: Lab, state: State, lines: dict[str, set[int]]) -> tuple[Seque
             total += 1
             if len(cited) <= lines_left and budget.bytes_left > 0:
                 quoted = excerpts_of(budget.lines_of(content), cited)
-                if (n_lines := sum(map(len, quoted.values()))) <= lines_left:
+                if (n_lines := sum(len(one.lines) or 1 for one in quoted.values())) <= lines_left:
                     lines_left -= n_lines
                     excerpts.append((key, quoted))
     return excerpts, total

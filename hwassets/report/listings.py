@@ -19,8 +19,27 @@ from hwassets.report.parts import Part
 Row = dict[str, Any]
 
 MAX_ROWS = 50_000
-_HEAD_ROWS = 5
-_UNITS = {"ms": "ms", "us": "µs", "uj": "µJ", "mj": "mJ", "mib": "MiB", "db": "dB", "percent": "%", "tflops": "TFLOPS"}
+_UNITS = {
+    "ms": ("ms", "time"),
+    "us": ("µs", "time"),
+    "seconds": ("s", "time"),
+    "uj": ("µJ", "energy"),
+    "mj": ("mJ", "energy"),
+    "j": ("J", "energy"),
+    "mib": ("MiB", "size"),
+    "mhz": ("MHz", "clock"),
+    "db": ("dB", "level"),
+    "percent": ("%", "share"),
+    "tflops": ("TFLOPS", "throughput"),
+}
+"""The unit that a word in a column's name stands for, and the heading if the name has no other word."""
+_CHANGES = {
+    "worse_by": "size",
+    "now_worse_by": "size now",
+    "open_change": "open change",
+    "against_baseline": "against its baseline",
+}
+"""The headings of the columns that say by what fraction a result is worse."""
 _SOURCE_COLUMNS = ("source", "baseline_source")
 
 
@@ -44,15 +63,11 @@ class Listing:
 
     def about(self, n_rows: int) -> dict[str, object]:
         """Returns what the page knows of it without unpacking its block."""
-        columns = []
-        for name in self._columns():
-            kinds = {type(row[name]) for row in self.rows}
-            kind = "figure" if kinds & {float, Decimal} else "count" if int in kinds else "text"
-            columns.append({"name": name, "heading": _heading(name), "kind": kind})
+        columns = [_column(name, {type(row[name]) for row in self.rows}) for name in self._columns()]
         facts = {
             name: getattr(self, name) for name in ("name", "description", "command", "total", "parameters", "error")
         }
-        return facts | {"columns": columns, "count": n_rows, "head": self.rows[:_HEAD_ROWS]}
+        return facts | {"columns": columns, "count": n_rows}
 
     def _columns(self) -> list[str]:
         return [name for first in self.rows[:1] for name in first if any(row[name] is not None for row in self.rows)]
@@ -81,7 +96,14 @@ def query_listing(database: DuckDBPyConnection, file: SqlFile, outdated: Mapping
     return Listing(*about, rows, total, file.parameters)
 
 
-def _heading(column: str) -> str:
-    *words, last = column.split("_")
-    unit = _UNITS.get(last)
-    return " ".join([*words, f"({unit})" if unit and words else unit or last]).replace("snr", "SNR")
+def _column(name: str, types: set[type]) -> dict[str, str | None]:
+    """A figure is shown in the unit that suits it, so its heading names none."""
+    kind = "figure" if types & {float, Decimal} else "count" if int in types else "text"
+    if name in _CHANGES:
+        return {"name": name, "heading": _CHANGES[name], "kind": "change"}
+    words = name.replace("snr", "SNR").split("_")
+    word = next((word for word in (words[-1], words[0]) if word in _UNITS and kind != "text"), None)
+    unit, quantity = _UNITS[word] if word else (None, None)
+    rest = [other for other in words if other != word]
+    heading = " ".join([quantity, *rest] if quantity and word == words[0] else rest)
+    return {"name": name, "heading": heading, "kind": "figure" if unit else kind, "unit": unit}

@@ -21,9 +21,11 @@ from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import now
 from hwassets.lab.storage.outdated import outdated_builds
 from hwassets.lab.warehouse.publish import published
+from hwassets.output.figures import SPELLINGS, UNIT_FAMILIES
 from hwassets.output.short_names import LONG_NAME
 from hwassets.plugins import ReportSection
 from hwassets.regressions.check_outcome import REGRESSION_CHECKS, judge
+from hwassets.regressions.comparison import NOISE
 from hwassets.regressions.findings import findings
 from hwassets.regressions.histories import drawn_series
 from hwassets.regressions.names import lab_short_names
@@ -36,7 +38,10 @@ from hwassets.report.series import DRAWN_FINDINGS, ReportSeries
 
 MAX_BYTES = 14_500_000
 _WEB = Path(__file__).with_name("web")
-_SCRIPTS = ("data", "elements", "tables", "charts", "histories", "views", "router")
+_SCRIPTS = (
+    *("data", "figures", "elements", "state", "downloads", "matching", "cells", "tables", "charts", "declared_charts"),
+    *("histories", "comparison", "sources", "views", "router"),
+)
 _ROOM_FOR_THE_REST = 700_000
 
 
@@ -79,10 +84,11 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
     sections = [one for one in report_sections(lab.catalog) if listings.keys() & set(one.queries)]
     plots = list(_plots(lab, sections, assets, outdated))
     cited = _cited(series, listings, plots)
+    histories, n_cut_histories = series.part(), sum(one.is_cut for one in series.histories)
     tables = {name: one.part() for name, one in listings.items()}
     parts = [
         *tables.values(),
-        series.part(),
+        histories,
         *citation_parts(lab, state, cited),
         Part("plots", "hwassets up", plots, len(plots), lambda kept: {"plots": kept}),
         Part("short forms of names", "", list(names.items()), len(names), lambda kept: {"names": kept}),
@@ -94,6 +100,9 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
         "why": series.why(),
         "longName": LONG_NAME.pattern,
         "mostPlots": MAX_PLOTS,
+        "units": {"families": UNIT_FAMILIES, "spellings": SPELLINGS},
+        "noise": NOISE,
+        "hasAllHistories": len(histories.items) == histories.total and not n_cut_histories,
         "topics": [asdict(one) for one in report_topics(lab.catalog) if listings.keys() & set(one.queries)],
     }
     failed = [pair for pair in verdict.results.items() if pair[1].finding and pair[0].name not in REGRESSION_CHECKS]
@@ -109,7 +118,7 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
         "failed": sorted(failed, key=lambda pair: not pair[0].is_error),
         "faults": list(asset_faults(assets).values()),
         "cut": [part for part in parts if len(part.items) < part.total],
-        "n_cut_histories": sum(one.is_cut for one in series.histories),
+        "n_cut_histories": n_cut_histories,
         "blocks": {"index": packed(index)} | {name: text for part in parts for name, text in part.blocks.items()},
     }
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from hwassets.regressions.comparison import noises
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import (
     LONGEST_HISTORY,
@@ -18,13 +19,14 @@ from hwassets.regressions.histories import (
     find_series,
     histories,
 )
-from hwassets.regressions.sentences import mark, row, sentence, standing
+from hwassets.regressions.sentences import fix_mark, mark, sentence, standing
 from hwassets.regressions.why.explainer import Explainer
 from hwassets.report.listings import MAX_ROWS, Listing
 from hwassets.report.parts import Part
 
 _MAX_SERIES, _MAX_POINTS = 20_000, 400_000
 DRAWN_FINDINGS, _LINKED_SERIES = 50, 12
+_COMMIT_SUBJECTS = "SELECT name, subject FROM commit_names JOIN commits USING (hash)"
 
 
 class ReportSeries:
@@ -37,6 +39,8 @@ class ReportSeries:
         depth = min(LONGEST_HISTORY, _MAX_POINTS // max(1, len(self._standings)))
         depths |= {series: depth for series in self._standings if series not in depths}
         self.histories = histories(database, depths, findings)
+        self._noises = noises(database)
+        self._subjects = dict(database.execute(_COMMIT_SUBJECTS).fetchall())
         explainer, by_series = Explainer(database), {one.series: one for one in self.histories}
         self._explanations = {
             one.change_id: explainer.finding(one, by_series[drawn_series(one)[0]]) for one in findings[:DRAWN_FINDINGS]
@@ -62,7 +66,7 @@ class ReportSeries:
             Listing("changes", _CHANGES_TEXT, "hwassets changes", changes, len(self._findings)),
             Listing(
                 "changed series",
-                "",
+                "The series of each change.",
                 "hwassets changes --format json",
                 list(itertools.islice(changed, MAX_ROWS)),
                 n_changed,
@@ -85,52 +89,64 @@ class ReportSeries:
 
     def _blocks(self, kept: Sequence[History]) -> dict[str, object]:
         """A history is in the block for the first digit of its id. Its points name their runs by place."""
-        runs: dict[Run, int] = {}
+        runs: dict[tuple[str, Run], int] = {}
         blocks: dict[str, Any] = {f"histories {digit:x}": {} for digit in range(16)}
         for one in kept:
             key = one.series.series_id
-            blocks[f"histories {key[0]}"][key] = _history_value(one, runs)
-        named = [run._asdict() | {"at": f"{run.at:%Y-%m-%d %H:%M:%S.%f}", "labels": dict(run.labels)} for run in runs]
-        return blocks | {"runs": named}
+            better, jump = self._noises.get(one.series.without_scope, (None, None))
+            blocks[f"histories {key[0]}"][key] = _history_value(one, runs) | {"better": better, "jump": jump}
+        return blocks | {"runs": [self._run_value(*pair) for pair in runs]}
+
+    def _run_value(self, device: str, run: Run) -> dict[str, object]:
+        labels = dict(run.labels)
+        about = {"device": device, "at": f"{run.at:%Y-%m-%d %H:%M:%S.%f}", "labels": labels}
+        return run._asdict() | about | {"subject": self._subjects.get(labels.get("commit"))}
 
 
 _SERIES_TEXT = (
     "A series is one thing that is measured run after run. Those that need attention come first. "
     "Its baseline is the median of its recent runs, so a change that has lasted is part of that."
 )
-_CHANGES_TEXT = "Each line is the series that changed together, or that fail a latest run."
+_CHANGES_TEXT = "Each line is the series that changed together, or that fail a latest run. Its size is their largest."
 
 
-def _history_value(one: History, runs: dict[Run, int]) -> dict[str, object]:
+def _history_value(one: History, runs: dict[tuple[str, Run], int]) -> dict[str, object]:
     points = one.points
     return vars(one.series) | {
         "isCut": one.is_cut,
-        "runs": [runs.setdefault(point.run, len(runs)) for point in points],
+        "runs": [runs.setdefault((one.series.device, point.run), len(runs)) for point in points],
         "lines": [point.line for point in points],
         "values": [_rounded(point.value) for point in points],
         "ranges": {  # a smaller one could not be seen
             place: (_rounded(low), _rounded(high))
-            for place, (_, _, value, low, high, _) in enumerate(points)
+            for place, (_, _, value, low, high, *_) in enumerate(points)
             if value and low is not None and high is not None and high - low > 0.002 * value
         },
         "failures": {place: point.failure for place, point in enumerate(points) if point.failure},
-        "marks": [
-            {"place": place, "text": mark(its), "fails": its.fails, "id": its.change_id} for place, its in one.marks
-        ],
+        "caveats": {place: point.caveat for place, point in enumerate(points) if point.caveat},
+        "roundings": [float(f"{point.rounding:.2g}") for point in points],
+        "marks": [_mark_value(place, mark(its), its, "error" if its.fails else "faint") for place, its in one.marks]
+        + [_mark_value(place, fix_mark(its), its, "good") for place, its in one.fixes],
     }
 
 
+def _mark_value(place: int, text: str, finding: Finding, colour: str) -> dict[str, object]:
+    return {"place": place, "text": text, "id": finding.change_id, "colour": colour}
+
+
 def _series_row(series: Series, now: Standing) -> dict[str, Any]:
-    worse, change = (None if size is None else round(100 * size, 1) for size in (now.worse_by, now.open_change))
-    figures = {"status": now.status, "open_change_percent": change, "latest": _rounded(now.value), "unit": series.unit}
-    figures |= {"worse_than_baseline_percent": worse}
+    figures = {"status": now.status, "open_change": _rounded(now.open_change), "latest": _rounded(now.value)}
+    figures |= {"unit": series.unit, "against_baseline": _rounded(now.worse_by)}
     names = {name: getattr(series, name) for name in ("device", "config", "metric", "origin")}
     return {"subject": series.subject} | figures | names | {"source": now.source or None, "history": series.series_id}
 
 
 def _change_row(finding: Finding) -> dict[str, Any]:
+    sizes = [one.size_now for one in finding.series if one.size_now is not None]
     return {
         "change": sentence(finding),
+        "worse_by": _rounded(max(sizes, key=abs, default=None)),
+        "unit": finding.series[0].unit,
         "since": f"{finding.first_at:%Y-%m-%d}",
         "state": standing(finding),
         "change_id": finding.change_id,
@@ -140,13 +156,16 @@ def _change_row(finding: Finding) -> dict[str, Any]:
 
 def _changed_row(finding: Finding, place: int) -> dict[str, Any]:
     one = finding.series[place]
-    figures = {"before": _rounded(one.before), "after": _rounded(one.after), "unit": one.unit, "change": row(one)[-1]}
+    figures = {"before": _rounded(one.before), "after": _rounded(one.after), "unit": one.unit}
+    figures |= {"worse_by": _rounded(one.worse_by), "now_worse_by": _rounded(one.now_worse_by)}
+    cause = one.cause if one.worse_by is None else "it moved with the whole run" if one.cause == "shift" else None
     names = {"config": one.config, "state": standing(finding), "origin": finding.origin, "change_id": finding.change_id}
-    return {"subject": one.subject} | figures | names | {"history": Series.of(finding, one).series_id}
+    links = {"history": Series.of(finding, one).series_id}
+    return {"subject": one.subject} | figures | {"remark": cause} | names | links
 
 
 def _rounded(value: float | None) -> float | None:
-    """Keeps five digits, and all those before the point, since a rounded count of bytes would look exact."""
-    if value is None or (abs(value) >= 1e4 and math.isfinite(value)):
+    """Keeps six digits, and all those before the point, since a rounded count of bytes would look exact."""
+    if value is None or (abs(value) >= 1e5 and math.isfinite(value)):
         return value and round(value)
-    return float(f"{value:.5g}")
+    return float(f"{value:.6g}")

@@ -9,6 +9,7 @@ from hwassets.lab.building.builds import BuildInputs, Built, build
 from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.publish import published
+from hwassets.output.figures import with_unit
 from hwassets.regressions.findings import findings
 from hwassets.suites.bisecting import CODE, ENVIRONMENT, NOISE, UNKNOWN, Bisection, CannotMeasure, Cause, Pairs, Probe
 from hwassets.suites.cases import Case, case_of
@@ -122,6 +123,6 @@ def _probe_text(step: Row, unit: str) -> str:
     which = f"{step['commit'][:7]} against {step['base'][:7]}" if step["commit"] else "measured again"
     if "ratio" not in step:
         return f"{which}: {step['outcome']}, since {step['failure']}"
-    level = f"{step['value']:.4g} {unit}".strip()
+    level = with_unit(step["value"], unit)
     interval = f"{step['ratio_low']:.3f} to {step['ratio_high']:.3f}, {step['n_pairs']} pairs"
     return f"{which}: {step['outcome']}, {level}, a ratio of {step['ratio']:.3f} ({interval})"

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from hwassets.base.text import printable
 from hwassets.output import markdown
+from hwassets.output.figures import with_unit
 from hwassets.output.json_values import json_value
 from hwassets.output.printing import table_lines, wrapped
 from hwassets.regressions.check_outcome import NOT_JUDGED
@@ -28,7 +29,7 @@ def gate_text(gate: Gate, form: str, is_strict: bool) -> str:
 
 
 def _cells(one: Compared) -> tuple[object, ...]:
-    levels = ("" if value is None else f"{value:.4g} {one.unit}".strip() for value in (one.before, one.after))
+    levels = (with_unit(value, one.unit) for value in (one.before, one.after))
     ratio, interval = (
         ("", "") if one.ratio is None else (f"{one.ratio:.3f}", f"{one.ratio_low:.3f} to {one.ratio_high:.3f}")
     )

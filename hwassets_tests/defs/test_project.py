@@ -138,6 +138,6 @@ def test_duckdb_draws_no_progress_bar_in_a_process_that_it_takes_for_a_notebook(
 import duckdb
 from hwassets.lab.folder.snapshots import connect
 for database in (duckdb.connect(), connect()):
-    print(*database.sql("select current_setting('enable_progress_bar')").fetchone())
+    print(*database.sql("select current_setting('enable_progress_bar')").fetchall()[0])
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["True", "False"]

@@ -20,7 +20,7 @@ def test_paths_and_short_names_stay_and_a_lone_name_keeps_its_tile():
     assert short_names([f"inbox/{lone}.log", "big_tile", lone]) == {lone: "gemm·32x64x64"}
 
 
-@given(st.lists(st.lists(st.sampled_from(["a", "b", "", "x" * 30, "·"]), min_size=2, max_size=6).map("_".join)))
+@given(st.lists(st.lists(st.sampled_from(["a", "b", "", "x" * 30, "·", "8x8"]), min_size=2, max_size=6).map("_".join)))
 def test_different_names_stay_different(names):
     short = short_names(names)
     assert len({shortened(one, short) for one in names}) == len(set(names))
@@ -31,3 +31,10 @@ def test_a_name_with_settings_after_it_is_one_name():
     short = short_names([*names, "this host has no meter for cpu (rapl: absent, hwmon: absent, nvml: absent)"])
     assert shortened(f"{names[1]} 8x8x8", short) == "BlkTile:64x64x8·PipelineVersion:v3 8x8x8"
     assert len(short) == 2
+
+
+def test_a_benchmarks_long_name_stays_whole():
+    names = [
+        f"query_benchmarks.query_order_by.benchmark.QueryOrderBy.time_query_{what}" for what in ("order_by", "all")
+    ]
+    assert short_names(names) == {}

@@ -1,5 +1,8 @@
 """A report quotes a record and its header, and no other line of the file."""
 
+import json
+import math
+
 from hwassets.report import citations
 from hwassets.report.excerpts import excerpts_of
 from hwassets_tests.gemm.ck_files import record
@@ -9,18 +12,26 @@ LEAK = "deploying to the cluster, with the phrase, open sesame"
 
 
 def quoted(text, cited):
-    return [line for _, line in excerpts_of(enumerate(text.splitlines(), 1), {cited})[cited]]
+    return [line for _, line in excerpt(text, cited).lines]
+
+
+def excerpt(text, cited):
+    return excerpts_of(enumerate(text.splitlines(), 1), {cited})[cited]
+
+
+def fields(text, cited):
+    return list(zip(*excerpt(text, cited)[1:], strict=True))
 
 
 def test_a_row_comes_with_the_header_above_it():
     text = f'{LEAK}\nbenchmark,value,unit\na,1,s\n# x, y, z\nb,,s\n"c,d",3,s\ne,4,s\n{LEAK}\n'
-    assert quoted(text, 6) == ["benchmark,value,unit", '"c,d",3,s']
+    assert excerpt(text, 6) == ([], ["benchmark", "value", "unit"], ["c,d", "3", "s"])
 
 
 def test_a_remark_between_rows_is_no_header_and_no_part_of_an_indented_row():
     text = f"benchmark,value,unit\na,1,s\n{LEAK}\n  b,2,s\n  {LEAK}\nunit,benchmark,value\ns,c,3\n"
-    assert quoted(text, 4) == ["benchmark,value,unit", "  b,2,s"]
-    assert quoted(text, 7) == ["unit,benchmark,value", "s,c,3"]
+    assert excerpt(text, 4) == ([], ["benchmark", "value", "unit"], ["b", "2", "s"])
+    assert fields(text, 7) == [("unit", "s"), ("benchmark", "c"), ("value", "3")]
 
 
 def test_a_json_record_ends_at_its_brace_and_leaves_out_what_another_process_printed():
@@ -38,6 +49,18 @@ def test_a_record_that_is_cited_by_a_member_ends_with_its_object():
     ]
 
 
+def test_a_wide_row_keeps_its_last_cell():
+    text = ",".join(f"fft(n={n}) (ms)" for n in range(200)) + "\n" + ",".join(f"{n}.25" for n in range(200))
+    assert fields(text, 2)[-1] == ("fft(n=199) (ms)", "199.25")
+
+
+def test_a_json_record_that_is_too_long_gives_its_numbers_and_no_text():
+    runs = [{"name": "fft", "note": LEAK, "times": [1.5, math.nan]}, {"name": "sort", "mean": "2.5e-3"}]
+    record = {"padding": ["x" * 20] * 50, "password": 1234, "runs": runs}
+    for indent in (None, 1):
+        assert fields(json.dumps(record, indent=indent), 1) == [("fft runs.times", "1.5"), ("sort runs.mean", "2.5e-3")]
+
+
 def test_a_printed_block_ends_with_its_indentation():
     assert quoted(f"  Problem ID: 1\n\n     Runtime: 2 ms\n{LEAK}\n  more", 1) == [
         "  Problem ID: 1",
@@ -50,7 +73,7 @@ def test_the_report_holds_no_secret_of_a_log(bench):
     bench.ingest(bench.drop("rig/env.log", rows))
     bench.cli("report")
     [lines] = [block for name, block in report_blocks(bench.root).items() if name.startswith("lines")]
-    assert lines == {"2": [[1, "benchmark,value,unit,caveat"], [2, "fft,1,ms,"]]}
+    assert lines == {"2": [[], ["benchmark", "value", "unit", "caveat"], ["fft", "1", "ms", ""]]}
     assert quoted('{"value": 1, "api_key": "abc"}', 1) == ['{"value": 1, "api_key": ***}']
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from hwassets.output.figures import scale_of
 from hwassets.report import page as report_page
 from hwassets.report import series
 from hwassets_tests.gemm.ck_files import kernel
@@ -33,7 +34,7 @@ def drawn(page):
 def test_a_regression_leads_to_its_history_its_commit_and_its_line(nights, request):
     page = opened(nights, request)
     expect(page.locator("#attention .status > summary")).to_have_text(
-        "2 kernels 100% slower on gpu, c7..c8, driver unchanged (synthetic)"
+        "2 kernels 2.0 times as slow on gpu, c7..c8, driver unchanged (synthetic)"
     )
     expect(page.locator("#attention .annotation")).to_have_text(["driver <b>old → new", "c8"])
     expect(page.locator("#attention")).to_contain_text("inbox/gpu/<i>junk is refused")
@@ -64,14 +65,14 @@ def test_a_shape_is_found_and_a_sorted_and_filtered_table_is_in_the_url(nights, 
     page.locator("[data-table=shape]").get_by_text("2048x4096x4096").click()
     best = page.locator("[data-table=best_kernels]")
     expect(page.locator("#view h2")).to_have_text("2048x4096x4096")
-    tflops = float(best.locator("[data-heading=TFLOPS]").inner_text())
+    tflops = float(best.locator("[data-heading=throughput]").inner_text().removesuffix(" TFLOPS"))
     assert tflops == pytest.approx(2 * 2048 * 4096**2 / 0.5e9, rel=0.01)
     best.get_by_text("1x64x32", exact=True).click()
     expect(best).to_contain_text(kernel(1))
     expect(page.locator("#view .ytick").last).to_contain_text(NASTY[:20])
 
     page.get_by_role("link", name="Series", exact=True).click()
-    page.get_by_role("button", name="latest").click()
+    page.get_by_role("button", name="latest", exact=True).click()
     expect(page.locator("td[data-heading=subject]").first).to_have_text(f"{NASTY} 4096x4096x4096")
     page.goto(f"{page.url}&series.q=2048&series.is.status=ok")
     expect(page.locator("td[data-heading=subject]")).to_have_text([f"{n}x64x32 2048x4096x4096" for n in (2, 1)])
@@ -97,16 +98,20 @@ def test_every_view_fits_a_phone_and_a_model_has_its_targets_sweep_and_profile(n
         page.goto("about:blank")
         page.goto(home + address)
         expect(page.locator("#view td").first).to_be_in_viewport()
+        expect(page.locator("nav [aria-current]")).to_have_attribute("href", address)
+        expect(page.locator("nav [aria-current]")).to_be_in_viewport(ratio=1)
         assert (
             page.evaluate("Math.max(...[...document.querySelectorAll('html, .scroll')].map(e => e.scrollWidth))") <= 420
         )
     assert page.locator("td.estimated").count() > 0
     page.goto(f"{home}#view=topic&column=model&value=net")
-    measured = nights.rows(
-        "SELECT threads, round(latency_p50_ms, 4) FROM onnx_benchmarks WHERE config = 'net' ORDER BY threads"
-    )
+    measured = nights.rows("SELECT threads, latency_p50_ms FROM onnx_benchmarks WHERE config = 'net' ORDER BY threads")
     line = drawn(page)
-    assert list(zip(line["x"], line["y"], strict=True)) == measured
+    factor, _ = scale_of(max(ms for _, ms in measured), "ms")
+    assert (line["x"], line["y"]) == (
+        [n for n, _ in measured],
+        pytest.approx([ms * factor for _, ms in measured], 1e-5),
+    )
     tables = page.locator("[data-table]").evaluate_all("tables => tables.map(table => table.dataset.table)")
     assert tables == ["what_to_ship", "where_to_run", "model_scaling", "slowest_operators"]
     page.goto("about:blank")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection
 
 from hwassets.lab.folder.sql_files import shipped_sql
+from hwassets.output.figures import figure
 from hwassets.regressions.why.runs import Recording
 from hwassets.regressions.why.times import LEAST_CHANGE
-from hwassets.regressions.why.wording import figure
 
 _LEAST_DEGREES = 5
 _LEAST_CHANGE_OF_USE = 0.1

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from hwassets.output.figures import figure
+from hwassets.output.printing import listed
+from hwassets.output.short_names import clipped
 from hwassets.regressions.why.profiles import Pair, Profile
 from hwassets.regressions.why.times import LEAST_SHARE, Times
-from hwassets.regressions.why.wording import figure, listed, short
 
 _LEAST_CHANGE = 0.1
 _KERNELS, _NAMED = 2, 5
@@ -73,7 +75,7 @@ def counter_sentences(counters: Sequence[Counter]) -> Iterator[str]:
     for counter in counters:
         if counter.change >= _LEAST_CHANGE:
             moved[counter.of].append(f"{counter.name} {figure(counter.a)} -> {figure(counter.b)}")
-    yield from (f"Counters of {short(of)} that moved: {listed(own, _NAMED)}." for of, own in moved.items())
+    yield from (f"Counters of {clipped(of)} that moved: {listed(own, _NAMED)}." for of, own in moved.items())
     if counters and not moved:
-        owners = " or ".join(dict.fromkeys(short(counter.of) for counter in counters))
+        owners = " or ".join(dict.fromkeys(clipped(counter.of) for counter in counters))
         yield f"No counter of {owners} moved by {_LEAST_CHANGE:.0%}."

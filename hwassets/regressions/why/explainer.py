@@ -11,15 +11,15 @@ from hwassets.base.errors import HwassetsError
 from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.querying.queries import rows_of
+from hwassets.output.figures import change, is_time, with_unit
 from hwassets.regressions.comparison import pair_up, side_called
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import History
-from hwassets.regressions.sentences import percent, sentence
+from hwassets.regressions.sentences import sentence
 from hwassets.regressions.why import clocks, counters, profiles, times
 from hwassets.regressions.why.advice import how_to_log, how_to_profile
 from hwassets.regressions.why.explanation import Explanation, Result, add_environment, conclude
 from hwassets.regressions.why.runs import PROFILE, TELEMETRY, Recording, Recordings, Run, runs_around
-from hwassets.regressions.why.wording import with_unit
 
 _TRIED_PAIRS = 10
 _Sides = tuple[Sequence[Run], Sequence[Run]]
@@ -140,7 +140,7 @@ def _result_of(pair: dict[str, Any]) -> Result:
 def _headline(pair: dict[str, Any], a: str, b: str) -> str:
     worse_by = _result_of(pair).worse_by
     values = " -> ".join(with_unit(pair[side], pair["unit"]) for side in "ab")
-    size = f"{percent(worse_by)} {'worse' if worse_by > 0 else 'better'}" if worse_by else "the same"
+    size = change(worse_by, is_time(pair["unit"]))
     place = f" on {pair['device_a']}" * (pair["device_a"] == pair["device_b"])
     remarks = {True: ["beyond noise"], False: ["within noise"], None: ["noise unknown"]}[pair["is_beyond_noise"]]
     remarks += [f"the largest of {pair['n_pairs']:,} differences in these runs"] * (pair["n_pairs"] > 1)

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hwassets.output.figures import figure
+from hwassets.output.printing import listed
 from hwassets.regressions.sentences import short_commit
 from hwassets.regressions.why import times
 from hwassets.regressions.why.clocks import Clocks
 from hwassets.regressions.why.counters import Counter, counter_sentences
 from hwassets.regressions.why.runs import Run
 from hwassets.regressions.why.time_sentences import time_sentences
-from hwassets.regressions.why.wording import figure, listed
 
 _NO_ENVIRONMENT = ("commit", "branch", "commit_time", "started_at")
 _NAMED_LABELS = 6

@@ -14,11 +14,12 @@ def explanation_text(said: Explanation, form: str) -> str:
     if form == "json":
         return json.dumps(json_value(asdict(said) | {"profiles": list(map(_times_value, said.profiles))}), indent=1)
     text = markdown.text if form == "markdown" else str
+    advice = markdown.text_with_code if form == "markdown" else str
     parts = [
         [f"**{text(said.headline)}**" if form == "markdown" else said.headline],
         [f"- {text(one)}" for one in said.differences],
         [text(" ".join(said.remarks))] if said.remarks else [],
-        ["No data:", *(f"- {text(one)}" for one in said.lacking)] if said.lacking else [],
+        ["No data:", *(f"- {advice(one)}" for one in said.lacking)] if said.lacking else [],
     ]
     lines = [line for part in parts if part for line in ("", *part)][1:]
     if form == "markdown":

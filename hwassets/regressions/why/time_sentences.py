@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
+from hwassets.output.figures import figure, with_unit
+from hwassets.output.printing import listed
+from hwassets.output.short_names import clipped
 from hwassets.regressions.why.times import GPU, LEAST_SHARE, Change, Times
-from hwassets.regressions.why.wording import duration, figure, listed, short
 
 _LEAST_NEW_SHARE = 0.01
 _NAMED = 3
@@ -13,8 +15,8 @@ _NAMED = 3
 
 def time_sentences(times: Times) -> Iterator[str]:
     step = " a step" * times.is_per_step
-    total = f"{duration(times.a_ms)} -> {duration(times.a_ms + times.extra_ms)}"
-    amount = f"extra {duration(times.extra_ms)}" if times.extra_ms > 0 else f"{duration(-times.extra_ms)} saved"
+    total = f"{_duration(times.a_ms)} -> {_duration(times.a_ms + times.extra_ms)}"
+    amount = f"extra {_duration(times.extra_ms)}" if times.extra_ms > 0 else f"{_duration(-times.extra_ms)} saved"
     whole = f"the {amount}{step} {times.place} ({total})"
     groups = times.by_operator()
     if not times.has_moved:
@@ -39,7 +41,7 @@ def _are_alike(times: Times, groups: Sequence[Change]) -> bool:
 
 
 def _label(change: Change) -> str:
-    return short(change.operator or change.name)
+    return clipped(change.operator or change.name)
 
 
 def _share(times: Times, change: Change) -> str:
@@ -48,12 +50,12 @@ def _share(times: Times, change: Change) -> str:
 
 
 def _details(times: Times, group: Change) -> str:
-    said = [f"{duration(group.a_ms)} -> {duration(group.b_ms)}"]
+    said = [f"{_duration(group.a_ms)} -> {_duration(group.b_ms)}"]
     if group.a_calls and group.b_calls and figure(group.a_calls) != figure(group.b_calls):
         said.append(f"in {figure(group.a_calls)} -> {figure(group.b_calls)} calls")
     largest = next(one for one in times.changes if (one.name, one.operator) == (group.name, group.operator))
     if group.operator and group.extra_ms and largest.extra_ms / group.extra_ms > 0.5:
-        said.append(f"most of it in {short(group.name)}")
+        said.append(f"most of it in {clipped(group.name)}")
     return ", ".join(said)
 
 
@@ -67,5 +69,9 @@ def _came_and_went(times: Times) -> Iterator[str]:
     for word, own, other in (("New", b_ms, a_ms), ("Gone", a_ms, b_ms)):
         names = [name for name in own if name not in other and own[name] >= _LEAST_NEW_SHARE * sum(own.values())]
         names.sort(key=own.__getitem__, reverse=True)
-        if timed := [f"{short(name)} ({duration(own[name])})" for name in names]:
+        if timed := [f"{clipped(name)} ({_duration(own[name])})" for name in names]:
             yield f"{word} {times.place}: {listed(timed, _NAMED)}."
+
+
+def _duration(time_ms: float) -> str:
+    return with_unit(time_ms, "ms")

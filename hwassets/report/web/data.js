@@ -42,21 +42,38 @@ async function rowsOf(table) {
 
 /** Resolves to those of the histories that the report has. The ids are joined by commas. */
 async function historiesOf(ids) {
-  const runs = await block("runs");
   const found = await Promise.all(
-    ids.split(",").map(async (id) => {
-      const one = /^[0-9a-f]+$/.test(id) && (await block(`histories ${id[0]}`))[id];
-      return one && { ...one, id, points: one.runs.map((run, place) => pointOf(one, runs[run], place)) };
-    }),
+    ids.split(",").map(async (id) => /^[0-9a-f]+$/.test(id) && (await block(`histories ${id[0]}`))[id] && id),
   );
-  return found.filter((one) => one && one.points.length);
+  const histories = await Promise.all(found.filter(Boolean).map(historyOf));
+  return histories.filter((one) => one.points.length);
+}
+
+async function historyOf(id) {
+  const [runs, { [id]: one }] = await Promise.all([block("runs"), block(`histories ${id[0]}`)]);
+  return { ...one, id, points: one.runs.map((run, place) => pointOf(one, runs[run], place)) };
+}
+
+/** Resolves to every history as it is stored, with a list for each property of its points. */
+async function storedHistories() {
+  const blocks = await Promise.all([..."0123456789abcdef"].map((digit) => block(`histories ${digit}`)));
+  return blocks.flatMap(Object.entries).map(([id, one]) => ({ ...one, id }));
 }
 
 function pointOf(history, run, place) {
   const line = history.lines[place];
   const value = history.values[place];
   const [low, high] = history.ranges[place] ?? [value, value];
-  return { run, value, low, high, failure: history.failures[place], source: run.source + (line ? `:${line}` : "") };
+  return {
+    run,
+    value,
+    low,
+    high,
+    rounding: history.roundings[place],
+    failure: history.failures[place] ?? null,
+    caveat: history.caveats[place] ?? null,
+    source: run.source + (line ? `:${line}` : ""),
+  };
 }
 
 function groupBy(items, keyOf) {

@@ -13,8 +13,10 @@ function element(tag, attributes, ...children) {
 const address = (view, more = {}) => `#${new URLSearchParams({ view, ...more })}`;
 const link = (href, ...children) => element("a", { href }, children);
 const note = (...children) => element("p", { class: "note" }, children);
+const button = (text, click) => element("button", { type: "button", click }, text);
+const heading = (...children) => element("h2", {}, children);
 const code = (text) => element("code", {}, text);
-const counted = (number) => number.toLocaleString("en-US");
+const shortCommit = (commit = "") => (/^[0-9a-f]{13,}$/.test(commit) ? commit.slice(0, 7) : commit);
 const quoted = (text) => (/^[\w.:=@%+/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
 /** A line of names and values. */
@@ -23,30 +25,7 @@ function facts(pairs) {
   return element("p", { class: "facts" }, pairs.map(fact));
 }
 
-function shownValue(value) {
-  if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value === "number")
-    return value.toLocaleString("en-US", { maximumSignificantDigits: Number.isInteger(value) ? 21 : 10 });
-  return value === null || value === undefined ? "" : typeof value === "object" ? JSON.stringify(value) : value;
-}
-
 const shortText = (text) => text.replace(report.longName, (name) => report.names.get(name) ?? name);
-
-/** Returns the factor and the unit that suit a value of this size, as regressions/plots.py does. */
-function scaleOf(value, unit) {
-  const [least, most] = ["s", "J"].includes(unit)
-    ? [-3, 0]
-    : ["B", "B/s", "bit/s", "FLOP/s"].includes(unit)
-      ? [0, 4]
-      : [0, 0];
-  const thousands = value > 0 ? Math.max(least, Math.min(most, Math.floor(Math.log10(value) / 3))) : 0;
-  return [1000 ** -thousands, ["n", "µ", "m", "", "k", "M", "G", "T"][thousands + 3] + (unit ?? "")];
-}
-
-function withUnit(value, unit) {
-  const [factor, scaled] = scaleOf(value, unit);
-  return `${shownValue(typeof value === "number" ? value * factor : value)} ${scaled}`.trim();
-}
 
 /** The text with its long names shortened. A click shows them whole. */
 function shortName(text) {
@@ -62,10 +41,4 @@ function shortName(text) {
 const unreal = (origin) => ["synthetic", "estimated", "proxy"].find((kind) => String(origin).includes(kind)) ?? "";
 const originTag = (origin) => element("span", { class: `tag ${unreal(origin)}` }, origin);
 
-function sourceLink(source) {
-  const [id, line] = String(source).split(":");
-  const cited = report.sources.get(id);
-  const name = cited ? (cited.isBuild ? "build" : cited.what.split("/").pop()) : id;
-  const text = `${name.length > 22 ? `…${name.slice(-20)}` : name}${line ? `:${line}` : ""}`;
-  return element("a", { href: address("source", { id: source }), title: cited?.what }, text);
-}
+const absent = (what, command) => [heading(`This file does not have ${what}`), command && note("Try ", code(command))];

@@ -1,123 +1,109 @@
-// A table that can be searched, filtered and sorted. Its state is in the URL, under keys that start with its name.
+// A table that can be searched, filtered, sorted and saved. Its state is in the URL, under keys with its name.
 
 const PAGE_ROWS = 50;
 const FEW_ROWS = 10;
 const MOST_CHOICES = 30;
-const LINK_COLUMNS = ["source", "baseline_source", "history"];
-const UNIT_COLUMNS = ["value", "latest", "before", "after"];
-const collator = new Intl.Collator("en", { numeric: true });
 
-function cellContent(name, value) {
-  if (value === null || value === undefined) return "";
-  if (name === "source" || name === "baseline_source") return sourceLink(value);
-  if (name === "history") return link(address("history", { id: value }), "history");
-  if (name === "change_id") return link(address("change", { id: value }), value);
-  if (name === "origin") return originTag(value);
-  if (isTopic(name)) return link(address("topic", { column: name, value }), String(value));
-  return shortName(shownValue(value));
-}
-
-const isTopic = (name) => report.topics.some((topic) => topic.column === name);
-
-function cell({ name, heading, kind }, row) {
-  const mark = kind === "text" ? "" : unreal(row.origin) || unreal(name);
-  const isLong = kind === "text" && !LINK_COLUMNS.includes(name) && shortText(shownValue(row[name])).length > 44;
-  const classes = [kind, mark, isLong ? "long" : "", name === "out_of_date" ? "outdated" : ""].join(" ");
-  const label = ["history", "origin"].includes(name) ? "" : heading;
-  const hasUnit = UNIT_COLUMNS.includes(name) && row.unit && row[name] !== null;
-  const content = hasUnit ? withUnit(row[name], row.unit) : cellContent(name, row[name]);
-  return element("td", { class: classes, "data-heading": label }, content);
-}
-
-/** Splits the columns into those that have one value in all rows, which are said once, and the others. */
+/** Returns the columns that have one value in all rows, which are said once, then the others, and then the links. */
 function arrange(columns, rows) {
-  const place = ({ name }) => (name === "out_of_date" ? 0 : isTopic(name) ? 1 : LINK_COLUMNS.includes(name) ? 3 : 2);
-  const saysUnits = columns.some(({ name }) => UNIT_COLUMNS.includes(name));
+  const place = ({ name }) => (name === "out_of_date" ? 0 : isTopic(name) ? 1 : 2);
+  const usesUnits = columns.some(({ name, kind }) => ROW_UNIT_COLUMNS.includes(name) || kind === "change");
   const filled = columns.filter(
-    ({ name }) => !(saysUnits && name === "unit") && rows.some((row) => row[name] !== null),
+    ({ name }) => !(usesUnits && name === "unit") && rows.some((row) => row[name] !== null),
   );
+  const links = LINK_COLUMNS.flatMap((name) => filled.filter((column) => column.name === name));
+  const others = filled.filter((column) => !links.includes(column)).toSorted((a, b) => place(a) - place(b));
   const isConstant = ({ name, kind }) =>
     rows.length > 1 &&
-    kind !== "figure" &&
-    !UNIT_COLUMNS.includes(name) &&
-    rows.every((row) => row[name] === rows[0][name]);
-  const sorted = filled.toSorted((a, b) => place(a) - place(b));
-  return [sorted.filter(isConstant), sorted.filter((column) => !isConstant(column))];
+    ["text", "count"].includes(kind) &&
+    !ROW_UNIT_COLUMNS.includes(name) &&
+    rows.every((row) => String(row[name]) === String(rows[0][name]));
+  return [others.filter(isConstant), others.filter((column) => !isConstant(column)), links];
 }
 
-/** The rows that have every word of the text, in a full name or a short one. */
-function matching(rows, text) {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  if (!words.length) return rows;
-  return rows.filter((row) => {
-    const own = Object.entries(row).filter(([name, value]) => value !== null && !LINK_COLUMNS.includes(name));
-    const whole = own.map(([, value]) => value).join(" ");
-    const searched = `${whole} ${shortText(whole)}`.toLowerCase();
-    return words.every((word) => searched.includes(word));
-  });
-}
+/** A cell may hold a list, as of the devices that have a shape. A filter then asks for one of those. */
+const choicesIn = (value) => [value].flat().map(shownValue);
 
-/** `order` is a column's name, after a minus sign for the largest first. Empty cells come last either way. */
-function sorted(rows, order, columns) {
-  const column = columns.find(({ name }) => order.replace(/^-/, "") === name);
-  if (!column) return rows;
-  const number = (value) => (value === "inf" ? Infinity : value === "-inf" ? -Infinity : Number(value));
-  const compare = column.kind === "text" ? collator.compare : (a, b) => number(a) - number(b);
-  const sign = order.startsWith("-") ? -1 : 1;
-  return rows.toSorted(({ [column.name]: a }, { [column.name]: b }) =>
-    a === null || b === null ? (a === null) - (b === null) : sign * compare(a, b),
-  );
-}
-
-/** Shows these rows of a table. `hidden` names the columns that the page has said already. */
-function listing(table, rows, hidden = []) {
-  const [constant, columns] = arrange(
+/**
+ * Shows these rows of a table. `hidden` names the columns that the page has said already.
+ * A `preview` shows so many rows, and has no filters. It still sorts and saves them all.
+ */
+function listing(table, rows, { hidden = [], preview = 0 } = {}) {
+  const [constant, columns, links] = arrange(
     table.columns.filter(({ name }) => !hidden.includes(name)),
     rows,
   );
-  const state = (key) => currentState().get(`${table.name}.${key}`) ?? "";
-  const body = element("div", { class: "scroll", tabindex: "0" });
-  const foot = note();
-  let limit = PAGE_ROWS;
+  const state = (key) => stateOf(`${table.name}.${key}`);
+  const [body, count] = [element("tbody", {}), element("span", {})];
+  const limit = () => Number(state("rows")) || preview || PAGE_ROWS;
+  const more = button("Show more", () => change("rows", 4 * limit()));
+  const headings = columns.map((column) => {
+    const sort = () => {
+      const [rising, falling] = [column.name, `-${column.name}`];
+      const [first, second] = column.kind === "text" ? [rising, falling] : [falling, rising];
+      change("sort", state("sort") === first ? second : first);
+    };
+    return element("th", { class: column.kind }, button(column.heading, sort));
+  });
 
   function change(key, value) {
     remember(`${table.name}.${key}`, value);
-    limit = PAGE_ROWS;
     draw();
   }
 
-  function heading({ name, heading, kind }) {
-    const direction = { [name]: "ascending", [`-${name}`]: "descending" }[state("sort")];
-    const next = direction === "descending" || (!direction && kind === "text") ? name : `-${name}`;
-    const button = element("button", { click: () => change("sort", next) }, heading);
-    return element("th", { class: kind, "aria-sort": direction }, name === "history" ? "" : button);
+  function chosenRows() {
+    const filters = columns.map(({ name }) => [name, state(`is.${name}`)]).filter(([, wanted]) => wanted);
+    const passing = rows.filter((row) => filters.every(([name, wanted]) => choicesIn(row[name]).includes(wanted)));
+    return sorted(matching(passing, state("q")), state("sort"), columns);
   }
 
+  /** It keeps the headings, one of which may have the keyboard's focus. */
   function draw() {
-    const filters = columns.map(({ name }) => [name, state(`is.${name}`)]).filter(([, wanted]) => wanted);
-    const passing = rows.filter((row) => filters.every(([name, wanted]) => shownValue(row[name]) === wanted));
-    const chosen = sorted(matching(passing, state("q")), state("sort"), columns);
-    const lines = chosen.slice(0, limit).map((row) =>
-      element(
-        "tr",
-        {},
-        columns.map((column) => cell(column, row)),
-      ),
-    );
-    const head = element("thead", {}, element("tr", {}, columns.map(heading)));
-    body.replaceChildren(element("table", {}, head, element("tbody", {}, lines)));
-    const showMore = () => {
-      limit *= 4;
-      draw();
-    };
-    const count = lines.length < rows.length ? `${counted(lines.length)} of ${counted(chosen.length)} rows. ` : "";
-    foot.replaceChildren(count, chosen.length > limit ? element("button", { click: showMore }, "Show more") : "");
+    const chosen = chosenRows();
+    const shown = chosen.slice(0, limit());
+    body.replaceChildren(...shown.map((row) => tableRow(row, columns, links)));
+    columns.forEach(({ name }, place) => {
+      const direction = name === state("sort") ? "ascending" : `-${name}` === state("sort") ? "descending" : "none";
+      headings[place].setAttribute("aria-sort", direction);
+    });
+    const filtered = chosen.length < rows.length ? ` that pass the filters, of ${counted(rows.length)}` : "";
+    const first = shown.length < chosen.length ? `The first ${counted(shown.length)} of ` : "";
+    count.textContent = `${first}${counted(chosen.length)} ${chosen.length === 1 ? "row" : "rows"}${filtered}.`;
+    more.hidden = !first;
   }
 
   draw();
-  const said = facts(constant.map(({ name, heading }) => [heading, cell({ name, kind: "text" }, rows[0]).firstChild]));
-  const tools = rows.length > FEW_ROWS && controls(table, columns, rows, state, change);
-  return element("div", { class: "listing", "data-table": table.name }, said, tools, body, foot);
+  const head = element("thead", {}, element("tr", {}, headings, links.length > 0 && element("th", { class: "links" })));
+  return element(
+    "div",
+    { class: "listing", "data-table": table.name },
+    facts(constant.map((column) => [column.heading, cellContent(column, rows[0])])),
+    !preview && rows.length > FEW_ROWS && controls(table, columns, rows, state, change),
+    element("div", { class: "scroll" }, element("table", {}, head, body)),
+    element(
+      "p",
+      { class: "note tools" },
+      count,
+      more,
+      button("Rows as CSV", () => saveRows(table.name, chosenRows())),
+    ),
+  );
+}
+
+function tableRow(row, columns, links) {
+  const linked =
+    links.length > 0 &&
+    element(
+      "td",
+      { class: "links" },
+      links.map((one) => cellContent(one, row)),
+    );
+  return element(
+    "tr",
+    {},
+    columns.map((column) => cell(column, row)),
+    linked,
+  );
 }
 
 function controls(table, columns, rows, state, change) {
@@ -126,20 +112,20 @@ function controls(table, columns, rows, state, change) {
     const attributes = { class: kind, "aria-label": label, change: (event) => change(key, event.target.value) };
     return Object.assign(element("select", attributes, options), { value: state(key) });
   }
+  const isWorthAMenu = ({ name }, values) =>
+    values.size > 1 && (name === "device" || values.size <= Math.min(MOST_CHOICES, rows.length / 2));
   const filters = columns
-    .filter(({ name, kind }) => kind === "text" && !LINK_COLUMNS.includes(name))
-    .map((column) => [column, new Set(rows.map((row) => shownValue(row[column.name])).filter(Boolean))])
-    .filter(([, values]) => values.size > 1 && values.size <= Math.min(MOST_CHOICES, rows.length / 2))
+    .filter(({ kind }) => kind === "text")
+    .map((column) => [column, new Set(rows.flatMap((row) => choicesIn(row[column.name])).filter(Boolean))])
+    .filter(([column, values]) => isWorthAMenu(column, values))
     .map(([{ name, heading }, values]) => {
       const choices = [...values].sort(collator.compare).map((value) => [value, shortText(value)]);
       return menu(`is.${name}`, `any ${heading}`, choices);
     });
-  const orders = columns
-    .filter(({ name }) => !LINK_COLUMNS.includes(name))
-    .flatMap(({ name, heading }) => [
-      [name, `${heading} ▲`],
-      [`-${name}`, `${heading} ▼`],
-    ]);
+  const orders = columns.flatMap(({ name, heading }) => [
+    [name, `${heading} ▲`],
+    [`-${name}`, `${heading} ▼`],
+  ]);
   const search = element("input", {
     type: "search",
     placeholder: "Filter the rows",

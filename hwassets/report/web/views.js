@@ -1,10 +1,9 @@
 // The report's views. Each is given the URL's parameters, and resolves to its content.
 
-const FOUND_ROWS = 5;
-const heading = (...children) => element("h2", {}, children);
+const PREVIEW_ROWS = 5;
 const tablesNamed = (names) => names.map((name) => report.tables.get(name)).filter(Boolean);
+const titleOf = ({ name }) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 const hasColumn = (table, name) => table.columns.some((column) => column.name === name);
-const absent = (what, command) => [heading(`This file does not have ${what}`), command && note("Try ", code(command))];
 
 function titled(table, ...content) {
   const error = table.error && element("p", { class: "status error" }, `This query cannot run: ${table.error}`);
@@ -15,20 +14,18 @@ function titled(table, ...content) {
 const wholeTable = async (table) => titled(table, listing(table, await rowsOf(table)), commandNote(table));
 
 function overview() {
-  return report.sections.map(({ title, queries }) => {
+  const sections = report.sections.map(async ({ title, queries }) => {
     const [table] = tablesNamed(queries);
     const page = address("section", { title });
-    const more =
-      table.total > table.head.length
-        ? `All ${counted(table.total)} rows, and the rest of ${title}`
-        : `More of ${title}`;
     return [
       heading(link(page, title)),
       note(table.error ?? table.description),
-      listing(table, table.head),
-      note(link(page, more)),
+      listing(table, await rowsOf(table), { preview: PREVIEW_ROWS }),
+      table.count < table.total && commandNote(table),
+      note(link(page, `All of ${title}`)),
     ];
   });
+  return Promise.all(sections);
 }
 
 async function sectionView({ title }) {
@@ -39,7 +36,9 @@ async function sectionView({ title }) {
     .map(({ png, caption, source, outOfDate }) => {
       const remark = outOfDate && element("b", { class: "outdated" }, ` Out of date: ${outOfDate}`);
       const picture = element("img", { alt: caption, src: `data:image/png;base64,${png}` });
-      return element("figure", {}, picture, element("figcaption", {}, `${caption}; `, sourceLink(source), remark));
+      const saving = button("Save it", () => save(`${caption}.png`, picture.src));
+      const below = element("figcaption", {}, `${caption}; `, sourceLink(source), ". ", saving, remark);
+      return element("figure", {}, picture, below);
     });
   const tables = await Promise.all(tablesNamed(section.queries).map(wholeTable));
   const more =
@@ -50,8 +49,7 @@ async function sectionView({ title }) {
 async function tableView({ name }) {
   const table = report.tables.get(name);
   if (!table) return absent(`the table ${name}`);
-  const title = name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-  return [heading(title), note(table.description), listing(table, await rowsOf(table)), commandNote(table)];
+  return [heading(titleOf(table)), note(table.description), listing(table, await rowsOf(table)), commandNote(table)];
 }
 
 /** The topic's own tables first, then any other that has its column. */
@@ -64,10 +62,9 @@ async function topicIndex(topic) {
   const all = (await Promise.all(tablesAbout(topic).map(rowsOf))).flat().filter((row) => row[topic.column] !== null);
   const rows = [...groupBy(all, (row) => row[topic.column])].map(([value, own]) => ({
     [topic.column]: value,
-    devices: [...new Set(own.map((row) => row.device))].filter(Boolean).join(", ") || null,
+    device: [...new Set(own.map((row) => row.device ?? row.target))].filter(Boolean).sort(collator.compare),
   }));
-  const columns = [topic.column, "devices"].map((name) => ({ name, heading: name, kind: "text" }));
-  return [{ name: topic.column, columns }, rows];
+  return [{ name: topic.column, columns: [textColumn(topic.column), textColumn("device")] }, rows];
 }
 
 async function topicView({ column, value }) {
@@ -82,8 +79,9 @@ async function topicView({ column, value }) {
   const parts = tables.map(async (table) => {
     const rows = (await rowsOf(table)).filter((row) => String(row[column]) === value);
     if (!rows.length) return table.count < table.total && titled(table, commandNote(table, parameter(table)));
-    const charts = Object.hasOwn(topic.charts, table.name) && declaredCharts(topic.charts[table.name], table, rows);
-    return titled(table, charts, listing(table, rows, [column]), commandNote(table, parameter(table)));
+    const charts =
+      Object.hasOwn(topic.charts, table.name) && declaredCharts(topic.charts[table.name], table, rows, value);
+    return titled(table, charts, listing(table, rows, { hidden: [column] }), commandNote(table, parameter(table)));
   });
   const content = (await Promise.all(parts)).filter(Boolean);
   return content.length ? [heading(value), content] : absent(`the ${column} ${value}`);
@@ -95,10 +93,9 @@ async function historyView({ id = "" }) {
   return histories.map((one) => {
     const about = ["device", "config", "metric"].map((name) => [name, one[name]]);
     const full = shortText(one.subject) !== one.subject && note(one.subject);
-    const changes = one.marks.map((mark) => [
-      " ",
-      link(address("change", { id: mark.id }), `The change at ${mark.text}`),
-      ".",
+    const changes = [...groupBy(one.marks, (mark) => mark.id)].map(([id, marks], place) => [
+      place ? "; " : "Its changes: ",
+      link(address("change", { id }), marks.map((mark) => mark.text).join(", ")),
     ]);
     const options = ["device", "config"].map((name) => `--${name}=${quoted(one[name])}`).join(" ");
     const subject = `${one.subject.startsWith("-") ? "-- " : ""}${quoted(one.subject)}`;
@@ -110,8 +107,9 @@ async function historyView({ id = "" }) {
       heading(shortText(one.subject)),
       full,
       facts([...about, ["origin", originTag(one.origin)]]),
-      historyChart([one])[0],
-      note("A click on a point opens its source. A bar is the range of a run's repeats, or of its rounding.", changes),
+      historyChart([one]),
+      note("Drag to zoom, and click a point for its source. A bar is the range of its repeats, or of its rounding."),
+      changes.length > 0 && note(changes),
       pointListing(one),
       note(cut, code(command)),
     ];
@@ -124,7 +122,10 @@ function explanation(id) {
   const { differences, remarks, lacking } = report.why[id];
   const withCode = (sentence) => sentence.split("`").map((part, place) => (place % 2 ? code(part) : part));
   const item = (content) => element("li", {}, content);
-  const gaps = [element("summary", {}, "What there is no data for"), element("ul", {}, lacking.map(withCode).map(item))];
+  const gaps = [
+    element("summary", {}, "What there is no data for"),
+    element("ul", {}, lacking.map(withCode).map(item)),
+  ];
   return element(
     "div",
     { class: "why" },
@@ -147,49 +148,37 @@ async function changeView({ id }) {
       ["since", change.since],
       ["id", id],
     ]),
-    histories.length ? historyChart(histories, id) : null,
+    histories.length ? historyChart(histories, { id, text: change.change }) : null,
     explanation(id),
-    listing(changed, rows, ["change_id"]),
+    listing(changed, rows, { hidden: ["change_id", "state"] }),
     changed.count < changed.total && commandNote(changed),
     note("For a paper: ", code(`hwassets plot history ${id}`)),
   ];
 }
 
-async function sourceView({ id = "" }) {
-  const [key, line] = id.split(":");
-  const cited = report.sources.get(key);
-  const command = `hwassets sql behind -p ${quoted(`id=${id}`)}`;
-  if (!cited) return absent("that source", command);
-  const excerpts = (line && (await block(`lines ${key}`))) || {};
-  const lines = (excerpts[line] ?? []).map(([number, text]) => {
-    const numbered = `${String(number).padStart(line.length + 1)}  ${text}`;
-    return element("span", { class: number === Number(line) ? "cited" : "" }, numbered);
-  });
-  return [
-    heading(cited.what, line && `, line ${line}`),
-    facts(Object.entries(cited.facts)),
-    lines.length ? element("pre", {}, lines) : line && note("This file does not quote that line."),
-    note("For all that is behind it, and where its copy is stored: ", code(command)),
-  ];
+async function runsView() {
+  return [heading("Runs"), note(RUNS_TEXT), listing(...(await runsTable()))];
 }
 
 async function searchView({ q = "" }) {
-  const indexes = report.topics.map(async (topic) => {
-    const [table, rows] = await topicIndex(topic);
-    return [table, rows, topic.title, { view: "topic", column: topic.column }];
-  });
-  const tables = [...report.tables.values()]
-    .filter((table) => table.description)
-    .map(async (table) => [table, await rowsOf(table), table.description, { view: "table", name: table.name }]);
-  const found = (await Promise.all([...indexes, ...tables])).flatMap(([table, all, title, { view, ...place }]) => {
+  const indexes = report.topics.map(async (topic) => [
+    ...(await topicIndex(topic)),
+    topic.title,
+    { view: "topic", column: topic.column },
+  ]);
+  const runs = runsTable().then((table) => [...table, "Runs", { view: "runs" }]);
+  const tables = [...report.tables.values()].map(async (table) => [
+    table,
+    await rowsOf(table),
+    titleOf(table),
+    { view: "table", name: table.name },
+  ]);
+  const searched = await Promise.all([...indexes, runs, ...tables]);
+  const found = searched.flatMap(([table, all, title, { view, ...place }]) => {
     const rows = matching(all, q);
-    const whole = link(address(view, { ...place, [`${table.name}.q`]: q }), `All ${counted(rows.length)} rows`);
-    const shown = [
-      element("h3", {}, title),
-      listing(table, rows.slice(0, FOUND_ROWS)),
-      rows.length > FOUND_ROWS && note(whole),
-    ];
-    return rows.length ? [shown] : [];
+    const whole = link(address(view, { ...place, [`${table.name}.q`]: q }), title);
+    return rows.length ? [[element("h3", {}, whole), listing(table, rows, { preview: PREVIEW_ROWS })]] : [];
   });
-  return [heading(found.length ? `Found for “${q}”` : `Nothing in this file has “${q}”`), found];
+  const cut = document.getElementById("left-out") && note("It leaves out what its footer says.");
+  return [heading(found.length ? `Found for “${q}”` : `Nothing in this file has “${q}”`), found.length ? found : cut];
 }

@@ -32,18 +32,18 @@ _UNITS = {
 """By what a label holds."""
 
 
-def _figure(label: str, value: str) -> Figure:
+def _figure(line: int, label: str, value: str) -> Figure:
     unit = next((unit for sign, unit in _UNITS.items() if sign in label.lower()), "")
     # One release prints 90th where another prints 90.0th.
-    return Figure(snake_case(re.sub(r"\.0+(?!\d)| \(ns\)", "", label)), value, unit)
+    return Figure(snake_case(re.sub(r"\.0+(?!\d)| \(ns\)", "", label)), value, unit, line)
 
 
 def _summary(run: Section) -> list[Result]:
     verdict, settings = (next(run.all(start), None) for start in (r"Result is\s*: (\w+)", "Test Parameters Used"))
     if not (verdict and settings):
         raise BadRecord("the summary is cut short")
-    figures = [(line, _figure(*found.groups())) for line, found in run.all(_LINE) if line < settings[0]]
-    headlines = {figure.metric: figure for line, figure in figures if line < verdict[0] and figure.unit}
+    figures = [_figure(line, *found.groups()) for line, found in run.all(_LINE) if line < settings[0]]
+    headlines = {figure.metric: figure for figure in figures if (figure.line or 0) < verdict[0] and figure.unit}
     unmet = ", ".join(found[1].lower() for _, found in run.all(r"(.*?) satisfied\s*: NO"))
     failure = (
         None
@@ -55,7 +55,7 @@ def _summary(run: Section) -> list[Result]:
     size = {"samples_per_query": run.value(r"samples_per_query : (\d+)")} if scenario == "MultiStream" else {}
     where = Run(config=UNNAMED_CONFIG, labels=stated_labels({"sut": run.value(r"SUT name\s*: (.*)")}))
     benchmark = Result(verdict[0], where, scenario, None, "", parameters=stated_parameters(size), failure=failure)
-    others = [figure for _, figure in figures if figure.metric not in headlines]
+    others = [figure for figure in figures if figure.metric not in headlines]
     # A server completes what it is sent, so a slower one shows only in its latency at that load.
     tails = [figure for figure in others if scenario == "Server" and figure.metric.startswith("99_percentile")]
     at_load = benchmark._replace(parameters=stated_parameters({"target_qps": run.value(r"target_qps : (\S+)")}))
@@ -67,4 +67,4 @@ def _results(content: Content, notes: Notes) -> Iterator[Result]:
     return runs_in_log(content, notes, _START, _summary)
 
 
-MLPERF = of_logs("MLPerf's LoadGen", results_reader("mlperf_summary", 1, prints(_START), _results))
+MLPERF = of_logs("MLPerf's LoadGen", results_reader("mlperf_summary", 2, prints(_START), _results))

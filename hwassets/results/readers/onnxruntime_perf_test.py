@@ -19,10 +19,10 @@ _MEAN, _RATE = "average_inference", "number_of_inferences_per_second"
 
 
 def _run(run: Section, name: str) -> list[Result]:
-    found = {snake_case(line[1]): line for _, line in reversed(list(run.all(_LINE)))}
-    figures = {
-        key: Figure(key, line[2], "inferences/s" if key == _RATE else line[3] or "") for key, line in found.items()
-    }
+    figures: dict[str, Figure] = {}
+    for line, found in run.all(_LINE):
+        key = snake_case(found[1])
+        figures.setdefault(key, Figure(key, found[2], "inferences/s" if key == _RATE else found[3] or "", line))
     figures = {key: figure for key, figure in figures.items() if figure.unit or key == "total_inference_requests"}
     if _MEAN not in figures or "total_inference_requests" not in figures:
         raise BadRecord("the run that starts here has no average time")
@@ -38,5 +38,5 @@ def _results(content: Content, notes: Notes) -> Iterator[Result]:
 
 
 ONNXRUNTIME_PERF_TEST = of_logs(
-    "onnxruntime_perf_test", results_reader("onnxruntime_perf_test", 1, prints(_START), _results)
+    "onnxruntime_perf_test", results_reader("onnxruntime_perf_test", 2, prints(_START), _results)
 )

@@ -25,6 +25,8 @@ class Figure(NamedTuple):
     value: object
     """As the tool gives it; None if it gives none."""
     unit: str
+    line: int | None = None
+    """Where it stands, if that is not its benchmark's line."""
 
 
 def results_of(benchmark: Result, judged: Iterable[Figure], kept: Iterable[Figure] = ()) -> list[Result]:
@@ -34,7 +36,8 @@ def results_of(benchmark: Result, judged: Iterable[Figure], kept: Iterable[Figur
         value = None if figure.value is None else to_float(figure.value, figure.metric)
         is_watched = is_judged and benchmark.is_watched
         metric = to_name(figure.metric, "a figure's name")
-        return benchmark._replace(metric=metric, value=value, unit=figure.unit, is_watched=is_watched)
+        line = figure.line or benchmark.line
+        return benchmark._replace(line=line, metric=metric, value=value, unit=figure.unit, is_watched=is_watched)
 
     if benchmark.failure:
         return [result(figure, True) for figure in judged]

@@ -5,7 +5,7 @@
 -- shape: Only this shape, as MxNxK.
 SELECT
     device, config, m, n, k,
-    round(refined_tflops, 2) AS tflops,
+    printf('%.6g', refined_tflops)::DOUBLE AS tflops,
     round(100 * peak_fraction, 1) AS percent_of_peak,
     origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source, batch_count,
     concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS shape, nullif(split_k, 1) AS split_k, variant

@@ -31,7 +31,7 @@ best AS (
 SELECT
     device, dtype, turned AS layout, concat(shape, ' batch=' || batch_count) AS shape, work,
     library, op_type AS operation,
-    round(refined_tflops, 2) AS tflops,
+    printf('%.6g', refined_tflops)::DOUBLE AS tflops,
     round(100 * refined_tflops / max(refined_tflops) OVER product, 1) AS percent_of_best,
     origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source
 FROM best

@@ -6,7 +6,7 @@
 SELECT
     device, config, concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS shape,
     concat(kernel_name, ' split_k=' || nullif(split_k, 1), ' ' || variant) AS kernel_name,
-    round(refined_tflops, 2) AS tflops,
+    printf('%.6g', refined_tflops)::DOUBLE AS tflops,
     round(100 * refined_tflops / max(refined_tflops) OVER product, 1) AS percent_of_best,
     coalesce(library, 'cktile') AS library, origin, caveat, concat(source_id, ':', source_line) AS source
 FROM gemm_latest AS g

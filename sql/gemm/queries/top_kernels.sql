@@ -3,7 +3,7 @@
 -- device: Only this device.
 SELECT
     device, config, concat(m, 'x', n, 'x', k, ' batch=' || batch_count) AS shape,
-    round(refined_tflops, 2) AS tflops,
+    printf('%.6g', refined_tflops)::DOUBLE AS tflops,
     round(100 * peak_fraction, 1) AS percent_of_peak,
     origin, kernel_name, caveat, concat(source_id, ':', source_line) AS source
 FROM gemm_best

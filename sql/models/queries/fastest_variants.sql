@@ -3,9 +3,9 @@
 -- device: Only this device.
 SELECT
     device, config, variant,
-    round(mean_runtime_ms, 2) AS mean_ms,
+    printf('%.6g', mean_runtime_ms)::DOUBLE AS mean_ms,
     printf('%.1e', mae) AS mae,
-    round(valid_loss, 3) AS valid_loss,
+    printf('%.6g', valid_loss)::DOUBLE AS valid_loss,
     origin, coalesce(source_id, materialization_id) AS source, cpu_node_share, out_of_date, tied_with, caveat
 FROM onnx_parity
 WHERE is_fastest AND ($device IS NULL OR device = $device)

@@ -39,7 +39,7 @@ timed AS (
     WHERE status = 'ok'
 )
 SELECT
-    config AS model, device, variant, axis, size, round(ms, 4) AS ms, round(low_ms, 4) AS low_ms, round(high_ms, 4) AS high_ms,
+    config AS model, device, variant, axis, size, printf('%.6g', ms)::DOUBLE AS ms, printf('%.6g', low_ms)::DOUBLE AS low_ms, printf('%.6g', high_ms)::DOUBLE AS high_ms,
     origin, caveat, source, out_of_date
 FROM timed
 WHERE size IS NOT NULL AND ($model IS NULL OR $model IN (config, split_part(config, ':', 1))) AND ($device IS NULL OR device = $device)

@@ -4,7 +4,7 @@
 -- device: Only this device.
 SELECT
     config AS model, device, map_values(inputs)[1] AS first_input, threads, op_type, provider, n_nodes,
-    round(time_ms, 3) AS time_ms, round(100 * share, 1) AS percent,
+    printf('%.6g', time_ms)::DOUBLE AS time_ms, round(100 * share, 1) AS percent,
     origin, regexp_replace(caveat, ':[^;]*', '', 'g') AS caveat, materialization_id AS source, out_of_date
 FROM onnx_operator_times
 WHERE ($model IS NULL OR $model IN (config, split_part(config, ':', 1))) AND ($device IS NULL OR device = $device)

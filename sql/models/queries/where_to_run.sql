@@ -2,9 +2,9 @@
 --
 -- model: Only this model, with its parts, versions and variants.
 SELECT
-    model, target, round(latency_ms, 3) AS latency_ms, verdict, setting, round(snr_db, 1) AS proxy_snr_db,
+    model, target, printf('%.6g', latency_ms)::DOUBLE AS latency_ms, verdict, setting, round(snr_db, 1) AS proxy_snr_db,
     origin, reason, materialization_id AS source, shapes, threads, regexp_replace(caveat, ':[^;]*', '', 'g') AS caveat,
-    batch, round(latency_ms / greatest(batch, 1), 3) AS ms_per_sample
+    batch, printf('%.6g', latency_ms / greatest(batch, 1))::DOUBLE AS ms_per_sample
 FROM model_targets
 WHERE $model IS NULL OR $model IN (model, version_of, split_part(model, ':', 1), split_part(version_of, ':', 1))
 ORDER BY model, kind DESC, target, threads, latency_ms

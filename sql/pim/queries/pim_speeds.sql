@@ -3,11 +3,11 @@
 -- device: Only this device.
 SELECT
     e.device, e.config, e.verdict, a.numerics_passed,
-    round(e.latency_ns / 1000, 1) AS latency_us,
-    round(e.steady_period_ns / 1000, 1) AS period_us,
-    round(e.energy_pj / 1e6, 2) AS energy_uj,
+    printf('%.6g', e.latency_ns / 1000)::DOUBLE AS latency_us,
+    printf('%.6g', e.steady_period_ns / 1000)::DOUBLE AS period_us,
+    printf('%.6g', e.energy_pj / 1e6)::DOUBLE AS energy_uj,
     e.origin, e.compiler, e.materialization_id AS source, e.out_of_date,
-    round(e.period_ns / 1000, 1) AS period_bound_us, e.caveat
+    printf('%.6g', e.period_ns / 1000)::DOUBLE AS period_bound_us, e.caveat
 FROM pim_estimates AS e
 LEFT JOIN pim_latest AS a USING (artifact_id)
 WHERE $device IS NULL OR e.device = $device

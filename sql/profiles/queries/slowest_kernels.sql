@@ -9,7 +9,7 @@ WITH chosen AS (
     QUALIFY run_id = arg_max(run_id, (measured_at, run_id)) OVER (PARTITION BY device)
 )
 SELECT
-    device, tool, kind, name, operator, calls, round(time_ms, 6) AS time_ms,
+    device, tool, kind, name, operator, calls, printf('%.6g', time_ms)::DOUBLE AS time_ms,
     round(100 * time_ms / sum(time_ms) OVER own, 1) AS share_percent, origin, concat(source_id, ':' || source_line) AS source
 FROM chosen
 WINDOW own AS (PARTITION BY source_id, kind)

@@ -11,7 +11,7 @@ grouped AS (
             first_at: first_at, first_run: first_run, last_good_run: last_good_run, first_commit: first_commit,
             last_good_commit: last_good_commit, changed_labels: changed_labels, same_labels: same_labels
         }, (first_at, config, subject))),
-        unnest(max_by({fixed_run: fixed_run, fixed_commit: fixed_commit}, (fixed_at, config, subject))),
+        unnest(max_by({fixed_run: fixed_run, fixed_commit: fixed_commit, fixed_at: fixed_at}, (fixed_at, config, subject))),
         max(reason) AS reason,
         list({
             config: config, subject: subject, scope: scope, unit: unit, before: value_before, after: value_after,

@@ -48,19 +48,8 @@ points AS (
     WHERE (hash(side, device, hash(domain, config, subject, metric, unit), run_id, addition) IN (FROM newest_runs)) IS true
     GROUP BY side, domain, config, subject, metric, unit, better, device, origin, place, run_id, addition, source_id
 ),
--- Three in four of a series' recent jumps from run to run are smaller than its `jump`.
-jumps AS (
-    SELECT domain, device, config, subject, metric, unit, origin, quantile_disc(jump, 0.75) AS jump
-    FROM (
-        SELECT *, ln(greatest(value, 1e-300)) AS level, abs(level - lead(level) OVER own) AS jump
-        FROM publishing.series_points
-        WHERE value >= 0 AND device IN (SELECT device FROM newest)
-        WINDOW own AS (PARTITION BY series_key ORDER BY "at" DESC, moment_key)
-        QUALIFY row_number() OVER own <= 20
-    )
-    GROUP BY ALL
-    HAVING count(jump) >= 5
-),
+compared_devices AS (SELECT device FROM newest),
+jumps AS ($jumps),
 latest AS (
     SELECT p.* REPLACE (nullif(concat_ws('; ', p.caveat, t.caveat), '') AS caveat), jump
     FROM points AS p
@@ -82,5 +71,5 @@ SELECT
 FROM (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'a') AS a
 FULL JOIN (SELECT * EXCLUDE (place), coalesce(place, '') AS place FROM latest WHERE side = 'b') AS b
     USING (domain, config, subject, metric, unit, better, place)
-CROSS JOIN unnest([3.3 * sqrt((a.jump ** 2 + b.jump ** 2) / 2) + a.rounding + b.rounding + 1e-3]) AS noise (log_noise)
+CROSS JOIN unnest([$noise_in_jumps * sqrt((a.jump ** 2 + b.jump ** 2) / 2) + a.rounding + b.rounding + $least_noise]) AS noise (log_noise)
 ORDER BY greatest(b_better_by, 1 / b_better_by) DESC NULLS LAST, domain, config, subject

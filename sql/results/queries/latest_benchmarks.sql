@@ -51,7 +51,8 @@ scaled AS (
     FROM latest
 )
 SELECT
-    device, config, subject, metric, format('{:.5g}', value / 1000 ** thousands)::DOUBLE AS value,
+    device, config, subject, metric,
+    if(value / 1000 ** thousands >= 1e5, round(value / 1000 ** thousands), printf('%.5g', value / 1000 ** thousands)::DOUBLE) AS value,
     ['n', 'u', 'm', '', 'k', 'M', 'G', 'T'][thousands + 4] || unit AS unit,
     n_repeats, measured_at, origin,
     coalesce(remark, (

@@ -4,8 +4,8 @@
 -- matrix: Only this matrix.
 SELECT
     device, matrix, criterion, format, backend, threads,
-    round(time_per_spmv_ms, 4) AS ms,
-    round(energy_per_spmv_mj, 2) AS mj,
+    printf('%.6g', time_per_spmv_ms)::DOUBLE AS ms,
+    printf('%.6g', energy_per_spmv_mj)::DOUBLE AS mj,
     domain, origin, coalesce(source_id || coalesce(':' || source_line, ''), materialization_id) AS source, caveat,
     out_of_date, dtype, tied_with
 FROM spmv_best

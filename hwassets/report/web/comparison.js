@@ -1,0 +1,205 @@
+// The runs that the report holds, and any two commits, runs or devices side by side, as in compare/pairs.sql.
+
+const RUNS_TEXT = "The runs on the main branches, the newest first. Each can be compared with its device's run before.";
+
+/** A side is written as for `hwassets compare`: KIND=NAME. */
+const SIDES = {
+  device: (run) => run.device,
+  commit: (run) => run.labels.commit,
+  run: (run) => run.name,
+};
+
+const newestFirst = async () => (await block("runs")).toSorted((a, b) => b.at.localeCompare(a.at));
+
+/** A run is named by its commit, unless that does not tell it from the other. */
+const sideOf = (run, other) =>
+  run.labels.commit && run.labels.commit !== other.labels.commit ? `commit=${run.labels.commit}` : `run=${run.name}`;
+
+/** Resolves to a table and its rows. The files of one run share a row. */
+async function runsTable() {
+  const runs = [...groupBy(await newestFirst(), (run) => `${run.device} ${run.moment}`).values()];
+  const rows = [...groupBy(runs, ([run]) => run.device).values()].flatMap((own) =>
+    own.map(([run, ...others], place) => {
+      const before = own[place + 1]?.[0];
+      const sides = before && { a: sideOf(before, run), b: sideOf(run, before) };
+      return {
+        time: run.at.slice(0, 19),
+        device: run.device,
+        commit: run.labels.commit ?? null,
+        message: run.subject,
+        run: ownName(run),
+        labels: labelChanges(before, run).join(", ") || null,
+        file: others.length ? null : (report.sources.get(run.source)?.what ?? null),
+        compare: sides && sides.a !== sides.b ? sides : null,
+        source: others.length ? null : run.source,
+      };
+    }),
+  );
+  const headings = { time: "time (UTC)", labels: "labels that changed" };
+  const shown = Object.keys(rows[0] ?? {}).filter((name) => name !== "file"); // which a search finds, and its link shows
+  const columns = shown.map((name) => textColumn(name, headings[name]));
+  return [{ name: "runs", columns }, rows.sort((a, b) => b.time.localeCompare(a.time))];
+}
+
+/** Returns the sides that the text fits: its own, or those that it starts the name of. */
+function sidesCalled(text, choices) {
+  const name = (side) => side.slice(side.indexOf("=") + 1);
+  const exact = choices.filter((side) => side === text || name(side) === text);
+  const isCommit = (side) =>
+    side.startsWith("commit=") && (name(side).startsWith(name(text)) || name(text).startsWith(name(side)));
+  return exact.length ? exact.slice(0, 1) : choices.filter(isCommit);
+}
+
+/** Returns each series' latest point on the side, by device. */
+function latestOn(side, histories, runs) {
+  const [, kind, name] = side.match(/^(\w+)=(.*)$/s);
+  const isOnSide = runs.map((run) => SIDES[kind](run) === name);
+  const latest = histories.flatMap((one) => {
+    const place = one.runs.findLastIndex((run) => isOnSide[run]);
+    return place < 0 ? [] : [{ ...one, ...pointOf(one, runs[one.runs[place]], place) }];
+  });
+  // Of results that differ only in their origin, the later stands.
+  latest.sort((a, b) => a.run.at.localeCompare(b.run.at));
+  return [...new Map(latest.map((one) => [`${one.device}\n${figureKey(one)}`, one])).values()];
+}
+
+const figureKey = ({ domain, config, subject, metric, unit }) =>
+  JSON.stringify([domain, config, subject, metric, unit]);
+
+/** Sides that share a device are compared device by device. Returns the pairs, and how many results have none. */
+function pairUp(sideA, sideB) {
+  const devices = new Set(sideA.map((one) => one.device));
+  const byDevice = sideB.some((one) => devices.has(one.device));
+  const keyOf = (one) => (byDevice ? one.device : "") + figureKey(one);
+  const others = groupBy(sideB, keyOf);
+  const pairs = sideA.flatMap((a) => (others.get(keyOf(a)) ?? []).map((b) => [a, b]));
+  return [pairs.map(([a, b]) => pairRow(a, b)), sideA.length + sideB.length - new Set(pairs.flat()).size];
+}
+
+function pairRow(a, b) {
+  const isValid = a.value !== null && b.value !== null;
+  const ratio = a.value === b.value ? 1 : a.better === "lower" ? b.value / a.value : a.value / b.value;
+  const jump = a.jump === null || b.jump === null ? NaN : Math.sqrt((a.jump ** 2 + b.jump ** 2) / 2);
+  const logNoise = report.noise.noise_in_jumps * jump + a.rounding + b.rounding + report.noise.least_noise;
+  const both = (key) => [...new Set([a[key], b[key]])].filter(Boolean);
+  const beyond = ratio > 1 ? "worse" : "better";
+  const verdict = Number.isNaN(logNoise)
+    ? "noise unknown"
+    : Math.abs(Math.log(ratio)) > logNoise
+      ? beyond
+      : "within noise";
+  return {
+    ...{ subject: a.subject, a: a.value, b: b.value, unit: a.unit },
+    worse_by: isValid ? ratio - 1 : null,
+    verdict: isValid
+      ? verdict
+      : `failed in ${[a.value === null && "A", b.value === null && "B"].filter(Boolean).join(" and ")}`,
+    noise_percent: Number.isNaN(logNoise) ? null : Number((100 * Math.expm1(logNoise)).toPrecision(2)),
+    device: both("device").join(" and "),
+    ...{ config: a.config, metric: a.metric },
+    origin: both("origin").join(" and "),
+    caveat: [...both("failure"), ...both("caveat")].join("; ") || null,
+    history: both("id").join(","),
+  };
+}
+
+const PAIR_COLUMNS = [
+  textColumn("subject"),
+  { name: "a", heading: "A", kind: "figure" },
+  { name: "b", heading: "B", kind: "figure" },
+  { name: "worse_by", heading: "B against A", kind: "change" },
+  textColumn("verdict"),
+  { name: "noise_percent", heading: "noise", kind: "figure", unit: "%" },
+  ...["device", "config", "metric", "origin", "caveat", "history"].map((name) => textColumn(name)),
+];
+
+/** A line for each metric, since different ones have no common mean. */
+function summaries(pairs) {
+  return [...groupBy(pairs, (pair) => pair.metric)].map(([metric, own]) => {
+    const logs = own.map((pair) => (pair.worse_by === null ? NaN : Math.log1p(pair.worse_by))).filter(Number.isFinite);
+    const mean =
+      logs.length > 0 && changeText(Math.expm1(logs.reduce((a, b) => a + b) / logs.length), isTime(own[0].unit));
+    const counts = [...groupBy(own, (pair) => pair.verdict)].map(
+      ([verdict, its]) => `${counted(its.length)} ${verdict}`,
+    );
+    const whole = mean ? `B is ${mean}, by the geometric mean. ` : "";
+    return element("p", {}, element("b", {}, `${metric}: `), whole, `The pairs: ${counts.join(", ")}.`);
+  });
+}
+
+function sidesForm(a, b, choices) {
+  const field = (name, value) =>
+    element(
+      "label",
+      {},
+      `${name.toUpperCase()} `,
+      element("input", { name, value, list: "sides", required: "required" }),
+    );
+  const submit = (event) => {
+    event.preventDefault();
+    location.hash = address("compare", Object.fromEntries(new FormData(event.target)));
+  };
+  const options = element(
+    "datalist",
+    { id: "sides" },
+    choices.map((side) => new Option("", side)),
+  );
+  const swap = link(address("compare", { a: b, b: a }), "Swap");
+  return element(
+    "form",
+    { class: "controls sides", submit },
+    field("a", a),
+    field("b", b),
+    options,
+    element("button", {}, "Compare"),
+    swap,
+  );
+}
+
+async function compareView(state) {
+  const [runs, newest, stored, [, listed]] = await Promise.all([
+    block("runs"),
+    newestFirst(),
+    storedHistories(),
+    runsTable(),
+  ]);
+  const named = ([kind, nameOf]) => [...new Set(newest.map(nameOf))].filter(Boolean).map((name) => `${kind}=${name}`);
+  const choices = Object.entries(SIDES).flatMap(named);
+  const usual = listed.find((row) => row.compare)?.compare ?? { a: choices[0] ?? "", b: choices[1] ?? "" };
+  const typed = [state.a ?? usual.a, state.b ?? usual.b].map((text) => text.trim());
+  const start = [
+    heading("Compare"),
+    note("Any two devices, commits or runs, by each side's latest values."),
+    sidesForm(...typed, choices),
+  ];
+  const command = `hwassets compare ${typed.map(quoted).join(" ")}`;
+  const fitting = typed.map((text) => sidesCalled(text, choices));
+  const unclear = fitting.findIndex((sides) => sides.length !== 1);
+  if (unclear >= 0) {
+    const fault = fitting[unclear].length ? "fits several commits" : "is no device, commit or run in this file";
+    return [
+      start,
+      element("p", { class: "status" }, `“${typed[unclear]}” ${fault}.`),
+      note("For a branch or another label: ", code(command)),
+    ];
+  }
+  const histories = stored.filter((one) => one.better); // the best of a shape only repeats one of its kernels
+  const [pairs, nUnpaired] = pairUp(...fitting.map(([side]) => latestOn(side, histories, runs)));
+  const urgency = ({ verdict, worse_by }) => [
+    /noise/.test(verdict) ? 0 : 1,
+    worse_by === null ? Infinity : Math.abs(Math.log1p(worse_by)),
+  ];
+  pairs.sort((a, b) => urgency(b)[0] - urgency(a)[0] || urgency(b)[1] - urgency(a)[1]);
+  return [
+    start,
+    pairs.length ? summaries(pairs) : element("p", { class: "status" }, "They have no subject and metric in common."),
+    nUnpaired > 0 && note(`Results that only one side has: ${counted(nUnpaired)}.`),
+    !report.hasAllHistories &&
+      element("p", { class: "status" }, "This file lacks some series or runs, so pairs may be missing."),
+    pairs.length > 0 && listing({ name: "pairs", columns: PAIR_COLUMNS }, pairs),
+    note(
+      "Noise comes from a series' recent jumps from run to run. ",
+      code(`hwassets compare ${fitting.map(([side]) => quoted(side)).join(" ")}`),
+    ),
+  ];
+}

@@ -1,0 +1,69 @@
+// Prints figures and changes as output/figures.py does, with its units. A test compares the two.
+
+const DIGITS = 4;
+const TIMES_FROM = 1.5;
+
+const counted = (number) => number.toLocaleString("en-US");
+const decimals = (number, count) =>
+  number.toLocaleString("en-US", { minimumFractionDigits: count, maximumFractionDigits: count });
+
+/** JSON has no infinity, so that comes as text. */
+const numberOf = (value) => (value === "inf" ? Infinity : value === "-inf" ? -Infinity : Number(value));
+
+function figure(value) {
+  if (!Number.isFinite(value) || Math.abs(value) >= 10 ** (DIGITS - 1)) return decimals(value, 0);
+  const roundedTo = (digits) => Number(value.toPrecision(digits));
+  let digits = DIGITS;
+  while ([1, 100].includes(roundedTo(digits)) && value < roundedTo(digits) && digits < 2 * DIGITS) digits++;
+  const rounded = roundedTo(digits);
+  if (rounded && Math.abs(rounded) < 1e-4) return rounded.toExponential().replace(/e-(\d)$/, "e-0$1");
+  return rounded.toLocaleString("en-US", { maximumSignificantDigits: digits });
+}
+
+const spelled = (unit) => (Object.hasOwn(report.units.spellings, unit) ? report.units.spellings[unit] : (unit ?? ""));
+const familyOf = (unit) => report.units.families.find((family) => Object.hasOwn(family, spelled(unit)));
+const isTime = (unit) => familyOf(unit) === report.units.families[0];
+
+/** Returns the unit that suits a value of this size, after what the value must be multiplied by. */
+function scaleOf(value, unit) {
+  const family = familyOf(unit);
+  if (!family || !value || !Number.isFinite(value)) return [1, spelled(unit)];
+  const own = family[spelled(unit)];
+  const size = Math.abs(value) * own;
+  const chosen = Object.keys(family).findLast((name) => family[name] <= size) ?? Object.keys(family)[0];
+  return [own / family[chosen], chosen];
+}
+
+function withUnit(value, unit) {
+  const [factor, suitable] = scaleOf(value, unit);
+  const number = figure(value * factor);
+  return suitable === "%" ? `${number}%` : `${number} ${suitable}`.trim();
+}
+
+function changeText(worseBy, ofTime) {
+  const isWorse = worseBy > 0;
+  const ratio = isWorse ? 1 + worseBy : worseBy > -1 ? 1 / (1 + worseBy) : Infinity;
+  const words = ofTime
+    ? [
+        ["slow", "slower"],
+        ["fast", "faster"],
+      ]
+    : [
+        ["bad", "worse"],
+        ["good", "better"],
+      ];
+  const [adjective, comparative] = words[isWorse ? 0 : 1];
+  if (ratio === Infinity) return `infinitely ${comparative}`;
+  if (ratio >= TIMES_FROM) return `${decimals(ratio, ratio < 9.95 ? 1 : 0)} times as ${adjective}`;
+  return ratio < 1.0005 ? "the same" : `${decimals(100 * (ratio - 1), ratio >= 1.0295 ? 0 : 1)}% ${comparative}`;
+}
+
+/** Any value that has no unit. */
+function shownValue(value) {
+  if (value === null || value === undefined) return "";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "number") return figure(value);
+  if (Array.isArray(value)) return value.map(shownValue).join(", ");
+  if (typeof value === "object") return JSON.stringify(value);
+  return value.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d)[\d:.]*(\+00:00)?$/, "$1 $2");
+}
