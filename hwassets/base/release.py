@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-__version__ = "0.17.0"
+__version__ = "0.18.0"
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent

@@ -74,9 +74,14 @@ def _what(finding: Finding) -> str:
     of_time = is_time(series[0].unit)
     at_first = _size([one.worse_by for one in series], is_wide, of_time)
     now = _size([one.size_now for one in series], is_wide, of_time)
-    metric = "" if of_time and finding.metric.startswith("time") else f" in {finding.metric}"
+    metric = in_metric(finding.metric, series[0].unit)
     drift = "drifted " * (finding.kind == "drift")
     return f"{who} {drift}{now}{metric}" + f" (at first {at_first})" * (now != at_first)
+
+
+def in_metric(metric: str, unit: str) -> str:
+    """Returns the words after a change's size. "Slower" needs none for a plain time."""
+    return "" if is_time(unit) and metric.startswith("time") else f" in {metric}"
 
 
 def _size(changes: list[float | None], is_wide: bool, of_time: bool) -> str:

@@ -6,14 +6,14 @@ from playwright.sync_api import expect
 from hwassets_tests.docs.pages import commands, follow, section
 from hwassets_tests.support.bench import Bench
 from hwassets_tests.support.reports import report_blocks
-from hwassets_tests.support.server import pause_after_a_run, serving, wait_for, wait_for_runs
+from hwassets_tests.support.server import pause_after_a_run, serving, statuses_of, wait_for, wait_for_runs
 
 ON_THE_COMMAND_LINE = list(commands(section("tutorial.md", "On the command line")))
 
 
 def test_the_commands_print_what_the_page_shows(tmp_path):
     follow(ON_THE_COMMAND_LINE, tmp_path)
-    assert "big_tile 4096x4096x4096" in report_blocks(tmp_path / "lab")["table changed series"]["subject"]
+    assert "big_tile 4096x4096x4096" in str(report_blocks(tmp_path / "lab")["table changed series"]["subject"])
     assert Bench(tmp_path / "lab").value("SELECT count(*) FROM gemm_runs") == 12
 
 
@@ -34,7 +34,8 @@ def test_a_schedule_finds_the_regression_and_a_sensor_its_commit(tmp_path, page)
         settings = bench.lab.paths.settings
         settings.write_text(re.sub("(?m)^schedule = .*", "", settings.read_text()))
         wait_for(lambda: "Click Reload definitions" in "".join(url.printed))
-        wait_for_runs(url, 2)
+        wait_for(lambda: statuses_of(url, "bisect") == {"SUCCESS"})
+        assert statuses_of(url, "scheduled_suite_lookup") == {"FAILURE"}
     follow([(re.search(r"^commit\(\).*", before[0][0], re.M)[0], ""), *after], tmp_path)
 
 
@@ -52,7 +53,9 @@ def test_the_ui_shows_what_the_page_says(tmp_path, page):
 
         drop(steady, 12)
         page.goto(f"{url}/assets/gemm_runs?view=partitions")
-        expect(page.get_by_text("my-gpu").first).to_be_visible()
+        page.get_by_text("my-gpu").first.click()
+        page.get_by_text("Show Markdown").click()
+        expect(page.locator("img[alt=plot]")).to_have_js_property("naturalWidth", 750)
         page.goto(f"{url}/assets/gemm_best")
         expect(page.get_by_text("big_tile").first).to_be_attached()
 
@@ -60,7 +63,7 @@ def test_the_ui_shows_what_the_page_says(tmp_path, page):
         page.goto(f"{url}/assets/regression_runs?view=checks")
         expect(page.get_by_text("no_run_regressed").first).to_be_visible()
         expect(page.get_by_text("Failed").first).to_be_visible()
-        named = re.compile("big_tile 4096x4096x4096 on my-gpu is 39..% worse in inbox/my-gpu/slow.csv")
+        named = re.compile("1 kernel 40% slower on my-gpu, in inbox/my-gpu/slow.csv.*Accept it")
         expect(page.get_by_role("listitem").filter(has_text=named)).to_be_visible()
         expect(page.get_by_text("Measure again").first).to_be_visible()
         page.goto(f"{url}/assets/regressions")
@@ -89,3 +92,8 @@ def test_the_ui_shows_what_the_page_says(tmp_path, page):
         page.goto(f"{url}/assets/model_targets")
         page.get_by_role("button", name="Materialize").first.click()
         expect(page.get_by_text("Launched run").first).to_be_visible()
+
+
+def test_the_readmes_first_example_prints_what_it_shows(tmp_path):
+    follow(commands(section("../README.md", "Your first benchmark")), tmp_path)
+    assert report_blocks(tmp_path / "lab")["table changes"]["worse_by"] == [pytest.approx(0.4, abs=0.01)]

@@ -120,6 +120,11 @@ def wait_for_runs(server, count=1):
     wait_for(have_succeeded)
 
 
+def statuses_of(server, job):
+    runs = f'{{ runsOrError(filter: {{pipelineName: "{job}"}}) {{ ... on Runs {{ results {{ status }} }} }} }}'
+    return {run["status"] for run in graphql(server, runs)["runsOrError"]["results"]}
+
+
 def errors_of(server, run_id):
     fields = "... on EventConnection { events { ... on ErrorEvent { error { message } } } }"
     events = graphql(server, f'{{ logsForRun(runId: "{run_id}") {{ {fields} }} }}')["logsForRun"]["events"]

@@ -15,7 +15,7 @@ from hwassets.output.figures import change, is_time, with_unit
 from hwassets.regressions.comparison import pair_up, side_called
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import History
-from hwassets.regressions.sentences import sentence
+from hwassets.regressions.sentences import in_metric, sentence
 from hwassets.regressions.why import clocks, counters, profiles, times
 from hwassets.regressions.why.advice import how_to_log, how_to_profile
 from hwassets.regressions.why.explanation import Explanation, Result, add_environment, conclude
@@ -140,9 +140,9 @@ def _result_of(pair: dict[str, Any]) -> Result:
 def _headline(pair: dict[str, Any], a: str, b: str) -> str:
     worse_by = _result_of(pair).worse_by
     values = " -> ".join(with_unit(pair[side], pair["unit"]) for side in "ab")
-    size = change(worse_by, is_time(pair["unit"]))
+    size = change(worse_by, is_time(pair["unit"])) + in_metric(pair["metric"], pair["unit"])
     place = f" on {pair['device_a']}" * (pair["device_a"] == pair["device_b"])
     remarks = {True: ["beyond noise"], False: ["within noise"], None: ["noise unknown"]}[pair["is_beyond_noise"]]
     remarks += [f"the largest of {pair['n_pairs']:,} differences in these runs"] * (pair["n_pairs"] > 1)
     remarks += [pair["origin"]] * (pair["origin"] not in ("measured", "imported"))
-    return f"{b} against {a}: {pair['subject']} is {size} in {pair['metric']}{place}, {values} ({', '.join(remarks)})"
+    return f"{b} against {a}: {pair['subject']} is {size}{place}, {values} ({', '.join(remarks)})"
