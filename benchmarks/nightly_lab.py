@@ -83,7 +83,7 @@ if __name__ == "__main__":
         print(name)
         for lab in labs:
             print(f"  {lab.nights * lab.series:>10,} rows {typical(lab.costs[name])}")
-    for name, figure, base in (("one more night", "cpu_s", labs[-2]), ("a 50-row log", "written_mb", labs[0])):
+    for name, figure, base in (("one more night", "cpu_s", labs[-2:][0]), ("a 50-row log", "written_mb", labs[0])):
         ratios = [
             getattr(typical(lab.costs[name]), figure) / getattr(typical(base.costs[name]), figure) for lab in labs
         ]

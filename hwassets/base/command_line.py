@@ -1,5 +1,6 @@
 """What the domains' commands share with the lab's."""
 
+import math
 import shlex
 from collections.abc import Callable
 from functools import reduce
@@ -12,8 +13,16 @@ from hwassets.base.errors import UsageError
 
 Decorator = Callable[[Any], Any]
 
+
+class _Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(seconds := super().convert(value, param, ctx)):  # it is outside no range
+            self.fail("nan is no number of seconds", param, ctx)
+        return seconds
+
+
 PATH = click.Path(path_type=Path, readable=False)
-SECONDS = click.FloatRange(0, 1e6)
+SECONDS = _Seconds(0, 1e6)
 
 lab_option = click.option(
     "--lab", type=PATH, metavar="DIR", help="The lab's folder. By default $HWASSETS_LAB, else ./lab."

@@ -2,7 +2,8 @@
 
 from typing import TypeVar
 
-ORIGINS = ("measured", "imported", "estimated", "proxy", "synthetic")
+REAL_ORIGINS = ("measured", "imported")
+ORIGINS = (*REAL_ORIGINS, "estimated", "proxy", "synthetic")
 
 T = TypeVar("T", str, None)
 

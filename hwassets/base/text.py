@@ -118,3 +118,8 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]") 
 
 def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def joined(*remarks: object) -> str | None:
+    """Returns those of the remarks that say something, as one; None if none does."""
+    return "; ".join(str(remark) for remark in remarks if remark) or None

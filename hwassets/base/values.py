@@ -116,9 +116,3 @@ def _time_of_text(text: str) -> datetime:
     if len(number[1]) not in _EPOCH_UNITS_IN_A_SECOND:
         raise ValueError(text)
     return _EPOCH + timedelta(microseconds=int(Decimal(text) * 10**6 / _EPOCH_UNITS_IN_A_SECOND[len(number[1])]))
-
-
-def numpy_dtype(onnx_type: str) -> str:
-    """NumPy's name for a type as ONNX or ONNX Runtime writes it, such as float or tensor(float)."""
-    name = onnx_type.removeprefix("tensor(").removesuffix(")")
-    return {"float": "float32", "double": "float64"}.get(name, name)

@@ -77,7 +77,7 @@ def _measure_good_commits(launcher: "Launcher") -> None:
     from hwassets.suites import demo as project
     from hwassets.suites.suite import Suite, asset_name
 
-    if project.SUITE in launcher.lab.settings().suites:  # an earlier release's demo has none
+    if project.SUITE in launcher.lab.settings().suites:  # the user may have taken it out
         suite = Suite.called(launcher.lab, project.SUITE)
         commits = suite.required_repository().commits(project.GOOD_COMMITS)
         with launcher.reporter.asset(asset_name(suite.name), len(commits)):

@@ -49,7 +49,7 @@ def export(
         [(key, value)] = options.checked_assertions([one]).labels.items()
         labels.setdefault(key, []).append(value)
     console, opened = Console(), options.open_lab(lab)
-    devices = tuple(opened.state().renamed("device", name) for name in device)
+    devices = tuple(opened.state().renames.today("device", name) for name in device)
     filters = exporting.Filters(devices, run, labels, *times)
     if opened.paths.is_own_data(output) or (output.exists() and not output.is_file()):
         raise UsageError(f"{output} is no place for the archive; name a file outside the lab's store")

@@ -2,17 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from hwassets.base.command_line import PATH
 from hwassets.base.errors import UsageError
 from hwassets.cli import options
+from hwassets.output.figures import with_unit
 from hwassets.output.printing import counted, print_err, print_out, print_warning, table_lines
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+    from hwassets.lab.storage.state import State
 
 
 @click.command()
@@ -65,8 +68,7 @@ def check(
         note_departures(opened)
         refresh_commits(opened)
     with published(opened) as (database, state):
-        device = state.renames.device(device)
-        _require_device(database, device)
+        device = _known_device(database, state, device)
         if files:
             asserted = options.checked_assertions(label, config=config, device=device, origin=origin)
             points = candidates.points_of_files(opened, files, asserted, print_warning)
@@ -93,9 +95,10 @@ def changes(ids: tuple[str, ...], device: str | None, state: str | None, form: s
     from hwassets.regressions.findings import findings
     from hwassets.regressions.formats import findings_text
 
-    with published(options.open_lab(lab)) as (database, _):
-        _require_device(database, device)
-        found = [one for one in findings(database, device) if state in (None, one.state)]
+    with published(options.open_lab(lab)) as (database, lab_state):
+        found = [
+            one for one in findings(database, _known_device(database, lab_state, device)) if state in (None, one.state)
+        ]
     if unknown := set(ids).difference(one.change_id for one in found):
         raise UsageError(f"no change has the id {min(unknown)!r}")
     chosen = [one for one in found if (one.change_id in ids if ids else one.kind != "run")]
@@ -120,6 +123,7 @@ def accept(
     """
     from hwassets.cli.console import Console
     from hwassets.defs.launcher import catch_up
+    from hwassets.lab.warehouse.publish import published
     from hwassets.regressions import acceptance
     from hwassets.regressions.sentences import sentence
 
@@ -129,6 +133,8 @@ def accept(
     if undo:
         said = [f"took back {one.change_id}: {one.reason}" for one in acceptance.take_back(opened, ids)]
     elif reason and reason.strip():
+        with published(opened) as (database, state):
+            device = _known_device(database, state, device)
         accepted = acceptance.accept(opened, ids or None, reason, device)
         said = [f"accepted {one.change_id}: {sentence(one)}" for one in accepted]
     else:
@@ -149,6 +155,7 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
     """
     from hwassets.cli.query_output import write_result
     from hwassets.lab.folder.sql_files import shipped_sql
+    from hwassets.lab.querying.queries import rows_of
     from hwassets.lab.warehouse.publish import published
     from hwassets.output import markdown
     from hwassets.regressions import comparison
@@ -166,8 +173,8 @@ def compare(a: str, b: str, form: str, lab: Path | None) -> None:
         text, table = (markdown.text, markdown.table) if form == "markdown" else (str, table_lines)
         lines = []
         for name, heading in sections.items():
-            result = database.execute(shipped_sql(f"regressions/compare/{name}"))
-            lines += ["", text(heading), "", *table([column[0] for column in result.description], result.fetchall())]
+            rows = list(map(_with_units, rows_of(database.execute(shipped_sql(f"regressions/compare/{name}")))))
+            lines += ["", text(heading), "", *table(list(rows[0]), [list(row.values()) for row in rows])]
         for caveat, count in database.execute(shipped_sql("regressions/compare/caveats")).fetchall():
             lines += ["", text(f"Caveat on {counted(count, 'pair')}: {caveat}")]
     print_out("\n".join(markdown.as_comment(lines[1:]) if form == "markdown" else lines[1:]))
@@ -211,6 +218,15 @@ def report(output: Path | None, lab: Path | None) -> None:
     print_out(f"Wrote {write_report(options.open_lab(lab), output)}")
 
 
-def _require_device(database: "DuckDBPyConnection", device: str | None) -> None:
+def _with_units(row: dict[str, Any]) -> dict[str, Any]:
+    if (unit := row.pop("unit", None)) is None:
+        return row
+    return row | {side: with_unit(row[side], unit) for side in "ab"}
+
+
+def _known_device(database: "DuckDBPyConnection", state: "State", named: str | None) -> str | None:
+    """Returns today's name of the device."""
+    device = state.renames.device(named)
     if device and not database.execute("FROM devices WHERE device = ?", [device]).fetchall():
         raise UsageError(f"the lab has no device {device!r}")
+    return device

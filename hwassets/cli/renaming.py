@@ -40,7 +40,7 @@ def device(old: str, new: str | None, undo: bool, lab: Path | None) -> None:
     opened = options.open_lab(lab)
     arch = _arch_of(opened, old)
     _rename(opened, "device", old, new, undo)
-    if arch and not _arch_of(opened, old):
+    if new and arch and not _arch_of(opened, old):
         print_warning(f'its arch came from its old name; give {new} `arch = "{arch}"` under [devices] in hwassets.toml')
     for line in settings_for_former_devices(opened):
         print_warning(line)
@@ -77,7 +77,4 @@ def _rename(lab: "Lab", kind: str, old: str, new: str | None, undo: bool) -> Non
 
 def _arch_of(lab: "Lab", device: str) -> object:
     """The device may be given by a former name."""
-    from hwassets.lab.querying.health import device_summary
-
-    today = lab.state().renamed("device", device)
-    return next((row["arch"] for row in device_summary(lab) if row["device"] == today), None)
+    return lab.devices().get(lab.state().renames.today("device", device), {}).get("arch")

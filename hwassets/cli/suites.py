@@ -1,11 +1,7 @@
 """The commands that run a lab's own benchmarks: run and bisect."""
 
-import json
-import signal
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +9,7 @@ import click
 
 from hwassets.base.errors import UsageError
 from hwassets.cli import options
+from hwassets.host.processes import exiting_on_sigterm
 from hwassets.output.printing import counted, print_out
 
 if TYPE_CHECKING:
@@ -95,7 +92,7 @@ def _judge(
         raise UsageError("--against judges one commit at a time")
     commit = repository.commit(revision)
     base, console = repository.merge_base(commit, repository.commit(against)), SuiteConsole()
-    with _stopped_cleanly(), console.asset(suite.name, 1):
+    with exiting_on_sigterm(), console.asset(suite.name, 1):
         gate = run_gate(suite, partitions, commit, base, console)
     if base == commit:
         gate.remarks.append(f"It is part of {against}, so it was set against itself; try --against {commit[:7]}^.")
@@ -116,26 +113,16 @@ def bisect(change_id: str, form: str, lab: Path | None) -> None:
     """
     from hwassets.cli.suite_console import SuiteConsole
     from hwassets.defs.launcher import Launcher
-    from hwassets.output.json_values import json_value
+    from hwassets.output.json_values import json_text
     from hwassets.regressions.check_outcome import REGRESSION_CHECKS
     from hwassets.suites import causes
 
     opened, console = options.open_lab(lab), SuiteConsole()
-    with _stopped_cleanly(), console.asset("bisect", 1):
+    with exiting_on_sigterm(), console.asset("bisect", 1):
         verdict = causes.bisect(opened, change_id, console)
     if form == "json":
-        print_out(json.dumps(json_value(verdict), indent=1))
+        print_out(json_text(verdict))
     else:
         print_out(f"{change_id}: {verdict['verdict']}, after {counted(verdict['n_builds'], 'build')}")
     with Launcher(opened, console, expected_failures=REGRESSION_CHECKS) as launcher:
         launcher.catch_up()
-
-
-@contextmanager
-def _stopped_cleanly() -> Iterator[None]:
-    """CI cancels with SIGTERM, which must cancel the job on the other host too."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

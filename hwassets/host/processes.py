@@ -1,7 +1,8 @@
-"""The one way to start another process: in a group of its own, which is killed when the work is over."""
+"""Starts any process but a measured command: in a group of its own, which is killed when the work is over."""
 
 import os
 import signal
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -43,3 +44,13 @@ def group_that_ends_with_us() -> Iterator[int]:
     """
     with Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=PIPE, process_group=0) as watchdog:
         yield watchdog.pid
+
+
+@contextmanager
+def exiting_on_sigterm() -> Iterator[None]:
+    """CI cancels with SIGTERM. As an exception, it lets the block end what it has started."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)

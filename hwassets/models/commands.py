@@ -1,6 +1,5 @@
 """The model commands, which need no lab."""
 
-import json
 import math
 import shlex
 from collections.abc import Iterator
@@ -14,7 +13,8 @@ import click
 from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options, together
 from hwassets.base.errors import HwassetsError, UsageError, excerpt, naming
 from hwassets.base.paths import require_file
-from hwassets.output.json_values import json_value
+from hwassets.output.figures import with_unit
+from hwassets.output.json_values import json_text
 from hwassets.output.printing import print_err, print_out, print_table, print_warning
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def bench(file: Path, form: str, power: bool, power_command: str, **given: Any) 
     rows = [row | {"hardware": hardware, "labels": labels} for _, row in points]
     _warn(rows, sweep, "caveat", *(["energy_reason"] if metering else []))
     if form == "json":
-        print_out(json.dumps(json_value(rows), indent=1))
+        print_out(json_text(rows))
     else:
         names = [name for name in _BENCH_COLUMNS if metering or name != "energy_mj"]
         cells = ([shapes_text(row), _values(row), row["threads"], *(_short(row.get(n)) for n in names)] for row in rows)
@@ -110,7 +110,7 @@ def compare(a: Path, b: Path, form: str, profile: bool, **given: Any) -> None:
     row |= {"tolerance": given["tolerance"], "threads": setup.threads, "hardware": hardware, "labels": labels}
     _warn([row], sweep, "caveat")
     if form == "json":
-        print_out(json.dumps(json_value(row), indent=1))
+        print_out(json_text(row))
     else:
         _print_comparison(row)
     if not row["passed"]:
@@ -131,7 +131,7 @@ def _print_comparison(row: Row) -> None:
     from hwassets.models.measuring.workloads import shapes_text
 
     print_out(f"inputs   {shapes_text(row)} ({_values(row)}), threads = {row['threads']}, on {row['hardware']}")
-    print_out(f"latency  {row['reference_ms']:.4g} ms for A, {row['latency_ms']:.4g} ms for B")
+    print_out(f"latency  {with_unit(row['reference_ms'], 'ms')} for A, {with_unit(row['latency_ms'], 'ms')} for B")
     print_out("speedup  {speedup:.3g} (95% interval: {speedup_low:.3g} to {speedup_high:.3g})\n".format_map(row))
     print_table(_OUTPUT_COLUMNS, ([_short(one[name], 6) for name in _OUTPUT_COLUMNS] for one in row["outputs"]))
     if row["first_diverging_layer"]:

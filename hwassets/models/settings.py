@@ -25,7 +25,7 @@ HELP = """
 # devices = ["cpu", "cuda"]       # also "cuda:1", or a [devices.NAME] with runs_on = "cuda"
 # threads = 1                     # or a list, to sweep
 # time_limit_s = 120              # for each event, and for each point of a benchmark
-# axes = { sequence = [32, 128] } # sizes for the dynamic axes of imported ONNX models
+# axes = { sequence = [32, 128] } # sizes for the dynamic axes of ONNX models
 # inputs = { my-model = "x.npz" } # real inputs, to time, compare and calibrate with; an array `labels` gives accuracy
 # variants = ["float16", "int8_dynamic", "int8_static", "int4", "optimised"]
 #
@@ -60,7 +60,7 @@ def _one_or_more(what: str) -> WrapValidator:
 Sizes = Annotated[NonNegativeInt | list[NonNegativeInt], _one_or_more("a whole number")]
 
 
-def listed(stated: T | list[T]) -> list[T]:
+def as_list(stated: T | list[T]) -> list[T]:
     return stated if isinstance(stated, list) else [stated]
 
 
@@ -135,4 +135,4 @@ class ModelsSettings(Section):
     def axes_of(self, *names: str) -> dict[str, list[int]]:
         """Returns the sizes for a model that goes by these names. A later name's win."""
         layers = (self.axes, *(self.axes_for.get(name, {}) for name in names))
-        return {axis: listed(sizes) for layer in layers for axis, sizes in layer.items()}
+        return {axis: as_list(sizes) for layer in layers for axis, sizes in layer.items()}

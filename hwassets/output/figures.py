@@ -34,13 +34,21 @@ def figure(value: float) -> str:
 
 def scale_of(value: float, unit: str) -> tuple[float, str]:
     """Returns the unit that suits a value of this size, after what the value must be multiplied by."""
-    unit = SPELLINGS.get(unit, unit)
-    family = next((family for family in UNIT_FAMILIES if unit in family), None)
+    family, own, per = _parts(unit)
     if family is None or not 0 < abs(value) < math.inf:
-        return 1, unit
-    size = abs(value) * family[unit]
+        return 1, own + per
+    size = abs(value) * family[own]
     chosen = next((name for name in reversed(family) if family[name] <= size), next(iter(family)))
-    return family[unit] / family[chosen], chosen
+    return family[own] / family[chosen], chosen + per
+
+
+def _parts(unit: str) -> tuple[dict[str, float] | None, str, str]:
+    """Returns a unit's family, its name there, and the rest: `s/op` is `s` and `/op`."""
+    for name in (unit, unit.partition("/")[0]):
+        own = SPELLINGS.get(name, name)
+        if family := next((family for family in UNIT_FAMILIES if own in family), None):
+            return family, own, unit.removeprefix(name)
+    return None, unit, ""
 
 
 def with_unit(value: float | None, unit: str) -> str:
@@ -75,4 +83,4 @@ def range_of_changes(least: float, most: float, is_time: bool = False) -> str:
 
 
 def is_time(unit: str) -> bool:
-    return SPELLINGS.get(unit, unit) in UNIT_FAMILIES[0]
+    return _parts(unit)[0] is UNIT_FAMILIES[0]

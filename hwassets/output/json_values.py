@@ -1,5 +1,6 @@
 """Makes values fit for JSON."""
 
+import json
 import math
 from decimal import Decimal
 
@@ -14,3 +15,7 @@ def json_value(value: object) -> object:
     if value is None or isinstance(value, str | int):
         return value
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+def json_text(value: object) -> str:
+    return json.dumps(json_value(value), indent=1)

@@ -19,7 +19,7 @@ from hwassets.lab.intake.renaming import copy_renames
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Assertions
 from hwassets.lab.warehouse.publish import published
-from hwassets.output.printing import counted
+from hwassets.output.printing import counted, listed
 from hwassets.regressions.state.reach import filled_sql, watched_sql
 from hwassets.regressions.state.recent_points import points_sql
 
@@ -47,7 +47,8 @@ def points_of_files(lab: Lab, paths: Sequence[Path], asserted: Assertions, warn:
                 raise UsageError(f"{outcome.path} is refused: {outcome.message}")
             if UNKNOWN_DEVICE in outcome.devices and outcome.rows:
                 raise UsageError(f"nothing names the device of {outcome.path}; give --device")
-            for remark in (*outcome.problems[:5], *outcome.warnings):
+            problems = [listed(list(map(str, outcome.problems)), 5, "; ")] if outcome.problems else []
+            for remark in (*problems, *outcome.warnings):
                 warn(f"{outcome.path}: {remark}")
         name = f"{paths[0]} and {counted(len(paths) - 1, 'more file')}" if paths[1:] else str(paths[0])
         with published(scratch) as (database, _):
@@ -71,7 +72,7 @@ def points_of_branch(database: DuckDBPyConnection, branch: str) -> pa.Table:
     sources = database.execute("SELECT branch, list(source) FROM other_branches GROUP BY ALL ORDER BY ALL").fetchall()
     if branch not in dict(sources):
         known = (
-            f"besides the main ones it has {', '.join(name for name, _ in sources[:20])}"
+            f"besides the main ones it has {listed([name for name, _ in sources], 20)}"
             if sources
             else "it has no others than main"
         )

@@ -78,8 +78,8 @@ def judge(lab: Lab, database: DuckDBPyConnection, device: str | None = None, onl
         cause = "A series needs 5 earlier results on a main branch, with the same device, config and origin"
         remarks.append(f"Nothing was judged for regressions. {cause}.")
     elif series.worse_in_passing_runs:
-        listed = "" if only else "; `hwassets sql worst_regressions` lists them"
-        remarks.append(f"{series.worse_in_passing_runs:,} series got worse in runs that pass as a whole{listed}.")
+        where = "" if only else "; `hwassets sql worst_regressions` lists them"
+        remarks.append(f"{series.worse_in_passing_runs:,} series got worse in runs that pass as a whole{where}.")
     if series.judged and not only:
         remarks += [f"The latest run on {device} {what}." for device, what in ask("latest_unjudged")]
     if series.unjudged and ask("one_run_hosts") == [(True,)]:

@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.sql_files import shipped_sql
+from hwassets.output.printing import listed
 
 NOISE = {"noise_in_jumps": 3.3, "least_noise": 1e-3}
 """A pair's noise is so many of its series' usual jumps from run to run, plus its rounding and a floor."""
@@ -77,6 +78,6 @@ def side_called(database: DuckDBPyConnection, paths: LabPaths, text: str) -> Sid
             f"{text!r} is no device, run, file, branch or KEY=VALUE of a label; `hwassets sql runs` lists them"
         )
     if len(fitting) > 1:
-        choices = ", ".join(f"{kind}={name}" for kind, name in fitting[:20] if kind != "key")
+        choices = listed([f"{kind}={name}" for kind, name in fitting if kind != "key"], 20)
         raise UsageError(f"{text!r} fits several; name one of {choices}")
     return Side(value, **dict(fitting))

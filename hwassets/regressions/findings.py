@@ -10,6 +10,9 @@ from duckdb import DuckDBPyConnection
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.querying.queries import rows_of
 
+RUN_LABELS = ("commit", "branch", "commit_time", "started_at")
+"""The labels that say which run it is, and nothing of its environment."""
+
 
 @dataclass(frozen=True)
 class ChangedSeries:

@@ -1,15 +1,15 @@
 """Writes verdicts and findings for a terminal, a pull request, a program, or a CI system's page of tests."""
 
 import itertools
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 from hwassets.base.text import printable
 from hwassets.lab.querying.checks import Check, Result
 from hwassets.output import markdown
-from hwassets.output.json_values import json_value
+from hwassets.output.json_values import json_text
+from hwassets.output.junit import junit_text
 from hwassets.output.printing import counted, table_lines, wrapped
 from hwassets.regressions.check_outcome import NOT_JUDGED, REGRESSION_CHECKS, Verdict
 from hwassets.regressions.findings import ChangedSeries, Finding
@@ -28,7 +28,7 @@ def verdict_text(verdict: Verdict, form: str) -> str:
 def findings_text(findings: Sequence[Finding], form: str, with_series: bool = False) -> str:
     """`with_series` lists each finding's series below it, as JSON always does."""
     if form == "json":
-        return _json([_finding_value(one) for one in findings])
+        return json_text([_finding_value(one) for one in findings])
     if with_series:
         listed = _markdown_with(findings, True) if form == "markdown" else _plain_findings(findings, True)
         return "\n".join(listed).rstrip()
@@ -130,7 +130,7 @@ def _json_verdict(verdict: Verdict) -> Iterator[str]:
         for check, result in verdict.results.items()
     ]
     found = [_finding_value(one) for one in verdict.findings]
-    yield _json(
+    yield json_text(
         {"outcome": verdict.outcome, "passed": None if verdict.outcome == NOT_JUDGED else verdict.outcome == "passed"}
         | {"series": asdict(verdict.series), "remarks": verdict.remarks}
         | {"checks": checks, "findings": found}
@@ -147,13 +147,9 @@ def _finding_value(finding: Finding) -> dict[str, object]:
     return {"text": sentence(finding)} | asdict(finding)
 
 
-def _json(value: object) -> str:
-    return json.dumps(json_value(value), indent=1)
-
-
 def _junit_verdict(verdict: Verdict) -> Iterator[str]:
     """Each check is a test. JUnit has no warnings, so one passes with its finding as its output."""
-    suite = Element("testsuite", name="hwassets check", tests=str(len(verdict.results)), errors="0")
+    suite = Element("testsuite", name="hwassets check", errors="0")
     for check, result in verdict.results.items():
         case, status = (
             SubElement(suite, "testcase", classname="hwassets", name=printable(check.name)),
@@ -168,8 +164,4 @@ def _junit_verdict(verdict: Verdict) -> Iterator[str]:
             SubElement(case, "system-out").text = printable(f"warning: {result.finding}")
         elif status != "passed":
             SubElement(case, "skipped", message=status)
-    suite.attrib |= {"failures": str(len(suite.findall("*/failure"))), "skipped": str(len(suite.findall("*/skipped")))}
-    root = Element("testsuites")
-    root.append(suite)
-    indent(root)
-    yield tostring(root, "us-ascii", xml_declaration=True).decode()
+    yield junit_text(suite)

@@ -12,7 +12,7 @@ from hwassets.output.figures import scale_of
 from hwassets.output.plots import MARKERS, Axes, Rows, add_legend, add_note, make_logarithmic, new_axes, origins, plain
 from hwassets.output.printing import counted
 from hwassets.output.short_names import shortened
-from hwassets.regressions.findings import Finding
+from hwassets.regressions.findings import RUN_LABELS, Finding
 from hwassets.regressions.histories import History, Run, Series
 from hwassets.regressions.sentences import fix_mark, mark, sentence, short_commit
 
@@ -129,7 +129,7 @@ def _mark(axes: Axes, marks: Sequence[tuple[int, str, str]], n_runs: int, style:
 def _label_changes(runs: Sequence[Run]) -> dict[int, str]:
     changes = {}
     for place, (before, after) in enumerate(itertools.pairwise(dict(run.labels) for run in runs), 1):
-        keys = [key for key in before | after if key not in ("commit", "branch") and before.get(key) != after.get(key)]
+        keys = [key for key in before | after if key not in RUN_LABELS and before.get(key) != after.get(key)]
         if keys:
             changes[place] = ", ".join(f"{key} {after.get(key, '(none)')}" for key in keys)
     return changes

@@ -3,6 +3,7 @@
 import re
 from statistics import median
 
+from hwassets.base.origins import REAL_ORIGINS
 from hwassets.output.figures import change, is_time, range_of_changes, with_unit
 from hwassets.output.printing import counted
 from hwassets.regressions.findings import ChangedSeries, Finding
@@ -17,7 +18,7 @@ def sentence(finding: Finding) -> str:
     said = ", ".join(
         [f"{_what(finding)} on {finding.device}", _when(finding), *changed, *_same(finding), *_fix(finding)]
     )
-    remarks = [one for one in (finding.origin, finding.caveat) if one not in (None, "measured", "imported")]
+    remarks = [one for one in (finding.origin, finding.caveat) if one not in (None, *REAL_ORIGINS)]
     said += "".join(f" ({remark})" for remark in remarks)
     return f"{said}; {finding.bisection.verdict}" if finding.bisection else said
 

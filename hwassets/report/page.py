@@ -26,7 +26,7 @@ from hwassets.output.short_names import LONG_NAME
 from hwassets.plugins import ReportSection
 from hwassets.regressions.check_outcome import REGRESSION_CHECKS, judge
 from hwassets.regressions.comparison import NOISE
-from hwassets.regressions.findings import findings
+from hwassets.regressions.findings import RUN_LABELS, findings
 from hwassets.regressions.histories import drawn_series
 from hwassets.regressions.names import lab_short_names
 from hwassets.regressions.sentences import sentence
@@ -102,6 +102,7 @@ def _gather(lab: Lab, assets: list[Asset], size: int) -> dict[str, Any]:
         "mostPlots": MAX_PLOTS,
         "units": {"families": UNIT_FAMILIES, "spellings": SPELLINGS},
         "noise": NOISE,
+        "runLabels": RUN_LABELS,
         "hasAllHistories": len(histories.items) == histories.total and not n_cut_histories,
         "topics": [asdict(one) for one in report_topics(lab.catalog) if listings.keys() & set(one.queries)],
     }

@@ -2,13 +2,17 @@
 
 import os
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import click
 
 from hwassets.base.command_line import PATH, lab_root, power_arguments, power_options
 from hwassets.base.errors import UsageError, excerpt
 from hwassets.base.masking import masked_arguments
+from hwassets.output.figures import with_unit
 from hwassets.output.printing import print_err, print_out, print_warning
 
 
@@ -62,8 +66,8 @@ def measure(
 
     if wrong := [one for one in label if "=" not in one]:
         raise UsageError(f"--label {excerpt(wrong[0])} is not of the form KEY=VALUE")
-    if not is_runtime(runs_on) or not baseline_time + baseline_delay >= 0:
-        raise UsageError("--runs-on must be cpu, cuda or cuda:N, and the baseline's times must be numbers")
+    if not is_runtime(runs_on):
+        raise UsageError("--runs-on must be cpu, cuda or cuda:N")
     metering = Power(runs_on, power_arguments(power_command), baseline_time, baseline_delay)
     if not (device := device or hardware_name(runs_on, of_command=True)):
         raise UsageError(f"this host has no {runs_on}")
@@ -84,7 +88,7 @@ def measure(
     record.labels |= measured.labels
     for figure in measured.figures:
         record.add(name, **figure)
-    for line in measuring.medians(measured.figures):
+    for line in _medians(measured.figures):
         (print_out if opened else print_err)(line)
     remarks = ((one["metric"], one.get("failure") or one.get("caveat")) for one in measured.figures)
     for remark, metric in {remark: metric for metric, remark in remarks if remark and metric != "time"}.items():
@@ -106,3 +110,12 @@ def _default_name(command: tuple[str, ...]) -> str:
     if shown != list(command):
         print_warning("what looks like a secret is masked in the benchmark's name; --name gives another name")
     return " ".join(shlex.join(shown).split())
+
+
+def _medians(figures: list[dict[str, Any]]) -> Iterator[str]:
+    """Yields a line for each metric that has a value."""
+    for metric, unit in dict.fromkeys((figure["metric"], figure["unit"]) for figure in figures):
+        values = [one["value"] for one in figures if one["metric"] == metric and one["value"] is not None]
+        if values:
+            least, middle, most = (with_unit(pick(values), unit) for pick in (min, median, max))
+            yield f"{metric:<18} {middle}" + f" (median of {len(values)}, from {least} to {most})" * (len(values) > 1)

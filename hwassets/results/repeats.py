@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hwassets.base.readers import Notes
-from hwassets.results.units import is_time
+from hwassets.output.figures import is_time
 
 _ZERO_TIME = "the median of its run is 0, so the tool could not time it"
 

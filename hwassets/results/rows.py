@@ -1,6 +1,5 @@
 """Builds `benchmark_results` batches from results, the same way for every format."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from hwassets.base.content import Content
 from hwassets.base.errors import excerpt
 from hwassets.base.parameters import Parameters, spelled
 from hwassets.base.readers import Batch, Notes, Reader
+from hwassets.output.printing import listed
 from hwassets.results.repeats import with_inverses_apart, without_zero_times
 from hwassets.results.runs import Place, Run, places_of
 from hwassets.results.tables import BENCHMARK_RESULTS
@@ -136,7 +136,7 @@ class _Rows:
 
     def summarise(self) -> None:
         if self._unknown:
-            units = ", ".join(itertools.islice(self._unknown, _NAMED_UNITS))
+            units = listed(list(self._unknown), _NAMED_UNITS)
             self._notes.warn(
                 f"nothing says whether lower or higher is better for the unit {units}, so those rows are not judged; "
                 "use a known unit, such as MB, or add a column or a key `better` that says lower or higher"

@@ -149,10 +149,6 @@ def unit_of(text: str) -> Unit:
     return Unit(text)
 
 
-def is_time(base: str) -> bool:
-    return base.partition("/")[0] == "s"
-
-
 @lru_cache(maxsize=1024)
 def figure_of(stated_unit: str, metric: str | None = None, better: str | None = None) -> Figure:
     """Fills in what a result leaves open."""

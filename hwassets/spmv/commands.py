@@ -1,7 +1,6 @@
 """The spmv commands, which need no lab."""
 
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +66,6 @@ def measure(
     from hwassets.spmv.workload import Protocol, Work
 
     protocol |= {"baseline_time_s": baseline_time, "baseline_delay_s": baseline_delay}
-    if any(math.isnan(value) for value in protocol.values()):  # click's ranges let it through
-        raise UsageError("nan is no number of seconds")
     place = runs_on or device or "cpu"
     if not is_runtime(place):
         raise UsageError(f"{place} is not cpu, cuda or cuda:N; to name the device, add --runs-on cpu or cuda")

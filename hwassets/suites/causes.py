@@ -10,7 +10,7 @@ from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.publish import published
 from hwassets.output.figures import with_unit
-from hwassets.regressions.findings import findings
+from hwassets.regressions.findings import RUN_LABELS, findings
 from hwassets.suites.bisecting import CODE, ENVIRONMENT, NOISE, UNKNOWN, Bisection, CannotMeasure, Cause, Pairs, Probe
 from hwassets.suites.cases import Case, case_of
 from hwassets.suites.ratios import plain, trimmed_mean
@@ -19,7 +19,7 @@ from hwassets.suites.turns import Broken, Turns, in_turns
 
 Row = dict[str, Any]
 
-_NOT_OF_THE_ENVIRONMENT = {"commit", "branch", "commit_time", "started_at", "suite_turn"}
+_NOT_OF_THE_ENVIRONMENT = {*RUN_LABELS, "suite_turn"}
 
 
 def bisect(lab: Lab, change_id: str, reporter: Reporter) -> Row:

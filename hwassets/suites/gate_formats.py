@@ -1,15 +1,16 @@
 """Writes a paired gate's verdict in the formats of `hwassets check`."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
+from hwassets.base.origins import REAL_ORIGINS
 from hwassets.base.text import printable
 from hwassets.output import markdown
 from hwassets.output.figures import with_unit
-from hwassets.output.json_values import json_value
+from hwassets.output.json_values import json_text
+from hwassets.output.junit import junit_text
 from hwassets.output.printing import table_lines, wrapped
 from hwassets.regressions.check_outcome import NOT_JUDGED
 from hwassets.suites.gate import INVALID, MISSING, MOVED, NEW, REGRESSED, UNCLEAR, Breakage, Compared, Gate
@@ -33,7 +34,7 @@ def _cells(one: Compared) -> tuple[object, ...]:
     ratio, interval = (
         ("", "") if one.ratio is None else (f"{one.ratio:.3f}", f"{one.ratio_low:.3f} to {one.ratio_high:.3f}")
     )
-    subject = one.subject + f" ({one.origin})" * (one.origin not in ("measured", "imported"))
+    subject = one.subject + f" ({one.origin})" * (one.origin not in REAL_ORIGINS)
     return one.status, one.device, one.config, subject, one.metric, *levels, ratio, one.failure or interval, one.n_pairs
 
 
@@ -78,7 +79,7 @@ def _json(gate: Gate) -> list[str]:
     ]
     said = {"outcome": gate.outcome, "passed": passed, "suite": gate.suite, "commit": gate.commit, "base": gate.base}
     lists = {"remarks": _remarks(gate), "failures": failures, "ratios": list(map(asdict, gate.series))}
-    return [json.dumps(json_value(said | lists), indent=1)]
+    return [json_text(said | lists)]
 
 
 def _junit(gate: Gate, is_strict: bool) -> list[str]:
@@ -104,9 +105,4 @@ def _junit(gate: Gate, is_strict: bool) -> list[str]:
     for one in gate.series:
         said = ", ".join(f"{name} {cell}" for name, cell in zip(_COLUMNS, _cells(one), strict=True) if cell != "")
         add(f"{one.device} / {one.config} / {one.subject} {one.metric}", verdicts.get(one.status, "system-out"), said)
-    for attribute, path in (("tests", "*"), ("failures", "*/failure"), ("skipped", "*/skipped")):
-        suite.set(attribute, str(len(suite.findall(path))))
-    root = Element("testsuites")
-    root.append(suite)
-    indent(root)
-    return [tostring(root, "us-ascii", xml_declaration=True).decode()]
+    return [junit_text(suite)]

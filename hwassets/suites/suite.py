@@ -61,7 +61,7 @@ class Suite:
     @property
     def devices(self) -> list[str]:
         """This host is called after its processor, as by `hwassets measure`."""
-        return list(dict.fromkeys(self.stated.devices or [self.lab.state().renamed("device", cpu_name())]))
+        return list(dict.fromkeys(self.stated.devices or [self.lab.state().renames.today("device", cpu_name())]))
 
     def partitions(self, device: str | None = None, config: str | None = None) -> list[Partition]:
         """A config may be given without the suite's name. Raises UsageError if none passes the filters."""

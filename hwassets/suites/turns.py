@@ -87,7 +87,6 @@ class Values:
 class Sample:
     """All the pairs so far."""
 
-    n_pairs: int
     series: dict[Series, Values]
     labels: dict[str, str]
     """Those of the base's latest run."""
@@ -206,7 +205,7 @@ class Turns:
                 values.failures[side] = failure
             else:
                 values.sides[side][pair] = value
-        return Sample(n_pairs, series, dict(found[0][0]) if found else {})
+        return Sample(series, dict(found[0][0]) if found else {})
 
 
 @contextmanager

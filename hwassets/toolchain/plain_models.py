@@ -3,25 +3,22 @@
 from pathlib import Path
 
 import onnx
-import onnx.inliner
 from onnx.numpy_helper import from_array, to_array
 
 from hwassets.base.errors import Unavailable
+from hwassets.models.graphs.description import precision_of
+from hwassets.models.graphs.parts import has_subgraph, load_inlined
 from hwassets.models.graphs.shapes import evaluated
 
 _PER_CHANNEL_OPSET = 13
 
 
 def load_plain(path: Path) -> onnx.ModelProto:
-    model = onnx.load(path, format="protobuf")
-    model = onnx.inliner.inline_local_functions(model) if model.functions else model
-    if any("Quantize" in node.op_type or node.op_type.startswith("QLinear") for node in model.graph.node):
-        raise Unavailable("it is quantised already; give the float32 model")
+    model = load_inlined(path)
+    if (precision := precision_of(model)) != "float32":
+        raise Unavailable(f"it is {precision} already; give the float32 model")
     if any("Random" in node.op_type for node in model.graph.node):
         raise Unavailable("it draws random numbers, which could not be told from the quantiser's noise")
-    types = [tensor.data_type for tensor in model.graph.initializer]
-    if onnx.TensorProto.FLOAT16 in (*types, *(value.type.tensor_type.elem_type for value in model.graph.input)):
-        raise Unavailable("it is in float16; give the float32 model")
     if any(entry.domain in ("", "ai.onnx") and entry.version < _PER_CHANNEL_OPSET for entry in model.opset_import):
         model = onnx.version_converter.convert_version(model, _PER_CHANNEL_OPSET)
     _fold_constants(model)
@@ -34,7 +31,7 @@ def _fold_constants(model: onnx.ModelProto) -> None:
     graph, opsets = model.graph, {entry.domain: entry.version for entry in model.opset_import}
     known, outputs = {tensor.name: tensor for tensor in graph.initializer}, {value.name for value in graph.output}
     for node in list(graph.node):
-        varies = any(attribute.HasField("g") for attribute in node.attribute)
+        varies = has_subgraph(node)
         if varies or node.domain or outputs.intersection(node.output) or set(node.input) - {"", *known}:
             continue
         feed = {name: to_array(known[name]) for name in node.input if name}

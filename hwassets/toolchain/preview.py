@@ -13,7 +13,7 @@ from hwassets.models.graphs.samples import CalibrationReader
 from hwassets.toolchain.calibration import load_samples
 from hwassets.toolchain.choices import Choices
 
-VERSION = 3
+VERSION = 4
 
 _HARMLESS_DB = 20
 """A layer whose SNR is so far above the output's adds under 1% of its noise."""
@@ -84,7 +84,7 @@ def _quantised(model: Any, samples: list[dict[str, Any]], setting: Setting) -> A
 def preview(
     path: Path, calibration: Path, count: int, setting: Setting
 ) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]], str]]:
-    """Yields the model's row, its layers', and whether the samples are made up. Every third sample is held out."""
+    """Yields the model's row, its layers', and the origin of the samples. Every third sample is held out."""
     from hwassets.models.graphs.parts import inputs_of
     from hwassets.toolchain.masks import soften_masks
     from hwassets.toolchain.plain_models import load_plain

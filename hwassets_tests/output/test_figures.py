@@ -10,6 +10,7 @@ from hwassets.output.figures import change, range_of_changes, with_unit
     [
         (0.0012345678, "TFLOPS", "1.235 GFLOPS"),
         (70026600980, "B/s", "70.03 GB/s"),
+        (1.2e-8, "s/op", "12 ns/op"),
         (987, "us", "987 µs"),
         (0.001, "s", "1 ms"),
         (5.7e-15, "s", "5.7e-06 ns"),

@@ -16,7 +16,7 @@ from hwassets_tests.suites.projects import Project
 def sample(base, other, better="lower", subject="fft", **more):
     values = Values(**{"threshold": None, "is_ignored": False} | more)
     values.sides = dict(enumerate(base)), dict(enumerate(other))
-    return Sample(len(base), {Series("c", subject, "time", "measured", "s", better): values}, {})
+    return Sample({Series("c", subject, "time", "measured", "s", better): values}, {})
 
 
 def gate_of(*samples):

@@ -21,6 +21,7 @@ from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.querying.queries import connect_to, rows_of, tuples_of
 from hwassets.lab.warehouse.limits import limit_memory_as_set
+from hwassets.output.printing import listed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -90,10 +91,9 @@ def pick(
         done = list(filter(ranker.is_exhausted, empty)) if only_unmeasured else []
         unanswered = [ranker.why_none(shape) for shape in empty if shape not in done]
     if done:
-        warn(f"nothing is left to measure on {done[0]}{f' and {len(done) - 1} more' if done[1:] else ''}")
+        warn(f"nothing is left to measure on {listed(list(map(str, done)), 1)}")
     if far := [shape for shape, own in ranked.items() if own and own[0]["distance"] > _FAR]:
-        others = f" and {len(far) - 1} more" if far[1:] else ""
-        warn(f"nothing was measured near {far[0]}{others}, so the picker's scores say little there")
+        warn(f"nothing was measured near {listed(list(map(str, far)), 1)}, so the picker's scores say little there")
     return [one for own in ranked.values() for one in own], unanswered
 
 

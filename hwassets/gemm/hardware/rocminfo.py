@@ -26,7 +26,7 @@ _NUMBERS = {
     "GROUP Size": "hw_lds_capacity",
 }
 _OLD_KEYS = {"Max Clock Frequency (MHz)": "Max Clock Freq. (MHz)", "Waves Per CU": "Max Waves Per CU"}
-_KEYS = ("Marketing Name", "Vendor Name", "Name", "Device Type", "Segment", "Size", *_NUMBERS, *_OLD_KEYS)
+_KEYS = ("Marketing Name", "Name", "Device Type", "Segment", "Size", *_NUMBERS, *_OLD_KEYS)
 # A key follows the indentation or a prefix, never another word: `Cacheline Size` is not `Size`.
 _ENTRY = re.compile(rf"(?<![A-Za-z.] )(?<!\w)({'|'.join(map(re.escape, _KEYS))}):+(.*)")
 _AGENT = re.compile(r"(?<!\w)Agent \d+\s*$")

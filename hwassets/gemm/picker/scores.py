@@ -7,7 +7,7 @@ import numpy as np
 from hwassets.gemm.picker.features import Features
 from hwassets.gemm.picker.kernels import describe
 from hwassets.gemm.picker.model import predict, train
-from hwassets.gemm.picker.shapes import Floats, Ints, distances, folds_of, listed
+from hwassets.gemm.picker.shapes import Floats, Ints, as_shapes, distances, folds_of
 from hwassets.gemm.picker.sweep import Sweep
 from hwassets.gemm.picker.training import comparable
 
@@ -40,7 +40,7 @@ def held_out_scores(whole: Sweep, compute_units: int | None, seed: int) -> Score
 def _on_nearest(known: Sweep, held: Sweep) -> Floats:
     """For each held-out result, its kernel's efficiency on the nearest known shape, or 0."""
     found = np.zeros(len(held.tflops))
-    for index, shape in enumerate(listed(held.shapes)):
+    for index, shape in enumerate(as_shapes(held.shapes)):
         theirs, by_kernel = known.results_of(int(distances(known.shapes, shape).argmin())), np.zeros(len(known.kernels))
         by_kernel[known.kernel_of[theirs]] = known.efficiency[theirs]
         found[held.results_of(index)] = by_kernel[held.kernel_of[held.results_of(index)]]
@@ -49,7 +49,7 @@ def _on_nearest(known: Sweep, held: Sweep) -> Floats:
 
 def _picks(held: Sweep, order: Ints) -> list[dict[str, Any]]:
     rows = []
-    for index, shape in enumerate(listed(held.shapes)):
+    for index, shape in enumerate(as_shapes(held.shapes)):
         first = order[held.results_of(index)][:_TOP]
         efficiency = held.efficiency[first].tolist()
         figures = {"efficiency": efficiency[0], "top3": max(efficiency[:3]), "top5": max(efficiency)}

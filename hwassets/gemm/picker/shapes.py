@@ -44,7 +44,7 @@ def parse_shape(text: str, batch: int) -> Shape:
     return Shape(sizes[0], sizes[1], sizes[2], batch)
 
 
-def listed(shapes: Ints) -> list[Shape]:
+def as_shapes(shapes: Ints) -> list[Shape]:
     return [Shape(*sizes) for sizes in shapes.tolist()]
 
 
@@ -56,4 +56,4 @@ def distances(shapes: Ints, shape: Shape) -> Floats:
 
 def folds_of(shapes: Ints) -> Ints:
     """A fold depends on its shape alone, so scores stay comparable as shapes are added."""
-    return np.array([int(sha256(shape.sizes.encode())[:8], 16) % FOLDS for shape in listed(shapes)], np.int64)
+    return np.array([int(sha256(shape.sizes.encode())[:8], 16) % FOLDS for shape in as_shapes(shapes)], np.int64)

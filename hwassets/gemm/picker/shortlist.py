@@ -11,7 +11,7 @@ import numpy as np
 
 from hwassets.base.errors import Unavailable
 from hwassets.base.origins import derived_origin
-from hwassets.gemm.picker.shapes import FOLDS, Floats, Ints, Shape, distances, folds_of, listed
+from hwassets.gemm.picker.shapes import FOLDS, Floats, Ints, Shape, as_shapes, distances, folds_of
 from hwassets.gemm.picker.size_rules import SizeRules, divides, learn_rules
 from hwassets.gemm.picker.sweep import Sweep
 from hwassets.output.printing import counted
@@ -89,7 +89,7 @@ def shortlist(sweep: Sweep, count: int, wanted: Mapping[Shape, float] | None = N
 
 
 def _demand(sweep: Sweep, wanted: Mapping[Shape, float] | None) -> _Demand:
-    measured = listed(sweep.shapes)
+    measured = as_shapes(sweep.shapes)
     if wanted is None:
         every = np.arange(len(measured))
         return _Demand(measured, np.ones(len(measured)), every, sweep.shape_of, sweep.kernel_of, sweep.efficiency)
@@ -139,7 +139,7 @@ def _p10(values: Floats, weights: Floats) -> float:
 def _assignments(sweep: Sweep, demand: _Demand, chosen: list[int], coverages: Floats) -> list[Record]:
     rows = []
     for shape, weight, nearest, own in zip(
-        demand.shapes, demand.weights.tolist(), listed(sweep.shapes[demand.nearest]), coverages.T, strict=True
+        demand.shapes, demand.weights.tolist(), as_shapes(sweep.shapes[demand.nearest]), coverages.T, strict=True
     ):
         best = int(own.argmax()) if own.any() else None
         kernel = dict.fromkeys(sweep.kernels[0].columns) if best is None else sweep.kernels[chosen[best]].columns

@@ -1,6 +1,6 @@
 #!/bin/sh
 # The far side of a job, in the job's folder. It runs the files 1.batch, 2.batch, ... as they appear, and marks each
-# with a file N.done. remote.py writes them: each is a list of calls of `step`, and the last one ends with `last`.
+# with a file N.done. remote.py writes them: each is a list of calls of `step`, and the last one starts with `last`.
 
 lock=${HWASSETS_HOST_LOCK:-/tmp/hwassets-host.lock}
 patience_s=600  # for the next batch, or a file `alive`. Then hwassets is taken to be gone, and the host is given up.

@@ -4,7 +4,6 @@ import math
 import os
 import shutil
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,7 +21,7 @@ from hwassets.host.lock import MEASURED_MARK
 from hwassets.host.meters.energy import Loop, Trace, Window, energy_columns
 from hwassets.host.meters.metering import Power, idle
 from hwassets.host.other_work import OtherWork, busy_caveat
-from hwassets.host.processes import group_that_ends_with_us
+from hwassets.host.processes import exiting_on_sigterm, group_that_ends_with_us
 from hwassets.host.timing.caller import Caller, StandardInput
 
 Figure = dict[str, Any]
@@ -152,9 +151,9 @@ def _ends_in_time(start: Callable[..., subprocess.Popen[Any]], unattended: Unatt
     return has_ended
 
 
+@exiting_on_sigterm()
 def _wait_for(process: subprocess.Popen[Any]) -> None:
     """If this process is stopped, so is the command. That shares its process group, to keep the terminal."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         process.wait(math.inf)  # with a timeout it polls, so a signal that another thread took is not missed
     except BaseException:
@@ -164,8 +163,6 @@ def _wait_for(process: subprocess.Popen[Any]) -> None:
                     child.terminate()
         process.wait()
         raise
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def cost_figures(cost: Cost) -> list[Figure]:
@@ -205,12 +202,3 @@ def _energy_figures(columns: dict[str, Any], loop: Loop) -> Iterator[Figure]:
     yield plain | {"metric": "energy_above_idle", "value": above, "is_watched": above > doubt}
     yield plain | {"metric": "energy_uncertainty", "value": doubt}
     yield plain | {"metric": "idle_power", "value": columns["idle_w"], "unit": "W"}
-
-
-def medians(figures: list[Figure]) -> Iterator[str]:
-    """Yields a line for each metric that has a value."""
-    for metric, unit in dict.fromkeys((figure["metric"], figure["unit"]) for figure in figures):
-        values = [one["value"] for one in figures if one["metric"] == metric and one["value"] is not None]
-        if values:
-            span = f" (median of {len(values)}, from {min(values):.6g} to {max(values):.6g})" if values[1:] else ""
-            yield f"{metric:<18} {statistics.median(values):.6g} {unit}{span}"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
+from hwassets.base.paths import is_export_path
 from hwassets.base.readers import Batch
 from hwassets.base.settings import is_runtime
 from hwassets.host.environment import environment_labels, without_overridden
@@ -124,8 +125,10 @@ def _check_exports(built: Materialized, state: State) -> None:
     for path, artifact in built.exports.items():
         if artifact not in built.artifacts:
             raise HwassetsError(f"it exports {artifact!r}, which is no artifact; write exports={{PATH: ARTIFACT}}")
-        if not Path(path).parts or Path(path).is_absolute() or ".." in Path(path).parts:
-            raise HwassetsError(f"it exports to {path!r}, which is not a path inside exports/")
+        if not is_export_path(path):
+            raise HwassetsError(
+                f"it exports to {path!r}, which is not a path inside exports/, or has a part that starts with a dot"
+            )
         if path in taken:
             raise HwassetsError(f"it exports to {path}, as the partition {taken[path].partition} does")
 

@@ -18,6 +18,7 @@ from hwassets.plugins.catalog import Catalog
 
 LAB_ASSETS = ("sources", "devices", "report", "shipped_marts")
 """The names that the lab itself uses in Dagster's graph."""
+_LAB_JOBS = ("ingest", "accept", "bisect", "follow", "collect_jobs")
 _FILLED_BY_THE_LAB = {
     column.name: column.type
     for column in (
@@ -43,8 +44,8 @@ def check_plugin(domain: Domain, others: Catalog) -> None:
     _require_new("section of settings", [name for name, _, _ in domain.settings], sections)
     for _, model, _ in domain.settings:
         model()  # every key needs a default
-    if domain.device_profiles or domain.publish_hook:
-        raise HwassetsError("only a built-in domain can have device_profiles or a publish_hook")
+    if domain.device_profiles or domain.publish_hook or domain.stated_assets is not Domain.stated_assets:
+        raise HwassetsError("only a built-in domain can have device_profiles, stated_assets or a publish_hook")
     for table in new_tables:
         _check_table(table, devices_table(others))
     for reader in domain.readers:
@@ -112,7 +113,7 @@ def _check_sql(domain: Domain, others: Catalog, taken_by_marts: list[str]) -> No
 
 
 def _check_jobs(domain: Domain, others: Catalog) -> None:
-    taken = [*LAB_ASSETS, "ingest", *(job.name for other in others.domains for job in other.jobs)]
+    taken = [*LAB_ASSETS, *_LAB_JOBS, *(job.name for other in others.domains for job in other.jobs)]
     taken += [name for one in (*others.domains, domain) for name in _asset_names(one)]
     _require_new("job", [job.name for job in domain.jobs], taken)
     by_config = {asset.name for asset in domain.assets if tuple(asset.scheme.dimensions) == ("config",)}

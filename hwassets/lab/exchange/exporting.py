@@ -123,7 +123,7 @@ def _with_versions(state: State, keys: set[str]) -> list[Source]:
             keys.add(longer.source_id)
             chosen.append(longer)
     keys.update(shorter.source_id for source in chosen for shorter in state.shorter_versions(source))
-    return [s for key, s in state.sources.items() if key in keys and not s.forgotten and s.reading.status != "refused"]
+    return [s for key, s in state.sources.items() if key in keys and not s.forgotten and not s.is_refused]
 
 
 def _carried_source(state: State, source: Source, carried: set[str]) -> CarriedSource:
@@ -146,7 +146,7 @@ def _carried_renames(state: State, sources: list[Source], builds: list[Materiali
     return [
         replace(rename, holders=[], searched=0)  # those are about this lab's manifest
         for rename in state.renames.standing
-        if rename.kind == "subject" or state.renamed("device", rename.old) in devices
+        if rename.kind == "subject" or state.renames.today("device", rename.old) in devices
     ]
 
 

@@ -223,7 +223,7 @@ def _add_acceptances(transaction: Transaction, index: Index, done: Imported) -> 
 
 
 def _is_usable(state: State, key: str) -> bool:
-    return key in state.sources and not state.sources[key].forgotten and state.sources[key].reading.status != "refused"
+    return key in state.sources and not state.sources[key].forgotten and not state.sources[key].is_refused
 
 
 def _local_paths(state: State, index: Index) -> dict[str, str]:

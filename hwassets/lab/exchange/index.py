@@ -1,13 +1,14 @@
 """The first member of an export, which lists what it carries. The other members are files as the store names them."""
 
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.origins import ORIGINS
+from hwassets.base.paths import is_export_path
 from hwassets.base.readers import EXPORT_INDEX
 from hwassets.base.values import to_name
 from hwassets.lab.storage.entries import (
@@ -86,7 +87,7 @@ def read_index(folder: Path) -> Index:
     for entries in (readings, builds):
         wrong += [file.path for entry in entries for file in stored_files(entry) if not _STORED.fullmatch(file.path)]
     wrong += [
-        path for b in builds for path, name in b.exports.items() if name not in b.artifacts or not _is_inside(path)
+        path for b in builds for path, name in b.exports.items() if name not in b.artifacts or not is_export_path(path)
     ]
     if wrong:
         raise Refusal(f"its {EXPORT_INDEX} is damaged: no export holds {excerpt(wrong[0])}")
@@ -99,8 +100,3 @@ def _is_a_rename(rename: Rename) -> bool:
     except BadRecord:
         return False
     return rename.kind in ("device", "subject") and not (rename.undoes or rename.searched)
-
-
-def _is_inside(path: str) -> bool:
-    parts = PurePosixPath(path).parts
-    return bool(parts) and "\0" not in path and not any(part.startswith((".", "/")) for part in parts)

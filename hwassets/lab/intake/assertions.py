@@ -20,7 +20,7 @@ def parse_assertions(
     """A message starts with the command line's flag."""
     if origin is not None and origin not in ASSERTABLE_ORIGINS:
         raise UsageError(f"--origin is {excerpt(origin)}; it can be {', '.join(ASSERTABLE_ORIGINS)}")
-    if wrong := [label for label in labels if "=" not in label.lstrip("=") or label.startswith("=")]:
+    if wrong := [label for label in labels if "=" not in label or label.startswith("=")]:
         raise UsageError(f"--label has {excerpt(wrong[0])}, which is not of the form KEY=VALUE")
     try:
         return Assertions(

@@ -26,7 +26,7 @@ class Corrected:
 
 def relabel(lab: Lab, target: str, correction: Assertions) -> Corrected:
     if correction == Assertions():
-        raise UsageError("say what to correct: --device, --run, --measured-at, --origin, --branch or --label")
+        raise UsageError("say what to correct: --device, --config, --run, --measured-at, --origin, --branch or --label")
     moving = series_to_move(lab, find_targets(lab, lab.state(), target), correction)
     with lab.transaction() as transaction:
         state = transaction.state
@@ -98,7 +98,7 @@ def _with_shorter_versions(state: State, source: Source) -> set[str]:
     found = {source.source_id}
     for other in sorted(state.shorter_versions(source), key=lambda other: other.added.bytes or 0, reverse=True):
         longer = {key for key in other.grew_into if not state.sources[key].forgotten}
-        accepted = {key for key in longer if state.sources[key].reading.status != "refused"}
+        accepted = {key for key in longer if not state.sources[key].is_refused}
         if accepted and accepted <= found and not other.forgotten:
             found.add(other.source_id)
     return found

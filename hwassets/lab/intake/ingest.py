@@ -61,7 +61,7 @@ def ingest(
     """Stores the files, and whatever a newer reader makes of stored sources. Does not publish."""
     outdated = sources_to_read_again(lab.state(), lab.catalog)
     outdated += [source for source, copy in lab.state().lost_copies() if lab.store.is_intact(copy)]
-    refused = {source.source_id for source in outdated if source.reading.status == "refused"}
+    refused = {source.source_id for source in outdated if source.is_refused}
     outcomes = reread(lab, outdated) if outdated else []
     # A file that was refused before, and is again, is no failure of this ingest.
     outcomes = [outcome for outcome in outcomes if outcome.status != "refused" or outcome.source_id not in refused]
@@ -190,7 +190,7 @@ def _decide(lab: Lab, transaction: Transaction, arrival: _Arrival, flags: Assert
         )
     for member in map(lab.paths.name_of, candidate.members):  # it may have arrived first, and been refused alone
         alone = state.sightings.get(member, [None])[-1]
-        if alone and state.sources[alone.source_id].reading.status == "refused" and member != candidate.name:
+        if alone and state.sources[alone.source_id].is_refused and member != candidate.name:
             transaction.add(
                 entries.SourceSeen(source_id=source.source_id, path=member, modified_at=candidate.modified_at)
             )

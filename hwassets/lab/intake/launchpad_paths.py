@@ -9,7 +9,6 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from hwassets.base.errors import UsageError
-from hwassets.base.paths import expand
 from hwassets.lab.intake.inbox import Finder
 from hwassets.lab.lab import Lab
 
@@ -30,7 +29,7 @@ def require_ingestable(lab: Lab, paths: Sequence[Path]) -> None:
 def require_in_reach(lab: Lab, paths: Iterable[Path], advice: str, also: Iterable[Path] = ()) -> None:
     """Refuses a path that leads out of the inbox, the watched folders and `also`, or into what hwassets keeps."""
     root = lab.paths.root
-    watched = (root / expand(folder.path) for folder in lab.settings().watch)
+    watched = (lab.paths.named(folder.path) for folder in lab.settings().watch)
     folders = [_real(folder) for folder in (lab.paths.inbox, *watched, *also)]
     own = [root / name for name in lab.paths.own_names]  # a watched folder may hold the lab
     for path in paths:

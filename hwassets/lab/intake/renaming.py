@@ -72,7 +72,7 @@ def undo(lab: Lab, kind: str, old: str) -> Renamed:
         former = sorted({one.old for one in state.renames.of_kind(kind)})
         if old not in former:
             raise UsageError(f"no {kind} was renamed from {old!r}; {choices(old, former) or 'the lab has none'}")
-        today = state.renamed(kind, old)
+        today = state.renames.today(kind, old)
         return Renamed({}, add_rename(transaction, Rename(kind, old, today, now(), undoes=True)))
 
 
@@ -122,7 +122,7 @@ def _checked_request(lab: Lab, kind: str, old: str, new: str) -> Rename:
         raise UsageError(str(error)) from error
     if old == new:
         raise UsageError("the new name is the same as the old one")
-    if (today := lab.state().renamed(kind, old)) != old:
+    if (today := lab.state().renames.today(kind, old)) != old:
         raise UsageError(f"the {kind} {old!r} is already called {today!r}")
     if kind == "device" and UNKNOWN_DEVICE in (old, new):
         raise UsageError(f"{UNKNOWN_DEVICE!r} stands for no device; `hwassets relabel X --device D` gives a file one")

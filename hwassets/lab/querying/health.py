@@ -37,7 +37,7 @@ def settings_for_former_devices(lab: Lab) -> list[str]:
     """Says where hwassets.toml still uses the name that a device had before a rename."""
     state, lines = lab.state(), []
     for old in dict.fromkeys(rename.old for rename in state.renames.of_kind("device")):
-        if (new := state.renamed("device", old)) == old:
+        if (new := state.renames.today("device", old)) == old:
             continue
         if old in lab.settings().devices:
             lines.append(f"the settings of the device {old!r} do not apply, since it is now {new!r}; move them there")

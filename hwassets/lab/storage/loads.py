@@ -144,7 +144,7 @@ def loads_in(scope: Scope, state: State, catalog: Catalog) -> list[Load]:
 
 def _with_renames(state: State, load: Load, has_subjects: bool) -> Load:
     named = sorted({partition.device for partition, _ in load.file.partitions if partition.device})
-    today = {} if load.device else {name: state.renamed("device", name) for name in named}
+    today = {} if load.device else {name: state.renames.today("device", name) for name in named}
     return replace(
         load,
         device=state.renames.device(load.device),

@@ -14,6 +14,7 @@ from hwassets.base.tables import (
     Table,
     Type,
 )
+from hwassets.base.text import joined
 from hwassets.lab.partitions import partition_key
 from hwassets.lab.storage import upgrades
 from hwassets.lab.storage.entries import Materialized, SourceRead
@@ -31,7 +32,7 @@ SOURCES = Table(
     "sources",
     "One row per version of a source: a file, or a folder that only means something whole.",
     (
-        Column("source_id", Type.TEXT, "The start of sha256: it follows the content, not the path or the device."),
+        Column("source_id", Type.TEXT, "The start of sha256: it follows the content, unless another run has the same."),
         Column("path", Type.TEXT, "Where it was first seen; relative if inside the lab."),
         Column("sha256", Type.TEXT, "The hash of the content without gzip; NULL if the file could not be opened."),
         Column("bytes", Type.INT, "The size of the content without gzip.", "bytes"),
@@ -158,7 +159,7 @@ def rows_for_sources(state: State, catalog: Catalog, sources: Iterable[Source]) 
 
 def _message(reading: SourceRead) -> str | None:
     kept = reading.refused_later and f"{KEEPS_ROWS}: {reading.refused_later}"
-    return "; ".join(filter(None, (reading.message, kept))) or None
+    return joined(reading.message, kept)
 
 
 def path_rows(state: State, paths: Iterable[str]) -> Rows:

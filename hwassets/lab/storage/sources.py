@@ -21,7 +21,6 @@ class Traits(NamedTuple):
     is_refused_later: bool
     has_copy: bool
     has_lost_copy: bool
-    is_forgotten: bool
     is_standing: bool
     tables_ever: tuple[str, ...]
     """The tables of all of its readings."""
@@ -130,7 +129,6 @@ class Source:
             is_refused_later=bool(reading.refused_later),
             has_copy=reading.copy is not None,
             has_lost_copy=self.lost_copy is not None,
-            is_forgotten=self.forgotten,
             is_standing=self.is_standing,
             tables_ever=tuple(sorted({table for past in readings for table in past.configs})),
             has_new_configs=len(readings) > 1 and readings[0].all_configs != readings[-1].all_configs,

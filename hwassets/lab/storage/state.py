@@ -93,10 +93,6 @@ class State(KnownSources, KnownBuilds):
     def last_build(self) -> Materialized | None:
         return self.materializations.get(self._facts.last_build)
 
-    def renamed(self, kind: str, name: str) -> str:
-        """Returns today's name of a `device` or a `subject`."""
-        return self.renames.today(kind, name)
-
     def subject_renames_of(self, owner: str) -> list[entries.Rename]:
         """Returns the renames of subjects that may have changed the rows of a source or a build."""
         stored_in = source.read_in if (source := self.sources.get(owner)) else self.timeline.added_in(owner)

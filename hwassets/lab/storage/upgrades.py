@@ -1,4 +1,4 @@
-"""All that it takes to open a lab that an earlier release stored. No other module knows of earlier releases."""
+"""The steps that bring a store from an earlier format to today's."""
 
 from collections.abc import Callable
 from functools import lru_cache

@@ -8,6 +8,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.sql_text import among
+from hwassets.base.text import joined
 from hwassets.lab.folder.sql_files import MEASUREMENTS
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.limits import TooSlow, fetch_all, within
@@ -65,7 +66,5 @@ def plugin_rows(lab: Lab, compiled: list[Mart], faults: Faults) -> list[dict[str
                 if key == (MEASUREMENTS, domain.name)
             ]
             errors += [unloaded.pop(table.name) for table in domain.all_tables if table.name in unloaded]
-        rows.append(
-            {"plugin": plugin.name, "domain": domain and domain.name, "error": "; ".join(filter(None, errors)) or None}
-        )
+        rows.append({"plugin": plugin.name, "domain": domain and domain.name, "error": joined(*errors)})
     return rows + [{"plugin": "(not loaded)", "error": cause} for cause in unloaded.values()]

@@ -176,7 +176,7 @@ class MlpfCheckpoint(MlpfAsset):
         for path in sorted(work.glob("*.pth"), key=lambda path: (len(path.name), path.name)):
             key = f"checkpoints/{path.name}"
             files[key] = Path(shutil.copyfile(path, folder / path.name))
-            row, tensors = checkpoint_rows(Content(path), key, shared)
+            row, tensors = checkpoint_rows(Content(path), key, shared)  # only the last one's tensors are kept
             checkpoints.append(row | {"exportable": True})
         exports = {f"experiments/training_{slug(name)}/{key}": key for key in files}
         files["loss"] = save(loss_plot(losses, f"{name} ({origin})"), folder / "loss.png")

@@ -12,6 +12,7 @@ from hwassets.base.errors import Refusal
 from hwassets.base.json_records import load_json
 from hwassets.base.origins import derived_origin
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
+from hwassets.base.text import joined
 from hwassets.mlpf.architecture import Architecture, from_hyperparameters
 from hwassets.mlpf.readers import histories
 from hwassets.models.readers.checkpoints import checkpoint_rows
@@ -93,7 +94,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
             notes.problem(None, f"{name}: {error}")
         else:
             exportable = obstacle is None and row["architecture"] == "MLPF v3"
-            yield CHECKPOINTS.batch([row | {"exportable": exportable, "note": obstacle}])
+            yield CHECKPOINTS.batch([row | {"exportable": exportable, "note": joined(obstacle, row["note"])}])
             yield CHECKPOINT_TENSORS.batch(tensors)
     history = []
     for path in sorted(folder.glob("history/*.json")):
@@ -106,7 +107,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
 
 EXPERIMENT = Reader(
     "mlpf_experiment",
-    2,
+    3,
     (CHECKPOINTS, CHECKPOINT_TENSORS, TRAINING_HISTORY),
     lambda content: any((content.path / name).is_file() for name in _CONFIGURATIONS),
     _read,

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from hwassets.models.agreement.figures import Agreement
+from hwassets.output.figures import figure
+from hwassets.output.printing import listed
 
 DEFAULT_MIN_SNR_DB = {"float32": 80.0, "float16": 40.0, "quantised": 15.0}
 """By precision, from the widest. They are errors of 0.01%, 1% and 18% of the signal."""
@@ -32,9 +34,9 @@ class Tolerance:
             is_limited = (self.max_abs_error, self.mean_abs_error) != (None, None)
             return "its whole numbers differ" if found.max_abs_error and not is_limited else None
         if (top1 := found.top1_agreement) is not None and top1 < self.min_top1:
-            return f"its top-1 agreement is {top1:.1%}, under {self.min_top1:.0%}"
+            return f"its top-1 agreement is {figure(100 * top1)}%, under {100 * self.min_top1:g}%"
         if self.min_snr_db is not None and found.snr_db < self.min_snr_db:
-            return f"its SNR is {found.snr_db:.1f} dB, under {self.min_snr_db:g}"
+            return f"its SNR is {figure(found.snr_db)} dB, under {self.min_snr_db:g}"
         if self.min_snr_db is not None and self.min_snr_db > 0 and found.lost_columns >= 0.5:
             return f"{found.lost_columns:.0%} of its columns are lost in their error, beside columns of a larger scale"
         return None
@@ -42,7 +44,7 @@ class Tolerance:
     def faults(self, outputs: Mapping[str, Agreement]) -> str | None:
         """Says how a run's outputs are beyond the tolerance, if any is."""
         faults = [f"{name}: {breach}" for name, found in outputs.items() if (breach := self.breach(found))]
-        return "; ".join(faults[:3]) or None
+        return listed(faults, 3, "; ") or None
 
 
 @dataclass(frozen=True)

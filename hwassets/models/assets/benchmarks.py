@@ -17,7 +17,7 @@ from hwassets.models.measuring.tables import ONNX_BENCHMARKS
 from hwassets.models.measuring.workloads import Row, axis_remarks
 from hwassets.models.plots.sweep_plots import by_size
 from hwassets.models.running.runtime_builds import clash
-from hwassets.models.settings import ModelsSettings, listed
+from hwassets.models.settings import ModelsSettings, as_list
 from hwassets.output.plots import save
 
 _PLOTS = {
@@ -64,7 +64,9 @@ class OnnxBenchmarks(ModelMeasurement):
 def _unknown_models(lab: Lab) -> Iterator[str]:
     models = lab.settings().section(ModelsSettings)
     stated = [
-        (key, name) for key in ("inputs", "calibration", "metrics", "variants_for") for name in getattr(models, key)
+        (key, name)
+        for key in ("inputs", "calibration", "metrics", "variants_for", "axes_for")
+        for name in getattr(models, key)
     ]
     known = {name for one in onnx_models(lab).values() for name in one.setting_names} if stated else set()
     known |= models.factories.keys()
@@ -78,7 +80,7 @@ def _unused_names(work: Measurement, rows: list[Row]) -> Iterator[str]:
     model = work.models[0]
     if not model.input_files(work.lab):
         yield from _unknown_models(work.lab)
-    own = {axis: listed(sizes) for axis, sizes in work.settings.axes_for.get(model.name, {}).items()}
+    own = {axis: as_list(sizes) for axis, sizes in work.settings.axes_for.get(model.name, {}).items()}
     yield from axis_remarks(rows, own | model.axes(work.lab))
     if model.model != model.own_model and len(versions(onnx_models(work.lab))[model.model]) == 1:
         yield f"no other file is a version of {model.model}"

@@ -8,7 +8,7 @@ from hwassets.lab.building.hosts import is_elsewhere, runs_on
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
 from hwassets.models.running.runtimes import Setup, setup_on
-from hwassets.models.settings import ModelsSettings, listed
+from hwassets.models.settings import ModelsSettings, as_list
 
 
 def measured_devices(lab: Lab) -> list[str]:
@@ -26,7 +26,7 @@ FindSetup = Callable[[], tuple[Setup, str]]
 def setup_finder(lab: Lab, device: str | None) -> FindSetup:
     models = lab.settings().section(ModelsSettings)
     limits = models.time_limit_s, models.memory_limit_mib
-    return partial(setup_on, runs_on(lab, device), listed(models.threads)[0], *limits)
+    return partial(setup_on, runs_on(lab, device), as_list(models.threads)[0], *limits)
 
 
 def require_hardware(lab: Lab, device: str | None) -> str:
@@ -39,7 +39,7 @@ def device_settings(lab: Lab, device: str | None) -> dict[str, str]:
     """Returns what a measurement on the device depends on."""
     models = lab.settings().section(ModelsSettings)
     stated = {name: str(getattr(models, name)) for name in ("time_limit_s", "memory_limit_mib")}
-    stated["threads"] = str(listed(models.threads)[0])
+    stated["threads"] = str(as_list(models.threads)[0])
     try:
         hardware = require_hardware(lab, device)
     except Unavailable as error:

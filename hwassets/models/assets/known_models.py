@@ -25,7 +25,7 @@ from hwassets.models.graphs.samples import Calibration
 from hwassets.models.readers.naming import without_variant
 from hwassets.models.readers.onnx_files import model_file
 from hwassets.models.running.variants import FLOAT32_FILE
-from hwassets.models.settings import ModelsSettings, listed
+from hwassets.models.settings import ModelsSettings, as_list
 from hwassets.models.tables import ONNX_MODELS
 
 EXPORTS, VARIANTS = "onnx_export", "onnx_variants"
@@ -91,7 +91,7 @@ class OnnxModel:
         return next((by_model[name] for name in reversed(self.setting_names) if name in by_model), None)
 
     def files_in(self, lab: Lab, by_model: Mapping[str, str | list[str]]) -> list[Path]:
-        return [lab.paths.named(path) for path in listed(self.setting(by_model) or list[str]())]
+        return [lab.paths.named(path) for path in as_list(self.setting(by_model) or list[str]())]
 
     def input_files(self, lab: Lab) -> list[Path]:
         return self.files_in(lab, lab.settings().section(ModelsSettings).inputs)

@@ -11,6 +11,7 @@ from typing import Any
 from hwassets.base.errors import Unavailable
 from hwassets.base.hashes import content_version
 from hwassets.base.origins import derived_origin
+from hwassets.base.text import joined
 from hwassets.lab.building.builds import BuildInputs, Built
 from hwassets.lab.building.computed_assets import BulkComputedAsset
 from hwassets.lab.building.device_calls import DeviceCall
@@ -24,7 +25,7 @@ from hwassets.models.measuring.benchmark import each_point
 from hwassets.models.measuring.workloads import Row, Sweep, Workload, shapes_text
 from hwassets.models.running.runtime_builds import RUNTIMES
 from hwassets.models.running.runtimes import Setup
-from hwassets.models.settings import ModelsSettings, listed
+from hwassets.models.settings import ModelsSettings, as_list
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class ModelMeasurement(BulkComputedAsset):
     def sweep(self, lab: Lab, models: list[OnnxModel]) -> Sweep:
         files = next(filter(None, (one.input_files(lab) for one in models)), [])
         axes = {axis: sizes for one in reversed(models) for axis, sizes in one.axes(lab).items()}
-        return Sweep(files, axes, listed(lab.settings().section(ModelsSettings).threads))
+        return Sweep(files, axes, as_list(lab.settings().section(ModelsSettings).threads))
 
     def partitions(self, lab: Lab) -> list[Partition]:
         return devices.on_each_device(lab, self.subjects(lab, onnx_models(lab)))
@@ -133,4 +134,4 @@ def caveat_on(rows: list[Row]) -> str | None:
 def note_on(rows: list[Row], *remarks: str | None) -> str | None:
     """Tells the first of the points that failed."""
     failures = [f"{shapes_text(row)} failed: {row['failure']}" for row in rows if "failure" in row]
-    return "; ".join(filter(None, (*failures[:1], *remarks))) or None
+    return joined(*failures[:1], *remarks)

@@ -6,11 +6,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import onnx
+import onnx.inliner
 from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
 from hwassets.base.errors import Refusal
-from hwassets.base.values import numpy_dtype
 from hwassets.models.graphs.inputs import Input
 
 
@@ -99,4 +99,15 @@ def type_name(value: onnx.ValueInfoProto) -> str:
     """Returns NumPy's name for a tensor's elements, or the kind of a value that is no tensor."""
     if not value.type.HasField("tensor_type"):
         return str(value.type.WhichOneof("value"))
-    return numpy_dtype(TensorProto.DataType.Name(value.type.tensor_type.elem_type).lower())
+    name: str = TensorProto.DataType.Name(value.type.tensor_type.elem_type).lower()
+    return {"float": "float32", "double": "float64"}.get(name, name)
+
+
+def load_inlined(path: Path) -> onnx.ModelProto:
+    """Loads a model with its weights, and with its local functions written out."""
+    model = onnx.load(path, format="protobuf")
+    return onnx.inliner.inline_local_functions(model) if model.functions else model
+
+
+def has_subgraph(node: onnx.NodeProto) -> bool:
+    return any(attribute.HasField("g") for attribute in node.attribute)

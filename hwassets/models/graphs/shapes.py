@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 from onnx.numpy_helper import from_array, to_array
 
-from hwassets.models.graphs.parts import all_tensors
+from hwassets.models.graphs.parts import all_tensors, has_subgraph
 
 _KEPT_VALUES = 1024  # shapes are computed from small tensors only
 
@@ -63,7 +63,7 @@ class Tensors:
             self._hold(node.output[0], node.attribute[0].t)
         elif node.op_type in ("Shape", "Size") and _is_fixed(self.shape(inputs[0])):
             self._evaluate(node, {inputs[0]: np.broadcast_to(False, self.fixed_shape(inputs[0]))})
-        elif not any(attribute.HasField("g") for attribute in node.attribute):
+        elif not has_subgraph(node):
             self._infer(node, inputs)
             if self.constants.issuperset(inputs) and "Random" not in node.op_type:
                 self.constants.update(node.output)

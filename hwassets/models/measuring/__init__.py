@@ -1,1 +1,1 @@
-"""Times, profiles and compares imported ONNX files, with the rule by which two of them agree."""
+"""Times, profiles and compares ONNX models."""

@@ -12,6 +12,7 @@ from hwassets.models.agreement.rule import Limits, Tolerance, narrower
 from hwassets.models.graphs.inputs import Feed
 from hwassets.models.measuring.workloads import Row, Workload
 from hwassets.models.running.runtimes import OnnxRunner, Setup
+from hwassets.output.printing import listed
 
 FEW_CALLS = 8
 """For the layers, and for an axis's second size."""
@@ -77,7 +78,7 @@ def judged(reference: Side, other: Side, limits: Limits, workload: Workload, set
     found = agreements(partners, *sessions, zip(reference.feeds, other.feeds, strict=True))
     if not any(own.n_values or own.n_nonfinite or own.fault for own in found.values()):
         raise HwassetsError("the outputs hold no values for these inputs, so there is nothing to compare")
-    lacking = Agreement(fault=f"the other model has no output of this name, but {', '.join(other.outputs[:5])}")
+    lacking = Agreement(fault=f"the other model has no output of this name, but {listed(other.outputs, 5)}")
     found |= {name: lacking for name in reference.outputs if name not in partners}
 
     can_pass = precision != "quantised" or (workload.file is not None and workload.origin != "synthetic")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from hwassets.base.text import joined
 from hwassets.host.children import run_child
 from hwassets.models.graphs import inputs as values
 from hwassets.models.graphs.inputs import Feed, Input
@@ -56,7 +57,7 @@ class Workload:
             "inputs": {one.name: f"{one.dtype}{list(self.shapes[one.name])}" for one in self.inputs},
             "axes": {axis: str(size) for axis, size in self.axes.items()},
             "inputs_file": self.file and self.file.name,
-            "caveat": "; ".join(filter(None, (made_up, *caveats))) or None,
+            "caveat": joined(made_up, *caveats),
         }
 
 

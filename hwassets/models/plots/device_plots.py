@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from hwassets.models.plots.config_plots import Plots
+from hwassets.output.figures import figure, with_unit
 from hwassets.output.plots import MARKERS, Axes, Rows, add_legend, add_note, grouped, new_axes, plain
 
-VERSION = 2
+VERSION = 3
 
 _LABELS = {
     "runtime_ms": "time (ms)",
@@ -38,9 +39,12 @@ def summary_text(events: Rows, parity: Rows) -> str:
     for config, rows in grouped(parity, "config").items():
         best = next((row for row in rows if row["is_fastest"]), None)
         ooms = [row["size"] for row in events if row["config"] == config and row["status"] == "oom"]
-        lines += [f"{config} ({rows[0]['origin']})", f"  train loss: {rows[0]['train_loss']}"]
+        lines.append(f"{config} ({rows[0]['origin']})")
+        lines += [] if (loss := rows[0]["train_loss"]) is None else [f"  train loss: {figure(loss)}"]
         if best:
-            lines.append(f"  fastest: {best['variant']}, {best['mean_runtime_ms']:.3f} ms, MAE {best['mae']:.2e}")
+            lines.append(
+                f"  fastest: {best['variant']}, {with_unit(best['mean_runtime_ms'], 'ms')}, MAE {best['mae']:.2e}"
+            )
             lines += [f"  it ties with {best['tied_with']}"] if best["tied_with"] else []
         lines += [f"  failed parity: {row['variant']}: {row['reason']}" for row in rows if row["passed"] is False]
         lines.append(f"  out of memory: {len(ooms)}" + (f", from size {min(ooms)}" if ooms else ""))

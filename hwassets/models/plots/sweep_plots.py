@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hwassets.base.errors import UsageError
+from hwassets.output.figures import with_unit
 from hwassets.output.plots import MARKERS, Axes, Rows, add_legend, add_note, grouped, name_points, new_axes, plain
 
 _OPERATORS = 12
@@ -52,7 +53,7 @@ def scaling_plot(points: Rows, title: str) -> Axes:
             "label": plain(label),
         }
         axes.errorbar(size, ms, np.maximum([ms - low, high - ms], 0), fmt=f"{markers[model]}-", **style)
-        ends.append((size[-1], ms[-1], f"{model if len(markers) > 1 else variant}: {ms[-1]:.3g} ms"))
+        ends.append((size[-1], ms[-1], f"{model if len(markers) > 1 else variant}: {with_unit(ms[-1], 'ms')}"))
     left, right = axes.get_xlim()
     axes.set(xlim=(left, right + 0.3 * (right - left)), ylim=(0, None))  # room for the names
     axes.locator_params(axis="x", integer=True)
@@ -68,7 +69,9 @@ def by_operator(point: Mapping[str, Any], title: str) -> Axes:
     for node in point["nodes"]:
         times[f"{node['op_type']} ({node['provider'].removesuffix('ExecutionProvider')})"] += node["time_ms"]
     names, values = zip(*reversed(times.most_common(_OPERATORS)), strict=True)
-    label = f"ms of a profiled call of {point['run_ms']:.3g} ms; threads = {point['threads']}, {_inputs(point)}"
+    label = (
+        f"ms of a profiled call of {with_unit(point['run_ms'], 'ms')}; threads = {point['threads']}, {_inputs(point)}"
+    )
     axes = new_axes(title, label, "")
     axes.barh(list(map(plain, names)), values)
     return axes

@@ -8,12 +8,14 @@ from typing import Any
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.readers import Batch, Notes, Reader
+from hwassets.base.text import joined
 from hwassets.base.values import to_text
 from hwassets.models.readers.checkpoint_formats import StateDict, format_of, read_state_dict
 from hwassets.models.readers.hugging_face import SHARD
 from hwassets.models.readers.naming import model_name, unwrapped
 from hwassets.models.readers.quantised_weights import quantised
 from hwassets.models.tables import CHECKPOINT_TENSORS, CHECKPOINTS
+from hwassets.output.printing import listed
 
 _ARCHITECTURES = {
     "nn0_id.0.weight": "MLPF v3",
@@ -47,7 +49,7 @@ def state_dict_rows(
         "name": name,
         "format": found.format,
         "architecture": next((known for key, known in _ARCHITECTURES.items() if key in keys), None),
-        "note": joined_notes(*notes),
+        "note": joined(*notes),
         "n_tensors": len(tensors),
         "n_values": n_values,
         **found.progress,
@@ -79,12 +81,8 @@ def _is_attention_mask(key: str, shape: tuple[int, ...]) -> bool:
     return key.endswith(("attn.bias", "attention.bias")) and len(shape) == 4 and shape[:3] == (1, 1, shape[3])
 
 
-def joined_notes(*notes: object) -> str | None:
-    return "; ".join(str(note) for note in notes if note) or None
-
-
 def _listed(keys: Sequence[str]) -> str:
-    return to_text(", ".join(keys))[:200]
+    return to_text(listed(keys, 5))[:1000]
 
 
 def _read(content: Content, notes: Notes) -> Iterator[Batch]:
@@ -99,7 +97,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
         note if row["architecture"] == "MLPF v3" else None,
         row["note"],
     ]
-    row |= {"exportable": False, "note": joined_notes(*remarks)}
+    row |= {"exportable": False, "note": joined(*remarks)}
     yield CHECKPOINTS.batch([row])
     yield CHECKPOINT_TENSORS.batch(tensors)
 

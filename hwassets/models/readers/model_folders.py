@@ -8,9 +8,10 @@ from hwassets.base.content import Content, check_not_pointer
 from hwassets.base.errors import Refusal, is_host_fault
 from hwassets.base.files import files_of
 from hwassets.base.readers import Batch, Bundle, Notes, Reader
+from hwassets.base.text import joined
 from hwassets.models.readers import hugging_face
 from hwassets.models.readers.checkpoint_formats import StateDict
-from hwassets.models.readers.checkpoints import joined_notes, state_dict_of, state_dict_rows
+from hwassets.models.readers.checkpoints import state_dict_of, state_dict_rows
 from hwassets.models.readers.hugging_face import cache_place, is_index, is_weights
 from hwassets.models.readers.naming import part_name
 from hwassets.models.readers.onnx_files import data_files, described, model_batches
@@ -66,7 +67,7 @@ def _read(content: Content, notes: Notes) -> Iterator[Batch]:
                 name = model if file == main else f"{model}:{file}"
                 config = hugging_face.model_config(folder / file.parent)
                 row, tensors = state_dict_rows(_joined(folder, parts), name, {"config": model}, config)
-                row |= {"exportable": False, "n_files": len(parts), "note": joined_notes(found.note, row["note"])}
+                row |= {"exportable": False, "n_files": len(parts), "note": joined(found.note, row["note"])}
                 yield CHECKPOINTS.batch([row | shared])
                 yield CHECKPOINT_TENSORS.batch(tensors)
         except Refusal as error:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hwassets.base.errors import HwassetsError, Unavailable
+from hwassets.base.text import joined
 from hwassets.host.children import ChildFailed, Launch, run_child
 from hwassets.host.other_work import busy_caveat
 from hwassets.models.agreement.figures import Agreement, Scale, worst_of
@@ -147,7 +148,7 @@ class Validation:
 
     def _caveat(self, row: Row) -> str | None:
         untried = [f"PyTorch runs at no other size of {axis}" for axis in self._layout.untried_axes]
-        return "; ".join(filter(None, (*untried, busy_caveat(row.get("other_busy_cores", 0))))) or None
+        return joined(*untried, busy_caveat(row.get("other_busy_cores", 0)))
 
 
 def _errors(outputs: Mapping[str, Agreement]) -> Row:

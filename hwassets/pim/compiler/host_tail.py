@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import onnx
 
+from hwassets.models.graphs.parts import has_subgraph
+
 _HEAVY = re.compile("Conv|Gemm|MatMul|Einsum|Attention|LSTM|GRU|RNN")
 
 
@@ -16,10 +18,6 @@ class Tail:
     nodes: list[int]
     inputs: list[str]
     """The tensors that the host needs from the chip: for the tail, or as the model's outputs."""
-
-
-def has_subgraph(node: onnx.NodeProto) -> bool:
-    return any(attribute.HasField("g") for attribute in node.attribute)
 
 
 def find(graph: onnx.GraphProto, failed: Collection[int], constants: Collection[str]) -> Tail:

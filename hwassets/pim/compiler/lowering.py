@@ -10,11 +10,13 @@ import numpy as np
 import onnx
 
 from hwassets.base.errors import Unavailable
+from hwassets.models.graphs.parts import has_subgraph, load_inlined
 from hwassets.models.graphs.shapes import Tensors
+from hwassets.output.printing import listed
 from hwassets.pim.compiler import host_tail
 from hwassets.pim.compiler.layers import Layer, Network
 from hwassets.pim.compiler.operators import MOVES, OF_SEVERAL, Operators, Value
-from hwassets.pim.compiler.runtime import fault_of, load_model, run_node
+from hwassets.pim.compiler.runtime import fault_of, run_node
 
 _BEYOND_THE_CHIP = (
     *("Celu", "Cos", "Div", "Elu", "Erf", "Exp", "Gelu", "GroupNormalization", "InstanceNormalization"),
@@ -28,7 +30,7 @@ class _Lowering:
     """A node that cannot be lowered leaves a `given` layer of its output's shape, so that later ones are tried too."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self.model, self.operators = path, _without_dead_nodes(load_model(path)), Operators()
+        self._path, self.model, self.operators = path, _without_dead_nodes(load_inlined(path)), Operators()
         graph = self.model.graph
         self.constants: dict[str, Any] = {one.name: onnx.numpy_helper.to_array(one) for one in graph.initializer}
         self.values: dict[str, Value] = {}
@@ -54,7 +56,7 @@ class _Lowering:
     @cached_property
     def _inferred(self) -> Tensors:
         return Tensors(
-            load_model(self._path), {name: [n or None for n in shape] for name, shape in self.inputs.items()}
+            load_inlined(self._path), {name: [n or None for n in shape] for name, shape in self.inputs.items()}
         )
 
     def take(self, number: int, node: onnx.NodeProto) -> None:
@@ -78,7 +80,7 @@ class _Lowering:
         said = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
         varies = [name not in self.constants for name in node.input if name]
         lower: Any = getattr(self.operators, f"on_{op.lower()}", None)
-        is_plain = node.domain in ("", "ai.onnx") and "Random" not in op and not host_tail.has_subgraph(node)
+        is_plain = node.domain in ("", "ai.onnx") and "Random" not in op and not has_subgraph(node)
         if not is_plain or (any(varies) and not (lower or op in (*MOVES, "Shape"))):
             raise Unavailable(_NO_INSTRUCTION if op in _BEYOND_THE_CHIP else "this compiler does not cover it")
         if any(name and value is None for name, value in zip(node.input, given, strict=True)):
@@ -173,10 +175,7 @@ def _grouped(failures: list[tuple[onnx.NodeProto, str]]) -> list[str]:
     names: dict[tuple[str, str], list[str]] = {}
     for node, cause in failures:
         names.setdefault((node.op_type, cause), []).append(_name(node))
-    return [
-        f"{op} ({first}{f' and {len(rest)} more' if rest else ''}) cannot be mapped: {cause}"
-        for (op, cause), (first, *rest) in names.items()
-    ]
+    return [f"{op} ({listed(own, 1)}) cannot be mapped: {cause}" for (op, cause), own in names.items()]
 
 
 def _leading_to(output: Layer, layers: list[Layer]) -> list[Layer]:

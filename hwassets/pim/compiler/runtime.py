@@ -11,13 +11,6 @@ import numpy as np
 from hwassets.base.errors import Unavailable
 
 
-def load_model(path: Path) -> Any:
-    import onnx.inliner
-
-    model = onnx.load(path, format="protobuf")
-    return onnx.inliner.inline_local_functions(model) if model.functions else model
-
-
 def open_session(model: Path | bytes, is_quick: bool = False) -> Any:
     """A quick session is for one small run, or none. It starts no threads and folds no constants."""
     import onnxruntime

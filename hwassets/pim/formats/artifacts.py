@@ -15,6 +15,7 @@ from hwassets.base.archives import extracted, is_archive
 from hwassets.base.content import Content
 from hwassets.base.errors import Refusal
 from hwassets.base.json_records import json_bytes
+from hwassets.base.text import joined
 from hwassets.pim.formats import isa, json_programs
 
 CORE_FILE = re.compile(r"core_(0|[1-9][0-9]{0,8})\.(pim|json)")
@@ -52,7 +53,7 @@ class Artifact:
     @property
     def caveat(self) -> str | None:
         """Its tail, and what our compiler says against the target that it was compiled for."""
-        return "; ".join(filter(None, [self.host_caveat, str(self.config.get("caveat") or "")])) or None
+        return joined(self.host_caveat, self.config.get("caveat"))
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

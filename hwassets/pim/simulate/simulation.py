@@ -9,8 +9,9 @@ import numpy as np
 
 from hwassets.base.errors import HwassetsError, Unavailable
 from hwassets.base.values import finite_or_none
+from hwassets.models.graphs.parts import load_inlined
 from hwassets.pim import compiler
-from hwassets.pim.compiler.runtime import load_model, open_session
+from hwassets.pim.compiler.runtime import open_session
 from hwassets.pim.formats.artifacts import HOST_TAIL, NATIVE, WEIGHTS, load_artifact
 from hwassets.pim.simulate.machine import Machine, Schedule
 from hwassets.pim.simulate.outside import Simulator
@@ -47,7 +48,7 @@ def references(model: Path, tail: Path | None = None) -> tuple[list[Any], list[A
 
 def _with_output(path: Path, tensor: str) -> bytes:
     """Returns the model with a copy of the tensor as its last output."""
-    model = load_model(path)
+    model = load_inlined(path)
     if not any(tensor in node.output for node in model.graph.node):
         raise HwassetsError(f"the artifact is of another model: this one has no tensor {tensor}")
     copy = model.graph.node.add(op_type="Identity", input=[tensor], output=[f"{tensor} from the chip"])

@@ -11,7 +11,6 @@ from hwassets.base.printed import printed_head
 
 
 class Header(NamedTuple):
-    line: int
     delimiter: str | None
     """None for columns that are aligned with spaces."""
     names: list[str]
@@ -24,22 +23,22 @@ class Tables(NamedTuple):
     is_header: Callable[[list[str]], bool]
     """Is given a line's cells as keys."""
 
-    def header_in(self, number: int, line: str) -> Header | None:
+    def header_in(self, line: str) -> Header | None:
         for delimiter in (*DELIMITERS, None) if re.search(self.sign, key_of(line)) else ():
             names = cells_of(line, delimiter)
             if self.is_header(keys := list(map(key_of, names))):
-                return Header(number, delimiter, names, keys)
+                return Header(delimiter, names, keys)
         return None
 
     def are_in(self, content: Content) -> bool:
         head = printed_head(content)
-        return bool(re.search(self.sign, key_of(head))) and any(self.header_in(0, line) for line in head.split("\n"))
+        return bool(re.search(self.sign, key_of(head))) and any(map(self.header_in, head.split("\n")))
 
     def lines_under(self, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[Header, int, str]]:
         """Yields each line that is not blank or a ruler, with the last header above it."""
         header = None
         for number, line in lines:
-            if found := self.header_in(number, line):
+            if found := self.header_in(line):
                 header = found
             elif header and line.strip('-+|,;\t "'):
                 yield header, number, line

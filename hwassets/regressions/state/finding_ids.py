@@ -89,8 +89,8 @@ def _inherited(
     """Gives each id that has gone to the new finding with most of its series, or else the nearest start."""
     ids: dict[str, str] = {}
     for old in gone:
-        track = state.renamed("device", old.device), old.kind_of_series
-        own = {(config, state.renamed("subject", subject)) for config, subject in old.some_series}
+        track = state.renames.today("device", old.device), old.kind_of_series
+        own = {(config, state.renames.today("subject", subject)) for config, subject in old.some_series}
         heirs = [
             (-len(own & series[derived]), abs(finding.last_good_at - old.last_good_at), derived)
             for derived, finding in new.items()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from duckdb import DuckDBPyConnection
 
 from hwassets.lab.folder.sql_files import shipped_sql
-from hwassets.output.figures import figure
+from hwassets.output.figures import change, figure, with_unit
 from hwassets.regressions.why.runs import Recording
 from hwassets.regressions.why.times import LEAST_CHANGE
 
@@ -74,15 +74,12 @@ class Clocks:
         if _has_changed(a.load_percent, b.load_percent):
             said.append(f"load {a.load_percent:.0f}% -> {b.load_percent:.0f}%")
         if _has_changed(a.power_w, b.power_w):
-            said.append(f"{a.power_w:.0f} -> {b.power_w:.0f} W")
+            said.append(" -> ".join(with_unit(side.power_w, "W") for side in (a, b)))
         if abs(self.slowdown - 1) <= LEAST_CHANGE:
             verb = "were about the same" if self._rates else "are unknown"
             return f"The clocks of {self.sensor} {verb}: {'; '.join(said)}."
-        verb, effect = ("fell", "slower") if self.slowdown > 1 else ("rose", "faster")
-        size = max(self.slowdown, 1 / self.slowdown) - 1
-        return (
-            f"The clocks of {self.sensor} {verb}, which can make its work up to {size:.0%} {effect}: {'; '.join(said)}."
-        )
+        verb, effect = "fell" if self.slowdown > 1 else "rose", change(self.slowdown - 1, is_time=True)
+        return f"The clocks of {self.sensor} {verb}, which can make its work up to {effect}: {'; '.join(said)}."
 
 
 def _has_changed(a: float | None, b: float | None) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from hwassets.base.errors import HwassetsError
+from hwassets.base.origins import REAL_ORIGINS
 from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.lab.querying.queries import rows_of
@@ -128,7 +129,7 @@ def _differ(said: Explanation, a: list[Recording], b: list[Recording]) -> bool:
     """Notes if the two sides' recordings are the same ones, or are not measurements."""
     if a == b:
         said.lacking.append(f"Both sides have the same {a[0].what}; give each its own --run.")
-    origins = {one.origin for one in (*a, *b)} - {"measured", "imported"}
+    origins = {one.origin for one in (*a, *b)} - set(REAL_ORIGINS)
     said.remarks += [f"The {a[0].what} is {origin}." for origin in sorted(origins)]
     return a != b
 
@@ -144,5 +145,5 @@ def _headline(pair: dict[str, Any], a: str, b: str) -> str:
     place = f" on {pair['device_a']}" * (pair["device_a"] == pair["device_b"])
     remarks = {True: ["beyond noise"], False: ["within noise"], None: ["noise unknown"]}[pair["is_beyond_noise"]]
     remarks += [f"the largest of {pair['n_pairs']:,} differences in these runs"] * (pair["n_pairs"] > 1)
-    remarks += [pair["origin"]] * (pair["origin"] not in ("measured", "imported"))
+    remarks += [pair["origin"]] * (pair["origin"] not in REAL_ORIGINS)
     return f"{b} against {a}: {pair['subject']} is {size}{place}, {values} ({', '.join(remarks)})"

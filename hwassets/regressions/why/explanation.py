@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from hwassets.output.figures import figure
 from hwassets.output.printing import listed
+from hwassets.regressions.findings import RUN_LABELS
 from hwassets.regressions.sentences import short_commit
 from hwassets.regressions.why import times
 from hwassets.regressions.why.clocks import Clocks
@@ -13,7 +14,6 @@ from hwassets.regressions.why.counters import Counter, counter_sentences
 from hwassets.regressions.why.runs import Run
 from hwassets.regressions.why.time_sentences import time_sentences
 
-_NO_ENVIRONMENT = ("commit", "branch", "commit_time", "started_at")
 _NAMED_LABELS = 6
 _NOISY_CHANGE = 0.15
 _LEAST_SHOWN = 0.25
@@ -60,13 +60,13 @@ def conclude(said: Explanation, a: Run, b: Run, result: Result | None) -> None:
 def add_environment(said: Explanation, a: Run, b: Run) -> None:
     said.environment = _environment(a, b)
     said.differences += _circumstances(said, a, b)
-    if not (a.labels | b.labels).keys() - set(_NO_ENVIRONMENT):
+    if not (a.labels | b.labels).keys() - set(RUN_LABELS):
         said.lacking.append("Nothing describes the environment. Give labels, as in `--label driver=580.65`.")
 
 
 def _environment(a: Run, b: Run) -> dict[str, tuple[str | None, str | None]]:
     of_a, of_b = ({"device": run.device} | run.labels for run in (a, b))
-    keys = sorted((of_a.keys() | of_b.keys()).difference(_NO_ENVIRONMENT))
+    keys = sorted((of_a.keys() | of_b.keys()).difference(RUN_LABELS))
     return {key: (of_a.get(key), of_b.get(key)) for key in keys if of_a.get(key) != of_b.get(key)}
 
 
@@ -96,7 +96,7 @@ def _circumstances(said: Explanation, a: Run, b: Run) -> Iterator[str]:
     if said.environment:
         changes = [f"{key} {old or '(none)'} -> {new or '(none)'}" for key, (old, new) in said.environment.items()]
         yield f"The environment differs: {listed(changes, _NAMED_LABELS)}."
-    elif same := sorted(a.labels.keys() - set(_NO_ENVIRONMENT)):
+    elif same := sorted(a.labels.keys() - set(RUN_LABELS)):
         yield f"The environment is the same in {listed(same, _NAMED_LABELS)}."
     if a.commit and b.commit:
         commits = short_commit(a.commit), short_commit(b.commit)

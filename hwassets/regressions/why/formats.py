@@ -1,10 +1,9 @@
 """Writes an explanation for a terminal, a pull request or a program."""
 
-import json
 from dataclasses import asdict
 
 from hwassets.output import markdown
-from hwassets.output.json_values import json_value
+from hwassets.output.json_values import json_text
 from hwassets.output.printing import wrapped
 from hwassets.regressions.why.explanation import Explanation
 from hwassets.regressions.why.times import Times
@@ -12,7 +11,7 @@ from hwassets.regressions.why.times import Times
 
 def explanation_text(said: Explanation, form: str) -> str:
     if form == "json":
-        return json.dumps(json_value(asdict(said) | {"profiles": list(map(_times_value, said.profiles))}), indent=1)
+        return json_text(asdict(said) | {"profiles": list(map(_times_value, said.profiles))})
     text = markdown.text if form == "markdown" else str
     advice = markdown.text_with_code if form == "markdown" else str
     parts = [

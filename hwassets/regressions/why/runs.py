@@ -11,9 +11,9 @@ from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.regressions.comparison import Side
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import History
+from hwassets.regressions.order import SHORTEST_HASH
 
 PROFILE, TELEMETRY = "profile", "telemetry"
-_SHORT_HASH = 7
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Recordings:
 
 def _is_one_commit(one: str | None, other: str | None) -> bool:
     shorter, longer = sorted((one or "", other or ""), key=len)
-    return bool(shorter) and (shorter == longer or (len(shorter) >= _SHORT_HASH and longer.startswith(shorter)))
+    return bool(shorter) and (shorter == longer or (len(shorter) >= SHORTEST_HASH and longer.startswith(shorter)))
 
 
 def runs_around(finding: Finding, history: History) -> tuple[list[Run], list[Run]]:

@@ -52,8 +52,8 @@ function sortKey(column, row) {
     const number = text.match(/^-?\d[\d,]*(\.\d+)?(e[-+]\d+)?(?![\w-])/)?.[0];
     return [number ? Number(number.replaceAll(",", "")) : Infinity, text];
   }
-  const unit = spelled(unitOf(column, row));
-  return [numberOf(value) * (familyOf(unit)?.[unit] ?? 1), ""];
+  const [family, unit] = partsOf(unitOf(column, row));
+  return [numberOf(value) * (family?.[unit] ?? 1), ""];
 }
 
 /** `order` is a column's name, after a minus sign for the largest first. Empty cells come last either way. */

@@ -20,18 +20,26 @@ function figure(value) {
   return rounded.toLocaleString("en-US", { maximumSignificantDigits: digits });
 }
 
-const spelled = (unit) => (Object.hasOwn(report.units.spellings, unit) ? report.units.spellings[unit] : (unit ?? ""));
-const familyOf = (unit) => report.units.families.find((family) => Object.hasOwn(family, spelled(unit)));
-const isTime = (unit) => familyOf(unit) === report.units.families[0];
+/** Returns a unit's family, its name there, and the rest: s/op is s and /op. */
+function partsOf(unit) {
+  const { families, spellings } = report.units;
+  for (const name of unit ? [unit, unit.split("/")[0]] : []) {
+    const own = Object.hasOwn(spellings, name) ? spellings[name] : name;
+    const family = families.find((one) => Object.hasOwn(one, own));
+    if (family) return [family, own, unit.slice(name.length)];
+  }
+  return [null, unit ?? "", ""];
+}
+
+const isTime = (unit) => partsOf(unit)[0] === report.units.families[0];
 
 /** Returns the unit that suits a value of this size, after what the value must be multiplied by. */
 function scaleOf(value, unit) {
-  const family = familyOf(unit);
-  if (!family || !value || !Number.isFinite(value)) return [1, spelled(unit)];
-  const own = family[spelled(unit)];
-  const size = Math.abs(value) * own;
+  const [family, own, per] = partsOf(unit);
+  if (!family || !value || !Number.isFinite(value)) return [1, own + per];
+  const size = Math.abs(value) * family[own];
   const chosen = Object.keys(family).findLast((name) => family[name] <= size) ?? Object.keys(family)[0];
-  return [own / family[chosen], chosen];
+  return [family[own] / family[chosen], chosen + per];
 }
 
 function withUnit(value, unit) {

@@ -5,13 +5,12 @@ const RUNS_BEFORE_A_CHANGE = 40;
 const WIDE_RANGE = 8;
 const MARKED_LABEL_CHANGES = 7;
 const MARK_ORDER = ["error", "good", "faint"];
-const RUN_LABELS = ["commit", "branch", "commit_time", "started_at"];
 
 /** The labels that differ from the run before, apart from those that every run changes. */
 function labelChanges(before, run) {
   const keys = before ? Object.keys({ ...before.labels, ...run.labels }) : [];
   return keys
-    .filter((key) => !RUN_LABELS.includes(key) && before.labels[key] !== run.labels[key])
+    .filter((key) => !report.runLabels.includes(key) && before.labels[key] !== run.labels[key])
     .map((key) => `${key} ${before.labels[key] ?? "(none)"} → ${run.labels[key] ?? "(none)"}`);
 }
 

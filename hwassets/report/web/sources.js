@@ -1,6 +1,6 @@
 // The file or the build behind a figure, and the figure in it.
 
-const SAME_FIGURE = 6e-5; // a table's figures have at least five digits
+const SAME_FIGURE = 6e-6; // the report's figures have six digits
 /** A file may state a figure in another unit: ms for s, MiB for B. */
 const UNIT_FACTORS = [1000, 1024].flatMap((base) =>
   [-5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5].map((power) => base ** power),

@@ -17,6 +17,7 @@ from hwassets.base.errors import BadRecord, Refusal, excerpt
 from hwassets.base.json_records import as_list, as_object, has_keys
 from hwassets.base.readers import Batch, Notes, Reader
 from hwassets.base.values import number_or_none, to_count, to_float, to_name, to_text
+from hwassets.output.printing import listed
 from hwassets.results.readers.documents import Document
 from hwassets.results.readers.stated import stated_labels, stated_name, time_label
 from hwassets.results.rows import Result, results_reader
@@ -120,7 +121,7 @@ def _read_units(content: Content, notes: Notes) -> Iterator[Batch]:
     if unjudged := [excerpt(row["benchmark"]) for row in rows if "better" not in row]:
         notes.warn(
             f"{len(unjudged):,} of its track_ benchmarks are not judged, since their unit is not one where lower is "
-            f"better, such as seconds or bytes: {', '.join(unjudged[:_NAMED_BENCHMARKS])}"
+            f"better, such as seconds or bytes: {listed(unjudged, _NAMED_BENCHMARKS)}"
         )
     yield ASV_UNITS.batch(rows)
 

@@ -12,6 +12,6 @@ SELECT
     ) AS reason
 FROM onnx_comparisons
 SEMI JOIN (FROM materializations WHERE is_current) USING (materialization_id)
-ANTI JOIN (FROM materializations WHERE is_current AND asset = 'onnx_variants' AND n_rows = 0) USING (config)
+SEMI JOIN (SELECT name AS config FROM model_files) USING (config)
 WHERE NOT passed
 ORDER BY ALL

@@ -7,7 +7,7 @@
 --   intended, clear it with `hwassets accept ID --reason TEXT`.
 -- judges: FROM regression_runs WHERE n_judged > 0 UNION ALL BY NAME SELECT device FROM changes
 SELECT
-    printf('%.1f%% worse', 100 * coalesce(now_worse_by, worse_by)) AS change,
+    if(isinf(worse_by), 'infinitely worse', printf('%.1f%% worse', 100 * coalesce(now_worse_by, worse_by))) AS change,
     subject, coalesce(first_commit, strftime(first_at, '%Y-%m-%d')) AS since,
     printf('%.4g %s', value_before, unit) AS before, printf('%.4g %s', value_after, unit) AS after,
     device, config, metric, origin, change_id

@@ -7,7 +7,7 @@
 --   change is intended, clear it with `hwassets accept ID --reason TEXT`.
 -- judges: FROM regression_runs WHERE n_judged > 0 OR n_broken > 0
 SELECT
-    CASE WHEN worse_by IS NULL THEN cause ELSE printf('%.1f%% worse', 100 * worse_by) END AS change,
+    CASE WHEN worse_by IS NULL THEN cause WHEN isinf(worse_by) THEN 'infinitely worse' ELSE printf('%.1f%% worse', 100 * worse_by) END AS change,
     subject, printf('%.4g %s', value_before, unit) AS before, printf('%.4g %s', value_after, unit) AS after,
     r.device, config, metric, r.origin, coalesce(s.path, run_id) AS run
 FROM (SELECT device, run_id, unnest(suspects, recursive := true) FROM regression_runs) AS r

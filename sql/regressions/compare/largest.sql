@@ -1,6 +1,6 @@
 -- The ten of the rows of pairs.sql that differ most, those beyond noise first.
 SELECT
-    device_b AS device, config, subject, unit, printf('%.4g', a) AS a, printf('%.4g', b) AS b,
+    device_b AS device, config, subject, unit, a, b,
     round(b_better_by, 3) AS b_better_by,
     CASE WHEN is_beyond_noise THEN 'yes' WHEN NOT is_beyond_noise THEN 'no' ELSE 'unknown' END AS beyond_noise
 FROM pairs

@@ -52,7 +52,7 @@ scaled AS (
 )
 SELECT
     device, config, subject, metric,
-    if(value / 1000 ** thousands >= 1e5, round(value / 1000 ** thousands), printf('%.5g', value / 1000 ** thousands)::DOUBLE) AS value,
+    if(value / 1000 ** thousands >= 1e6, round(value / 1000 ** thousands), printf('%.6g', value / 1000 ** thousands)::DOUBLE) AS value,
     ['n', 'u', 'm', '', 'k', 'M', 'G', 'T'][thousands + 4] || unit AS unit,
     n_repeats, measured_at, origin,
     coalesce(remark, (
