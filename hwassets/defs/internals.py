@@ -10,11 +10,14 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import dagster as dg
 from dagster._core.code_pointer import ModuleCodePointer
-from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationPlanned
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationPlanned,
+    AssetCheckEvaluationTargetMaterializationData,
+)
 from dagster._core.events import EngineEventData
 from dagster._core.instance.utils import RUNLESS_JOB_NAME, RUNLESS_RUN_ID
 from dagster._core.launcher import CheckRunHealthResult, LaunchRunContext, RunLauncher, WorkerStatus
@@ -172,9 +175,15 @@ def check_evaluations(result: dg.ExecuteInProcessResult) -> Sequence[dg.AssetChe
     return result.get_asset_check_evaluations()
 
 
-def unplanned_check_result(**result: Any) -> dg.AssetCheckEvaluation:
-    """Returns an event for a check that the run did not select. It takes AssetCheckResult's arguments."""
-    return dg.AssetCheckEvaluation(**result)
+def unplanned_check_result(of: dg.EventLogRecord | None = None, **result: Any) -> dg.AssetCheckEvaluation:
+    """Returns an event for a check that no run selected. It takes AssetCheckResult's arguments.
+
+    Outside a run it must name the materialization that it is `of`, or the UI may take it for an earlier one's.
+    """
+    target = of and AssetCheckEvaluationTargetMaterializationData(
+        storage_id=of.storage_id, run_id=of.run_id, timestamp=of.timestamp
+    )
+    return dg.AssetCheckEvaluation(**result, target_materialization_data=target or None)
 
 
 def run_id_of_task(arguments: Mapping[str, Any]) -> str:
@@ -371,22 +380,40 @@ def latest_of_partitions(instance: dg.DagsterInstance, key: dg.AssetKey) -> Iter
         yield from instance.fetch_materializations(wanted, limit=_EVENTS_AT_ONCE).records
 
 
-def failed_or_running(instance: dg.DagsterInstance, key: dg.AssetKey) -> set[str]:
-    """Returns the partitions that Dagster shows as Failed or as Materializing."""
+def failed_or_running(instance: dg.DagsterInstance, key: dg.AssetKey) -> dict[str, str]:
+    """Returns the partitions that Dagster shows as Failed or as Materializing, each with its run's id."""
     attempts = instance.event_log_storage.get_latest_asset_partition_materialization_attempts_without_materializations(
         key
     )
     runs = {run_id: instance.get_run_by_id(run_id) for run_id, _ in set(attempts.values())}
     open_runs = {run_id for run_id, run in runs.items() if run and (run.is_failure or not run.is_finished)}
-    return {partition for partition, (run_id, _) in attempts.items() if run_id in open_runs}
+    return {partition: run_id for partition, (run_id, _) in attempts.items() if run_id in open_runs}
 
 
-def withdraw_check_results(instance: dg.DagsterInstance, keys: Sequence[dg.AssetCheckKey]) -> None:
-    """Has Dagster show these checks as skipped, if it shows a result. A plan that no run carries out does that."""
-    for key, latest in instance.event_log_storage.get_latest_asset_check_execution_by_key(keys).items():
-        if latest.status.value != "PLANNED":
-            planned = AssetCheckEvaluationPlanned(asset_key=key.asset_key, check_name=key.name)
-            kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED.value
-            instance.report_dagster_event(
-                dg.DagsterEvent(kind, RUNLESS_JOB_NAME, event_specific_data=planned), RUNLESS_RUN_ID
-            )
+class ShownCheck(NamedTuple):
+    status: Literal["passed", "failed", "running", "skipped", "not executed"]
+    """The last is that of a run which failed before it came to the check."""
+    at: float
+
+
+def shown_checks(instance: dg.DagsterInstance, keys: Sequence[dg.AssetCheckKey]) -> dict[dg.AssetCheckKey, ShownCheck]:
+    """Leaves out those that were never planned, or were wiped."""
+    records = instance.event_log_storage.get_latest_asset_check_execution_by_key(keys)
+    runs = {run_id: instance.get_run_by_id(run_id) for run_id in {record.run_id for record in records.values()}}
+
+    def shown(record: Any) -> ShownCheck:
+        at, run = record.event.timestamp, runs[record.run_id]
+        if record.status.value != "PLANNED":
+            return ShownCheck("passed" if record.status.value == "SUCCEEDED" else "failed", at)
+        if run and not run.is_finished:
+            return ShownCheck("running", at)
+        return ShownCheck("not executed" if run and run.is_failure else "skipped", at)
+
+    return {key: shown(record) for key, record in records.items()}
+
+
+def skip_check(instance: dg.DagsterInstance, key: dg.AssetCheckKey) -> None:
+    """Has Dagster show the check as skipped. A plan that no run carries out does that."""
+    planned = AssetCheckEvaluationPlanned(asset_key=key.asset_key, check_name=key.name)
+    kind = dg.DagsterEventType.ASSET_CHECK_EVALUATION_PLANNED.value
+    instance.report_dagster_event(dg.DagsterEvent(kind, RUNLESS_JOB_NAME, event_specific_data=planned), RUNLESS_RUN_ID)

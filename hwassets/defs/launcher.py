@@ -13,6 +13,7 @@ from hwassets.defs.asset_definitions import all_asset_definitions, deployment_of
 from hwassets.defs.assets.deployment import Deployment
 from hwassets.defs.events.checks import AS_TEXT
 from hwassets.defs.events.dynamic_partitions import DynamicPartitions
+from hwassets.defs.events.mart_graph import MartGraph
 from hwassets.defs.events.step_end import MARTS_FOLLOW_TAG, views_behind
 from hwassets.defs.inbox.sources import IngestConfig
 from hwassets.defs.instance.opening import open_instance, share_databases
@@ -26,7 +27,6 @@ from hwassets.lab.building.reporter import Reporter
 from hwassets.lab.folder.sql_files import sql_files
 from hwassets.lab.lab import Lab
 from hwassets.lab.partitions import Partition
-from hwassets.lab.querying.checks import Check
 from hwassets.lab.storage.devices import DEVICES
 from hwassets.lab.warehouse.publish import publish
 
@@ -72,9 +72,8 @@ class Launcher:
         return Selections(self._defs)
 
     @property
-    def checks(self) -> Mapping[str, list[Check]]:
-        """The checks of each asset."""
-        return self._deployment.marts.checks.by_asset
+    def graph(self) -> MartGraph:
+        return self._deployment.marts
 
     def asset(self, name: str) -> Asset:
         """Returns the object that this launcher's runs build."""
@@ -99,9 +98,9 @@ class Launcher:
             if is_shown and not check.passed and check.check_name not in self.expected_failures:
                 self.reporter.warning(f"the check {check.check_name} failed: {check.metadata[AS_TEXT].value}")
 
-    def catch_up(self) -> None:
+    def catch_up(self, reports_checks: bool = True) -> None:
         """Publishes, and tells Dagster of what was stored outside an ingest."""
-        self.ingest(IngestConfig(paths=[], capture=[], plots=False))
+        self.ingest(IngestConfig(paths=[], capture=[], plots=False), reports_checks)
 
     def refresh_views(self, selected: set[str], changed: set[str], force: bool) -> None:
         """Materializes the unpartitioned assets that were selected and are new, or that lie below a change."""

@@ -12,14 +12,14 @@ from pydantic import ValidationError
 
 from hwassets.base.errors import HwassetsError
 from hwassets.base.settings import fault_text
-from hwassets.defs.names import ACCEPT_JOB, SOURCES
+from hwassets.defs.names import ACCEPT_JOB, BISECT_JOB, SOURCES
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import assets_of
 from hwassets.lab.intake.assertions import parse_assertions
 from hwassets.lab.intake.launchpad_paths import ingest_path, require_ingestable
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.publish import published
-from hwassets.regressions.acceptance import open_findings
+from hwassets.regressions.findings import findings
 
 Values = Mapping[str, Any]
 Faults = dict[str, str]
@@ -45,8 +45,8 @@ def config_faults(run_config: Any) -> dict[tuple[str, ...], str]:
 def _step_faults(lab: Lab, step: str, values: Values) -> Faults:
     if step == SOURCES:
         return ingest_faults(lab, values)
-    if step == ACCEPT_JOB:
-        return _finding_faults(lab, values)
+    if step in (ACCEPT_JOB, BISECT_JOB):
+        return _finding_faults(lab, step, values)
     asset = next((asset for asset in assets_of(lab) if asset.name == step), None)
     return option_faults(lab, asset, values) if asset else {}
 
@@ -61,7 +61,7 @@ def option_faults(lab: Lab, asset: Asset, values: Values) -> Faults:
     try:
         asset.options.model_validate(values, context=lab)
     except ValidationError as error:
-        return {str(fault["loc"][0]): fault_text(fault) for fault in error.errors()}
+        return {str(next(iter(fault["loc"] or values))): fault_text(fault) for fault in error.errors()}
     return {}
 
 
@@ -82,11 +82,12 @@ def ingest_faults(lab: Lab, values: Values) -> Faults:
     return faults
 
 
-def _finding_faults(lab: Lab, values: Values) -> Faults:
-    faults = {} if values["reason"].strip() else {"reason": "say why the change may stay"}
-    try:
-        with published(lab) as (database, _):
-            open_findings(database, [values["id"].strip()])
-    except HwassetsError as error:
-        faults["id"] = str(error)
+def _finding_faults(lab: Lab, job: str, values: Values) -> Faults:
+    faults = {"reason": "say why the change may stay"} if job == ACCEPT_JOB and not values["reason"].strip() else {}
+    with published(lab) as (database, _):
+        states = {one.state for one in findings(database) if one.change_id == values["id"].strip()}
+    if not states:
+        faults["id"] = "no change has this id; the failed check gives it"
+    elif job == ACCEPT_JOB and "open" not in states:
+        faults["id"] = f"it is {' and '.join(sorted(states))}, and only an open change can be accepted"
     return faults

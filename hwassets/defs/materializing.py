@@ -1,8 +1,8 @@
 """What `hwassets materialize` and a job do: ingest, build each asset in turn, and then judge what that covers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hwassets.base.errors import HwassetsError
 from hwassets.defs.inbox.sensor import reason_to_ingest
@@ -10,12 +10,13 @@ from hwassets.defs.inbox.sources import IngestConfig
 from hwassets.defs.launcher import Launcher
 from hwassets.defs.names import REPORT, SOURCES
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.building.coverage import Coverage
+from hwassets.lab.building.coverage import Coverage, place_of
 from hwassets.lab.building.plan import Request, plan
+from hwassets.lab.folder.sql_files import MEASUREMENTS
 from hwassets.lab.intake.capture import local_devices
 from hwassets.lab.intake.inbox import Finder
-from hwassets.lab.partitions import Partition
-from hwassets.lab.querying.checks import Check
+from hwassets.lab.partitions import Partition, covers
+from hwassets.lab.querying.checks import Check, RowTest
 from hwassets.lab.warehouse.publish import published
 from hwassets.regressions.check_outcome import failure_text, findings_behind
 
@@ -78,8 +79,9 @@ class _Materializing:
                         launcher.build(asset, step.due, step.force)
                     self._changed.add(asset.name)
                     if asset.adds_sources:
-                        launcher.ingest(IngestConfig(paths=[], capture=[], plots=False), reports_checks=False)
+                        launcher.catch_up(reports_checks=False)
                 return
+        raise HwassetsError("The plan could not go on, for the reason that an earlier step gives.")
 
     def finish(self) -> None:
         launcher = self._launcher
@@ -92,10 +94,12 @@ class _Materializing:
     def _judge(self) -> None:
         """Asks the warehouse and not this work's runs, so that a failure stays when nothing had to be built."""
         launcher, lab = self._launcher, self._lab
+        # An imported asset that is only an input has partitions that the work never reads.
+        own = [asset.name for asset in self.assets if not asset.feed() or asset.name in self._selected]
+        covered = {name: self._partitions.get(name, []) for name in own}
         with published(lab) as (database, _):
-            coverage = Coverage(lab, database, self._request, self._partitions)
-            for check, above in self._checks():
-                result = check.evaluate(lab, database, keeps=coverage.of(above))
+            for check, keeps in self._covered_checks(Coverage(lab, database, covered), covered):
+                result = check.evaluate(lab, database, keeps=keeps)
                 if result.finding and check.name not in launcher.expected_failures:
                     said = failure_text(check, result, findings_behind(database, check, result.rows))
                     # A broken plugin must not fail the builds of other domains.
@@ -103,14 +107,18 @@ class _Materializing:
                     report = launcher.reporter.failure if is_error else launcher.reporter.warning
                     report(f"the check {check.name} failed: {said}")
 
-    def _checks(self) -> Iterator[tuple[Check, list[str] | None]]:
-        """Yields each check that the work covers, with the computed assets above it; None if it covers all its rows."""
-        selections = self._launcher.selections
-        computed = {asset.name for asset in self.assets if not asset.feed()}
-        for holder, checks in self._launcher.checks.items():
+    def _covered_checks(self, coverage: Coverage, covered: Collection[str]) -> Iterator[tuple[Check, RowTest]]:
+        """Yields each check that the work covers, with a test of whether it covers one of its rows."""
+        graph = self._launcher.graph
+        for holder, checks in graph.checks.by_asset.items():
+            inputs = graph.inputs_of(holder)
+            read, of_series = inputs.intersection(covered), MEASUREMENTS in inputs
             if holder == SOURCES:
-                yield from ((check, None) for check in checks if check.is_error)
-            elif holder in self._selected and holder not in computed:
-                yield from ((check, None) for check in checks)
-            elif above := sorted(computed & selections.upstream([holder])):
-                yield from ((check, above) for check in checks)
+                yield from ((check, self._passes_the_filters) for check in checks if check.is_error)
+            elif holder in self._selected and holder not in covered:
+                yield from ((check, self._passes_the_filters) for check in checks)
+            elif read or (of_series and covered):
+                yield from ((check, partial(coverage.has, assets=read, of_series=of_series)) for check in checks)
+
+    def _passes_the_filters(self, row: Mapping[str, Any]) -> bool:
+        return covers(self._request.device, self._request.config, place_of(row))

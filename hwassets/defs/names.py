@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import dagster as dg
 
 SOURCES, REPORT, SHIPPED_MARTS = "sources", "report", "shipped_marts"
-INGEST_JOB, ACCEPT_JOB = "ingest", "accept"
+INGEST_JOB, ACCEPT_JOB, BISECT_JOB = "ingest", "accept", "bisect"
 LAB_RESOURCE, WAREHOUSE_RESOURCE = "lab", "warehouse"
 ADDRESS_VARIABLE = "HWASSETS_UP_ADDRESS"
 """`hwassets up` sets it to its Address, as JSON, for the web server's guard."""

@@ -4,9 +4,9 @@ import dagster as dg
 
 from hwassets.defs import internals
 from hwassets.defs.instance.job_runs import begin_cancelling_the_rest
-from hwassets.defs.instance.run_claims import interrupt
+from hwassets.defs.instance.run_claims import UNFINISHED, interrupt
 
-_UNDER_WAY = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
+_UNDER_WAY = [status for status in UNFINISHED if status != dg.DagsterRunStatus.NOT_STARTED]  # as the new run is
 
 
 class PromptRunCoordinator(dg.QueuedRunCoordinator):

@@ -4,7 +4,7 @@ A job of assets cannot mix partition definitions, so each stage launches runs of
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any
 
 import dagster as dg
@@ -30,8 +30,9 @@ class _JobRun:
         self._log = StepLog()
         self._launcher: Launcher | None = None
         self._stages: dict[str, Stage] | None = None
+        self._earlier_failures: list[str] = []
 
-    def stages(self, context: dg.OpExecutionContext) -> dict[str, Stage]:
+    def _stages_of(self, context: dg.OpExecutionContext) -> dict[str, Stage]:
         """Returns them by the keys of their steps. A run that is executed again may not have the first step."""
         if self._launcher is None:
             lab = Lab(self._deployment.root, self._deployment.catalog)
@@ -45,24 +46,43 @@ class _JobRun:
             self._stages = {f"{number:02}_{stage.name}": stage for number, stage in enumerate(stages, 1)}
         return self._stages
 
-    def run_stage(self, context: dg.OpExecutionContext) -> None:
-        stages, key = self.stages(context), str(context.get_mapping_key())
-        if key not in stages:
-            raise HwassetsError("The job has other steps now; launch it anew.")
-        stages[key].run()
-        if key == list(stages)[-1]:
-            self._opened.close()  # the launcher then reports the plugins that failed
-
-    @contextmanager
-    def step(self, context: dg.OpExecutionContext) -> Iterator[StepLog]:
-        """Fails the step if anything in the block reported a failure."""
-        log = self._log.start(context)
+    def first_step(self, context: dg.OpExecutionContext) -> list[str]:
+        """Returns the keys of the others. What it reports as failed, such as one suite's fetch, does not stop them."""
+        self._log.start(context)
         try:
-            yield log
+            keys = list(self._stages_of(context))
+        except HwassetsError as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
+        self._earlier_failures = self._log.failures
+        return keys
+
+    def step(self, context: dg.OpExecutionContext) -> dict[str, Any]:
+        """Returns its metadata. The last step fails with any other, so that Re-execute judges the results again."""
+        log, key = self._log.start(context), str(context.get_mapping_key())
+        try:
+            if key not in (stages := self._stages_of(context)):
+                raise HwassetsError("The job has other steps now; launch it anew.")
+            stages[key].run()
         except HwassetsError as error:
             log.failures.append(str(error))
+        if key == next(reversed(self._stages or [key])):
+            self._opened.close()  # the launcher then reports the plugins that failed
+            log.failures += self._earlier_failures
         if log.failures:
+            self._earlier_failures.append(f"The step {key} failed.")
             raise dg.Failure("\n".join(log.failures), log.metadata(), allow_retries=False)
+        context.log.info(log.outcome)
+        return log.metadata()
+
+
+class _NoValues(dg.IOManager):
+    """The steps hand each other nothing. Dagster would not execute one again if its values were in memory."""
+
+    def handle_output(self, context: dg.OutputContext, obj: object) -> None:
+        pass
+
+    def load_input(self, context: dg.InputContext) -> None:
+        pass
 
 
 def staged_job(
@@ -87,24 +107,19 @@ def staged_job(
     @dg.op(name=f"{name}_plan", config_schema=config, out=dg.DynamicOut(dg.Nothing), **common)
     def first(context: dg.OpExecutionContext) -> Iterator[dg.DynamicOutput[None]]:
         run: _JobRun = getattr(context.resources, resource)
-        with run.step(context):
-            keys = list(run.stages(context))
-        yield from (dg.DynamicOutput(None, key) for key in keys)
+        yield from (dg.DynamicOutput(None, key) for key in run.first_step(context))
 
     @dg.op(name=f"{name}_step", ins={"plan": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing), **common)
     def each(context: dg.OpExecutionContext) -> dg.Output[None]:
         run: _JobRun = getattr(context.resources, resource)
-        with run.step(context) as log:
-            run.run_stage(context)
-        context.log.info(log.outcome)
-        return dg.Output(None, metadata=log.metadata())
+        return dg.Output(None, metadata=run.step(context))
 
     @dg.graph(name=name, description=description)
     def graph() -> None:
         first.alias(name)().map(each.alias("step"))
 
     return graph.to_job(
-        resource_defs={resource: job_run},
+        resource_defs={resource: job_run, "io_manager": _NoValues()},
         partitions_def=partitions,
         executor_def=dg.in_process_executor,
         run_tags=OUR_RUN,

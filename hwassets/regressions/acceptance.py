@@ -21,7 +21,7 @@ def accept(lab: Lab, ids: Sequence[str] | None, reason: str, device: str | None 
     if not (reason := printable(reason.strip())):
         raise UsageError("say why the change may stay")
     with published(lab) as (database, _):
-        chosen = open_findings(database, ids, device)
+        chosen = _open_findings(database, ids, device)
         acceptances = list(acceptances_of(database, chosen, reason))
     with lab.transaction() as transaction:
         for new in acceptances:
@@ -30,7 +30,7 @@ def accept(lab: Lab, ids: Sequence[str] | None, reason: str, device: str | None 
     return chosen
 
 
-def open_findings(database: DuckDBPyConnection, ids: Sequence[str] | None, device: str | None = None) -> list[Finding]:
+def _open_findings(database: DuckDBPyConnection, ids: Sequence[str] | None, device: str | None = None) -> list[Finding]:
     """Returns the open findings with these ids, or all that fail. Raises UsageError for any other id."""
     known = findings(database, device)
     chosen = [one for one in known if (one.fails if ids is None else one.state == "open" and one.change_id in ids)]

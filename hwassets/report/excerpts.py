@@ -48,10 +48,10 @@ class _Headers:
         self._pending: dict[tuple[str, int], Line] = {}
 
     def offer(self, line: Line) -> None:
-        """A header is the last line without a number before a table's first row."""
+        """A header is the last line without a number before a table's first row. Of two cells, only a first line is."""
         number, text = line
         if _may_be_header(text, is_first=number == 1):
-            self._pending |= dict.fromkeys(_shapes(text), line)
+            self._pending |= dict.fromkeys((shape for shape in _shapes(text) if number == 1 or shape[1] > 2), line)
         elif self._pending and _NUMBER_CELL.search(text):
             for shape in self._pending.keys() & _shapes(text):
                 header = self._pending[shape]
@@ -172,7 +172,7 @@ def _share_most_cells(header: str, other: str, delimiter: str) -> bool:
 
 def _shapes(text: str) -> list[tuple[str, int]]:
     """Returns each delimiter that makes a row of the line, with the number of cells that it gives."""
-    used = (delimiter for delimiter in DELIMITERS if text.count(delimiter) >= 2)
+    used = (delimiter for delimiter in DELIMITERS if delimiter in text)
     return [(delimiter, len(cells)) for delimiter in used if (cells := split_row(text, delimiter))]
 
 

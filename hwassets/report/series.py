@@ -42,8 +42,9 @@ class ReportSeries:
         self._noises = noises(database)
         self._subjects = dict(database.execute(_COMMIT_SUBJECTS).fetchall())
         explainer, by_series = Explainer(database), {one.series: one for one in self.histories}
+        firsts = {one.change_id: one for one in reversed(findings[:DRAWN_FINDINGS])}  # the open part of each
         self._explanations = {
-            one.change_id: explainer.finding(one, by_series[drawn_series(one)[0]]) for one in findings[:DRAWN_FINDINGS]
+            key: explainer.finding(one, by_series[drawn_series(one)[0]]) for key, one in firsts.items()
         }
 
     def why(self) -> dict[str, dict[str, list[str]]]:

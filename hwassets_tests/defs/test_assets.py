@@ -16,7 +16,7 @@ from hwassets.gemm import training_set
 from hwassets.lab.partitions import Partition, PartitionScheme
 from hwassets.lab.storage import provenance
 from hwassets_tests.gemm.ck_files import FP16, log, record, rocminfo
-from hwassets_tests.support.dagster_runs import click, latest
+from hwassets_tests.support.dagster_runs import click, latest, settle, statuses
 
 GRID = DynamicPartitions(PartitionScheme("grid", is_grid=True), Names())
 
@@ -163,7 +163,10 @@ def test_a_labs_own_mart_is_an_asset_and_a_broken_one_fails_alone(bench):
     assert (bench.value("FROM mine"), bench.value("SELECT count(*) FROM gemm_runs")) == (1024, 1)
     with open_instance(bench.lab) as instance:
         assert latest(instance, "mine").metadata["dagster/row_count"].value == 1
+        instance.wipe_assets([dg.AssetKey("mine")])
     assert bench.cli("status").out.count(".sql: ") == 5
+    settle(bench)
+    assert statuses(bench, ["mine"]) == {("mine", None): "FRESH"}
 
 
 def test_the_sensor_asks_for_one_run_and_backs_off_if_it_fails(bench):

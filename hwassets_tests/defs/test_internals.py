@@ -87,7 +87,7 @@ def test_what_a_step_and_its_caller_learn_of_a_run(instance):
     assert [internals.step_succeeded(result, step) for step in ("first", "second")] == [True, False]
     assert internals.failure_causes(internals.events_of(instance, result.run_id)) == {"second": "second: no luck"}
     assert internals.latest_versions(instance, first.key) == {"b": "v1"}
-    assert [internals.failed_or_running(instance, asset.key) for asset in (first, second)] == [set(), {"b"}]
+    assert [internals.failed_or_running(instance, asset.key) for asset in (first, second)] == [{}, {"b": result.run_id}]
     assert internals.partition_keys_of(instance.get_run_by_id(result.run_id)) == ["b"]
 
     for end, status in ((internals.cancel_run, "CANCELED"), (lambda *a: internals.fail_run(*a, "gone"), "FAILURE")):

@@ -48,6 +48,12 @@ class Week:
         if keys := [key for name, key in statuses(self.bench, [asset])]:
             click(self.bench, [asset], self.random.choice(keys))
 
+    def fail_a_run(self):
+        config = {"ops": {"sources": {"config": {"paths": ["inbox/typo"]}}}}
+        with open_instance(self.bench.lab) as instance:
+            job = build_definitions(self.bench.root).resolve_job_def("ingest")
+            assert not job.execute_in_process(config, instance=instance, raise_on_error=False).success
+
     def launch_a_job(self):
         for (model,) in self.bench.rows("SELECT name FROM model_files ORDER BY ALL LIMIT 1"):
             with open_instance(self.bench.lab) as instance:

@@ -90,7 +90,7 @@ def test_a_partition_whose_build_failed_stays_failed_though_it_is_out_of_date(be
     assert not click(bench, ["gemm_training_set"], f"{FP16}|a").success
     settle(bench)
     with open_instance(bench.lab) as instance:
-        assert internals.failed_or_running(instance, dg.AssetKey("gemm_training_set")) == {f"{FP16}|a"}
+        assert set(internals.failed_or_running(instance, dg.AssetKey("gemm_training_set"))) == {f"{FP16}|a"}
 
 
 def test_a_roofline_is_drawn_again_when_its_roof_changes(bench):

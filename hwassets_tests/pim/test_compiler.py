@@ -141,7 +141,7 @@ def test_outside_tools_are_called_as_the_reference_test_calls_them(bench):
     settings += f"compiler = ['{sys.executable}', './raptor.py']\n"
     bench.configure(settings)
     bench.drop("net.onnx", dense().SerializeToString())
-    assert "pim_is_race_free failed" in bench.cli("materialize", "group:pim").err
+    assert "pim_is_race_free failed" in bench.cli("materialize", "group:pim", status=1).err
     call = json.loads((bench.root / "raptor.py.call").read_text())
     assert {"--maccel=PIM", "--crossbar-size=128", "--crossbar-count=128", "--core-count=138", "--pipeline=4"} < set(
         call

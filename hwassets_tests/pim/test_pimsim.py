@@ -32,14 +32,16 @@ def test_the_simulators_figures_stand_beside_the_estimate_and_are_checked(bench)
     bench.configure(f"pim.pimsim = ['{sys.executable}', './sim.py']")
     assert "pim_estimates_match_pimsim" not in materialized().err
     assert bench.rows(FIGURES) == [(pytest.approx(128.5), 128.5, 128.5, True, None)]
-    assert "pim_estimates_match_pimsim failed" in materialized(period=133).err
+    assert "pim_estimates_match_pimsim failed" in materialized(period=133, status=1).err
     assert bench.value("SELECT largest_difference FROM pimsim_runs") == pytest.approx(1 - 128.5 / 133)
     assert bench.value("SELECT reason FROM pimsim_runs") == "the estimate is off in steady_period_ns"
     assert bench.value("SELECT pimsim_agrees FROM pim_latest") is False
     materialized(before="assert passes == 1, 'out of memory'")
     [(_, _, period, agrees, reason)] = bench.rows(FIGURES)
     assert (period, agrees, "its period is unchecked" in reason) == (None, True, True)
-    stuck = materialized(before="sys.exit('Simulation error: Latency simulation did not complete within 1 ms')")
+    stuck = materialized(
+        before="sys.exit('Simulation error: Latency simulation did not complete within 1 ms')", status=1
+    )
     assert "it is stuck at ten times the estimate" in stuck.err
     assert "printed no latency" in materialized(before="sys.exit()", status=1).err
     bench.configure("")

@@ -49,6 +49,11 @@ def test_a_record_that_is_cited_by_a_member_ends_with_its_object():
     ]
 
 
+def test_a_table_of_two_columns_has_its_header_only_in_the_first_line():
+    assert fields("commit,fft (ms)\nabc,1.5", 2) == [("commit", "abc"), ("fft (ms)", "1.5")]
+    assert quoted("# log\nopen, sesame\nabc,1.5", 3) == ["abc,1.5"]
+
+
 def test_a_wide_row_keeps_its_last_cell():
     text = ",".join(f"fft(n={n}) (ms)" for n in range(200)) + "\n" + ",".join(f"{n}.25" for n in range(200))
     assert fields(text, 2)[-1] == ("fft(n=199) (ms)", "199.25")

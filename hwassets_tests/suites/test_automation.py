@@ -72,6 +72,20 @@ def test_a_suites_schedule_has_a_run_for_each_device_and_stops_when_it_is_delete
     assert night(bench, schedule.name, definitions) == []
 
 
+def test_a_schedule_fails_on_its_own_suites_regression_every_night_until_that_is_accepted(bench, tmp_path):
+    project = Project(tmp_path / "mylib")
+    project.change(*[10] * 7)
+    bench.configure(project.suite('devices = ["cpu"]\nschedule = "0 2 * * *"'))
+    bench.cli("run", "mylib", "main~6..main")
+    project.change(20)
+    for _ in range(2):
+        [run] = night(bench, "scheduled_suite_mylib")
+        assert "2.0 times as slow" in run.get_step_failure_events()[0].event_specific_data.error.message
+    bench.cli("materialize", "toolchain_configs")  # that is no part of it
+    bench.cli("accept", "--all", "--reason", "on purpose")
+    assert [run.success for run in night(bench, "scheduled_suite_mylib")] == [True]
+
+
 def test_follow_builds_after_each_change_and_does_not_repeat_what_failed(bench):
     bench.configure('[automation]\nfollow = ["gemm_training_set"]')
     definitions = build_definitions(bench.root)

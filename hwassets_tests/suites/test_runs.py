@@ -7,12 +7,13 @@ import psutil
 import pytest
 
 from hwassets.base.errors import HwassetsError
+from hwassets.defs import internals
 from hwassets.defs.instance.opening import open_instance
 from hwassets.host.machine import cpu_name
 from hwassets_tests.lab.moving import assert_moves_whole
 from hwassets_tests.profiles.tool_output import nsys
 from hwassets_tests.suites.projects import Project, measure
-from hwassets_tests.support.dagster_runs import click
+from hwassets_tests.support.dagster_runs import click, statuses
 from hwassets_tests.support.forks import Command
 from hwassets_tests.support.server import has_ended, wait_for
 
@@ -95,6 +96,33 @@ def test_a_click_measures_the_tip_and_a_broken_tip_stays_red_with_its_output(ben
     project.change(10)
     measure(bench)
     bench.cli("check")
+
+
+def test_the_partition_follows_a_forgotten_failure_and_a_forgotten_success(bench, project):
+    def shown():
+        with open_instance(bench.lab) as instance:
+            is_failed = internals.failed_or_running(instance, dg.AssetKey("suite_mylib"))
+        return "FAILED" if is_failed else statuses(bench, ["suite_mylib"]).popitem()[1]
+
+    def forget_the_latest():
+        bench.cli(
+            "forget",
+            bench.value("SELECT materialization_id FROM materializations WHERE asset = 'suite_mylib' AND is_current"),
+        )
+
+    for cost, status in ((10, 0), ("crash", 1)):
+        project.change(cost)
+        bench.cli("materialize", "suite_mylib", status=status)
+    assert shown() == "FAILED"
+    project.change(10)
+    bench.cli("materialize", "suite_mylib")
+    forget_the_latest()
+    assert shown() == "MISSING"  # its latest build is the failure
+    project.change("crash")
+    bench.cli("materialize", "suite_mylib", status=1)
+    forget_the_latest()
+    forget_the_latest()
+    assert shown() == "STALE"  # the first run, of an earlier tip
 
 
 def test_a_killed_run_leaves_no_benchmark_running_and_goes_on_where_it_stopped(bench, project):

@@ -33,7 +33,9 @@ def settle(bench):
     with open_instance(bench.lab) as instance:
         context = dg.build_sensor_context(instance=instance, definitions=definitions)
         while isinstance(tick := definitions.resolve_sensor_def("inbox")(context), dg.RunRequest):
-            definitions.resolve_job_def("ingest").execute_in_process(tick.run_config, instance=instance)
+            definitions.resolve_job_def("ingest").execute_in_process(
+                tick.run_config, instance=instance, raise_on_error=False
+            )
     assert tick.skip_message == "Nothing is new."
 
 

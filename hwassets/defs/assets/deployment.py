@@ -44,8 +44,11 @@ class Deployment:
         """Whether a launcher made these definitions for its own runs. No run's config or tags can claim that."""
         return self.launching_lab is not None
 
-    def partition_events(self, instance: dg.DagsterInstance, lab: Lab) -> PartitionEvents:
-        return PartitionEvents(instance, Standings(lab, self.assets, self.names))
+    def partition_events(
+        self, instance: dg.DagsterInstance, lab: Lab, assets: list[Asset] | None = None
+    ) -> PartitionEvents:
+        """`assets` are for a lab whose plugins or suites may have changed since the definitions were made."""
+        return PartitionEvents(instance, Standings(lab, assets or self.assets, self.names))
 
     def end_step(
         self,

@@ -45,7 +45,7 @@ def asset_definitions(deployment: Deployment, asset: Asset) -> list[dg.AssetsDef
         failures: dict[Partition, str] = {}
         if context.selected_asset_keys:
             launchpad.refuse(launchpad.option_faults(lab, asset, values := internals.config_of(context)))
-            overrides = asset.options(**values).model_dump(exclude_none=True)
+            overrides = asset.options.model_validate(values, context=lab).model_dump(exclude_none=True)
             force = overrides.pop("force")
             failures = yield from _build(deployment, context, lab, asset.configured(overrides, reporter), force)
         yield from deployment.end_step(context, lab, reporter)

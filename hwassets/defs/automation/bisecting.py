@@ -10,6 +10,7 @@ from hwassets.defs.automation.sensors import first_untried, lab_sensor
 from hwassets.defs.jobs import FINDING_ID
 from hwassets.defs.launcher import Launcher
 from hwassets.defs.materializing import Stage
+from hwassets.defs.names import BISECT_JOB
 from hwassets.defs.staged_jobs import job_config, staged_job
 from hwassets.lab.lab import Lab
 from hwassets.lab.warehouse.publish import is_published, wanted_revision
@@ -27,7 +28,7 @@ def bisect_definitions(deployment: Deployment, has_sensor: bool) -> dg.Definitio
         return [Stage("bisect", search)]
 
     description = "Measures a regression of a suite again, and says whether a commit, the environment or noise made it."
-    job = staged_job(deployment, "bisect", description, plan, {"id": FINDING_ID})
+    job = staged_job(deployment, BISECT_JOB, description, plan, {"id": FINDING_ID})
     due: dict[str, dict[str, object]] = {}
 
     def tick(context: dg.SensorEvaluationContext, lab: Lab) -> dg.RunRequest | dg.SkipReason:

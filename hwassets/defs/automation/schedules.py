@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 import dagster as dg
@@ -65,12 +64,18 @@ def schedule_definitions(lab: Lab, deployment: Deployment) -> dg.Definitions:
 
 
 def _job(deployment: Deployment, name: str, stated: Stated) -> dg.JobDefinition:
-    def plan(_context: dg.OpExecutionContext, launcher: Launcher, config: Mapping[str, Any]) -> list[Stage]:
-        stages = stages_of(launcher, Request(stated.selection, config.get("device"), remeasure=True))
+    def plan(context: dg.OpExecutionContext, launcher: Launcher, config: Mapping[str, Any]) -> list[Stage]:
+        device, start = config.get("device"), now()
+        *builds, last = stages_of(launcher, Request(stated.selection, device, remeasure=True))
         selected = launcher.selections.named(stated.selection)
         measuring = [asset.name for asset in launcher.assets if asset.measures and asset.name in selected]
-        check = partial(_require_results, launcher.lab, measuring, config.get("device"), since=now())
-        return [*stages, Stage("something_was_measured", check)] if measuring else stages
+
+        def finish() -> None:
+            last.run()
+            if measuring and not context.run.parent_run_id:  # one that is executed again may leave out the measuring
+                _require_results(launcher.lab, measuring, device, start)
+
+        return [*builds, Stage(last.name, finish)]
 
     device = dg.Field(str, is_required=False, description="By default, all.")
     description = f"Builds {', '.join(stated.selection)}, and measures again whatever of that is a measurement."
@@ -82,7 +87,7 @@ def _require_results(lab: Lab, assets: list[str], device: str | None, since: dat
     made = [built for built in builds if built.at >= since and covers(device, None, built.partition)]
     if not any(built.rows for built in made):
         cause = next(
-            (built.note for built in made if built.note), "an earlier step failed, or there is nothing to measure yet"
+            (built.note for built in made if built.note), "there is nothing to measure yet, or its step failed"
         )
         raise HwassetsError(f"Nothing of {', '.join(sorted(assets))} was measured: {cause}")
 

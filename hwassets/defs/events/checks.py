@@ -1,7 +1,7 @@
 """Attaches each SQL check to an asset, and turns its findings into Dagster's results."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -25,6 +25,9 @@ AS_TEXT = "in full"
 """The metadata that has a failure and its advice as plain text."""
 _LISTED_FINDINGS = 10
 
+Outcomes = dict[dg.AssetCheckKey, dict[str, Any] | None]
+"""The arguments of each check's AssetCheckResult. One with nothing to judge has None, and must show as skipped."""
+
 
 class AssetChecks:
     def __init__(self, checks: list[Check], holders: Mapping[str, str], names: Names) -> None:
@@ -43,33 +46,16 @@ class AssetChecks:
             for check in self.by_asset.get(asset, ())
         ]
 
-    def results(
-        self,
-        instance: dg.DagsterInstance,
-        lab: Lab,
-        database: duckdb.DuckDBPyConnection,
-        assets: Iterable[str],
-        planned: Collection[dg.AssetCheckKey] = (),
-    ) -> list[Any]:
-        """Returns a result for each of the assets' checks that a step was to run, and a plain event for each other.
-
-        A check with nothing to judge gives neither, and Dagster shows it as skipped and not as passed.
-        """
-        results, idle = [], []
+    def evaluate(self, lab: Lab, database: duckdb.DuckDBPyConnection, assets: Iterable[str]) -> Outcomes:
+        outcomes: Outcomes = {}
         for asset in assets:
             for check in self.by_asset.get(asset, ()):
                 key, result = dg.AssetCheckKey(self._names.key(asset), check.name), check.evaluate(lab, database)
-                if not result.has_subject:
-                    idle.append(key)
-                    continue
-                kind = dg.AssetCheckResult if key in planned else internals.unplanned_check_result
                 severity = dg.AssetCheckSeverity.ERROR if check.is_error else dg.AssetCheckSeverity.WARN
                 about = self._failure(database, check, result) if result.finding else {}
-                results.append(
-                    kind(asset_key=key.asset_key, check_name=key.name, passed=not about, severity=severity, **about)
-                )
-        internals.withdraw_check_results(instance, [key for key in idle if key not in planned])
-        return results
+                common = {"asset_key": key.asset_key, "check_name": key.name, "passed": not about, "severity": severity}
+                outcomes[key] = common | about if result.has_subject else None
+        return outcomes
 
     def _failure(self, database: duckdb.DuckDBPyConnection, check: Check, result: Result) -> dict[str, Any]:
         """Returns the description, which the UI reads as Markdown, and the metadata."""
@@ -96,6 +82,40 @@ class AssetChecks:
         config = f'ops:\n  {job}:\n    config:\n      id: "{finding.change_id}"\n      reason: ""\n'
         link = f"[Accept it](/guess/{job}/playground/setup?config={quote(config)})"
         return f"- `{finding.change_id}` {markdown.text(shortened(sentence(finding), names))}. {link}"
+
+
+def results_in_a_run(
+    instance: dg.DagsterInstance, outcomes: Outcomes, planned: Collection[dg.AssetCheckKey]
+) -> Iterator[Any]:
+    """Yields a result for each check that the step was to run, and a plain event for each other."""
+    _skip(instance, [key for key, result in outcomes.items() if result is None and key not in planned])
+    for key, result in outcomes.items():
+        if result:
+            yield dg.AssetCheckResult(**result) if key in planned else internals.unplanned_check_result(**result)
+
+
+def results_that_differ(instance: dg.DagsterInstance, outcomes: Outcomes) -> Iterator[dg.AssetCheckEvaluation]:
+    """Yields an event for each check that Dagster shows wrongly, as it does after a run that failed.
+
+    It shows no result that is older than the latest event of the check's asset.
+    """
+    _skip(instance, [key for key, result in outcomes.items() if result is None])
+    shown = internals.shown_checks(instance, list(outcomes))
+    entries = [record.asset_entry for record in instance.get_asset_records([key.asset_key for key in outcomes])]
+    latest = {entry.asset_key: entry.last_materialization_record for entry in entries}
+    for key, result in outcomes.items():
+        (status, at), event = shown.get(key, ("skipped", 0)), latest.get(key.asset_key)
+        is_right = (
+            result and status == ("passed" if result["passed"] else "failed") and not (event and at < event.timestamp)
+        )
+        if result and not is_right and status != "running":
+            yield internals.unplanned_check_result(event, **result)
+
+
+def _skip(instance: dg.DagsterInstance, keys: list[dg.AssetCheckKey]) -> None:
+    for key, shown in internals.shown_checks(instance, keys).items():
+        if shown.status not in ("skipped", "running"):
+            internals.skip_check(instance, key)
 
 
 def _with_short_names(rows: list[dict[str, Any]], names: Mapping[str, str]) -> list[dict[str, Any]]:

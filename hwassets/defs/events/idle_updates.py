@@ -2,6 +2,7 @@
 
 - The partitions that Dagster shows wrongly: after a change of settings or a wipe, or if a run had too many to log.
 - The assets that have never had results.
+- The checks that it shows wrongly: after a run that failed, or as time passes.
 - The plots that an ingest on the command line left out.
 """
 
@@ -11,18 +12,17 @@ from collections.abc import Iterator
 import dagster as dg
 
 from hwassets.defs import internals
-from hwassets.defs.events.checks import AssetChecks
+from hwassets.defs.events.checks import Outcomes, results_that_differ
 from hwassets.defs.events.metadata import PENDING, details_metadata
 from hwassets.defs.events.partition_events import PartitionEvents
 from hwassets.lab.building.assets import Asset
-from hwassets.lab.warehouse.publish import published
 
 _SECONDS = 10
 
 Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 
 
-def update_when_idle(events: PartitionEvents, checks: AssetChecks, draws: bool) -> bool:
+def update_when_idle(events: PartitionEvents, checks: Outcomes, draws: bool) -> bool:
     """Returns whether it is done. It stops after a few seconds, or once a run has stored something."""
     lab, end = events.standings.lab, time.monotonic() + _SECONDS
     updates = _updates(events, checks, draws)
@@ -36,18 +36,15 @@ def update_when_idle(events: PartitionEvents, checks: AssetChecks, draws: bool) 
     return False
 
 
-def _updates(events: PartitionEvents, checks: AssetChecks, draws: bool) -> Iterator[Event]:
-    lab, assets, key_of = events.standings.lab, events.standings.assets, events.standings.names.key
+def _updates(events: PartitionEvents, checks: Outcomes, draws: bool) -> Iterator[Event]:
+    assets, key_of = events.standings.assets, events.standings.names.key
     events.register()
     for asset, due in events.differences():
         yield from events.to_mend(asset, due)
-        if asset.name in checks.by_asset:  # Dagster shows a check only if it is newer than its asset's latest event
-            with published(lab) as (database, _):
-                results = checks.results(events.instance, lab, database, [asset.name])
-            yield from results
     # Dagster warns that a run may fail if an input has no event at all, although an empty table is a fine input.
     shown = internals.latest_of_assets(events.instance, (key_of(asset.name) for asset in assets))
     yield from (events.of_totals(asset) for asset in assets if key_of(asset.name) not in shown)
+    yield from results_that_differ(events.instance, checks)
     if draws:
         yield from (plots for asset in assets if asset.has_details for plots in _pending_plots(events, asset))
 

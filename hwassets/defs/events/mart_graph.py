@@ -5,6 +5,7 @@ from hwassets.defs.events.checks import AssetChecks
 from hwassets.defs.names import SOURCES, Names
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.catalog.rules import LAB_ASSETS
+from hwassets.lab.folder.sql_files import MEASUREMENTS
 from hwassets.lab.querying.checks import Check
 from hwassets.lab.storage.devices import DEVICES
 from hwassets.lab.warehouse.marts import Mart, tables_behind
@@ -41,3 +42,8 @@ class MartGraph:
         """Returns the tags for an event of one of `deps`."""
         code_version = self.marts[name].code_version if name in self.marts else revision
         return internals.version_tags(revision, code_version, map(self.names.key, self.deps[name]))
+
+    def inputs_of(self, name: str) -> set[str]:
+        """Returns the asset and all that it reads through marts. It stops at `measurements`, which reads everything."""
+        deps = () if name == MEASUREMENTS else self.deps.get(name, ())
+        return {name}.union(*map(self.inputs_of, deps))

@@ -52,13 +52,11 @@ def sources_metadata(lab: Lab, built: Materialized) -> dict[str, Any]:
     state = lab.state()
     keys = list(state.sources_in_order(built))
     latest = sorted(state.sources.pick(keys[-_LISTED_SOURCES:]), key=lambda source: source.ingested_at)
-    columns = ("path", "status", "rows", "source_id")
-    records = [
-        dg.TableRecord(dict(zip(columns, (s.added.path, s.reading.status, s.rows, s.source_id), strict=True)))
-        for s in reversed(latest)
+    rows = [
+        {"path": source.added.path, "status": source.reading.status, "rows": source.rows, "source_id": source.source_id}
+        for source in reversed(latest)
     ]
-    schema = dg.TableSchema([dg.TableColumn(name) for name in columns])
-    return {"sources": len(keys), "latest sources": dg.MetadataValue.table(records, schema=schema)}
+    return {"sources": len(keys), "latest sources": table_value(rows)}
 
 
 def build_metadata(lab: Lab, asset: Asset, built: Materialized, detailed: bool, plots: bool) -> dict[str, Any]:

@@ -79,24 +79,29 @@ class PartitionEvents:
 
     def of_totals(self, asset: Asset) -> dg.AssetMaterialization:
         totals = self.standings.totals(asset)
-        note = "some of its results were dropped" if totals[ROWS] else "it has no results"
+        note = "these are its totals, after results were dropped" if totals[ROWS] else "it has no results"
         return dg.AssetMaterialization(self.standings.names.key(asset.name), metadata={"note": note} | totals)
 
     def _due(self, asset: Asset) -> list[Standing]:
+        standings = self.standings.of_asset(asset)
         shown = [self._versions(name) for name in (asset.name, asset.files_asset()) if name]
-        due = {
-            key: standing
-            for key, standing in self.standings.of_asset(asset).items()
-            if any(versions.get(key) != standing.version for versions in shown)
-        }
-        # An event would end Failed or Materializing, and those say more than Unsynced.
-        has_marks = any(standing.out_of_date for standing in due.values())
-        held = internals.failed_or_running(self.instance, self.standings.names.key(asset.name)) if has_marks else ()
-        return [one for key, one in due.items() if not one.built.failed_in and not (one.out_of_date and key in held)]
+        due = {key for key, one in standings.items() if any(versions.get(key) != one.version for versions in shown)}
+        if asset.adds_sources or any(standings[key].out_of_date for key in due):
+            tried = self._failed_or_running(asset)
+            # An event would end Failed or Materializing, and those say more than Unsynced.
+            due -= {key for key in due & tried.keys() if standings[key].out_of_date}
+            due |= {key for key in tried.keys() & standings if tried[key] in self.standings.runs_of_forgotten_failures}
+        return [standings[key] for key in sorted(due) if not standings[key].built.failed_in]
 
     def _shows_what_is_gone(self, asset: Asset) -> bool:
-        gone = self._versions(asset.name).keys() - self.standings.of_asset(asset)
+        """Whether a listed partition shows a result, though it has no build, or its build records a failure."""
+        standings, shown = self.standings.of_asset(asset), self._versions(asset.name).keys()
+        failed = {key for key in shown & standings.keys() if standings[key].built.failed_in}
+        gone = (shown - standings.keys()) | (failed and failed.difference(self._failed_or_running(asset)))
         return any(self.standings.partitions_of(asset).is_listed(key, self.standings.lists) for key in gone)
+
+    def _failed_or_running(self, asset: Asset) -> dict[str, str]:
+        return internals.failed_or_running(self.instance, self.standings.names.key(asset.name))
 
     def _has_totals(self, asset: Asset, latest: dg.AssetMaterialization) -> bool:
         """Whether the latest event, which Dagster shows for the whole asset, still holds."""

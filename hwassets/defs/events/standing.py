@@ -74,10 +74,16 @@ class Standings:
         """Returns the metadata of the whole asset. Dagster takes that from its latest event, so every event has it."""
         totals: dict[str, int | str] = {ROWS: self.lab.state().live_rows(asset.name)}
         # An imported partition with no rows is not listed.
-        empty = [] if asset.feed() else [built for built in self._builds(asset) if not built.rows]
+        empty = [] if asset.feed() else [built for built in self._builds(asset) if not (built.rows or built.failed_in)]
         if empty:
             totals[_EMPTY] = listed(sorted(str(built.partition) for built in empty), _LISTED_EMPTY)
         return totals
+
+    @cached_property
+    def runs_of_forgotten_failures(self) -> set[str | None]:
+        state = self.lab.state()
+        forgotten = (state.materializations[key] for key in state.retracted)
+        return {built.dagster_run_id for built in forgotten if built.failed_in}
 
     def _builds(self, asset: Asset) -> list[Materialized]:
         return [built for one, built in self.lab.state().partitions(asset.name).items() if asset.scheme.fits(one)]

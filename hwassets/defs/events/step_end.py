@@ -13,6 +13,7 @@ from typing import Any
 import dagster as dg
 
 from hwassets.defs import internals
+from hwassets.defs.events.checks import results_in_a_run
 from hwassets.defs.events.mart_graph import MartGraph
 from hwassets.defs.events.partition_events import PartitionEvents
 from hwassets.defs.events.view_metadata import Metadata, ViewMetadata
@@ -68,8 +69,7 @@ class StepEnd:
                 is_ingest = str(self.context.job_name) == graph.names.scoped(INGEST_JOB)
                 revision, views = published_revision(database), ViewMetadata(graph, lab, database, is_ingest)
                 metadata = {name: views.of(name, is_selected=name in selected) for name in due}
-                planned = self.context.selected_asset_check_keys
-                results = graph.checks.results(instance, lab, database, sorted(checked), planned)
+                outcomes = graph.checks.evaluate(lab, database, sorted(checked))
             for name, about in metadata.items():
                 key, tags = graph.names.key(name), graph.version_tags(name, revision)
                 if name in selected:
@@ -77,7 +77,7 @@ class StepEnd:
                     yield dg.MaterializeResult(asset_key=key, metadata=about, data_version=version, tags=tags)
                 elif about is not None:
                     yield dg.AssetMaterialization(key, metadata=about, tags=tags)
-            yield from results
+            yield from results_in_a_run(instance, outcomes, self.context.selected_asset_check_keys)
         if any(graph.marts[name].is_of_a_hook for name in due if name in graph.marts) and (failure := notify(lab)):
             self.reporter.warning(failure)
 

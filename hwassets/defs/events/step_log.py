@@ -22,7 +22,7 @@ class StepLog(RunLog):
         self._log = context.log
         self.failures: list[str] = []
         self._builds: list[dict[str, Any]] = []
-        self._n_up_to_date = 0
+        self._n_up_to_date: int | None = None
         self._progress: str | None = None
         return self
 
@@ -31,7 +31,8 @@ class StepLog(RunLog):
         rows = counted(sum(built["rows"] for built in self._builds), "row")
         made = [f"{counted(len(self._builds), 'partition')} built, with {rows}"] if self._builds else []
         left = [f"{self._n_up_to_date:,} up to date"] if self._n_up_to_date else []
-        return "; ".join(made + left) or "nothing to build"
+        failed = ["failed"] if self.failures else []
+        return "; ".join(failed + made + left) or ("done" if self._n_up_to_date is None else "nothing to build")
 
     def metadata(self) -> dict[str, Any]:
         filled = {name for built in self._builds for name, value in built.items() if value is not None}
@@ -39,7 +40,7 @@ class StepLog(RunLog):
         return {"outcome": self.outcome} | ({"built": table_value(rows)} if rows else {})
 
     def up_to_date(self, n_partitions: int) -> None:
-        self._n_up_to_date += n_partitions
+        self._n_up_to_date = n_partitions
 
     def building(self, asset: str, partition: Partition, reason: str) -> None:
         super().building(asset, partition, reason)
@@ -55,4 +56,5 @@ class StepLog(RunLog):
         self._builds.append(about | {"note": built.note, "caveat": built.caveat})
 
     def failure(self, message: str) -> None:
+        super().failure(message)
         self.failures.append(message)

@@ -1,6 +1,7 @@
 """The inbox sensor. It launches the ingest job whenever that has anything to do."""
 
 import json
+import math
 import os
 import time
 from contextlib import suppress
@@ -13,11 +14,10 @@ from hwassets.base.errors import HwassetsError
 from hwassets.base.keys import fingerprint
 from hwassets.defs import internals
 from hwassets.defs.assets.deployment import Deployment
+from hwassets.defs.events.checks import AssetChecks, Outcomes
 from hwassets.defs.events.idle_updates import update_when_idle
-from hwassets.defs.events.partition_events import PartitionEvents
-from hwassets.defs.events.standing import Standings
 from hwassets.defs.events.step_end import views_behind
-from hwassets.defs.instance.run_claims import fail_dead_runs, is_under_way
+from hwassets.defs.instance.run_claims import UNFINISHED, fail_dead_runs, is_under_way
 from hwassets.defs.names import INGEST_JOB, SIGNALS_VARIABLE, SOURCES
 from hwassets.lab.building.assets import Asset
 from hwassets.lab.building.graph import assets_of
@@ -28,7 +28,7 @@ from hwassets.lab.intake.watching import Watch
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import now
 from hwassets.lab.storage.outdated import is_resting, sources_to_read_again
-from hwassets.lab.warehouse.publish import is_published
+from hwassets.lab.warehouse.publish import is_published, published
 
 _NAME = "inbox"
 _RELOAD = "hwassets.toml has other suites or schedules now. Click Reload definitions in the UI, for them to count."
@@ -36,7 +36,8 @@ _RETRY_SECONDS = 60
 _TICK_SECONDS = 40  # Dagster gives up on a tick after 60
 _RECHECK_SECONDS = 15
 _RUN_START_SECONDS = 1.8
-_UNFINISHED = [getattr(dg.DagsterRunStatus, name) for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED")]
+_LONG_RUN_SECONDS = 60
+_OUTCOME_SECONDS = 3600  # a check may ask for today's date
 
 
 def reason_to_ingest(lab: Lab, assets: list[Asset], files: list[Candidate]) -> str | None:
@@ -61,7 +62,7 @@ def _is_about_to_publish(instance: dg.DagsterInstance, lab: Lab) -> bool:
     last = lab.state().last_build
     if not last or not last.dagster_run_id or last.worker or (now() - last.at).total_seconds() > _RETRY_SECONDS:
         return False
-    return internals.has_runs(instance, dg.RunsFilter(run_ids=[last.dagster_run_id], statuses=_UNFINISHED))
+    return internals.has_runs(instance, dg.RunsFilter(run_ids=[last.dagster_run_id], statuses=UNFINISHED))
 
 
 def _stated_definitions(lab: Lab) -> str:
@@ -105,8 +106,16 @@ class _View:
         self.assets = assets_of(lab)
         self.watch, self.finder = Watch(lab), Finder(lab)
         self.unseen = self.finder.unseen()
-        self.standings = Standings(lab, self.assets, deployment.names)
-        self.is_shown = False
+        self.made_at, self.is_shown = time.monotonic(), False
+        self._outcomes: Outcomes = {}
+        self._evaluated_at = -math.inf
+
+    def outcomes(self, checks: AssetChecks) -> Outcomes:
+        if time.monotonic() > self._evaluated_at + _OUTCOME_SECONDS and self.lab.state().head:
+            with published(self.lab) as (database, _):
+                self._outcomes = checks.evaluate(self.lab, database, checks.by_asset)
+            self._evaluated_at = time.monotonic()
+        return self._outcomes
 
     @cached_property
     def departed(self) -> list[str]:
@@ -160,18 +169,19 @@ class _Sensor:
             return dg.SkipReason("A run is about to publish.")
         if not reason and view.departed:
             reason = f"{view.departed[0]}, which was refused, is gone"
-        # A run that is under way sees to them itself.
-        is_alone = not reason and not internals.has_runs(instance, dg.RunsFilter(statuses=_UNFINISHED))
-        behind = views_behind(deployment.marts, instance, lab) if is_alone and lab.state().head else []
-        if set(behind) - deployment.marts.users_marts:  # one of those may fail for ever
+        # A run that is under way sees to Dagster's state itself, but a training takes hours to come to that.
+        is_alone = not internals.has_runs(instance, dg.RunsFilter(statuses=UNFINISHED))
+        is_quiet = is_alone or time.monotonic() > view.made_at + _LONG_RUN_SECONDS
+        if not reason and is_quiet and lab.state().head and self._has_views_to_show(instance, lab):
             reason = "the marts and checks are behind the warehouse"
         if reason is None:
-            if is_alone:
-                events = PartitionEvents(instance, view.standings)
-                view.is_shown = update_when_idle(events, deployment.marts.checks, draws=not view.is_shown)
+            # The watch does not see all that can put a result out of date, such as a model's code.
+            events = deployment.partition_events(instance, lab, view.assets)
+            if is_quiet:
+                view.is_shown = update_when_idle(events, view.outcomes(deployment.marts.checks), not view.is_shown)
             else:  # a config that was added can be launched at once
                 with lab.lock("events"):
-                    PartitionEvents(instance, Standings(lab, view.assets, deployment.names)).register()
+                    events.register()
             return dg.SkipReason(f"{busy[0].name} is still being written." if busy else "Nothing is new.")
         # The same work twice in a row means that the run failed: a full disk, say.
         work = fingerprint(
@@ -192,6 +202,13 @@ class _Sensor:
             # At INFO, the terminal would call each check that has nothing to judge a missing output.
             run_config["loggers"] = {"console": {"config": {"log_level": "WARNING"}}}
         return dg.RunRequest(run_config=run_config)
+
+    def _has_views_to_show(self, instance: dg.DagsterInstance, lab: Lab) -> bool:
+        """A lab's own mart may fail for ever, so it counts only if no run has tried it since it was wiped."""
+        graph = self._deployment.marts
+        behind = set(views_behind(graph, instance, lab))
+        own = [graph.names.key(name) for name in behind & graph.users_marts]
+        return bool(behind - graph.users_marts or (own and len(instance.get_asset_records(own)) < len(own)))
 
     def _ripe_files(self, view: _View, waits: bool) -> tuple[list[Candidate], list[Candidate]]:
         """Returns the files to start a run for, and those that are still changing.

@@ -71,7 +71,7 @@ def sources_asset(deployment: Deployment) -> dg.AssetsDefinition:
 def _ingest(deployment: Deployment, lab: Lab, reporter: Reporter, config: IngestConfig) -> list[Outcome]:
     asserted = parse_assertions(config.labels, config.device, config.run, config.measured_at, config.origin)
     finder = Finder(lab)
-    candidates = _candidates(deployment, lab, reporter, config, finder) + _captured(lab, reporter, config)
+    candidates = _candidates(deployment, lab, reporter, config, finder) + _captured(deployment, lab, reporter, config)
     with host_lock(False, reporter.warning):
         outcomes = ingest(lab, candidates, asserted, lambda items: reporter.progress(items, "reading"))
         drop(lab, [built for asset in deployment.assets for built in asset.builds_to_prune(lab)])
@@ -101,11 +101,13 @@ def _candidates(
     return quiet + [candidate for candidate in busy if not candidate.members]
 
 
-def _captured(lab: Lab, reporter: Reporter, config: IngestConfig) -> list[Candidate]:
+def _captured(deployment: Deployment, lab: Lab, reporter: Reporter, config: IngestConfig) -> list[Candidate]:
     candidates = []
     for device in local_devices(lab) if config.capture is None else config.capture:
         try:
             candidates.append(capture_profile(lab, device))
         except HwassetsError as error:
+            if config.capture and not deployment.is_command_line:
+                launchpad.refuse({"capture": str(error)})
             reporter.failure(f"no hardware profile for {device}: {error}")
     return candidates

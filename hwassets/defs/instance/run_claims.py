@@ -17,6 +17,7 @@ OUR_RUN = {f"{internals.HIDDEN_TAG_PREFIX}hwassets_run": "true"}
 _OWNER_TAG = f"{internals.HIDDEN_TAG_PREFIX}hwassets_process"
 _UNCLAIMED_SECONDS = 300
 RUNNING = [getattr(dg.DagsterRunStatus, name) for name in ("NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
+UNFINISHED = [dg.DagsterRunStatus.QUEUED, *RUNNING]
 
 
 @lru_cache(maxsize=1)  # once for each run
@@ -26,7 +27,7 @@ def claim_run(instance: dg.DagsterInstance, run_id: str) -> None:
 
 def is_under_way(instance: dg.DagsterInstance, tags: Mapping[str, str]) -> bool:
     """Whether a run with these tags has yet to end."""
-    return internals.has_runs(instance, dg.RunsFilter(statuses=[dg.DagsterRunStatus.QUEUED, *RUNNING], tags=tags))
+    return internals.has_runs(instance, dg.RunsFilter(statuses=UNFINISHED, tags=tags))
 
 
 def interrupt(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:

@@ -1,45 +1,49 @@
 """Tells which of a check's failing rows are about the partitions that a build covers.
 
-A job for one model must fail on that model's parity, and not on another's, nor on a GEMM kernel's regression.
+A job for one model must fail on that model's parity, and not on another's, nor on another domain's regression.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from hwassets.lab.building.plan import Request
 from hwassets.lab.lab import Lab
-from hwassets.lab.partitions import Partition, covers
+from hwassets.lab.partitions import Partition
 
-_SERIES = "SELECT DISTINCT device, config FROM measurements WHERE list_contains(?, materialization_id)"
+_SERIES = """SELECT DISTINCT device, config FROM measurements
+    WHERE materialization_id IN (SELECT unnest($builds)) OR source_id IN (SELECT unnest($sources::VARCHAR[]))"""
 
 
 class Coverage:
-    def __init__(
-        self, lab: Lab, database: DuckDBPyConnection, request: Request, partitions: Mapping[str, Sequence[Partition]]
-    ) -> None:
-        self._lab, self._database, self._request, self._partitions = lab, database, request, partitions
+    def __init__(self, lab: Lab, database: DuckDBPyConnection, partitions: Mapping[str, Sequence[Partition]]) -> None:
+        """Takes the partitions of each asset that the build covers."""
+        self._lab, self._database, self._partitions = lab, database, partitions
 
-    def of(self, assets: Sequence[str] | None) -> Callable[[Mapping[str, Any]], bool]:
-        """Returns a test for a row of a check below these assets. With None, just the request's filters apply."""
-        if assets is None:
-            return lambda row: covers(self._request.device, self._request.config, _place_of(row))
-        places = cache(lambda: self._places(assets))
-        is_covered = cache(lambda own: any(_is_about(own, place) for place in places()))
-        return lambda row: is_covered(_place_of(row))
+    def has(self, row: Mapping[str, Any], assets: Collection[str], of_series: bool) -> bool:
+        """Takes a row of a check that reads these assets' tables. With `of_series`, it reads `measurements` too."""
+        place = place_of(row)
+        own = (partition for asset in assets for partition in self._partitions.get(asset, ()))
+        return any(_is_about(place, partition) for partition in own) or (of_series and place in self._series)
 
-    def _places(self, assets: Sequence[str]) -> set[Partition]:
+    @cached_property
+    def _series(self) -> set[Partition]:
         """A series may have another config than its partition: the versions of a model share one."""
-        own = [(asset, partition) for asset in assets for partition in self._partitions[asset]]
         current = self._lab.state().current
-        builds = [current[place].materialization_id for place in own if place in current]
-        series = self._database.execute(_SERIES, [builds]).fetchall() if builds else []
-        return {partition for _, partition in own}.union(Partition(*names) for names in series)
+        places = ((asset, partition) for asset, own in self._partitions.items() for partition in own)
+        builds = [current[place] for place in places if place in current]
+        ids = {
+            "builds": [built.materialization_id for built in builds],
+            "sources": [
+                source for built in builds if built.accumulates for source in built.sources
+            ],  # a suite's output
+        }
+        found = self._database.execute(_SERIES, ids).fetchall() if builds else []
+        return {built.partition for built in builds if built.is_imported}.union(Partition(*names) for names in found)
 
 
-def _place_of(row: Mapping[str, Any]) -> Partition:
+def place_of(row: Mapping[str, Any]) -> Partition:
     return Partition(*(None if row.get(name) is None else str(row[name]) for name in Partition._fields))
 
 

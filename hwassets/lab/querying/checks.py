@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -16,9 +16,12 @@ from hwassets.lab.folder.sql_files import SqlFile, sql_files
 from hwassets.lab.lab import Lab
 from hwassets.lab.querying.queries import null_parameters, rows_of, select
 from hwassets.lab.warehouse.limits import within
+from hwassets.output.figures import change, is_time, with_unit
 from hwassets.output.printing import shown
 
 _LISTED_ROWS, _NAMED_ROWS = 200, 3
+
+RowTest = Callable[[Mapping[str, Any]], bool]
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Check:
         return self.file.fields.get("advice", "")
 
     def evaluate(
-        self, lab: Lab, database: DuckDBPyConnection, device: str | None = None, keeps: Callable[[Any], bool] = bool
+        self, lab: Lab, database: DuckDBPyConnection, device: str | None = None, keeps: RowTest = bool
     ) -> Result:
         """`device` leaves out other devices' rows, and `keeps` tests each row that is left.
 
@@ -74,14 +77,14 @@ class Check:
         except (duckdb.Error, HwassetsError) as error:
             return Result(f"it cannot run: {self.file.path}: {str(error).splitlines()[0]}")
 
-    def _evaluate(self, database: DuckDBPyConnection, device: str | None, keeps: Callable[[Any], bool]) -> Result:
+    def _evaluate(self, database: DuckDBPyConnection, device: str | None, keeps: RowTest) -> Result:
         has_subject = "judges" not in self.file.fields or _finds_a_row(database, self.file.fields["judges"], device)
         rows = (
             row
             for row in rows_of(select(database, self.file.text))
             if (device is None or row.get("device") in (None, device)) and keeps(row)
         )
-        listed = list(itertools.islice(rows, _LISTED_ROWS))
+        listed = [_worded(row) if self.file.shipped else row for row in itertools.islice(rows, _LISTED_ROWS)]
         if not listed:
             return Result(None, has_subject)
         count, template = len(listed) + sum(1 for _ in rows), self.file.fields.get("each")
@@ -94,6 +97,15 @@ def _domains_without_rows(lab: Lab) -> list[str]:
     stored = lab.state().table_names
     tables = {domain.name: {table.name for table in domain.all_tables} for domain in lab.catalog.domains}
     return [domain for domain, own in tables.items() if own and stored.isdisjoint(own)]
+
+
+def _worded(row: dict[str, Any]) -> dict[str, Any]:
+    """A built-in check's row with a `unit` is a change: `before`, `after`, and `worse_by` or else a `cause`."""
+    if "unit" not in row:
+        return row
+    unit, worse_by, cause = (row.pop(name) for name in ("unit", "worse_by", "cause"))
+    figures = {name: with_unit(row[name], unit) for name in ("before", "after")}
+    return {"change": cause if worse_by is None else change(worse_by, is_time(unit))} | row | figures
 
 
 def _described(row: dict[str, Any], template: str | None) -> str:

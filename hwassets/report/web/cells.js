@@ -16,11 +16,12 @@ function cellText(column, row) {
   return column.kind === "text" ? shownValue(value) : withUnit(numberOf(value), unitOf(column, row));
 }
 
-function cellContent(column, row) {
+/** `figureColumn` has the figure that the row's source is cited for. */
+function cellContent(column, row, figureColumn) {
   const { name } = column;
   const value = row[name];
   if (value === null || value === undefined) return "";
-  if (name === "source") return sourceLink(value, row.value ?? row.latest, row.subject);
+  if (name === "source") return sourceLink(value, row[figureColumn?.name], row.subject);
   if (name === "baseline_source") return link(address("source", { id: value }), "baseline");
   if (name === "history") return link(address("history", { id: value }), "history");
   if (name === "compare") return link(address("compare", value), "compare");

@@ -2,52 +2,75 @@
 
 const RUNS_TEXT = "The runs on the main branches, the newest first. Each can be compared with its device's run before.";
 
-/** A side is written as for `hwassets compare`: KIND=NAME. */
+/** A side is written as for `hwassets compare`: KIND=NAME. Only the report has `time`, for a run with no other name. */
 const SIDES = {
   device: (run) => run.device,
   commit: (run) => run.labels.commit,
   run: (run) => run.name,
+  time: (run) => run.start,
 };
 
-const newestFirst = async () => (await block("runs")).toSorted((a, b) => b.at.localeCompare(a.at));
+/** Resolves to the block of runs. The files of one run get the time of its first. */
+async function allRuns() {
+  const runs = await block("runs");
+  for (const own of groupBy(runs, momentOf).values()) {
+    const [start] = own.map((run) => run.at.slice(0, 19)).sort();
+    for (const run of own) run.start = start;
+  }
+  return runs;
+}
 
-/** A run is named by its commit, unless that does not tell it from the other. */
-const sideOf = (run, other) =>
-  run.labels.commit && run.labels.commit !== other.labels.commit ? `commit=${run.labels.commit}` : `run=${run.name}`;
+const momentOf = (run) => `${run.device} ${run.moment}`;
+const newestFirst = async () => (await allRuns()).toSorted((a, b) => b.at.localeCompare(a.at));
+
+/** Names each of a device's runs by what no other has. A commit that was measured twice stands for its latest values. */
+function sidesOf(runs) {
+  const kinds = ["commit", "run", "time"].map((kind) => [kind, groupBy(runs, SIDES[kind])]);
+  return runs.map((run) => {
+    const [kind] = kinds.find(([kind, groups]) => SIDES[kind](run) && groups.get(SIDES[kind](run)).length === 1) ?? [];
+    return kind && `${kind}=${SIDES[kind](run)}`;
+  });
+}
 
 /** Resolves to a table and its rows. The files of one run share a row. */
 async function runsTable() {
-  const runs = [...groupBy(await newestFirst(), (run) => `${run.device} ${run.moment}`).values()];
-  const rows = [...groupBy(runs, ([run]) => run.device).values()].flatMap((own) =>
-    own.map(([run, ...others], place) => {
-      const before = own[place + 1]?.[0];
-      const sides = before && { a: sideOf(before, run), b: sideOf(run, before) };
-      return {
-        time: run.at.slice(0, 19),
-        device: run.device,
-        commit: run.labels.commit ?? null,
-        message: run.subject,
-        run: ownName(run),
-        labels: labelChanges(before, run).join(", ") || null,
-        file: others.length ? null : (report.sources.get(run.source)?.what ?? null),
-        compare: sides && sides.a !== sides.b ? sides : null,
-        source: others.length ? null : run.source,
-      };
-    }),
-  );
+  const runs = [...groupBy(await newestFirst(), momentOf).values()];
+  const rows = [...groupBy(runs, ([run]) => run.device).values()].flatMap((own) => {
+    const sides = sidesOf(own.map(([run]) => run));
+    return own.map(([run, ...others], place) => ({
+      time: run.start,
+      device: run.device,
+      commit: run.labels.commit ?? null,
+      message: run.subject,
+      run: ownName(run),
+      labels: labelChanges(own[place + 1]?.[0], run).join(", ") || null,
+      file: others.length ? null : (report.sources.get(run.source)?.what ?? null),
+      compare: sides[place] && sides[place + 1] ? { a: sides[place + 1], b: sides[place] } : null,
+      source: others.length ? null : run.source,
+    }));
+  });
   const headings = { time: "time (UTC)", labels: "labels that changed" };
   const shown = Object.keys(rows[0] ?? {}).filter((name) => name !== "file"); // which a search finds, and its link shows
   const columns = shown.map((name) => textColumn(name, headings[name]));
   return [{ name: "runs", columns }, rows.sort((a, b) => b.time.localeCompare(a.time))];
 }
 
-/** Returns the sides that the text fits: its own, or those that it starts the name of. */
+/** Returns the sides that the text fits: its own, or the commits that it is a shorter or longer hash of. */
 function sidesCalled(text, choices) {
-  const name = (side) => side.slice(side.indexOf("=") + 1);
-  const exact = choices.filter((side) => side === text || name(side) === text);
-  const isCommit = (side) =>
-    side.startsWith("commit=") && (name(side).startsWith(name(text)) || name(text).startsWith(name(side)));
-  return exact.length ? exact.slice(0, 1) : choices.filter(isCommit);
+  const exact = choices.find((side) => side === text || side.slice(side.indexOf("=") + 1) === text);
+  const hash = text.match(/^(?:commit=)?([0-9a-f]{4,})$/)?.[1];
+  const isAlike = (side) =>
+    side.startsWith(`commit=${hash}`) || (side.length > 12 && `commit=${hash}`.startsWith(side));
+  return exact ? [exact] : hash ? choices.filter(isAlike) : [];
+}
+
+/** Returns nothing if the command cannot name both sides. It takes a run that has only its file's name as a source. */
+function commandFor(sides, runs) {
+  const named = sides.map((side) => {
+    const run = runs.find((one) => side === `run=${one.name}` && report.sources.get(one.source)?.what === one.name);
+    return run ? `source=${run.source}` : side;
+  });
+  return !sides.some((side) => side.startsWith("time=")) && code(`hwassets compare ${named.map(quoted).join(" ")}`);
 }
 
 /** Returns each series' latest point on the side, by device. */
@@ -158,19 +181,20 @@ function sidesForm(a, b, choices) {
 
 async function compareView(state) {
   const [runs, newest, stored, [, listed]] = await Promise.all([
-    block("runs"),
+    allRuns(),
     newestFirst(),
     storedHistories(),
     runsTable(),
   ]);
   const named = ([kind, nameOf]) => [...new Set(newest.map(nameOf))].filter(Boolean).map((name) => `${kind}=${name}`);
   const choices = Object.entries(SIDES).flatMap(named);
+  const offered = choices.filter((side) => !side.startsWith("time="));
   const usual = listed.find((row) => row.compare)?.compare ?? { a: choices[0] ?? "", b: choices[1] ?? "" };
   const typed = [state.a ?? usual.a, state.b ?? usual.b].map((text) => text.trim());
   const start = [
     heading("Compare"),
     note("Any two devices, commits or runs, by each side's latest values."),
-    sidesForm(...typed, choices),
+    sidesForm(...typed, offered),
   ];
   const command = `hwassets compare ${typed.map(quoted).join(" ")}`;
   const fitting = typed.map((text) => sidesCalled(text, choices));
@@ -197,9 +221,6 @@ async function compareView(state) {
     !report.hasAllHistories &&
       element("p", { class: "status" }, "This file lacks some series or runs, so pairs may be missing."),
     pairs.length > 0 && listing({ name: "pairs", columns: PAIR_COLUMNS }, pairs),
-    note(
-      "Noise comes from a series' recent jumps from run to run. ",
-      code(`hwassets compare ${fitting.map(([side]) => quoted(side)).join(" ")}`),
-    ),
+    note("Noise comes from a series' recent jumps from run to run. ", commandFor(fitting.flat(), runs)),
   ];
 }

@@ -13,11 +13,13 @@ function saveRows(name, rows) {
   save(`${name}.csv`, URL.createObjectURL(new Blob([marked], { type: "text/csv" })));
 }
 
-/** A spreadsheet would run a formula, and take a commit such as 1234e56 for a number. An apostrophe keeps them text. */
+/** A spreadsheet would run a formula, and take 1.10, 3/4 or a commit such as 1234e56 for a number or a date. */
 function csvCell(value) {
   if (value === null || value === undefined) return "";
   if (typeof value === "number" || typeof value === "boolean") return String(value);
   const text = typeof value === "string" ? value : shownValue(value);
-  const kept = /^\s*[=+\-@]|^[\t\r\n]|^(\d+e\d+|0\d+)$/i.test(text) ? `'${text}` : text;
+  const isFormula = /^\s*[=+\-@]|^[\t\r\n]/.test(text);
+  const isLikeANumber = /^\d[\d.,:/+\-e %]*$/i.test(text) && !/^\d{4}-\d\d-\d\d/.test(text);
+  const kept = isFormula || isLikeANumber ? `'${text}` : text;
   return /[",;\t\r\n]/.test(kept) ? `"${kept.replaceAll('"', '""')}"` : kept;
 }

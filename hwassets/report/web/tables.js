@@ -78,7 +78,7 @@ function listing(table, rows, { hidden = [], preview = 0 } = {}) {
     "div",
     { class: "listing", "data-table": table.name },
     facts(constant.map((column) => [column.heading, cellContent(column, rows[0])])),
-    !preview && rows.length > FEW_ROWS && controls(table, columns, rows, state, change),
+    !preview && (rows.length > FEW_ROWS || state("q")) && controls(table, columns, rows, state, change),
     element("div", { class: "scroll" }, element("table", {}, head, body)),
     element(
       "p",
@@ -91,12 +91,15 @@ function listing(table, rows, { hidden = [], preview = 0 } = {}) {
 }
 
 function tableRow(row, columns, links) {
+  const figureColumn = columns.find(
+    (column) => ["figure", "count"].includes(column.kind) && unitOf(column, row) != null,
+  );
   const linked =
     links.length > 0 &&
     element(
       "td",
       { class: "links" },
-      links.map((one) => cellContent(one, row)),
+      links.map((one) => cellContent(one, row, figureColumn)),
     );
   return element(
     "tr",

@@ -137,7 +137,8 @@ function explanation(id) {
 
 async function changeView({ id }) {
   const [changes, changed] = tablesNamed(["changes", "changed series"]);
-  const change = changes && (await rowsOf(changes)).find((row) => row.change_id === id);
+  // If only some of its series were fixed, it has a row for each state.
+  const [change, ...others] = changes ? (await rowsOf(changes)).filter((row) => row.change_id === id) : [];
   if (!change) return absent(`the change ${id}`, "hwassets changes");
   const rows = (await rowsOf(changed)).filter((row) => row.change_id === id);
   const histories = await historiesOf(change.history);
@@ -148,9 +149,10 @@ async function changeView({ id }) {
       ["since", change.since],
       ["id", id],
     ]),
+    others.map((other) => note(`Also, ${other.state}: ${other.change}`)),
     histories.length ? historyChart(histories, { id, text: change.change }) : null,
     explanation(id),
-    listing(changed, rows, { hidden: ["change_id", "state"] }),
+    listing(changed, rows, { hidden: others.length ? ["change_id"] : ["change_id", "state"] }),
     changed.count < changed.total && commandNote(changed),
     note("For a paper: ", code(`hwassets plot history ${id}`)),
   ];

@@ -7,10 +7,9 @@
 --   intended, clear it with `hwassets accept ID --reason TEXT`.
 -- judges: FROM regression_runs WHERE n_judged > 0 UNION ALL BY NAME SELECT device FROM changes
 SELECT
-    if(isinf(worse_by), 'infinitely worse', printf('%.1f%% worse', 100 * coalesce(now_worse_by, worse_by))) AS change,
     subject, coalesce(first_commit, strftime(first_at, '%Y-%m-%d')) AS since,
-    printf('%.4g %s', value_before, unit) AS before, printf('%.4g %s', value_after, unit) AS after,
+    value_before AS before, value_after AS after, unit, coalesce(now_worse_by, worse_by) AS worse_by, kind AS cause,
     device, config, metric, origin, change_id
 FROM changes
 WHERE fails
-ORDER BY coalesce(now_worse_by, worse_by) DESC, device, config, subject, metric
+ORDER BY worse_by DESC, device, config, subject, metric

@@ -7,8 +7,7 @@
 --   change is intended, clear it with `hwassets accept ID --reason TEXT`.
 -- judges: FROM regression_runs WHERE n_judged > 0 OR n_broken > 0
 SELECT
-    CASE WHEN worse_by IS NULL THEN cause WHEN isinf(worse_by) THEN 'infinitely worse' ELSE printf('%.1f%% worse', 100 * worse_by) END AS change,
-    subject, printf('%.4g %s', value_before, unit) AS before, printf('%.4g %s', value_after, unit) AS after,
+    subject, value_before AS before, value_after AS after, unit, worse_by, cause,
     r.device, config, metric, r.origin, coalesce(s.path, run_id) AS run
 FROM (SELECT device, run_id, unnest(suspects, recursive := true) FROM regression_runs) AS r
 LEFT JOIN (SELECT source_id, path FROM sources) AS s ON s.source_id = r.run_id

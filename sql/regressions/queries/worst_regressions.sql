@@ -4,7 +4,7 @@
 -- device_values: SELECT device FROM devices
 SELECT
     device, config, subject, evidence, fails AS run_fails, r.origin,
-    concat(r.source, ':' || source_line) AS source, baseline_source, r.worse_by
+    concat(r.source, ':' || source_line) AS source, baseline_source, r.worse_by, r.unit
 FROM regressions AS r
 JOIN regression_runs USING (domain, device, run_id)
 WHERE $device IS NULL OR device = $device
