@@ -81,7 +81,7 @@ def test_the_snr_is_the_same_in_any_unit_and_from_any_zero(offset, factor, seed)
 def test_probabilities_of_many_classes_fail_if_the_classes_are_wrong_whatever_mean_error_is_allowed():
     right, wrong = (softmax(10 * noise(1, 30_000, seed=seed), -1) for seed in (0, 1))
     assert np.abs(right - wrong).mean() < 1e-4
-    assert "top-1 agreement is 0.0%" in breach("float32", right, wrong, "probs")
+    assert "top-1 agreement is 0%" in breach("float32", right, wrong, "probs")
     assert Limits(mean_abs_error={"float32": 1e-4}).tolerance("float32").breach(compared(right, wrong, "probs"))
     assert breach("float16", right, right.astype("float16"), "probs") is None
 

@@ -78,7 +78,7 @@ def test_labels_reach_the_benchmarks_and_a_slower_version_is_a_regression(bench,
     bench.ingest(bench.root / "inbox/new.onnx", labels={"version_of": "old"})
     measure("new")
     printed = bench.cli("check", status=1)
-    assert "100% slower" in (said := printed.out + printed.err)
+    assert "2.0 times as slow" in (said := printed.out + printed.err)
     assert ("(made-up inputs)" in said, "no_version_is_slower" in said) == (True, False)
 
 

@@ -105,7 +105,7 @@ def test_vgg8_is_compiled_proven_estimated_and_matches_on_both_architectures(ben
     steady = bench.value("SELECT steady_period_ns FROM pim_estimates WHERE device = 'arch-a'")
     assert steady == pytest.approx(418_253, rel=0.005)  # pimsim-nn's
     assert bench.value("SELECT period_ms FROM model_targets WHERE target = 'arch-a'") == steady / 1e6
-    assert f"{steady / 1000:.1f}" in bench.cli("sql", "pim_speeds").out
+    assert f"{steady / 1000:.6g}" in bench.cli("sql", "pim_speeds").out
     watched = bench.rows("SELECT DISTINCT metric FROM measurements WHERE domain = 'pim' AND is_watched ORDER BY 1")
     assert watched == [("energy_pj",), ("steady_period_ns",)]
     bench.cli("materialize", "pim_compiled", "--force", "--device", "arch-a")
@@ -156,7 +156,7 @@ def test_outside_tools_are_called_as_the_reference_test_calls_them(bench):
     template = f"simulator = ['{sys.executable}', './sim.py', '{{input_dir}}', '{{output_dir}}', '{{policy}}']\n"
     template += "stall_arguments = ['{stall}']\n"
     bench.configure(settings + template)
-    bench.cli("materialize", "pim_simulations")
+    bench.cli("materialize", "pim_simulations", status=1)
     assert bench.value("SELECT list(passed ORDER BY schedule) FROM pim_simulations") == [True, True, True, False]
     bench.configure(f"{settings}time_limit_s = 0.5\n")
     (bench.root / "raptor.py").write_text("import time; time.sleep(60)")

@@ -73,11 +73,9 @@ def gpu_runs(bench):
 
 def test_with_throttled_clocks_and_the_same_kernels_it_names_the_clocks(gpu_runs):
     said = why(gpu_runs, "base", "hot")
-    assert said["headline"].startswith(
-        "hot against base: ./solve --token=*** is 47% worse in time on rig, 1.5 s -> 2.2 s"
-    )
+    assert said["headline"].startswith("hot against base: ./solve --token=*** is 47% slower on rig, 1.5 s -> 2.2 s")
     assert said["differences"][0] == (
-        "The clocks of gpu 0 fell, which can make its work up to 50% slower: clock 1,980 -> 1,320 MHz; "
+        "The clocks of gpu 0 fell, which can make its work up to 1.5 times as slow: clock 1,980 -> 1,320 MHz; "
         "throttled in 0% -> 100% of its busy samples, by sw_power_cap."
     )
     assert (said["differences"][-1], said["lacking"]) == ("The environment is the same in driver.", [])
@@ -86,10 +84,10 @@ def test_with_throttled_clocks_and_the_same_kernels_it_names_the_clocks(gpu_runs
 def test_a_kernel_that_slows_more_than_the_clocks_comes_first_with_what_came_went_and_moved(gpu_runs):
     said = why(gpu_runs, "base", "code")
     assert said["differences"][:3] == [
-        "aten::softmax accounts for all of the extra 600 us a step on the GPU (550 us -> 1.15 ms): 100 us -> 700 us, "
+        "aten::softmax accounts for all of the extra 600 µs a step on the GPU (550 µs -> 1.15 ms): 100 µs -> 700 µs, "
         "most of it in softmax_slow_kernel.",
-        "New on the GPU: softmax_slow_kernel (700 us).",
-        "Gone on the GPU: softmax_kernel (100 us).",
+        "New on the GPU: softmax_slow_kernel (700 µs).",
+        "Gone on the GPU: softmax_kernel (100 µs).",
     ]
     assert "cpu_core/instructions/ 9,000,000 -> 18,000,000" in " ".join(said["differences"])
     assert said["environment"] == {"driver": ["550", "560"]}
@@ -119,7 +117,7 @@ def test_a_finding_says_what_to_record_and_is_explained_by_profiles_that_are_tak
         bench.cli("ingest", profile, counters, *shlex.split(flags))
     said = why(bench, finding["change_id"])
     assert said["differences"][:2] == [
-        "gemm(float *, int) accounts for all of the extra 30 us on the GPU (15 us -> 45 us): 10 us -> 40 us.",
+        "gemm(float *, int) accounts for all of the extra 30 µs on the GPU (15 µs -> 45 µs): 10 µs -> 40 µs.",
         "Counters of gemm(float *, int) that moved: L2 Hit Rate [%] 80.5 -> 20.",
     ]
     assert "3 times the calls" in said["remarks"][1]

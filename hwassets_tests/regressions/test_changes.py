@@ -67,7 +67,7 @@ def test_each_kind_of_course(bench):
     assert bench.rows("SELECT subject, round(now_worse_by, 2) FROM changes WHERE now_worse_by NOT NULL") == [
         ("b7", 0.2)
     ]
-    assert "50% worse, now 20%" in bench.cli("check", status=1).out
+    assert "1.5 times as slow, now 20% slower" in bench.cli("check", status=1).out
     with published(bench.lab) as (database, _):
         [standing] = find_series(database, 9, subject="b7")[0].values()
     assert (standing.status, round(standing.open_change, 2)) == ("open change", 0.2)

@@ -176,13 +176,13 @@ def moved_on(bench):
     ("base", "ms", "status", "text"),
     [
         (7, 20, 0, "2 series judged"),
-        (9, 20, 1, "100% slower"),
+        (9, 20, 1, "2.0 times as slow"),
         (15, 13.5, 1, "35% slower"),
         (18, 14, 0, "1 series got worse somewhere around the base"),
-        (18, 28, 1, "% slower"),
+        (18, 28, 1, " slow"),
         (19, 14, 0, "2 series judged"),
         (57, 14, 0, "2 series judged"),
-        (59, 14, 1, "% slower"),
+        (59, 14, 1, " slow"),
     ],
 )
 def test_a_pull_request_is_judged_by_the_level_at_its_merge_base(moved_on, tmp_path, base, ms, status, text):
@@ -224,7 +224,7 @@ def test_a_draft_can_fail_the_check_and_cannot_clear_it(bench, clone, monkeypatc
     clone.commit("a fix")
     record(10)
     printed = said(bench, status=1)
-    assert ("gemm 101% slower" in printed, "is a draft" in printed) == (True, True), printed
+    assert ("gemm 2.0 times as slow" in printed, "is a draft" in printed) == (True, True), printed
 
 
 @pytest.mark.parametrize("seed", range(2))

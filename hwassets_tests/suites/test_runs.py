@@ -89,7 +89,7 @@ def test_a_click_measures_the_tip_and_a_broken_tip_stays_red_with_its_output(ben
     bench.cli("ingest")
     with open_instance(bench.lab) as instance:
         assert any("no such tile" in entry.user_message for entry in instance.all_logs(run.run_id))
-        assert len(instance.fetch_materializations(dg.AssetKey("suite_mylib"), 9).records) == 2
+        assert internals.failed_or_running(instance, dg.AssetKey("suite_mylib")) == {key: run.run_id}
     assert not run.success
     measure(bench, project.git("rev-parse", "main~1"))  # an older commit that works clears nothing
     assert "suites_succeed: mylib size=1 on cpu failed in its build" in bench.cli("check", status=1).out

@@ -79,7 +79,7 @@ class PartitionEvents:
 
     def of_totals(self, asset: Asset) -> dg.AssetMaterialization:
         totals = self.standings.totals(asset)
-        note = "these are its totals, after results were dropped" if totals[ROWS] else "it has no results"
+        note = "this event gives only the totals of the whole asset" if totals[ROWS] else "it has no results"
         return dg.AssetMaterialization(self.standings.names.key(asset.name), metadata={"note": note} | totals)
 
     def _due(self, asset: Asset) -> list[Standing]:

@@ -36,7 +36,7 @@ class Tolerance:
         if (top1 := found.top1_agreement) is not None and top1 < self.min_top1:
             return f"its top-1 agreement is {figure(100 * top1)}%, under {100 * self.min_top1:g}%"
         if self.min_snr_db is not None and found.snr_db < self.min_snr_db:
-            return f"its SNR is {figure(found.snr_db)} dB, under {self.min_snr_db:g}"
+            return f"its SNR is {found.snr_db:.1f} dB, under {self.min_snr_db:g}"
         if self.min_snr_db is not None and self.min_snr_db > 0 and found.lost_columns >= 0.5:
             return f"{found.lost_columns:.0%} of its columns are lost in their error, beside columns of a larger scale"
         return None

@@ -1,6 +1,7 @@
 // The runs that the report holds, and any two commits, runs or devices side by side, as in compare/pairs.sql.
 
-const RUNS_TEXT = "The runs on the main branches, the newest first. Each can be compared with its device's run before.";
+const RUNS_TEXT =
+  "The runs on the main branches, the newest first. Each can be compared with the last that measured the same.";
 
 /** A side is written as for `hwassets compare`: KIND=NAME. Only the report has `time`, for a run with no other name. */
 const SIDES = {
@@ -23,36 +24,55 @@ async function allRuns() {
 const momentOf = (run) => `${run.device} ${run.moment}`;
 const newestFirst = async () => (await allRuns()).toSorted((a, b) => b.at.localeCompare(a.at));
 
-/** Names each of a device's runs by what no other has. A commit that was measured twice stands for its latest values. */
+/** Returns the side for each run: by what no other run of its device has, since a side means its latest values. */
 function sidesOf(runs) {
-  const kinds = ["commit", "run", "time"].map((kind) => [kind, groupBy(runs, SIDES[kind])]);
-  return runs.map((run) => {
-    const [kind] = kinds.find(([kind, groups]) => SIDES[kind](run) && groups.get(SIDES[kind](run)).length === 1) ?? [];
-    return kind && `${kind}=${SIDES[kind](run)}`;
+  const nameOf = (kind) => (run) => `${run.device}\n${SIDES[kind](run)}`;
+  const kinds = ["commit", "run", "time"].map((kind) => [kind, groupBy(runs, nameOf(kind))]);
+  const sides = runs.map((run) => {
+    const [kind] = kinds.find(([kind, named]) => SIDES[kind](run) && named.get(nameOf(kind)(run)).length === 1) ?? [];
+    return [momentOf(run), kind && `${kind}=${SIDES[kind](run)}`];
   });
+  return new Map(sides);
+}
+
+/** Resolves to each run's configs, and to the latest run before it that has one of its series. */
+async function measuredIn(runs) {
+  const moments = runs.map(momentOf);
+  const found = new Map(moments.map((moment) => [moment, { configs: new Set(), before: null }]));
+  for (const one of await storedHistories()) {
+    one.runs.forEach((run, place) => {
+      const [own, before] = [found.get(moments[run]), runs[one.runs[place - 1]]];
+      own.configs.add(one.config);
+      if (before && (!own.before || before.at > own.before.at)) own.before = before;
+    });
+  }
+  return found;
 }
 
 /** Resolves to a table and its rows. The files of one run share a row. */
 async function runsTable() {
   const runs = [...groupBy(await newestFirst(), momentOf).values()];
-  const rows = [...groupBy(runs, ([run]) => run.device).values()].flatMap((own) => {
-    const sides = sidesOf(own.map(([run]) => run));
-    return own.map(([run, ...others], place) => ({
+  const [sides, measured] = [sidesOf(runs.map(([run]) => run)), await measuredIn(await allRuns())];
+  const rows = runs.map(([run, ...others]) => {
+    const { configs, before } = measured.get(momentOf(run));
+    const [a, b] = [before, run].map((one) => one && sides.get(momentOf(one)));
+    return {
       time: run.start,
       device: run.device,
+      config: [...configs].sort(),
       commit: run.labels.commit ?? null,
       message: run.subject,
       run: ownName(run),
-      labels: labelChanges(own[place + 1]?.[0], run).join(", ") || null,
+      labels: labelChanges(before, run).join(", ") || null,
       file: others.length ? null : (report.sources.get(run.source)?.what ?? null),
-      compare: sides[place] && sides[place + 1] ? { a: sides[place + 1], b: sides[place] } : null,
+      compare: a && b ? { a, b } : null,
       source: others.length ? null : run.source,
-    }));
+    };
   });
   const headings = { time: "time (UTC)", labels: "labels that changed" };
-  const shown = Object.keys(rows[0] ?? {}).filter((name) => name !== "file"); // which a search finds, and its link shows
-  const columns = shown.map((name) => textColumn(name, headings[name]));
-  return [{ name: "runs", columns }, rows.sort((a, b) => b.time.localeCompare(a.time))];
+  // A search finds a run by its file, which the link to its source shows.
+  const shown = Object.keys(rows[0] ?? {}).filter((name) => name !== "file");
+  return [{ name: "runs", columns: shown.map((name) => textColumn(name, headings[name])) }, rows];
 }
 
 /** Returns the sides that the text fits: its own, or the commits that it is a shorter or longer hash of. */

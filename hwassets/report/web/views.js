@@ -182,5 +182,5 @@ async function searchView({ q = "" }) {
     return rows.length ? [[element("h3", {}, whole), listing(table, rows, { preview: PREVIEW_ROWS })]] : [];
   });
   const cut = document.getElementById("left-out") && note("It leaves out what its footer says.");
-  return [heading(found.length ? `Found for “${q}”` : `Nothing in this file has “${q}”`), found.length ? found : cut];
+  return found.length ? [heading(`Found for “${q}”`), found] : [heading(`Nothing in this file has “${q}”`), cut];
 }
