@@ -93,7 +93,8 @@ class Launcher:
             raise HwassetsError(next(iter(causes.values()), "the ingest was interrupted"))
         for step, cause in causes.items():
             self._report_failure(step, cause)
-        for check in internals.check_evaluations(result) if reports_checks else ():
+        latest = {check.check_name: check for check in internals.check_evaluations(result)}
+        for check in latest.values() if reports_checks else ():
             is_shown = check.severity == dg.AssetCheckSeverity.ERROR or check.check_name in _SHOWN_WARNINGS
             if is_shown and not check.passed and check.check_name not in self.expected_failures:
                 self.reporter.warning(f"the check {check.check_name} failed: {check.metadata[AS_TEXT].value}")

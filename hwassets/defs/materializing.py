@@ -94,16 +94,16 @@ class _Materializing:
     def _judge(self) -> None:
         """Asks the warehouse and not this work's runs, so that a failure stays when nothing had to be built."""
         launcher, lab = self._launcher, self._lab
-        # An imported asset that is only an input has partitions that the work never reads.
-        own = [asset.name for asset in self.assets if not asset.feed() or asset.name in self._selected]
-        covered = {name: self._partitions.get(name, []) for name in own}
+        covered = {asset.name: self._partitions.get(asset.name, []) for asset in self.assets}
+        # What is built from imported results rests on their being right, and not on their being fast.
+        timed = [asset.name for asset in self.assets if not asset.feed() or asset.name in self._selected]
         with published(lab) as (database, _):
-            for check, keeps in self._covered_checks(Coverage(lab, database, covered), covered):
+            for check, keeps in self._covered_checks(Coverage(lab, database, covered, timed), covered):
                 result = check.evaluate(lab, database, keeps=keeps)
                 if result.finding and check.name not in launcher.expected_failures:
                     said = failure_text(check, result, findings_behind(database, check, result.rows))
                     # A broken plugin must not fail the builds of other domains.
-                    is_error = check.is_error and check.name != _PLUGINS_CHECK
+                    is_error = check.is_error and (check.name != _PLUGINS_CHECK or SOURCES in self._selected)
                     report = launcher.reporter.failure if is_error else launcher.reporter.warning
                     report(f"the check {check.name} failed: {said}")
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from hwassets.base.parquet import ParquetSink
 from hwassets.gemm.hardware.profiles import DEVICE_PROFILES, HW_COLUMNS
 from hwassets.gemm.tables import CANONICAL
+from hwassets.output.printing import counted
 
 VERSION = 1
 
@@ -54,7 +55,7 @@ def write_training_set(results: Iterable[pa.RecordBatch], profile: Mapping[str, 
     notes = []
     if left_out:
         notes.append(
-            f"{left_out:,} rows are left out: their kernel names do not give every feature that train.py needs"
+            f"it leaves out {counted(left_out, 'row')} whose kernel name does not give every feature that train.py needs"
         )
     elif not sink.rows:
         notes.append("there is no valid result for this device and config")

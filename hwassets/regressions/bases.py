@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from hwassets.base.errors import UsageError
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.commits import CommitGraph
-from hwassets.regressions.order import SHORTEST_HASH
+from hwassets.regressions.order import starting_alike
 from hwassets.regressions.repositories import clones, with_commits
 
 
@@ -41,8 +41,8 @@ def merge_base(lab: Lab, commits: Collection[str]) -> Base | None:
 def named_base(lab: Lab, database: DuckDBPyConnection, name: str) -> Base:
     graph = with_commits(lab, lab.state().graph, [name])
     labels = [label for (label,) in database.execute("SELECT DISTINCT commit FROM run_places").fetchall() if label]
-    fitting = [name] if name in labels else _starting_alike(name, labels)
-    stored = _starting_alike(name, graph.commits)
+    fitting = [name] if name in labels else starting_alike(name, labels)
+    stored = starting_alike(name, graph.commits)
     commit = graph.names.get(name, stored[0] if len(stored) == 1 else "")
     if commit in graph.positions:
         return _on_main(graph, commit)
@@ -55,14 +55,6 @@ def named_base(lab: Lab, database: DuckDBPyConnection, name: str) -> Base:
             "`hwassets compare` sets any two side by side"
         )
     return Base(fitting[0], fitting, [])
-
-
-def _starting_alike(name: str, hashes: Collection[str]) -> list[str]:
-    return [
-        other
-        for other in hashes
-        if min(len(name), len(other)) >= SHORTEST_HASH and (other.startswith(name) or name.startswith(other))
-    ]
 
 
 def _on_main(graph: CommitGraph, base: str) -> Base:

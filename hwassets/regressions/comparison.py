@@ -9,6 +9,7 @@ from hwassets.base.errors import HwassetsError, UsageError
 from hwassets.lab.folder.paths import LabPaths
 from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.output.printing import listed
+from hwassets.regressions.order import starting_alike
 
 NOISE = {"noise_in_jumps": 3.3, "least_noise": 1e-3}
 """A pair's noise is so many of its series' usual jumps from run to run, plus its rounding and a floor."""
@@ -73,6 +74,8 @@ def side_called(database: DuckDBPyConnection, paths: LabPaths, text: str) -> Sid
     branches = "SELECT branch FROM main_branches UNION SELECT branch FROM other_branches"
     if not fitting and database.execute(f"FROM ({branches}) WHERE branch = ?", [text]).fetchall():
         return side_called(database, paths, f"branch={text}")
+    if not fitting and key in ("commit", text) and (commit := _commit_called(database, value or text)):
+        return Side(commit, key="commit")
     if not fitting:
         raise UsageError(
             f"{text!r} is no device, run, file, branch or KEY=VALUE of a label; `hwassets sql runs` lists them"
@@ -81,3 +84,12 @@ def side_called(database: DuckDBPyConnection, paths: LabPaths, text: str) -> Sid
         choices = listed([f"{kind}={name}" for kind, name in fitting if kind != "key"], 20)
         raise UsageError(f"{text!r} fits several; name one of {choices}")
     return Side(value, **dict(fitting))
+
+
+def _commit_called(database: DuckDBPyConnection, name: str) -> str | None:
+    """The command line prints short hashes, and a suite or a CI job stores whole ones."""
+    stored = database.execute("SELECT DISTINCT labels['commit'] AS name FROM measurements WHERE name IS NOT NULL")
+    alike = starting_alike(name, sorted(commit for (commit,) in stored.fetchall()))
+    if len(alike) > 1:
+        raise UsageError(f"{name!r} fits several commits; name one of {listed(alike, 20)}")
+    return next(iter(alike), None)

@@ -248,3 +248,12 @@ def number_of(name: str) -> tuple[str, list[int]] | None:
     """Takes r1234 or v2.10.1 apart. A short hash, such as 1234567 or c123456, is no number."""
     found = None if is_hash(name) else _NUMBERED.fullmatch(name)
     return (found[1], [int(part) for part in found[2].split(".")]) if found else None
+
+
+def starting_alike(name: str, hashes: Iterable[str]) -> list[str]:
+    """Returns those that are a shorter or a longer form of the same hash."""
+    return [
+        other
+        for other in hashes
+        if min(len(name), len(other)) >= SHORTEST_HASH and (other.startswith(name) or name.startswith(other))
+    ]

@@ -93,6 +93,8 @@ def test_check_fits_120_columns_and_names_each_kernel_in_full(filled):
     lines = filled.cli("check", status=1).out.splitlines()
     assert max(map(len, lines)) <= 120
     assert kernel(1) in map(str.strip, lines)
-    assert any(line.split() == ["4096x4096x4096", "1", "ms", "->", "2", "ms", "100%", "worse"] for line in lines)
+    assert any(
+        line.split() == ["4096x4096x4096", "1", "ms", "->", "2", "ms", "2.0", "times", "as", "slow"] for line in lines
+    )
     assert "warning: files_are_read: inbox/gpu/junk is refused" in "".join(lines)
     assert any(line.startswith("  `hwassets sql problems` lists each cause") for line in lines)

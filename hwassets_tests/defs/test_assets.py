@@ -129,7 +129,7 @@ def test_the_training_set_is_what_train_py_needs(bench):
     bench.drop("a/new.log", record(64, small, ms=0.004) + invalid + record(name="gemm_universal_novel"))
     bench.drop("a/rocminfo.txt", rocminfo())
     bench.drop("a/unknown.log", "Implementation: gemm_universal\n" + record(name="novel"))
-    assert "1 rows are left out" in bench.cli("materialize").out
+    assert "leaves out 1 row whose" in bench.cli("materialize").out
     [path] = (bench.root / "exports/gemm_training_set/a").iterdir()
     frame = pd.read_parquet(path)
     assert frame[["tile_m", "measured_tflops", "arch", "hw_num_cus", "vec_a"]].to_numpy().tolist() == [
@@ -140,6 +140,15 @@ def test_the_training_set_is_what_train_py_needs(bench):
     assert not any(isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
     assert "dropped gemm_training_set" in bench.cli("forget", "new.log").out
     assert not path.exists()
+
+
+def test_a_build_fails_while_its_own_input_fails_a_check(bench):
+    bench.configure("devices.a.peak_tflops.fp16 = 1")
+    bench.drop("a/x.log", log(64, ms=0.001))
+    bench.drop("b/y.log", log(96))
+    for _ in range(2):
+        assert "results_are_below_peak" in bench.cli("materialize", "gemm_training_set", status=1).err
+    bench.cli("materialize", "gemm_training_set", "--device", "b")
 
 
 def test_a_mistyped_device_leaves_the_grid(bench):

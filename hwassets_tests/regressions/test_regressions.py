@@ -196,3 +196,12 @@ def test_compare_takes_one_file_of_a_run_and_no_value_from_before_a_failure(benc
     assert pair["b_better_by"] == pytest.approx(0.5, rel=1e-3)
     bench.ingest(night(bench, 2, {}, extra=record(1, SHAPE, printed=("0.00",) * 3)))
     assert "in common" in bench.cli("compare", "sweep", "gpu", status=1).err
+
+
+def test_compare_takes_a_shorter_or_longer_form_of_a_commits_hash(bench):
+    commits = {"a1b2c3d" + "0" * 33: 10, "e4f5a6b": 20, "a1b2c3e": 30}
+    bench.drop("rig/x.csv", "commit,fft (ms)\n" + "".join(f"{commit},{ms}\n" for commit, ms in commits.items()))
+    bench.ingest()
+    [pair] = json.loads(bench.cli("compare", "commit=a1b2c3d", "e4f5a6b" + "9" * 33, "--format", "json").out)
+    assert pair["b_better_by"] == 0.5
+    assert "fits several commits" in bench.cli("compare", "commit=a1b2c3", "e4f5a6b", status=2).err

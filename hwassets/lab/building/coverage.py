@@ -17,9 +17,15 @@ _SERIES = """SELECT DISTINCT device, config FROM measurements
 
 
 class Coverage:
-    def __init__(self, lab: Lab, database: DuckDBPyConnection, partitions: Mapping[str, Sequence[Partition]]) -> None:
-        """Takes the partitions of each asset that the build covers."""
-        self._lab, self._database, self._partitions = lab, database, partitions
+    def __init__(
+        self,
+        lab: Lab,
+        database: DuckDBPyConnection,
+        partitions: Mapping[str, Sequence[Partition]],
+        timed: Collection[str],
+    ) -> None:
+        """Takes the partitions of each asset that the build covers, and those assets whose series it covers too."""
+        self._lab, self._database, self._partitions, self._timed = lab, database, partitions, timed
 
     def has(self, row: Mapping[str, Any], assets: Collection[str], of_series: bool) -> bool:
         """Takes a row of a check that reads these assets' tables. With `of_series`, it reads `measurements` too."""
@@ -31,7 +37,7 @@ class Coverage:
     def _series(self) -> set[Partition]:
         """A series may have another config than its partition: the versions of a model share one."""
         current = self._lab.state().current
-        places = ((asset, partition) for asset, own in self._partitions.items() for partition in own)
+        places = ((asset, partition) for asset in self._timed for partition in self._partitions[asset])
         builds = [current[place] for place in places if place in current]
         ids = {
             "builds": [built.materialization_id for built in builds],

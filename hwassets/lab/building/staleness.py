@@ -17,10 +17,12 @@ from hwassets.lab.storage.entries import Materialized, stored_files
 from hwassets.lab.storage.feeds import feed_updates
 from hwassets.lab.storage.outdated import must_be_read_again, outdated_builds, sources_to_read_again
 from hwassets.lab.storage.sources import Source
+from hwassets.output.printing import listed
 
 NEVER_BUILT = "it has not been built"
 _HOST_FACTS = ("hardware", "meter")
 _LATEST_OWNERS = 500
+_NAMED_REASONS = 4
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Staleness:
         ]
         if not all(map(self._lab.store.has, stored_files(last))):
             reasons.append("its files are missing from the store")
-        return ", ".join(reasons) or None
+        return listed(reasons, _NAMED_REASONS) or None
 
     def _imported_reasons(self, asset: Asset, partitions: Iterable[Partition]) -> dict[Partition, str]:
         reasons = {}

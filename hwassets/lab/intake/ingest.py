@@ -291,7 +291,7 @@ def _known_outcome(lab: Lab, state: State, source: Source, candidate: Candidate,
         elif device not in (*source.devices, came_for):
             outcome.warnings.append(
                 f"the same content is in the lab under device {source.devices[0]!r}, and stays there rather than "
-                f"under {device!r}; {relabel} moves it"
+                f"under {device!r}; {relabel} with --device moves it"
             )
     rest = replace(asserted, device=None)
     if all(rest.over(said) != said for said in (source.assertions, source.added.asserted)):

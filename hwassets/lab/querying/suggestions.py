@@ -28,5 +28,7 @@ def suggestions(
             if wanted not in known:
                 advice = choices(wanted, known) or "the query finds nothing at all in this lab"
                 yield f"no row has the {name} {wanted!r}; {advice}"
+                if not known:
+                    return
     if all_exist:
         yield f"no row has that {' and '.join(given)} together"

@@ -11,7 +11,7 @@ from hwassets.lab.folder.sql_files import shipped_sql
 from hwassets.regressions.comparison import Side
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import History
-from hwassets.regressions.order import SHORTEST_HASH
+from hwassets.regressions.order import starting_alike
 
 PROFILE, TELEMETRY = "profile", "telemetry"
 
@@ -84,8 +84,7 @@ class Recordings:
 
 
 def _is_one_commit(one: str | None, other: str | None) -> bool:
-    shorter, longer = sorted((one or "", other or ""), key=len)
-    return bool(shorter) and (shorter == longer or (len(shorter) >= SHORTEST_HASH and longer.startswith(shorter)))
+    return bool(one and other and (one == other or starting_alike(one, [other])))
 
 
 def runs_around(finding: Finding, history: History) -> tuple[list[Run], list[Run]]:

@@ -64,7 +64,8 @@ async function topicIndex(topic) {
     [topic.column]: value,
     device: [...new Set(own.map((row) => row.device ?? row.target))].filter(Boolean).sort(collator.compare),
   }));
-  return [{ name: topic.column, columns: [textColumn(topic.column), textColumn("device")] }, rows];
+  const columns = [textColumn(topic.column), textColumn("device")];
+  return [{ name: topic.column, columns }, sorted(rows, topic.column, columns)];
 }
 
 async function topicView({ column, value }) {
