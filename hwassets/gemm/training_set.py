@@ -54,9 +54,7 @@ def write_training_set(results: Iterable[pa.RecordBatch], profile: Mapping[str, 
                 sink.write(with_hardware(table, hardware))
     notes = []
     if left_out:
-        notes.append(
-            f"it leaves out {counted(left_out, 'row')} whose kernel name does not give every feature that train.py needs"
-        )
+        notes.append(f"it leaves out {counted(left_out, 'row')} whose kernel name lacks a feature that train.py needs")
     elif not sink.rows:
         notes.append("there is no valid result for this device and config")
     if sink.rows and not hardware:
