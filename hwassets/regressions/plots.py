@@ -119,6 +119,7 @@ def _mark(axes: Axes, marks: Sequence[tuple[int, str, str]], n_runs: int, style:
     """
     named: list[int] = []
     where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "rotation": 90, "ha": "right", "va": "top"}
+    where["bbox"] = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
     for place, text, colour in marks:
         axes.axvline(place - 0.5, color=colour, linestyle=style, linewidth=0.8)
         if all(abs(place - other) > n_runs / 30 for other in named):

@@ -106,6 +106,8 @@ def test_vgg8_is_compiled_proven_estimated_and_matches_on_both_architectures(ben
     assert steady == pytest.approx(418_253, rel=0.005)  # pimsim-nn's
     assert bench.value("SELECT period_ms FROM model_targets WHERE target = 'arch-a'") == steady / 1e6
     assert f"{steady / 1000:.6g}" in bench.cli("sql", "pim_speeds").out
+    for query in ("where_to_run", "what_to_ship"):
+        assert "latencies and mesh are assumed" in bench.cli("sql", query).out
     watched = bench.rows("SELECT DISTINCT metric FROM measurements WHERE domain = 'pim' AND is_watched ORDER BY 1")
     assert watched == [("energy_pj",), ("steady_period_ns",)]
     bench.cli("materialize", "pim_compiled", "--force", "--device", "arch-a")

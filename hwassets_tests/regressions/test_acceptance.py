@@ -98,3 +98,7 @@ def test_an_acceptance_follows_results_to_the_config_that_a_newer_reader_gives_t
     accept(older.lab, None, "on purpose")
     lab_with(2, "CPython-3.13").ingest()
     assert bench.rows("SELECT config, state FROM changes") == [("CPython-3.13", "accepted")]
+
+
+def test_accepting_all_of_a_device_that_the_lab_lacks_is_an_error(bench):
+    assert "no device 'typo'" in bench.cli("accept", "--all", "--device", "typo", "--reason", "x", status=2).err

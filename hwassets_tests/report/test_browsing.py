@@ -236,3 +236,11 @@ def test_back_returns_to_the_same_row(visit):
     page.go_back()
     expect(link).to_be_in_viewport()
     assert link.evaluate("link => link === document.activeElement")
+
+
+def test_the_current_tab_is_marked_and_in_reach_on_a_phone(visit):
+    page = visit(width=420)
+    for tab in page.locator("nav a").all()[::-1]:
+        expect(tab).to_be_in_viewport(ratio=1)
+        tab.click()
+        expect(page.locator("nav [aria-current]")).to_have_text(tab.inner_text())

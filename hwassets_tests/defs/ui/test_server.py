@@ -101,6 +101,28 @@ def test_a_slow_night_names_its_commit_and_is_accepted_with_a_reason_from_its_ch
 
 
 @pytest.mark.browser
+def test_the_partitions_are_those_with_rows_after_a_wipe_and_a_forget(served, page):
+    bench, url = served
+
+    def expect_partitions(count):
+        wait_for(lambda: graphql(url, stats)["assetNodeOrError"]["partitionStats"] == {"numMaterialized": count})
+        page.goto(f"{url}/assets/benchmark_results?view=partitions&token={url.token}")
+        for label in (f"Materialized ({count})", "Missing (0)"):
+            expect(page.get_by_text(label)).to_be_visible()
+
+    asset = 'assetKey: {path: ["benchmark_results"]}'
+    stats = f"{{ assetNodeOrError({asset}) {{ ... on AssetNode {{ partitionStats {{ numMaterialized }} }} }} }}"
+    others = bench.value("SELECT count(DISTINCT (device, config)) FROM benchmark_results")
+    bench.drop("more.csv", "device,config,benchmark,value,unit\na,x,fft,1,ms\nb,y,fft,2,ms\n")
+    bench.drop("kept.csv", "device,config,benchmark,value,unit\nc,z,fft,3,ms\n")
+    expect_partitions(others + 3)
+    graphql(url, f"mutation {{ wipeAssets(assetPartitionRanges: [{{ {asset} }}]) {{ __typename }} }}")
+    Command(bench, "forget", "more.csv").output()
+    expect_partitions(others + 1)
+    wait_for_runs(url)
+
+
+@pytest.mark.browser
 def test_terminating_a_job_cancels_the_run_that_it_launched(served, page):
     bench, url = served
     (bench.root / "slow.py").write_text("import time\ndef build():\n    time.sleep(600)")
