@@ -22,12 +22,16 @@ UNIT_FAMILIES: list[dict[str, float]] = [
 SPELLINGS = {"us": "µs", "uJ": "µJ"}
 
 
+def _rounded(value: float, digits: int = DIGITS) -> float:
+    return float(f"{value:.{digits}g}")
+
+
 def figure(value: float) -> str:
     """Four digits, and all those before the point. A score that falls short of 1 or 100 is never rounded up to it."""
     if not math.isfinite(value) or abs(value) >= 10 ** (DIGITS - 1):
         return f"{value:,.0f}"
     digits = DIGITS
-    while (rounded := float(f"{value:.{digits}g}")) in (1, 100) and value < rounded and digits < 2 * DIGITS:
+    while (rounded := _rounded(value, digits)) in (1, 100) and value < rounded and digits < 2 * DIGITS:
         digits += 1
     return f"{rounded:,.{digits}g}"
 
@@ -37,7 +41,7 @@ def scale_of(value: float, unit: str) -> tuple[float, str]:
     family, own, per = _parts(unit)
     if family is None or not 0 < abs(value) < math.inf:
         return 1, own + per
-    size = abs(value) * family[own]
+    size = _rounded(abs(value) * family[own])  # 999.99 µs is 1 ms
     chosen = next((name for name in reversed(family) if family[name] <= size), next(iter(family)))
     return family[own] / family[chosen], chosen + per
 
@@ -55,7 +59,10 @@ def with_unit(value: float | None, unit: str) -> str:
     if value is None:
         return ""
     factor, suitable = scale_of(value, unit)
-    return f"{figure(value * factor)} {suitable}".strip()
+    scaled = value * factor
+    if _parts(unit)[0] and abs(scaled) < 1:  # it is no score, so it may round up to 1
+        scaled = _rounded(scaled)
+    return f"{figure(scaled)} {suitable}".strip()
 
 
 def change(worse_by: float, is_time: bool = False) -> str:

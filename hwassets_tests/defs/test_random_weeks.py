@@ -41,7 +41,10 @@ class Week:
         self.bench.cli("ingest", self.bench.drop(f"{name}.onnx", one_layer(self.n_files)))
 
     def build(self):
-        self.bench.cli("materialize", "gemm_training_set", "pim_estimates")
+        is_above_peak = self.peak == 1 and self.bench.value(
+            "SELECT count(*) FROM gemm_runs WHERE device = 'a' AND dtype = 'fp16'"
+        )
+        self.bench.cli("materialize", "gemm_training_set", "pim_estimates", status=1 if is_above_peak else 0)
 
     def click(self):
         asset = self.random.choice(FOLLOWED)
@@ -79,9 +82,10 @@ class Week:
             instance.wipe_assets([dg.AssetKey(name) for name in self.random.sample(FOLLOWED + VIEWS, 2)])
 
     def change_settings(self):
+        stages, self.peak = self.random.choice([1, 2]), self.random.choice([1, 900])
         self.bench.configure(
-            f'pim = {{ architectures = ["arch-a"], stages = {self.random.choice([1, 2])} }}\n'
-            f"devices.a.peak_tflops.fp16 = {self.random.choice([1, 900])}\n"
+            f'pim = {{ architectures = ["arch-a"], stages = {stages} }}\n'
+            f"devices.a.peak_tflops.fp16 = {self.peak}\n"
             'models = { devices = ["cpu"], benchmark_seconds = 0.01 }'
         )
 

@@ -21,7 +21,9 @@ def test_the_example_works_as_the_page_says(tmp_path):
     follow(TRY_IT, tmp_path)
     bench = Bench(tmp_path / "lab")
     assert bench.rows("SELECT round(mean_celsius, 2), peak_celsius FROM thermal_summary") == [(58.67, 71.5)]
-    assert re.search(r"mi300x.*71\.5.*Temperatures", str(report_blocks(bench.root)["index"]))
+    report = report_blocks(bench.root)
+    assert "Temperatures" in str(report["index"])
+    assert re.search(r"mi300x.*71\.5", str(report["table hottest_readings"]))
 
 
 def test_the_excerpts_are_the_examples():

@@ -19,6 +19,7 @@ from hwassets.output.figures import change, range_of_changes, with_unit
         (374205673499, "instructions", "374,205,673,499 instructions"),
         (0.99998, "", "0.99998"),
         (0, "ms", "0 ms"),
+        (999.99, "us", "1 ms"),
     ],
 )
 def test_a_figure_has_four_digits_and_a_unit_that_suits_it(value, unit, text):

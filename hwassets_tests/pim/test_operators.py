@@ -153,7 +153,7 @@ def test_the_rows_name_the_tail_and_the_lack_of_global_memory(bench):
     assert bench.rows("SELECT device, host_operators, caveat FROM pim_artifacts") == [("arch-a", "Softmax", caveat)]
     assert bench.value("SELECT caveat FROM pim_estimates").endswith(caveat)
     assert bench.rows("SELECT caveat, reason FROM model_targets WHERE kind = 'pim' ORDER BY target") == [
-        (caveat, None),
+        (f"the target's latencies and mesh are assumed; {caveat}", None),
         (None, f"unavailable: {lack}mine has 1,048,576 (global_memory_config.memory_size)"),
     ]
 

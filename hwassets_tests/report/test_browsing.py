@@ -119,7 +119,8 @@ def test_the_page_prints_figures_as_python_does(visit):
     page, draw = visit("view=table&name=best_kernels"), random.Random(1)
     expect(cells(page, "throughput").first).to_have_text("149.1 MFLOPS")  # 2 * 16 * 4096 * 1024 in 0.9 s
     units = ["", "us", "tokens/s", "s/op", *(unit for family in UNIT_FAMILIES for unit in family)]
-    figures = [(10 ** draw.uniform(-9, 10), draw.choice(units)) for _ in range(500)] + [(0.99998, ""), (0, "s")]
+    figures = [(10 ** draw.uniform(-9, 10), draw.choice(units)) for _ in range(500)]
+    figures += [(0.99998, ""), (0, "s"), (999.99, "us")]
     assert page.evaluate("all => all.map((one) => withUnit(...one))", figures) == [with_unit(*one) for one in figures]
     changes = [(math.expm1(draw.gauss(0, draw.choice([0.01, 0.3, 3]))), draw.random() < 0.5) for _ in range(500)]
     assert page.evaluate("all => all.map((one) => changeText(...one))", changes) == [change(*one) for one in changes]

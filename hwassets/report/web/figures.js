@@ -10,12 +10,13 @@ const decimals = (number, count) =>
 /** JSON has no infinity, so that comes as text. */
 const numberOf = (value) => (value === "inf" ? Infinity : value === "-inf" ? -Infinity : Number(value));
 
+const roundedTo = (value, digits = DIGITS) => Number(value.toPrecision(digits));
+
 function figure(value) {
   if (!Number.isFinite(value) || Math.abs(value) >= 10 ** (DIGITS - 1)) return decimals(value, 0);
-  const roundedTo = (digits) => Number(value.toPrecision(digits));
   let digits = DIGITS;
-  while ([1, 100].includes(roundedTo(digits)) && value < roundedTo(digits) && digits < 2 * DIGITS) digits++;
-  const rounded = roundedTo(digits);
+  let rounded = roundedTo(value);
+  while ([1, 100].includes(rounded) && value < rounded && digits < 2 * DIGITS) rounded = roundedTo(value, ++digits);
   if (rounded && Math.abs(rounded) < 1e-4) return rounded.toExponential().replace(/e-(\d)$/, "e-0$1");
   return rounded.toLocaleString("en-US", { maximumSignificantDigits: digits });
 }
@@ -37,14 +38,15 @@ const isTime = (unit) => partsOf(unit)[0] === report.units.families[0];
 function scaleOf(value, unit) {
   const [family, own, per] = partsOf(unit);
   if (!family || !value || !Number.isFinite(value)) return [1, own + per];
-  const size = Math.abs(value) * family[own];
+  const size = roundedTo(Math.abs(value) * family[own]); // 999.99 µs is 1 ms
   const chosen = Object.keys(family).findLast((name) => family[name] <= size) ?? Object.keys(family)[0];
   return [family[own] / family[chosen], chosen + per];
 }
 
 function withUnit(value, unit) {
   const [factor, suitable] = scaleOf(value, unit);
-  const number = figure(value * factor);
+  const scaled = value * factor;
+  const number = figure(partsOf(unit)[0] && Math.abs(scaled) < 1 ? roundedTo(scaled) : scaled); // it is no score
   return suitable === "%" ? `${number}%` : `${number} ${suitable}`.trim();
 }
 

@@ -72,7 +72,7 @@ SELECT
     coalesce(e.materialization_id, b.materialization_id) AS materialization_id,
     array_to_string([text FOR text, place IN map_values(r.inputs) IF list_position(map_values(r.inputs), text) = place], ' ') AS shapes,
     r.threads, r.throughput_per_s, r.macs,
-    coalesce(r.caveat, nullif(concat_ws('; ', p.caveat, nullif(e.caveat, p.caveat)), ''), CASE WHEN r.inputs IS NOT NULL AND r.inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
+    coalesce(r.caveat, e.caveat, p.caveat, CASE WHEN r.inputs IS NOT NULL AND r.inputs_file IS NULL THEN 'made-up inputs' END) AS caveat,
     a.weakest_layer, m.version_of,
     coalesce(r.batch, CASE WHEN e.latency_ns IS NOT NULL THEN 1 END) AS batch
 FROM model_files AS m
