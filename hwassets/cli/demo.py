@@ -129,7 +129,7 @@ def _print_results(lab: "Lab", demos: "list[Demo]") -> None:
 
 def _print_rows(rows: list[dict[str, Any]], hidden: set[str], names: dict[str, str]) -> None:
     """Leaves out the empty columns, and shortens long names."""
-    from hwassets.output.figures import DIGITS
+    from hwassets.output.figures import to_digits
     from hwassets.output.short_names import shortened
 
     filled = {name for row in rows for name, value in row.items() if value is not None} - hidden
@@ -137,7 +137,7 @@ def _print_rows(rows: list[dict[str, Any]], hidden: set[str], names: dict[str, s
 
     def cell(value: object) -> object:
         if isinstance(value, float):
-            return float(f"{value:.{DIGITS}g}")
+            return to_digits(value)
         return shortened(value, names) if isinstance(value, str) else value
 
     cells = [[cell(row[name]) for name in columns] for row in rows]

@@ -13,7 +13,7 @@ import click
 from hwassets.base.command_line import PATH, SECONDS, power_arguments, power_options, together
 from hwassets.base.errors import HwassetsError, UsageError, excerpt, naming
 from hwassets.base.paths import require_file
-from hwassets.output.figures import with_unit
+from hwassets.output.figures import to_digits, with_unit
 from hwassets.output.json_values import json_text
 from hwassets.output.printing import print_err, print_out, print_table, print_warning
 
@@ -199,4 +199,4 @@ def _values(row: Row) -> str:
 
 
 def _short(value: object, digits: int = 4) -> object:
-    return float(f"{value:.{digits}g}") if isinstance(value, float) else value
+    return to_digits(value, digits) if isinstance(value, float) else value

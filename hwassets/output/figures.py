@@ -22,7 +22,7 @@ UNIT_FAMILIES: list[dict[str, float]] = [
 SPELLINGS = {"us": "µs", "uJ": "µJ"}
 
 
-def _rounded(value: float, digits: int = DIGITS) -> float:
+def to_digits(value: float, digits: int = DIGITS) -> float:
     return float(f"{value:.{digits}g}")
 
 
@@ -31,7 +31,7 @@ def figure(value: float) -> str:
     if not math.isfinite(value) or abs(value) >= 10 ** (DIGITS - 1):
         return f"{value:,.0f}"
     digits = DIGITS
-    while (rounded := _rounded(value, digits)) in (1, 100) and value < rounded and digits < 2 * DIGITS:
+    while (rounded := to_digits(value, digits)) in (1, 100) and value < rounded and digits < 2 * DIGITS:
         digits += 1
     return f"{rounded:,.{digits}g}"
 
@@ -41,7 +41,7 @@ def scale_of(value: float, unit: str) -> tuple[float, str]:
     family, own, per = _parts(unit)
     if family is None or not 0 < abs(value) < math.inf:
         return 1, own + per
-    size = _rounded(abs(value) * family[own])  # 999.99 µs is 1 ms
+    size = to_digits(abs(value) * family[own])  # 999.99 µs is 1 ms
     chosen = next((name for name in reversed(family) if family[name] <= size), next(iter(family)))
     return family[own] / family[chosen], chosen + per
 
@@ -61,7 +61,7 @@ def with_unit(value: float | None, unit: str) -> str:
     factor, suitable = scale_of(value, unit)
     scaled = value * factor
     if _parts(unit)[0] and abs(scaled) < 1:  # it is no score, so it may round up to 1
-        scaled = _rounded(scaled)
+        scaled = to_digits(scaled)
     return f"{figure(scaled)} {suitable}".strip()
 
 

@@ -9,6 +9,7 @@ from functools import cache
 from typing import TextIO
 
 from hwassets.base.text import printable
+from hwassets.output.figures import to_digits
 
 WIDTH = 120
 
@@ -99,5 +100,5 @@ def shown(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return repr(float(f"{value:.12g}"))  # drops the noise of binary fractions
+        return repr(to_digits(value, 12))  # drops the noise of binary fractions
     return "NULL" if value is None else str(value)

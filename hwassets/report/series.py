@@ -7,6 +7,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from hwassets.output.figures import to_digits
 from hwassets.regressions.comparison import noises
 from hwassets.regressions.findings import Finding
 from hwassets.regressions.histories import (
@@ -125,7 +126,7 @@ def _history_value(one: History, runs: dict[tuple[str, Run], int]) -> dict[str, 
         },
         "failures": {place: point.failure for place, point in enumerate(points) if point.failure},
         "caveats": {place: point.caveat for place, point in enumerate(points) if point.caveat},
-        "roundings": [float(f"{point.rounding:.2g}") for point in points],
+        "roundings": [to_digits(point.rounding, 2) for point in points],
         "marks": [_mark_value(place, mark(its), its, "error" if its.fails else "faint") for place, its in one.marks]
         + [_mark_value(place, fix_mark(its), its, "good") for place, its in one.fixes],
     }
@@ -169,4 +170,4 @@ def _rounded(value: float | None) -> float | None:
     """Keeps six digits, and all those before the point, since a rounded count of bytes would look exact."""
     if value is None or (abs(value) >= 1e5 and math.isfinite(value)):
         return value and round(value)
-    return float(f"{value:.6g}")
+    return to_digits(value, 6)

@@ -16,6 +16,7 @@ from hwassets.lab.folder.snapshots import connect
 from hwassets.lab.lab import Lab
 from hwassets.lab.storage.entries import Materialized
 from hwassets.lab.warehouse.publish import published
+from hwassets.output.figures import to_digits
 
 PENDING, OUT_OF_DATE = "plots", "out of date"
 _LISTED_SOURCES = 20
@@ -104,7 +105,7 @@ def _detail(asset: Asset, name: str, value: object) -> dict[str, Any]:
 
 def _plain(value: object) -> str | int | float | bool | None:
     if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else str(value)
+        return to_digits(value, 6) if math.isfinite(value) else str(value)
     if isinstance(value, int):
         return value if abs(value) < 2**53 else str(value)
     return None if value is None else str(value)

@@ -39,12 +39,8 @@ class Coverage:
         current = self._lab.state().current
         places = ((asset, partition) for asset in self._timed for partition in self._partitions[asset])
         builds = [current[place] for place in places if place in current]
-        ids = {
-            "builds": [built.materialization_id for built in builds],
-            "sources": [
-                source for built in builds if built.accumulates for source in built.sources
-            ],  # a suite's output
-        }
+        outputs_of_suites = [source for built in builds if built.accumulates for source in built.sources]
+        ids = {"builds": [built.materialization_id for built in builds], "sources": outputs_of_suites}
         found = self._database.execute(_SERIES, ids).fetchall() if builds else []
         return {built.partition for built in builds if built.is_imported}.union(Partition(*names) for names in found)
 
